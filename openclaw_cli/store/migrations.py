@@ -1,5 +1,6 @@
-"""The store's format, and the scripts that bring an older store up to it."""
+"""The store's format, and the migrations that bring an older store up to it."""
 
+import importlib
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,8 +8,8 @@ from pathlib import Path
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.errors import StoreError
 
-# Script N brings a store to format N. A released script never changes.
-MIGRATIONS = tuple(Path(__file__).with_name(name) for name in ("schema.sql", "migration_2.sql"))
+# Migration N brings a store to format N. It is a script, or a folder of steps. A released one never changes.
+MIGRATIONS = tuple(Path(__file__).with_name(name) for name in ("schema.sql", "migration_2.sql", "migration_3"))
 
 
 class NewerStoreError(StoreError):
@@ -28,7 +29,7 @@ def checked_format(connection: sqlite3.Connection, paths: Paths) -> int:
 
 
 def migrate(connection: sqlite3.Connection, paths: Paths, *, live: bool) -> None:
-    """Run the missing scripts in one transaction. The `live` store is copied first; a draft needs no copy."""
+    """Run the missing migrations in one transaction. The `live` store is copied first; a draft needs no copy."""
     if checked_format(connection, paths) == len(MIGRATIONS):
         return
     connection.execute("PRAGMA journal_mode = WAL")
@@ -36,20 +37,40 @@ def migrate(connection: sqlite3.Connection, paths: Paths, *, live: bool) -> None
     found = checked_format(connection, paths)  # again, since another process may have had the lock first
     if live and 0 < found < len(MIGRATIONS):
         _prepare(paths, found)
-    # A script that committed could leave the store between two formats.
+    # A step that committed could leave the store between two formats.
     connection.set_authorizer(lambda action, *_: sqlite3.SQLITE_DENY * (action == sqlite3.SQLITE_TRANSACTION))
-    for script in MIGRATIONS[found:]:
+    for step in steps_after(found):
         try:
-            for statement in _statements(script.read_text(encoding="utf-8")):
-                connection.execute(statement)
-        except sqlite3.Error as error:
+            _apply(step, connection)
+        except Exception as error:
             raise StoreError(
-                f"The store {paths.database} could not be upgraded ({script.name}: {error}), and was left as it is.",
+                f"The store {paths.database} could not be upgraded ({step.name}: {error}), and was left as it is.",
                 "If the disk is full, free some space. Otherwise go back to the openclaw that you had.",
             ) from error
     connection.set_authorizer(None)
     connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
     connection.execute("COMMIT")
+
+
+def steps_after(format_number: int) -> Iterator[Path]:
+    """The files that bring a store of that format up to date, in the order in which they run."""
+    for migration in MIGRATIONS[format_number:]:
+        if migration.is_dir():
+            yield from sorted(file for file in migration.iterdir() if _is_step(file))
+        else:
+            yield migration
+
+
+def _is_step(file: Path) -> bool:
+    return file.name[0].isdigit() and file.suffix in (".sql", ".py")
+
+
+def _apply(step: Path, connection: sqlite3.Connection) -> None:
+    if step.suffix == ".sql":
+        for statement in _statements(step.read_text(encoding="utf-8")):
+            connection.execute(statement)
+    else:
+        importlib.import_module(f"{__package__}.{step.parent.name}.{step.stem}").apply(connection)
 
 
 def _statements(script: str) -> Iterator[str]:

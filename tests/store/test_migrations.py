@@ -1,3 +1,4 @@
+import ast
 import asyncio
 import contextlib
 import hashlib
@@ -63,15 +64,73 @@ def add_script(tmp_path, monkeypatch):
     return add
 
 
-def test_the_released_script_is_unchanged():
-    assert hashlib.sha256(MIGRATIONS[0].read_bytes()).hexdigest() == (
-        "327be094201ca9444f59cfb1d2e40022dac6da5383adf8fdf6cf7be38cc31333"
+@pytest.fixture
+def add_steps(tmp_path, monkeypatch):
+    def add(steps):
+        folder = tmp_path / tmp_path.name  # a name that no other test has imported
+        folder.mkdir()
+        for name, text in steps.items():
+            (folder / name).write_text(text)
+        monkeypatch.setattr(openclaw_cli.store, "__path__", [*openclaw_cli.store.__path__, str(tmp_path)])
+        monkeypatch.setattr(migrations, "MIGRATIONS", (*MIGRATIONS, folder))
+
+    return add
+
+
+def test_the_released_scripts_are_unchanged():
+    assert [hashlib.sha256(script.read_bytes()).hexdigest() for script in MIGRATIONS[:2]] == [
+        "327be094201ca9444f59cfb1d2e40022dac6da5383adf8fdf6cf7be38cc31333",
+        "c228d4cf65a334d28b5cd9855ede2dcaaf2cd6a01a6be4f00f29e24fff1f8ec3",
+    ]
+
+
+def test_every_file_in_a_folder_of_steps_is_a_step():
+    files = {file for folder in MIGRATIONS[2:] for file in folder.glob("*.*") if file.name != "__init__.py"}
+    assert files == set(migrations.steps_after(2))
+    assert [file.name for file in files if not re.fullmatch(r"\d\d_\w+\.(sql|py)", file.name)] == []
+
+
+def test_python_steps_import_only_the_standard_library():
+    imported = set()
+    for step in migrations.steps_after(0):
+        for node in ast.walk(ast.parse(step.read_text())) if step.suffix == ".py" else ():
+            if isinstance(node, ast.Import):
+                imported |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                imported.add("." * node.level + (node.module or ""))
+    assert {name.partition(".")[0] for name in imported} <= sys.stdlib_module_names
+
+
+def test_steps_run_in_the_order_of_their_names(paths, copy, add_steps):
+    append = "UPDATE switches SET value = value || ' {}'"
+    add_steps(
+        {
+            "30_last.sql": append.format(3),
+            "20_middle.py": f"def apply(connection): connection.execute({append.format(2)!r})",
+            "10_first.sql": append.format(1),
+        }
     )
+    open_store(paths)
+    assert contents(paths.database) == (LATEST + 1, [("a", "old 1 2 3")])
+
+
+@pytest.mark.parametrize("bad", ["int('x')", "connection.commit()"])
+def test_a_python_step_that_fails_is_named_and_changes_nothing(paths, copy, add_steps, bad):
+    add_steps({"10_first.sql": "DELETE FROM switches", "20_bad.py": f"def apply(connection): {bad}"})
+    with pytest.raises(StoreError, match=r"could not be upgraded \(20_bad.py"):
+        open_store(paths)
+    assert contents(paths.database) == (1, [("a", "old")])
+
+
+def test_a_current_store_is_opened_without_looking_at_the_steps(paths, monkeypatch):
+    Store(paths).connection().close()
+    monkeypatch.delattr(migrations, "steps_after")
+    open_store(paths)
 
 
 def test_every_insert_names_its_columns(paths):
     sources = [file.read_text() for file in Path(openclaw_cli.__file__).parent.rglob("*.py")]
-    sources += [script.read_text() for script in MIGRATIONS[1:]]
+    sources += [step.read_text() for step in migrations.steps_after(1)]
     sources += [text for (text,) in Store(paths).connection().execute("SELECT sql FROM sqlite_master WHERE sql > ''")]
     assert re.findall(r"\bINTO \S+[\s\"]+(?:VALUES|SELECT)\b", "\n".join(sources)) == []
 
