@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
@@ -26,7 +27,7 @@ _CONDITIONS_SHOWN = 3
 _NAME_ROOM = 16
 # A smaller change of duration is noise.
 _STEADY_SHARE, _STEADY_MS = 0.1, 100
-# Each mark's style and meaning. They differ in shape, so that colour adds nothing that they do not say.
+# Each mark's style and meaning. They differ in shape, so they can be read without colour.
 _MARKS = {
     "✓": ("green", "ok"),
     "!": ("yellow", "warnings or missed slots"),
@@ -81,27 +82,52 @@ def _say_summary(made: Report) -> None:
 
 
 def _say_jobs(made: Report) -> None:
+    """Print a row for each job, with a strip of marks for its days, and the legend."""
     figures = [_figures(row) for row in made.jobs]
     titles = [title for title in figures[0] if any(each[title] for each in figures)]
-    taken = sum(2 + max(len(title), *(len(each[title]) for each in figures)) for title in titles)
-    room, days = max(shutil.get_terminal_size().columns - taken - _NAME_ROOM - 2, 7), len(made.dates)
-    step, gap = math.ceil(days / room), " " if days * 2 - 1 <= room else ""
-    # The last mark ends with today, so only the first may stand for fewer days.
-    groups = [range(max(end - step, 0), end) for end in reversed(range(days, 0, -step))]
-    strips = [[_mark(row, group) for group in groups] for row in made.jobs]
-    heading = gap.join("MTWTFSS"[each.weekday()] for each in made.dates) if step == 1 else "Days"
+    room = _room_for_marks(titles, figures)
+    days = len(made.dates)
+    days_per_mark = math.ceil(days / room)
+    gap = " " if days * 2 - 1 <= room else ""
+    strips = [_strip(row, days, days_per_mark) for row in made.jobs]
+    heading = gap.join("MTWTFSS"[each.weekday()] for each in made.dates) if days_per_mark == 1 else "Days"
     rows: list[list[Text]] = [
-        [
-            ("" if row.state == "enabled" else "*") + one_line(row.name, 60),
-            [Styled(gap * bool(at) + mark, _MARKS[mark][0]) for at, mark in enumerate(strip)],
-            *(cells[title] for title in titles),
-        ]
+        [_name(row), _coloured(strip, gap), *(cells[title] for title in titles)]
         for row, strip, cells in zip(made.jobs, strips, figures, strict=True)
     ]
     table([Column("Job", flexible=True), Column(heading), *(Column(title, right=True) for title in titles)], rows)
-    legend = [f"{mark} {meaning}" for mark, (_, meaning) in _MARKS.items() if any(mark in each for each in strips)]
-    legend += ["* disabled or removed"] * any(row.state != "enabled" for row in made.jobs)
-    _say_legend(legend + [f"(a mark is {step} days)"] * (step > 1))
+    _say_legend(_legend(made.jobs, strips, days_per_mark))
+
+
+def _room_for_marks(titles: list[str], figures: list[dict[str, str]]) -> int:
+    """The columns of the terminal that the names and the figures leave free, and at least a week's worth."""
+    taken = sum(2 + max(len(title), *(len(each[title]) for each in figures)) for title in titles)
+    return max(shutil.get_terminal_size().columns - taken - _NAME_ROOM - 2, 7)
+
+
+def _strip(row: JobReport, days: int, days_per_mark: int) -> list[str]:
+    """A job's marks, oldest first. The last ends with today, so only the first may stand for fewer days."""
+    ends = reversed(range(days, 0, -days_per_mark))
+    return [_mark(row, range(max(end - days_per_mark, 0), end)) for end in ends]
+
+
+def _name(row: JobReport) -> str:
+    return ("" if row.state == "enabled" else "*") + one_line(row.name, 60)
+
+
+def _coloured(strip: list[str], gap: str) -> list[Styled]:
+    return [Styled(gap + mark if at else mark, _MARKS[mark][0]) for at, mark in enumerate(strip)]
+
+
+def _legend(jobs: Sequence[JobReport], strips: list[list[str]], days_per_mark: int) -> list[str]:
+    """Explain the marks that the table uses."""
+    used = {mark for strip in strips for mark in strip}
+    legend = [f"{mark} {meaning}" for mark, (_, meaning) in _MARKS.items() if mark in used]
+    if any(row.state != "enabled" for row in jobs):
+        legend.append("* disabled or removed")
+    if days_per_mark > 1:
+        legend.append(f"(a mark is {days_per_mark} days)")
+    return legend
 
 
 def _say_legend(entries: list[str]) -> None:
@@ -114,26 +140,29 @@ def _say_legend(entries: list[str]) -> None:
 
 
 def _mark(row: JobReport, days: range) -> str:
-    tally, is_cut = summed([row.days.get(day, Tally()) for day in days]), days[0] < row.unknown_days
+    tally = summed([row.days.get(day, Tally()) for day in days])
+    partly_unknown = days[0] < row.unknown_days
     missed = tally.skipped > tally.quiet
     if tally.failures:
-        return "x" if tally.ok or is_cut else "✗"
-    if is_cut:
+        return "x" if tally.ok or partly_unknown else "✗"
+    if partly_unknown:
         return "?"
     if tally.ok:
         return "!" if tally.warned or missed else "✓"
-    return "-" if missed else "=" if tally.skipped else "·"
+    if missed:
+        return "-"
+    return "=" if tally.skipped else "·"
 
 
 def _figures(row: JobReport) -> dict[str, str]:
-    """By heading. A column that is empty for every job is left out."""
-    total, median = row.total, row.durations.p50_ms
+    """A job's figures, by column heading. A column that is empty for every job is not shown."""
+    total, median, trend = row.total, row.durations.p50_ms, row.trend
     return {
         "Runs": f"{total.runs:,}",
         "OK": f"{total.ok * 100 // total.runs}%" if total.runs else "",  # rounded down, so 100% means no failure
         "Skipped": f"{total.skipped:,}" if total.skipped else "",
         "Median": "" if median is None else rough_duration(median),
-        "Trend": _trend(*trend) if (trend := row.trend) else "",
+        "Trend": _trend(*trend) if trend else "",
         "Cost": dollars(total.cost_usd) if total.cost_usd else "no price" if total.tokens else "",
     }
 

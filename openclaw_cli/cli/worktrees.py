@@ -1,5 +1,6 @@
 """openclaw worktrees"""
 
+from collections.abc import Container
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -53,13 +54,15 @@ def _described(entry: Listed) -> dict[str, Any]:
     )
 
 
-def _standing(described: dict[str, Any]) -> str:
+def _why_not_kept(described: dict[str, Any]) -> str:
     return described.get("state") or ("clean and recent" if described["exists"] else "folder is gone")
 
 
 def _size(size: int) -> str:
-    unit, name = next((pair for pair in ((2**30, "GiB"), (2**20, "MiB")) if size >= pair[0]), (2**10, "KiB"))
-    return f"{size / unit:.1f} {name}"
+    for unit, name in ((2**30, "GiB"), (2**20, "MiB")):
+        if size >= unit:
+            return f"{size / unit:.1f} {name}"
+    return f"{size / 2**10:.1f} KiB"
 
 
 @app.command("list", epilog=example("openclaw worktrees list"))
@@ -78,7 +81,7 @@ def list_worktrees(
             each["name"],
             relative(each["usedAt"], now),
             _size(each["sizeBytes"]),
-            ", ".join(each["keptBecause"]) or Styled(_standing(each), "dim"),
+            ", ".join(each["keptBecause"]) or Styled(_why_not_kept(each), "dim"),
             each["changes"],
         )
         for each in found
@@ -91,7 +94,8 @@ def list_worktrees(
 
 def say_diff(lines: list[str]) -> None:
     for line in lines:
-        say_verbatim(Styled(line, next((style for start, style in _LINE_STYLES.items() if line.startswith(start)), "")))
+        style = next((style for start, style in _LINE_STYLES.items() if line.startswith(start)), "")
+        say_verbatim(Styled(line, style))
 
 
 @app.command(epilog=example("openclaw worktrees diff tidy-3f2a9c1e"))
@@ -118,7 +122,8 @@ def apply(
     If one of them would overwrite an edit of yours, none is made. Your next git commit starts with its commit messages.
     """
     entry = context.read(worktrees.find_open, context.settings(), reference)
-    (applied, removed), row = worktrees.apply(context.store(), entry, now_ms(), keep=keep), entry.worktree
+    applied, removed = worktrees.apply(context.store(), entry, now_ms(), keep=keep)
+    row = entry.worktree
     if json:
         done = {"files": applied.files, "commitMessages": applied.messages, "removed": removed}
         print_json({"ok": True, "name": row.name, "project": row.project, **done})
@@ -137,7 +142,7 @@ def discard(
     references: Annotated[list[str], typer.Argument(metavar="WORKTREE", help=_HELP)], json: JsonFlag = False
 ) -> None:
     """Throw away a worktree with its changes, and archive its inbox items."""
-    chosen = {each.path: each for each in (context.read(worktrees.find, context.settings(), r) for r in references)}
+    chosen = {entry.path: entry for entry in map(_find, references)}
     for entry in chosen.values():
         worktrees.refuse_if_in_use(entry)
     for entry in chosen.values():
@@ -167,32 +172,45 @@ def prune(
         )
     if references and keep is not None:
         raise UserError("--keep does not go with named worktrees.", "Leave out one or the other.")
-    if references:
-        chosen = [
-            worktrees.check_removable(context.read(worktrees.find, context.settings(), reference), force)
-            for reference in references
-        ]
-    else:
-        chosen = list(
-            worktrees.surplus(
-                context.read(worktrees.listed, context.settings()),
-                context.settings().config.worktrees.keep if keep is None else keep,
-            )
-        )
-    by_path: dict[Path, Listed] = {entry.path: entry for entry in chosen}
-    for entry in by_path.values():
-        if force and not dry_run:
-            worktrees.discard(context.store(), entry, now_ms())
-        elif not dry_run:
-            worktrees.remove(context.store(), entry)
+    chosen = {entry.path: entry for entry in (_named(references, force) if references else _surplus(keep))}
+    for entry in chosen.values():
+        if not dry_run:
+            _remove(entry, force)
         if not json:
             say(f"{'Would remove' if dry_run else 'Removed'} {entry.worktree.name}")
-    kept = [
-        entry.worktree.name for entry in context.read(worktrees.listed, context.settings()) if entry.path not in by_path
-    ]
+    kept = _names_except(chosen)
     if json:
-        print_json({"dryRun": dry_run, "removed": [entry.worktree.name for entry in by_path.values()], "kept": kept})
+        print_json({"dryRun": dry_run, "removed": [entry.worktree.name for entry in chosen.values()], "kept": kept})
     elif kept:
         say(f"{plural(len(kept), 'worktree')} kept. For the reasons: openclaw worktrees list")
-    elif not by_path:
+    elif not chosen:
         say("There are no worktrees.")
+
+
+def _find(reference: str) -> Listed:
+    return context.read(worktrees.find, context.settings(), reference)
+
+
+def _named(references: list[str], force: bool) -> list[Listed]:
+    """Find the named worktrees. Raises if one of them may not be removed."""
+    return [worktrees.check_removable(_find(reference), force) for reference in references]
+
+
+def _surplus(keep: int | None) -> list[Listed]:
+    """The clean worktrees beyond the newest `keep`."""
+    settings = context.settings()
+    if keep is None:
+        keep = settings.config.worktrees.keep
+    return list(worktrees.surplus(context.read(worktrees.listed, settings), keep))
+
+
+def _remove(entry: Listed, force: bool) -> None:
+    if force:
+        worktrees.discard(context.store(), entry, now_ms())
+    else:
+        worktrees.remove(context.store(), entry)
+
+
+def _names_except(paths: Container[Path]) -> list[str]:
+    listed = context.read(worktrees.listed, context.settings())
+    return [entry.worktree.name for entry in listed if entry.path not in paths]

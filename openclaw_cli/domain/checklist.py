@@ -5,6 +5,7 @@ a prompt written without quotes holds colons and # signs that YAML would refuse 
 """
 
 import re
+from collections.abc import Container
 from itertools import pairwise
 
 from openclaw_cli.domain.durations import parse_duration
@@ -49,7 +50,10 @@ def parse_checklist(text: str) -> Checklist:
 
 
 def _without_comments(text: str) -> str:
-    """Lines keep their numbers. A comment that is never closed stays, or it would hide the rest of the file."""
+    """Blank out HTML comments, keeping the line numbers.
+
+    A comment that is never closed stays, or it would hide the rest of the file.
+    """
     head, close, tail = text.rpartition("-->")
     return (
         re.sub(
@@ -63,7 +67,10 @@ def _without_comments(text: str) -> str:
 
 
 def _front_matter(lines: list[str]) -> range:
-    """Two rules with a list between them are not front matter: that starts with a key."""
+    """The numbers of the lines of YAML front matter.
+
+    It must start with a key, so a list between two rules does not count.
+    """
     start = next((number for number, line in enumerate(lines) if line), 0)
     if lines[start] != "---":
         return range(0)
@@ -84,7 +91,8 @@ def _indent(line: str) -> int:
 
 
 def _key(line: str) -> str:
-    return found[1].lower() if (found := _KEY.match(line)) else ""
+    found = _KEY.match(line)
+    return found[1].lower() if found else ""
 
 
 def _read_chores(lines: list[str]) -> tuple[tuple[Chore, ...], set[int]]:
@@ -102,11 +110,10 @@ def _read_chores(lines: list[str]) -> tuple[tuple[Chore, ...], set[int]]:
         elif re.match(r" *tasks *: *[\[{] *[{\"']?\"?(?:name|interval|prompt)", line):
             raise _fault(at, "the tasks are written on one line.")
         elif header is not None and _ITEM.match(line):
-            while end < len(lines) and (not lines[end] or _indent(lines[end]) > _indent(line)):
-                end += 1
-            known = sum(_key(each.replace("{", "", 1)) in _KEYS for each in lines[at:end])
-            if known >= (1 if unbroken else 2):
-                chore = _read_chore(lines, at, end)
+            end = _end_of_item(lines, at)
+            known_keys = sum(_key(each.replace("{", "", 1)) in _KEYS for each in lines[at:end])
+            if known_keys >= (1 if unbroken else 2):
+                chore = _read_check(lines, at, end)
                 if chores.setdefault(chore.name, chore) is not chore:
                     raise _fault(at, f"two tasks are named {one_line(chore.name, 60)!r}.", "Rename one of them.")
                 taken.update(range(at, max(n for n in range(at, end) if lines[n]) + 1))
@@ -122,7 +129,28 @@ def _read_chores(lines: list[str]) -> tuple[tuple[Chore, ...], set[int]]:
     return tuple(chores.values()), taken
 
 
-def _read_chore(lines: list[str], start: int, end: int) -> Chore:
+def _end_of_item(lines: list[str], start: int) -> int:
+    """The number of the first line after the list item that begins at `start`."""
+    end = start + 1
+    while end < len(lines) and (not lines[end] or _indent(lines[end]) > _indent(lines[start])):
+        end += 1
+    return end
+
+
+def _read_check(lines: list[str], start: int, end: int) -> Chore:
+    """Read the entry that takes up the lines from `start` to `end`."""
+    fields = _read_fields(lines, start, end)
+    values = {key: _text(key, *fields[key]) if key in fields else "" for key in _KEYS}
+    if missing := [key for key in _KEYS if not values[key]]:
+        raise _fault(start, f"the task has no {' or '.join(missing)}.")
+    try:
+        return Chore(values["name"], parse_duration(values["interval"]), values["prompt"])
+    except UserError as error:
+        raise _fault(fields["interval"][0], one_line(error.cause), error.remedy) from None
+
+
+def _read_fields(lines: list[str], start: int, end: int) -> dict[str, tuple[int, list[str]]]:
+    """Each key of an entry, with the number of its line and the lines of its value."""
     fields: dict[str, tuple[int, list[str]]] = {}
     value: list[str] = []
     column = 0
@@ -131,11 +159,10 @@ def _read_chore(lines: list[str], start: int, end: int) -> Chore:
         found = _KEY.match(line)
         in_block = bool(value) and value[0].startswith(("|", ">"))
         if found and (not fields or found.start(1) <= column or (_key(line) in _KEYS and not in_block)):
-            key, column, value = _key(line), found.start(1), [line[found.end() :]]
-            if key not in _KEYS:
-                raise _fault(at, f"a task has no key {one_line(key, 40)!r}.", did_you_mean(key, _KEYS) or _EXAMPLE)
-            if key in fields:
-                raise _fault(at, f"the task gives {key} twice.")
+            key = _key(line)
+            _require_new_key(key, fields, at)
+            column = found.start(1)
+            value = [line[found.end() :]]
             fields[key] = at, value
         elif line.strip().startswith("#") and _indent(line) <= column:
             continue
@@ -143,13 +170,14 @@ def _read_chore(lines: list[str], start: int, end: int) -> Chore:
             value.append(line)
         elif line.strip(" -*+"):
             raise _fault(at, "a task must start with a key.")
-    values = {key: _text(key, *fields[key]) if key in fields else "" for key in _KEYS}
-    if missing := [key for key in _KEYS if not values[key]]:
-        raise _fault(start, f"the task has no {' or '.join(missing)}.")
-    try:
-        return Chore(values["name"], parse_duration(values["interval"]), values["prompt"])
-    except UserError as error:
-        raise _fault(fields["interval"][0], one_line(error.cause), error.remedy) from None
+    return fields
+
+
+def _require_new_key(key: str, seen: Container[str], at: int) -> None:
+    if key not in _KEYS:
+        raise _fault(at, f"a task has no key {one_line(key, 40)!r}.", did_you_mean(key, _KEYS) or _EXAMPLE)
+    if key in seen:
+        raise _fault(at, f"the task gives {key} twice.")
 
 
 def _text(key: str, at: int, lines: list[str]) -> str:

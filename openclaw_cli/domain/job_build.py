@@ -59,7 +59,7 @@ PAYLOAD_OPTIONS = {
 
 
 def new_job(patch: JobPatch, now: int) -> Job:
-    """A schedule alone makes an alarm, and the other options change that."""
+    """Make a job from a patch. A patch with a schedule and no payload makes an alarm."""
     schedule = patched_schedule(None, patch, now)
     when = one_line(schedules.describe(schedule), 150) if is_alarm(patch) else ""
     settings = given_of(patch, ("projects", *(name for names in PAYLOAD_OPTIONS.values() for name in names)))
@@ -68,7 +68,9 @@ def new_job(patch: JobPatch, now: int) -> Job:
     event = SystemEvent(f"Alarm: {patch.name or when}")
     alarm = Job(new_id(), f"Alarm {when}", True, now, now, schedule, "main", "now", event)
     job = _with_settings(replace(alarm, delete_after_run=alarm.is_one_shot or None), schedule, patch)
-    return job if patch.name is not None or is_alarm(patch) else replace(job, name=suggest_name(job.payload, schedule))
+    if patch.name is None and not is_alarm(patch):
+        return replace(job, name=suggest_name(job.payload, schedule))
+    return job
 
 
 def is_alarm(patch: JobPatch) -> bool:
@@ -76,13 +78,16 @@ def is_alarm(patch: JobPatch) -> bool:
 
 
 def changed_job(old: Job, patch: JobPatch, now: int) -> Job:
-    """What the patch does not name stays, unless it goes with a kind of schedule or payload that has changed."""
+    """Apply a patch to a job.
+
+    What the patch does not name stays, unless it belongs to a kind of schedule or payload that the patch replaces.
+    """
     schedule = patched_schedule(old.schedule, patch, now)
     return replace(_with_settings(old, on_old_grid(schedule, old.schedule, patch), patch), updated_at_ms=now)
 
 
 def redeclared(old: Job, new: Job, patch: JobPatch | None = None) -> Job:
-    """`new`, which `patch` made, under the identity of `old`. It is `old` when it declares nothing different."""
+    """Give `new`, which `patch` made, the identity of `old`. Returns `old` itself when nothing differs."""
     schedule = on_old_grid(new.schedule, old.schedule, patch)
     same = replace(new, id=old.id, created_at_ms=old.created_at_ms, updated_at_ms=old.updated_at_ms, schedule=schedule)
     return old if same == old else replace(same, updated_at_ms=new.updated_at_ms)
@@ -104,14 +109,15 @@ def _with_settings(old: Job, schedule: Schedule, patch: JobPatch) -> Job:
         job = replace(job, pull_request=None)
     job = _set_fields(job, patch, patch.clear, patch.folder)
     payload = changed_payload(old.payload, patch, in_projects=bool(job.projects))
-    session, delivery = default_session(payload), old.delivery
-    moved = session != default_session(old.payload)
-    if moved or sets_or_clears(patch, ("deliver", "webhook", "best_effort", *_RECIPIENT)):
+    session = default_session(payload)
+    delivery = old.delivery
+    session_changed = session != default_session(old.payload)
+    if session_changed or sets_or_clears(patch, ("deliver", "webhook", "best_effort", *_RECIPIENT)):
         delivery = _delivery(delivery, patch, on_main=session == "main")
     return replace(
         job,
         payload=payload,
-        session_target=session if moved and not patch.session else job.session_target,
+        session_target=session if session_changed and not patch.session else job.session_target,
         delivery=delivery,
         failure_alert=_alert(old.failure_alert, patch),
         pacing=_pacing(old.pacing, patch),
@@ -131,7 +137,7 @@ def _pacing(old: Pacing | None, patch: JobPatch) -> Pacing | None:
 
 
 def changed_payload(old: Payload, patch: JobPatch, *, in_projects: bool = False) -> Payload:
-    """A payload that keeps its kind keeps its other settings. The time limit outlives a change of kind too."""
+    """Apply a patch to a payload. Its other settings stay, but only the time limit survives a change of kind."""
     key = at_most_one(patch, *PAYLOADS) or next(key for key, kind in PAYLOADS.items() if isinstance(old, kind))
     for other, names in PAYLOAD_OPTIONS.items():
         refuse_given(patch, (name for name in names if name not in PAYLOAD_OPTIONS[key]), f"goes with a {other} job")
@@ -157,34 +163,58 @@ def grants_of(patch: JobPatch) -> Grants:
 
 
 def _delivery(old: Delivery | None, patch: JobPatch, *, on_main: bool) -> Delivery | None:
-    at_most_one(patch, "deliver", "webhook")
-    mode = ("announce" if patch.deliver else "none") if isinstance(patch.deliver, bool) else patch.deliver
+    """Apply the patch's delivery options. A main-session job can have a webhook, but no announcement."""
+    mode = _delivery_mode(patch)
     if mode == NOTHING:
         refuse_given(patch, ("best_effort", *_RECIPIENT), "does not go with a job that has no delivery")
         return None
-    if old and old.mode == "webhook" and (mode in ("announce", "none") or "webhook" in patch.clear):
-        old = None
-    if patch.webhook is not None or mode == "webhook":
-        old = Delivery("webhook", to=(patch.webhook or "").strip(), best_effort=old.best_effort if old else None)
-    if old and old.mode == "webhook":
-        refused = _RECIPIENT if not patch.keep_unused else ("to",) if patch.webhook else ()
-        refuse_given(
-            patch, refused, "does not go with a webhook", "Announce the result instead, or add a further target."
-        )
-        return _set_fields(old, patch, patch.clear)
+    base = _base_delivery(old, patch, mode)
+    if base and base.mode == "webhook":
+        return _webhook_delivery(base, patch)
     names = ("deliver", "best_effort", *_RECIPIENT)
     if on_main and not (patch.keep_unused and given_of(patch, names)):
         refuse_given(patch, names, "does not go with a main-session job: its reply goes where heartbeat alerts go")
         return None
-    delivery = _set_fields(old or ANNOUNCE, patch, patch.clear)
-    if sets_or_clears(patch, ["channel"]):
-        channel = delivery.channel or (None if patch.channel == NOTHING else "last")
-        delivery = replace(delivery, channel=channel, follow_last=delivery.channel == "last")
+    delivery = _chat_delivery(base or ANNOUNCE, patch)
     return replace(delivery, mode=mode or delivery.mode)
 
 
+def _delivery_mode(patch: JobPatch) -> str | None:
+    at_most_one(patch, "deliver", "webhook")
+    if isinstance(patch.deliver, bool):
+        return "announce" if patch.deliver else "none"
+    return patch.deliver
+
+
+def _base_delivery(old: Delivery | None, patch: JobPatch, mode: str | None) -> Delivery | None:
+    """The delivery that the other options change. A switch to or from a webhook drops the old recipient."""
+    if old and old.mode == "webhook" and (mode in ("announce", "none") or "webhook" in patch.clear):
+        old = None
+    if patch.webhook is not None or mode == "webhook":
+        return Delivery("webhook", to=(patch.webhook or "").strip(), best_effort=old.best_effort if old else None)
+    return old
+
+
+def _webhook_delivery(base: Delivery, patch: JobPatch) -> Delivery:
+    refused: tuple[str, ...] = _RECIPIENT
+    if patch.keep_unused:
+        refused = ("to",) if patch.webhook else ()
+    refuse_given(patch, refused, "does not go with a webhook", "Announce the result instead, or add a further target.")
+    return _set_fields(base, patch, patch.clear)
+
+
+def _chat_delivery(base: Delivery, patch: JobPatch) -> Delivery:
+    delivery = _set_fields(base, patch, patch.clear)
+    if not sets_or_clears(patch, ["channel"]):
+        return delivery
+    channel = delivery.channel or (None if patch.channel == NOTHING else "last")
+    return replace(delivery, channel=channel, follow_last=delivery.channel == "last")
+
+
 def _alert(old: FailureAlert | bool | None, patch: JobPatch) -> FailureAlert | bool | None:
-    asked, old = patch.failure_alert, None if "failure_alert" in patch.clear else old
+    asked = patch.failure_alert
+    if "failure_alert" in patch.clear:
+        old = None
     if isinstance(asked, bool):
         return asked
     if not isinstance(old, FailureAlert):
@@ -199,11 +229,12 @@ def _alert(old: FailureAlert | bool | None, patch: JobPatch) -> FailureAlert | b
 
 
 def _set_fields(record: R, options: Options, clear: Iterable[str], folder: str | None = None) -> R:
-    """Each field from the option of its name. With no `folder`, paths stay as they are written."""
+    """Set each field of a record from the option of its name. With no `folder`, paths stay as written."""
     changes = {}
     for field, default in defaults(type(record)).items():
         names = dict.fromkeys((option_name(field), field))
-        if field != "schedule" and (name := at_most_one(options, *names)):
+        name = None if field == "schedule" else at_most_one(options, *names)
+        if name:
             with about_option(name):
                 changes[field] = _read(name, getattr(options, name), field, default, folder)
         elif names.keys() & clear:
@@ -212,6 +243,7 @@ def _set_fields(record: R, options: Options, clear: Iterable[str], folder: str |
 
 
 def _read(name: str, value: Any, field: str, default: Any, folder: str | None) -> Any:
+    """Convert an option's value to the form in which its field stores it."""
     if name == "allow_read":
         paths = (value,) if isinstance(value, str) else value
         return tuple(dict.fromkeys(readable_path(each, folder or "") for each in paths if each))
@@ -225,11 +257,13 @@ def _read(name: str, value: Any, field: str, default: Any, folder: str | None) -
         return absolute_path(folder, value)
     if field == f"{name}_ms":
         return parse_duration(value, allow_zero=True)
-    return -(-parse_duration(value) // SECOND) if field == f"{name}_seconds" else value
+    if field == f"{name}_seconds":
+        return -(-parse_duration(value) // SECOND)  # rounded up
+    return value
 
 
 def words(names: Names) -> tuple[str, ...]:
-    """A list, or text with commas or spaces between its names."""
+    """Split text at commas and spaces into names. A list is returned as it is."""
     return tuple(names.replace(",", " ").split()) if isinstance(names, str) else names
 
 
@@ -247,13 +281,17 @@ def tools_left_out(patch: JobPatch) -> list[str]:
 
 
 def _lower_first_part(text: str) -> str:
-    """After the colon comes a recipient or a session, whose letter case matters."""
+    """Put the part before the colon in lower case. The recipient or session after it is case-sensitive."""
     first, colon, rest = text.strip().partition(":")
     return first.lower() + colon + rest
 
 
 def _thread(written: str | int) -> str | int:
-    """OpenClaw's is a number. Slack's and Feishu's are not, and Discord's is too long for JavaScript's."""
+    """Read a thread's id.
+
+    It is stored as a number, as OpenClaw does, unless it is text (Slack, Feishu) or too long for a JavaScript number
+    (Discord).
+    """
     text = str(written)
     if not text.strip("0") or text.startswith("-"):
         raise UserError(f"{text} is not a thread.", "Give its id, such as 7.")

@@ -71,8 +71,8 @@ def suggest_name(payload: Payload, schedule: Schedule) -> str:
 
 def is_over(job: Job, now: int) -> bool:
     """Whether an enabled job has no time left at which it could run."""
-    waits = isinstance(job.schedule, EventSchedule)
-    return job.enabled and not waits and schedules.next_slot(job.schedule, now, job.id) is None
+    waits_for_events = isinstance(job.schedule, EventSchedule)
+    return job.enabled and not waits_for_events and schedules.next_slot(job.schedule, now, job.id) is None
 
 
 def check_agent_id(agent_id: str) -> None:
@@ -115,6 +115,7 @@ def check_payload(payload: Payload) -> None:
 
 
 def _check_startable(*parts: str | None) -> None:
+    """Refuse a NUL character in any part of a command."""
     if any(part and "\0" in part for part in parts):
         raise UserError("The command has a NUL character, with which no program can start.", "Remove it.")
 
@@ -175,37 +176,64 @@ def _check_limits(job: Job) -> None:
 
 
 def _check_options_apply(job: Job) -> None:
-    """An option that would have no effect on this kind of job is refused."""
+    """Refuse an option that would have no effect on this kind of job."""
+    _check_queue(job)
+    _check_projects(job)
+    _check_rights(job)
+    _check_budget(job)
+    _check_timing_options(job)
+
+
+def _check_queue(job: Job) -> None:
+    if not job.queue:
+        return
     payload = job.payload
-    executes = isinstance(payload, AgentTurn | Command)
-    if job.queue and (not executes or (isinstance(payload, AgentTurn) and job.session_target != "isolated")):
+    is_isolated_turn = isinstance(payload, AgentTurn) and job.session_target == "isolated"
+    if not (isinstance(payload, Command) or is_isolated_turn):
         raise OptionError(
             "queue",
             " takes a command or an isolated agent turn: the main session, named sessions and flows live in "
             "the gateway's store, which a worker cannot reach.",
             "Leave it out, or set it on a flow's steps.",
         )
-    if job.queue and isinstance(payload, AgentTurn) and "sessions_history" in (payload.tools_allow or ()):
+    if isinstance(payload, AgentTurn) and "sessions_history" in (payload.tools_allow or ()):
         raise OptionError("queue", " does not go with sessions_history: a worker has no sessions.", "Leave one out.")
-    if job.projects and not (executes or isinstance(payload, FlowFile)):
+
+
+def _check_projects(job: Job) -> None:
+    payload = job.payload
+    if job.projects and not isinstance(payload, AgentTurn | Command | FlowFile):
         raise OptionError("projects", " is for message, command and flow jobs.", "Give the job one of those.")
     if job.worktree is not None and not job.projects:
         raise OptionError("worktree", " needs a project.", "Give the job one.")
     if isinstance(payload, Command) and job.projects and (payload.cwd or "").startswith("/"):
         raise UserError("A command with a project runs in that project.", "Make its folder relative to it.")
-    of_check = ("sandbox", "allow_network", "allow_read") if job.verify else ()
-    rights = [right for right in Rights().overridden(job).changes_from(Rights()) if right not in of_check]
-    if rights and not isinstance(payload, AgentTurn | FlowFile):
-        remedy = "your own commands are not sandboxed, and have the gateway's variables."
-        if isinstance(payload, Reminder):
-            remedy = "a reminder runs nothing."
-        if isinstance(payload, SystemEvent):
-            remedy = "the main session has the rights in agents.defaults.rights."
-        problem = " is for a model's tools, in a message or flow job."
-        raise OptionError(rights[0], problem, f"Leave it out: {remedy}")
-    if isinstance(payload, Command | Reminder) and (job.daily_tokens or job.daily_cost_usd):
-        kind = "command job" if isinstance(payload, Command) else "reminder"
+
+
+def _check_rights(job: Job) -> None:
+    if isinstance(job.payload, AgentTurn | FlowFile):
+        return
+    used_by_verify = ("sandbox", "allow_network", "allow_read") if job.verify else ()
+    unused = [right for right in Rights().overridden(job).changes_from(Rights()) if right not in used_by_verify]
+    if not unused:
+        return
+    match job.payload:
+        case Reminder():
+            why = "a reminder runs nothing."
+        case SystemEvent():
+            why = "the main session has the rights in agents.defaults.rights."
+        case _:
+            why = "your own commands are not sandboxed, and have the gateway's variables."
+    raise OptionError(unused[0], " is for a model's tools, in a message or flow job.", f"Leave it out: {why}")
+
+
+def _check_budget(job: Job) -> None:
+    if isinstance(job.payload, Command | Reminder) and (job.daily_tokens or job.daily_cost_usd):
+        kind = "command job" if isinstance(job.payload, Command) else "reminder"
         raise UserError(f"A {kind} calls no model, so it has no budget.", "Leave the daily limits out.")
+
+
+def _check_timing_options(job: Job) -> None:
     if isinstance(job.schedule, EventSchedule) and (job.missed != "once" or job.missed_window_ms is not None):
         raise UserError(
             "A job that waits for an event has no time that it could miss.", "Leave out or clear the missed options."
@@ -286,7 +314,11 @@ def _check_pacing(job: Job) -> None:
         raise UserError("Pacing has no bound.", "Give it a least or a most delay, or leave it out.")
     if least and most and least > most:
         raise OptionError(("pacing_min", "pacing_max"), " are the wrong way round.", "The first is the shorter one.")
-    option, without = "pacing_min" if least else "pacing_max", "Leave pacing out, or clear it."
+    _check_can_be_paced(job, "pacing_min" if least else "pacing_max")
+
+
+def _check_can_be_paced(job: Job, option: str) -> None:
+    without = "Leave pacing out, or clear it."
     if job.is_one_shot:
         raise OptionError(option, " is for a job that repeats.", without)
     if isinstance(job.schedule, EventSchedule):

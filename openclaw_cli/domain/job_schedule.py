@@ -43,38 +43,58 @@ _SCHEDULE_OPTIONS: dict[str, tuple[Any, str]] = {
 
 
 def patched_schedule(old: Schedule | None, patch: JobPatch, now: int) -> Schedule:
+    """The schedule that the patch declares, or else the old one, with the patch's schedule options applied."""
     at_most_one(patch, "stagger", "exact")
-    with about_option("tz"):
-        kept = old.tz if isinstance(old, CronSchedule | RruleSchedule) and "tz" not in patch.clear else None
-        tz = kept if patch.tz is None else zone_name(patch.tz)
+    tz = _zone(old, patch)
     with about_option("anchor"):
         anchor = now if patch.anchor is None else parse_instant(patch.anchor, patch.tz, now)
-    new = _declared_schedule(patch, tz, anchor, now)
-    if (schedule := new or old) is None:
+    declared = _declared_schedule(patch, tz, anchor, now)
+    schedule = declared or old
+    if schedule is None:
         raise UserError("The job has no schedule.", 'Give one, such as "0 9 * * 1-5" or "every 1h", or make it manual.')
-    for name, (kinds, words) in _SCHEDULE_OPTIONS.items():
-        # A stored time is in UTC, so a zone alone cannot change it.
-        if not isinstance(schedule, kinds) or (isinstance(schedule, AtSchedule) and not new):
-            refuse_given(patch, [name], f"goes with {words} only")
-    if isinstance(schedule, CronSchedule):
-        return replace(schedule, tz=tz, stagger_ms=_stagger(schedule.expr, old, patch))
-    if isinstance(schedule, RruleSchedule):
-        return new or replace(schedule, tz=tz)
-    if isinstance(schedule, OnExitSchedule):
-        cwd = old.cwd if isinstance(old, OnExitSchedule) and "on_exit_cwd" not in patch.clear else None
-        return replace(
-            schedule, cwd=cwd if patch.on_exit_cwd is None else absolute_path(patch.folder, patch.on_exit_cwd)
-        )
-    if isinstance(schedule, AfterSchedule):
-        status = old.status if isinstance(old, AfterSchedule) and "after_status" not in patch.clear else "ok"
-        return replace(schedule, status=patch.after_status or status)
-    if isinstance(schedule, StreamSchedule):
-        return _stream(old if isinstance(old, StreamSchedule) else schedule, patch)
+    _refuse_options_of_other_kinds(schedule, patch, is_new=declared is not None)
+    match schedule:
+        case CronSchedule():
+            return replace(schedule, tz=tz, stagger_ms=_stagger(schedule.expr, old, patch))
+        case RruleSchedule():
+            return declared or replace(schedule, tz=tz)
+        case OnExitSchedule():
+            return replace(schedule, cwd=_on_exit_cwd(old, patch))
+        case AfterSchedule():
+            return replace(schedule, status=_after_status(old, patch))
+        case StreamSchedule():
+            return _stream(old if isinstance(old, StreamSchedule) else schedule, patch)
     return schedule
 
 
+def _zone(old: Schedule | None, patch: JobPatch) -> str | None:
+    if patch.tz is not None:
+        with about_option("tz"):
+            return zone_name(patch.tz)
+    return old.tz if isinstance(old, CronSchedule | RruleSchedule) and "tz" not in patch.clear else None
+
+
+def _refuse_options_of_other_kinds(schedule: Schedule, patch: JobPatch, *, is_new: bool) -> None:
+    is_stored_time = isinstance(schedule, AtSchedule) and not is_new  # in UTC, so a zone alone cannot change it
+    for name, (kinds, words) in _SCHEDULE_OPTIONS.items():
+        if is_stored_time or not isinstance(schedule, kinds):
+            refuse_given(patch, [name], f"goes with {words} only")
+
+
+def _on_exit_cwd(old: Schedule | None, patch: JobPatch) -> str | None:
+    if patch.on_exit_cwd is not None:
+        return absolute_path(patch.folder, patch.on_exit_cwd)
+    return old.cwd if isinstance(old, OnExitSchedule) and "on_exit_cwd" not in patch.clear else None
+
+
+def _after_status(old: Schedule | None, patch: JobPatch) -> str:
+    if patch.after_status:
+        return patch.after_status
+    return old.status if isinstance(old, AfterSchedule) and "after_status" not in patch.clear else "ok"
+
+
 def on_old_grid(new: Schedule, old: Schedule, patch: JobPatch | None) -> Schedule:
-    """An interval or a rule that is given again keeps its anchor, unless it is given another."""
+    """Keep the old anchor when the same interval or rule is given again, and the patch names no anchor."""
     anchored = EverySchedule | RruleSchedule
     if isinstance(new, anchored) and isinstance(old, anchored) and not (patch and patch.anchor):
         return old if replace(new, anchor_ms=old.anchor_ms) == old else new
@@ -82,7 +102,7 @@ def on_old_grid(new: Schedule, old: Schedule, patch: JobPatch | None) -> Schedul
 
 
 def _stream(old: StreamSchedule, patch: JobPatch) -> StreamSchedule:
-    """A pattern alone selects the mode `match`, and leaving that mode drops the pattern."""
+    """Apply the stream options. A pattern alone selects the mode `match`, and leaving that mode drops it."""
     changes: dict[str, Any] = {}
     for field in StreamSchedule.__struct_fields__:
         if sets_or_clears(patch, [f"stream_{field}"]):
@@ -123,7 +143,7 @@ def _declared_schedule(patch: JobPatch, tz: str | None, anchor: int, now: int) -
 
 
 def _stagger(expr: str, old: Schedule | None, patch: JobPatch) -> int | None:
-    """A stagger that someone chose outlives a change of expression. The default one follows the expression."""
+    """The stagger for a cron expression. A chosen one survives a new expression; a default one is recomputed."""
     if patch.exact:
         return 0
     if patch.stagger is not None:

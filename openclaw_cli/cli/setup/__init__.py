@@ -4,7 +4,7 @@ import contextlib
 import enum
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Annotated, Any
 
 import typer
@@ -15,6 +15,8 @@ from openclaw_cli.cli.support.output import JsonFlag, print_json, say, warn
 from openclaw_cli.errors import UserError
 
 app = make_app("Set up a model, a chat, a first job and the service.")
+
+FlagsByStep = dict[str, dict[str, Any]]
 
 
 class StepName(enum.StrEnum):
@@ -66,8 +68,6 @@ def setup(
     It asks what the options leave open, and keeps what you have. With no terminal it takes only the steps that have
     options. A SECRET may be '${VARIABLE}', which keeps it off the command line. Exits 1 if a step failed.
     """
-    from openclaw_cli.cli.setup.asking import flag_of
-    from openclaw_cli.cli.setup.steps import take
     from openclaw_cli.domain.record import present
 
     hooks = present(webhook_url=webhook_url, signing_secret=signing_secret)
@@ -77,44 +77,66 @@ def setup(
         "job": present(message=message, remind=remind, schedule=schedule),
         "service": present(service=service or None),
     }
+    skipped = skip or []
+    _check_flags(flags, skipped)
+    interactive = sys.stdin.isatty() and sys.stdout.isatty() and not (non_interactive or json)
+    with contextlib.redirect_stdout(sys.stderr if json else sys.stdout):
+        ended = _take_steps(flags, skipped, interactive)
+    failed = [step for step, (status, _) in ended.items() if status == "failed"]
+    if json:
+        steps = [present(step=step, status=status, detail=detail or None) for step, (status, detail) in ended.items()]
+        print_json({"ok": not failed, "steps": steps})
+    else:
+        _say_what_next(failed, did_nothing=not interactive and not any(flags.values()))
+    job_status, _ = ended["job"]
+    if job_status in ("done", "kept"):
+        context.warn_if_no_gateway("jobs will not run yet")
+    raise typer.Exit(1 if failed else 0)
+
+
+def _check_flags(flags: FlagsByStep, skipped: Container[str]) -> None:
+    """Refuse a flag that is empty, or that belongs to a skipped step."""
+    from openclaw_cli.cli.setup.asking import flag_of
+
     for step, given in flags.items():
         for name, value in given.items():
-            if step in (skip or ()):
+            if step in skipped:
                 raise UserError(f"--skip {step} and {flag_of(name)} cannot be used together.", "Keep one of them.")
             if isinstance(value, str) and not value.strip():
                 raise UserError(f"{flag_of(name)} is empty.", "Give it a value, or leave it out.")
-    interactive = sys.stdin.isatty() and sys.stdout.isatty() and not (non_interactive or json)
+
+
+def _take_steps(flags: FlagsByStep, skipped: Container[str], interactive: bool) -> dict[str, tuple[str, str]]:
+    """Take the steps in order, and return the status and the detail of each."""
+    from openclaw_cli.cli.setup.steps import take
+
     if interactive:
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401  (it gives `input` line editing, which wide characters need)
         say("Four steps. Enter takes the answer in [brackets], and Ctrl-C keeps what is done.")
-    with _keys_kept_inside(), contextlib.redirect_stdout(sys.stderr if json else sys.stdout):
+    with _environment_restored():
         try:
-            ended = {
-                step: take(step, given, skipped=step in (skip or ()), interactive=interactive)
+            return {
+                step: take(step, given, skipped=step in skipped, interactive=interactive)
                 for step, given in flags.items()
             }
         except (KeyboardInterrupt, EOFError):
             warn("\nStopped. What was done is saved. To go on: openclaw setup")
             raise typer.Exit(130) from None
-    failed = [step for step, (status, _) in ended.items() if status == "failed"]
-    if json:
-        steps = [present(step=step, status=status, detail=detail or None) for step, (status, detail) in ended.items()]
-        print_json({"ok": not failed, "steps": steps})
-    elif failed:
+
+
+def _say_what_next(failed: list[str], *, did_nothing: bool) -> None:
+    if failed:
         say(f"\nNot set up: {', '.join(failed)}. To try again: openclaw setup")
-    elif not interactive and not any(flags.values()):
+    elif did_nothing:
         say("\nNothing was asked or changed. Use a terminal, or give the answers as options:\n  openclaw setup --help")
     else:
         say("\nSee how things stand:  openclaw status\nAdd more jobs:         openclaw cron add -h")
-    if ended["job"][0] in ("done", "kept"):
-        context.warn_if_no_gateway("jobs will not run yet")
-    raise typer.Exit(1 if failed else 0)
 
 
 @contextlib.contextmanager
-def _keys_kept_inside() -> Iterator[None]:
-    """A key that is being tested is put in the environment."""
+def _environment_restored() -> Iterator[None]:
+    """Put the environment back afterwards, since a step sets an API key there to test it."""
     context.paths()
     before = dict(os.environ)
     try:

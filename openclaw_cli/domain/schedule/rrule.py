@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache
 from itertools import groupby
+from typing import NamedTuple
 
 from openclaw_cli.domain.schedule.rrule_text import EXAMPLE, SHORT_PERIODS, read_rule
 from openclaw_cli.domain.schedule.timetable import (
@@ -26,8 +27,14 @@ from openclaw_cli.domain.zones import DAY_SECONDS, clock_change, zone
 from openclaw_cli.errors import UserError
 
 
+class DayParts(NamedTuple):
+    months: tuple[int, ...]
+    monthdays: tuple[int, ...]
+    weekdays: tuple[tuple[int, int], ...]  # as in RuleParts
+
+
 class Rule:
-    """Its slots are those of the timetable from the second `first` to the second `last`."""
+    """An RRULE as a timetable. Its slots lie between the seconds `first` and `last`."""
 
     makes_up_gap = True
 
@@ -38,7 +45,7 @@ class Rule:
             self.first = anchor_ms // 1000 + 1  # so that COUNT is not spent on a slot from before the job was made
         else:
             written_in = zone(parts.start_zone) if parts.start_zone else local
-            self.start = _stamp("DTSTART", parts.start, written_in, "000000").astimezone(local)
+            self.start = _parse_stamp("DTSTART", parts.start, written_in, "000000").astimezone(local)
             self.first = int(self.start.timestamp())
             change, before, after = clock_change(local, self.first // DAY_SECONDS)
             if self.start.utcoffset() == timedelta(seconds=before) != timedelta(seconds=after) and self.first > change:
@@ -56,7 +63,7 @@ class Rule:
         self.repeats_in_fold = self._period * parts.interval <= 3600 and "BYHOUR" not in parts.by
         self.last = END_OF_TIME
         if parts.until is not None:
-            self.last = int(_stamp("UNTIL", parts.until, local, "235959").timestamp())
+            self.last = int(_parse_stamp("UNTIL", parts.until, local, "235959").timestamp())
         if parts.occurrences:
             self._end_after(parts.occurrences, local, anchor_ms // 1000)
 
@@ -105,42 +112,63 @@ class Rule:
                 return (day.toordinal() - 1 - self.parts.week_start) // 7
         return day.toordinal()
 
+    def day_parts(self) -> DayParts:
+        """BYMONTH, BYMONTHDAY and BYDAY. A rule that names no day takes it from its start, as RFC 5545 says."""
+        freq, by = self.parts.freq, self.parts.by
+        given = DayParts(by.get("BYMONTH", ()), by.get("BYMONTHDAY", ()), self.parts.weekdays)
+        if given.weekdays or by.keys() & {"BYMONTHDAY", "BYYEARDAY", "BYWEEKNO"}:
+            return given
+        match freq:
+            case "YEARLY":
+                return DayParts(given.months or (self.start.month,), (self.start.day,), ())
+            case "MONTHLY":
+                return DayParts(given.months, (self.start.day,), ())
+            case "WEEKLY":
+                return DayParts(given.months, (), ((self.start.weekday(), 0),))
+        return given
+
     def _candidates(self, year: int) -> list[date]:
         """The days of the year that the BY parts allow, in the periods that INTERVAL allows."""
+        days = sorted(self._days_allowed_by_parts(year))
+        if self._period < DAY_SECONDS:
+            return days
+        origin = self._period_of(self.start)
+        return [day for day in days if (self._period_of(day) - origin) % self.parts.interval == 0]
+
+    def _days_allowed_by_parts(self, year: int) -> set[date]:
+        months, monthdays, weekdays = self.day_parts()
+        if self.parts.freq == "MONTHLY":
+            months = months or tuple(range(1, 13))  # makes 1MO count within the month
+        if not weekdays:
+            weekdays = tuple((day, 0) for day in range(7))
+        plain = tuple((day, 0) for day, which in weekdays if not which)
+        numbered = tuple((day, which) for day, which in weekdays if which)
+        # Given plain and numbered weekdays at once, dateutil would keep only the days that are both.
+        days = self._expand(year, DayParts(months, monthdays, plain))
+        if months:
+            return days | self._expand(year, DayParts(months, monthdays, numbered))
+        # dateutil fails on the 53rd weekday of a year that has 52, so numbers within a year are counted here.
+        every_such_day = self._expand(year, DayParts(months, monthdays, tuple((day, 0) for day, _ in numbered)))
+        return days | {day for day in every_such_day if _numbered_in_year(day, numbered)}
+
+    def _expand(self, year: int, wanted: DayParts) -> set[date]:
+        """Ask dateutil for the days of one year. With no weekdays there are none."""
         from dateutil.rrule import YEARLY, rrule, weekday
 
-        freq, by, weekdays = self.parts.freq, self.parts.by, self.parts.weekdays
-        months, monthdays = by.get("BYMONTH"), by.get("BYMONTHDAY")
-        if not (weekdays or monthdays or "BYYEARDAY" in by or "BYWEEKNO" in by):
-            if freq in ("YEARLY", "MONTHLY"):
-                monthdays = (self.start.day,)
-                months = months or ((self.start.month,) if freq == "YEARLY" else None)
-            elif freq == "WEEKLY":
-                weekdays = ((self.start.weekday(), 0),)
-        if freq == "MONTHLY":
-            months = months or tuple(range(1, 13))  # makes 1MO count within the month
-        each = [weekday(day) for day, which in weekdays or [(day, 0) for day in range(7)] if not which]
-        # dateutil fails on the 53rd weekday of a year that has 52, so numbers within a year are counted below.
-        numbered = [weekday(day, which if months else None) for day, which in weekdays if which]
-        days: set[date] = set()
-        # Given both kinds at once, dateutil would keep only the days that are of both.
-        for kind in filter(None, (each, numbered)):
-            found = rrule(
-                YEARLY,
-                datetime(year, 1, 1),
-                interval=10_000,
-                wkst=self.parts.week_start,
-                bymonth=months,
-                bymonthday=monthdays,
-                byyearday=by.get("BYYEARDAY"),
-                byweekno=by.get("BYWEEKNO"),
-                byweekday=kind,
-            )
-            days.update(day for day in found if kind is each or months or _numbered_in_year(day, weekdays))
-        if self._period < DAY_SECONDS:
-            return sorted(days)
-        origin = self._period_of(self.start)
-        return sorted(day for day in days if (self._period_of(day) - origin) % self.parts.interval == 0)
+        if not wanted.weekdays:
+            return set()
+        found = rrule(
+            YEARLY,
+            datetime(year, 1, 1),
+            interval=10_000,
+            wkst=self.parts.week_start,
+            bymonth=wanted.months or None,
+            bymonthday=wanted.monthdays or None,
+            byyearday=self.parts.by.get("BYYEARDAY"),
+            byweekno=self.parts.by.get("BYWEEKNO"),
+            byweekday=[weekday(day, which or None) for day, which in wanted.weekdays],
+        )
+        return set(found)
 
 
 def _numbered_in_year(day: date, weekdays: tuple[tuple[int, int], ...]) -> bool:
@@ -170,7 +198,7 @@ def _picked(rule: Rule, year: int) -> dict[int, list[int]]:
     return picked
 
 
-def _stamp(name: str, text: str, local: tzinfo, default_time: str) -> datetime:
+def _parse_stamp(name: str, text: str, local: tzinfo, default_time: str) -> datetime:
     try:
         if found := re.fullmatch(r"(\d{8})(?:T(\d{4}|\d{6})(Z)?)?", re.sub("[-:]", "", text)):
             moment = datetime.fromisoformat(f"{found[1]}T{found[2] or default_time}")

@@ -44,16 +44,43 @@ def looks_like_rule(text: str) -> bool:
 
 
 def read_rule(text: str) -> RuleParts:
+    text, start_zone = _take_start_zone(_normalized(text))
+    written = _split(text)
+    if "FREQ" not in written:
+        raise UserError("The rule has no FREQ.", EXAMPLE)
+    freq = _one_of("FREQ", written["FREQ"], _FREQUENCIES)
+    by = {name: _numbers(name, value) for name, value in written.items() if name in _NUMBERS}
+    weekdays = tuple(sorted(set(map(_weekday, written["BYDAY"].split(","))))) if "BYDAY" in written else ()
+    _check_parts_fit(freq, by, weekdays)
+    interval = by.pop("INTERVAL", (1,))[0]
+    count = by.pop("COUNT", (None,))[0]
+    week_start = _WEEKDAYS.index(_one_of("WKST", written.get("WKST", "MO"), _WEEKDAYS))
+    return RuleParts(
+        freq, interval, count, by, weekdays, week_start, written.get("DTSTART"), start_zone, written.get("UNTIL")
+    )
+
+
+def _normalized(text: str) -> str:
+    """The rule in capitals, with no space round = and commas. Refuses what is too long or not supported."""
     if len(text) > LONGEST:
         raise UserError(f"The rule is over the limit of {LONGEST:,} characters.", EXAMPLE)
     # A shell passes \n between quotes as two characters.
     text = re.sub(r"\s*([=,])\s*", r"\1", text.replace("\\n", "\n")).upper()
     if other := re.search("EXDATE|RDATE|EXRULE", text):
         raise UserError(f"{other[0]} is not supported: a schedule is one RRULE, with or without a DTSTART.", EXAMPLE)
-    start_zone = None
-    if dated := re.search(r"DTSTART((?:;[^:;\s]+)*):", text):
-        start_zone = next(iter(re.findall(r'TZID="?([^";]+)', dated[1])), None)
-        text = text.replace(dated[0], "DTSTART=")
+    return text
+
+
+def _take_start_zone(text: str) -> tuple[str, str | None]:
+    """Rewrite `DTSTART;TZID=ZONE:TIME` as the ordinary part `DTSTART=TIME`. Returns the new text and the zone."""
+    start = re.search(r"DTSTART((?:;[^:;\s]+)*):", text)
+    if not start:
+        return text, None
+    zone = re.search(r'TZID="?([^";]+)', start[1])
+    return text.replace(start[0], "DTSTART="), zone[1] if zone else None
+
+
+def _split(text: str) -> dict[str, str]:
     parts: dict[str, str] = {}
     for part in re.findall(r"[^;\s]+", text.replace("RRULE:", ";")):
         name, _, value = part.partition("=")
@@ -62,22 +89,16 @@ def read_rule(text: str) -> RuleParts:
         if name in parts:
             raise UserError(f"The rule gives {name} twice.", EXAMPLE)
         parts[name] = value
-    if "FREQ" not in parts:
-        raise UserError("The rule has no FREQ.", EXAMPLE)
-    freq = _one_of("FREQ", parts["FREQ"], _FREQUENCIES)
-    by = {name: _numbers(name, value) for name, value in parts.items() if name in _NUMBERS}
-    weekdays = tuple(sorted({_weekday(day) for day in parts["BYDAY"].split(",")})) if "BYDAY" in parts else ()
+    return parts
+
+
+def _check_parts_fit(freq: str, by: dict[str, tuple[int, ...]], weekdays: tuple[tuple[int, int], ...]) -> None:
     if freq not in ("MONTHLY", "YEARLY") and any(which for _, which in weekdays):
         raise UserError("A numbered BYDAY needs FREQ=MONTHLY or YEARLY.", "For example: 'FREQ=MONTHLY;BYDAY=1MO'.")
     if (freq == "MONTHLY" or "BYMONTH" in by) and any(abs(which) > 5 for _, which in weekdays):
         raise UserError("A month has at most 5 of each weekday.", "For the last one write -1, as in BYDAY=-1FR.")
     if freq != "YEARLY" and "BYWEEKNO" in by:
         raise UserError("BYWEEKNO needs FREQ=YEARLY.", "For example: 'FREQ=YEARLY;BYWEEKNO=20;BYDAY=MO'.")
-    interval, count = by.pop("INTERVAL", (1,))[0], by.pop("COUNT", (None,))[0]
-    week_start = _WEEKDAYS.index(_one_of("WKST", parts.get("WKST", "MO"), _WEEKDAYS))
-    return RuleParts(
-        freq, interval, count, by, weekdays, week_start, parts.get("DTSTART"), start_zone, parts.get("UNTIL")
-    )
 
 
 def _one_of(name: str, value: str, known: tuple[str, ...]) -> str:

@@ -1,4 +1,7 @@
-"""Schedules in words. The words come from what a schedule expands to; one that has no short true words is quoted."""
+"""Describe a schedule in words.
+
+The words come from the times that it expands to. A schedule with no short, exact description is quoted as typed.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import assert_never
@@ -19,7 +22,7 @@ from openclaw_cli.domain.jobs import (
 )
 from openclaw_cli.domain.schedule.cron import LAST, CronDays, parse_cron
 from openclaw_cli.domain.schedule.rrule import Rule, parse_rule
-from openclaw_cli.domain.schedule.rrule_text import SHORT_PERIODS
+from openclaw_cli.domain.schedule.rrule_text import SHORT_PERIODS, RuleParts
 from openclaw_cli.domain.text import one_line, short_id
 from openclaw_cli.domain.times import MONTHS, WEEKDAYS, from_iso, local_day, to_local, zone
 from openclaw_cli.errors import UserError
@@ -95,12 +98,14 @@ def _step(values: Sequence[int], cycle: int) -> int | None:
 
 
 def _times(hours: Sequence[int], minutes: Sequence[int], seconds: Sequence[int]) -> str | None:
+    """Describe the times of day, such as "every 15m, 09:00-17:45", or return None if they have no pattern."""
     if len(hours) * len(minutes) * len(seconds) <= 4:
         return "at " + _and(_clock(hour, minute, second) for hour in hours for minute in minutes for second in seconds)
     in_hour = [minute * 60 + second for minute in minutes for second in seconds]
     step = _step(in_hour, 3600)
     past = "at " + _and(f":{time // 60:02}" for time in in_hour) if list(seconds) == [0] else None
-    if len(in_hour) == 1 and past and (hour_step := _step(hours, 24)):
+    hour_step = _step(hours, 24)
+    if len(in_hour) == 1 and past and hour_step:
         return f"every {hour_step}h" + ("" if step else f" {past}")
     pace = f"every {format_duration(step * SECOND)}" if step else past and f"every 1h {past}"
     if not pace or len(hours) == 24:
@@ -111,6 +116,7 @@ def _times(hours: Sequence[int], minutes: Sequence[int], seconds: Sequence[int])
 
 
 def _spans(values: Iterable[int], names: Sequence[str]) -> list[str]:
+    """Name the values, joining three or more in a row into a span such as "Mon-Fri"."""
     runs: list[list[int]] = []
     for value in sorted(values):
         if runs and runs[-1][-1] == value - 1:
@@ -131,16 +137,16 @@ def _ordinal(number: int) -> str:
 
 
 def _days(on: CronDays) -> str:
-    dates, weekdays = sorted(on.monthdays or ()), sorted(on.weekdays or ())
-    plain = _spans((day for day, near in dates if day != LAST and not near), [_ordinal(day) for day in range(32)])
-    plain += [f"last {'weekday' if near else 'day'}" for day, near in dates if day == LAST]
-    plain += [f"weekday nearest the {_ordinal(day)}" for day, near in dates if near and day != LAST]
-    named = _spans((day or 7 for day, which in weekdays if not which), (*WEEKDAYS, "Sun"))
-    named += [f"the {_ordinal(which)} {WEEKDAYS[day]}" for day, which in weekdays if which]
-    if plain and named:
-        words = f"on the {_and(plain)} {'if' if on.needs_both else 'and on'} {_and(named)}"
+    """Describe the days, such as "on Mon-Fri in Jan". Every day is the empty string."""
+    monthdays, weekdays = _monthday_words(on), _weekday_words(on)
+    if monthdays and weekdays:
+        words = f"on the {_and(monthdays)} {'if' if on.needs_both else 'and on'} {_and(weekdays)}"
+    elif monthdays:
+        words = f"on the {_and(monthdays)}"
+    elif weekdays and weekdays != ["Mon-Sun"]:
+        words = f"on {_and(weekdays)}"
     else:
-        words = f"on the {_and(plain)}" if plain else f"on {_and(named)}" if named and named != ["Mon-Sun"] else ""
+        words = ""
     if len(on.months) < 12:
         words += " in " + _and(_spans(on.months, ["", *(month[:3] for month in MONTHS)]))
     if on.years:
@@ -148,42 +154,69 @@ def _days(on: CronDays) -> str:
     return words.strip()
 
 
+def _monthday_words(on: CronDays) -> list[str]:
+    dates = sorted(on.monthdays or ())
+    words = _spans((day for day, near in dates if day != LAST and not near), [_ordinal(day) for day in range(32)])
+    words += [f"last {'weekday' if near else 'day'}" for day, near in dates if day == LAST]
+    words += [f"weekday nearest the {_ordinal(day)}" for day, near in dates if near and day != LAST]
+    return words
+
+
+def _weekday_words(on: CronDays) -> list[str]:
+    weekdays = sorted(on.weekdays or ())
+    words = _spans((day or 7 for day, which in weekdays if not which), (*WEEKDAYS, "Sun"))
+    words += [f"the {_ordinal(which)} {WEEKDAYS[day]}" for day, which in weekdays if which]
+    return words
+
+
 def _rule(rule: Rule, anchor_ms: int, tz: str | None) -> str | None:
-    parts, start, by = rule.parts, rule.start, rule.parts.by
-    monthdays, weekdays, months = by.get("BYMONTHDAY", ()), parts.weekdays, by.get("BYMONTH")
-    numbers = [*monthdays, *(which for _, which in weekdays)]
-    numbered_in_year = parts.freq == "YEARLY" and not months and any(which for _, which in weekdays)
-    if by.keys() & {"BYSETPOS", "BYYEARDAY", "BYWEEKNO"} or min(numbers, default=0) < LAST or numbered_in_year:
+    """Describe a recurrence rule, or return None if it has no exact description."""
+    parts = rule.parts
+    if not _days_fit_cron(parts):
         return None
-    if not monthdays and not weekdays:
-        weekdays = ((start.weekday(), 0),) if parts.freq == "WEEKLY" else ()
-        monthdays = (start.day,) if parts.freq in ("MONTHLY", "YEARLY") else ()
-        months = months or ((start.month,) if parts.freq == "YEARLY" else None)
-    days = CronDays(
-        frozenset((day, False) for day in monthdays),
-        frozenset(((day + 1) % 7, which) for day, which in weekdays),
-        True,
-        months or tuple(range(1, 13)),
-        None,
-    )
-    period = SHORT_PERIODS.get(parts.freq)
-    if period and not by.keys() & {"BYHOUR", "BYMINUTE", "BYSECOND"}:
-        times: str | None = f"every {format_duration(period * parts.interval * SECOND)}"
-    elif period and parts.interval > 1:
-        return None
-    else:
-        times = _times(
-            by.get("BYHOUR", range(24) if period else (start.hour,)),
-            by.get("BYMINUTE", range(60) if period in (1, 60) else (start.minute,)),
-            by.get("BYSECOND", range(60) if period == 1 else (start.second,)),
-        )
+    times = _rule_times(rule)
     if not times:
         return None
-    words = f"{times} {_days(days)}".strip()
-    if not period and parts.interval > 1:
+    words = f"{times} {_days(_rule_days(rule))}".strip()
+    if parts.freq not in SHORT_PERIODS and parts.interval > 1:
         words += f", every {parts.interval} {_UNITS[parts.freq]}s"
     if parts.start and rule.first * SECOND > anchor_ms:
-        words += f", from {start.date()}"
+        words += f", from {rule.start.date()}"
     if parts.occurrences or parts.until:
         words += f", until {local_day(rule.last * SECOND, tz)}"
     return words
+
+
+def _days_fit_cron(parts: RuleParts) -> bool:
+    """Whether a cron expression could name the rule's days."""
+    if parts.by.keys() & {"BYSETPOS", "BYYEARDAY", "BYWEEKNO"}:
+        return False
+    positions = [which for _, which in parts.weekdays]
+    if parts.freq == "YEARLY" and "BYMONTH" not in parts.by and any(positions):
+        return False  # such as the 20th Monday of the year
+    return all(number >= LAST for number in (*parts.by.get("BYMONTHDAY", ()), *positions))
+
+
+def _rule_days(rule: Rule) -> CronDays:
+    months, monthdays, weekdays = rule.day_parts()
+    return CronDays(
+        monthdays=frozenset((day, False) for day in monthdays),
+        weekdays=frozenset(((day + 1) % 7, which) for day, which in weekdays),
+        needs_both=True,
+        months=months or tuple(range(1, 13)),
+        years=None,
+    )
+
+
+def _rule_times(rule: Rule) -> str | None:
+    parts, start = rule.parts, rule.start
+    period = SHORT_PERIODS.get(parts.freq)
+    if period and not parts.by.keys() & {"BYHOUR", "BYMINUTE", "BYSECOND"}:
+        return f"every {format_duration(period * parts.interval * SECOND)}"
+    if period and parts.interval > 1:
+        return None
+    return _times(
+        parts.by.get("BYHOUR", range(24) if period else (start.hour,)),
+        parts.by.get("BYMINUTE", range(60) if period in (1, 60) else (start.minute,)),
+        parts.by.get("BYSECOND", range(60) if period == 1 else (start.second,)),
+    )
