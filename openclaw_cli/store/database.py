@@ -14,6 +14,7 @@ from openclaw_cli.host.log_records import Field, Record
 from openclaw_cli.host.process import wake
 from openclaw_cli.store.migrations import checked_format, migrate
 
+LEAST_SQLITE = (3, 34)
 BUSY_SECONDS = 10
 # A write-ahead log that has grown past this is copied into the database, and then cut back to it.
 WAL_BYTES = 4 * 1024 * 1024
@@ -67,7 +68,26 @@ def explain(error: sqlite3.Error | OSError, database: Path) -> StoreError:
     )
 
 
+def check_sqlite() -> None:
+    """Raise unless the SQLite library that Python uses can run every query of ours."""
+    remedy = "Upgrade SQLite, or install openclaw with another Python, such as one from uv or conda-forge."
+    if sqlite3.sqlite_version_info < LEAST_SQLITE:
+        least = ".".join(map(str, LEAST_SQLITE))
+        raise StoreError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and openclaw needs {least} or later.", remedy
+        )
+    if sqlite3.sqlite_version_info < (3, 38):  # from then on the JSON functions are built in by default
+        try:
+            with contextlib.closing(sqlite3.connect(":memory:")) as probe:
+                probe.execute("SELECT json('0')")
+        except sqlite3.OperationalError:
+            raise StoreError(
+                f"This Python's SQLite {sqlite3.sqlite_version} lacks the JSON functions.", remedy
+            ) from None
+
+
 def _open(location: Path | str, paths: Paths) -> sqlite3.Connection:
+    check_sqlite()
     connection = sqlite3.connect(location, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
     # Left alone, one bad byte in a row would fail every query that meets it.
     connection.text_factory = methodcaller("decode", "utf-8", "replace")

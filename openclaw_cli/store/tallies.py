@@ -47,10 +47,11 @@ class Totals(msgspec.Struct, frozen=True, gc=False):
 _FIELDS = Tally.__struct_fields__
 _ADD = (
     f"INSERT INTO tallies (at, job_id, span, {', '.join(_FIELDS)}) VALUES (?, ?, ?{', ?' * len(_FIELDS)}) "
-    f"ON CONFLICT DO UPDATE SET {', '.join(f'{name} = {name} + excluded.{name}' for name in _FIELDS)}"
+    "ON CONFLICT (at, job_id, span) "
+    f"DO UPDATE SET {', '.join(f'{name} = {name} + excluded.{name}' for name in _FIELDS)}"
 )
 _ADD_TO_TOTALS = """INSERT INTO job_totals (job_id, ok, failures, skipped, tokens, cost_usd, last_ok_at)
-    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE SET ok = ok + ?2, failures = failures + ?3,
+    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (job_id) DO UPDATE SET ok = ok + ?2, failures = failures + ?3,
     skipped = skipped + ?4, tokens = tokens + ?5, cost_usd = cost_usd + ?6, last_ok_at = iif(?2, ?7, last_ok_at)"""
 
 

@@ -25,7 +25,8 @@ def add(tx: Tx, day: str, source: str, name: str, usage: Usage, cost_usd: float,
     tokens = (usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens)
     tx.execute(
         "INSERT INTO usage (day, source, name, runs, cost_usd, input_tokens, output_tokens, cache_read_tokens, "
-        "cache_write_tokens) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO UPDATE SET name = ?3, "
+        "cache_write_tokens) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) "
+        "ON CONFLICT (day, source) DO UPDATE SET name = ?3, "
         "runs = runs + ?4, cost_usd = cost_usd + ?5, input_tokens = input_tokens + ?6, "
         "output_tokens = output_tokens + ?7, cache_read_tokens = cache_read_tokens + ?8, "
         "cache_write_tokens = cache_write_tokens + ?9",

@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -218,3 +219,19 @@ def test_branch_names_are_judged_as_git_does(name):
 def test_options_that_cannot_work_are_refused_by_name(cli, tmp_path, monkeypatch, flags, said):
     monkeypatch.chdir(tmp_path)
     assert said in " ".join(cli("cron", "add", "--every", "1d", "--command", "true", *flags.split()).err.split())
+
+
+def test_a_git_that_would_run_hooks_is_refused(chore, tmp_path, monkeypatch):
+    """OPENCLAW_TEST_OLD_GIT names a real git 2.30. Without it, a wrapper drops what that git does not know."""
+    stand_in = (
+        f'[ "$1" = version ] && exec echo git version 2.30.2\nunset GIT_CONFIG_COUNT\nexec {shutil.which("git")} "$@"'
+    )
+    real = os.environ.get("OPENCLAW_TEST_OLD_GIT")
+    chore.add_command("echo 2 > VERSION")
+    for hook in ("post-index-change", "reference-transaction"):
+        write_script(chore.repo / ".git/hooks" / hook, f"touch {tmp_path}/hook-ran")
+    write_script(tmp_path / "old/git", f'exec {real} "$@"' if real else stand_in)
+    monkeypatch.setenv("PATH", f"{tmp_path}/old:{os.environ['PATH']}")
+    run = chore.run()
+    assert (run["status"], (tmp_path / "hook-ran").exists()) == ("error", False)
+    assert "git 2.30.2, and openclaw needs 2.31" in run["error"]

@@ -77,3 +77,11 @@ def test_a_full_store_refuses_the_whole_transaction(paths):
         switches.put(tx, "small", "x")
         switches.put(tx, "large", "x" * 100_000)
     assert get(paths, "small") is None
+
+
+def test_an_older_sqlite_is_refused_before_anything_is_stored(cli, paths, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.31.1")
+    refused = cli("cron", "add", "--name", "job", "--every", "1d", "--command", "true")
+    assert (refused.code, paths.database.exists()) == (1, False)
+    assert "SQLite 3.31.1, and openclaw needs 3.34" in refused.err

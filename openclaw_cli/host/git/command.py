@@ -4,9 +4,11 @@ Hooks, fsmonitor, filters and transports are turned off here. Callers keep to pl
 repositories, whose config is the model's: `status` and `add` would start git inside them.
 """
 
+import functools
 import os
+import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +16,8 @@ from openclaw_cli.domain.text import one_line
 from openclaw_cli.errors import UserError
 from openclaw_cli.host.guarded_files import open_regular
 
+# An older git ignores `config_environment`, and so would run the repository's hooks and filters.
+LEAST_GIT = (2, 31)
 TIMEOUT_SECONDS = 600
 NO_PROGRAMS = {"core.hooksPath": os.devnull, "core.fsmonitor": "false"}
 
@@ -36,6 +40,25 @@ def config_environment(settings: Mapping[str, str]) -> dict[str, str]:
     return env
 
 
+def check_git() -> str:
+    """Return the version of the git on the PATH. Raises if there is none, or if it is too old to be run safely."""
+    return _checked_version(os.environ.get("PATH"))
+
+
+@functools.cache
+def _checked_version(_search_path: str | None) -> str:
+    """Only a success is cached, so a gateway notices an upgrade of git."""
+    said = _run(Path("/"), ["version"], {}, b"", _CONFIG_TIMEOUT_SECONDS)
+    version = said.removeprefix("git version ")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < LEAST_GIT:
+        least = ".".join(map(str, LEAST_GIT))
+        raise UserError(
+            f"This is git {one_line(version, 60)}, and openclaw needs {least} or later to keep hooks from running.",
+            "Install a newer git, first on the gateway's PATH.",
+        )
+    return version
+
+
 def git(
     cwd: Path,
     *arguments: str | Path,
@@ -43,7 +66,15 @@ def git(
     input: bytes | int = b"",
     timeout: float = TIMEOUT_SECONDS,
 ) -> str:
-    """For calls that read no file of the working tree; others go through `Git`. `input` may be a descriptor."""
+    """Run git and return what it printed. `input` may be a descriptor.
+
+    This is for calls that read no file of the working tree. Others go through `Git`.
+    """
+    check_git()
+    return _run(cwd, arguments, env or {}, input, timeout)
+
+
+def _run(cwd: Path, arguments: Sequence[str | Path], env: Mapping[str, str], input: bytes | int, timeout: float) -> str:
     inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     # A relative folder on the PATH would be searched from inside the repository.
     inherited["PATH"] = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
@@ -52,7 +83,7 @@ def git(
         done = subprocess.run(
             ["git", *arguments],
             cwd=cwd,
-            env={**inherited, **fixed, **(env or {})},
+            env={**inherited, **fixed, **env},
             input=input if isinstance(input, bytes) else None,
             stdin=None if isinstance(input, bytes) else input,
             capture_output=True,
@@ -61,7 +92,8 @@ def git(
     except subprocess.TimeoutExpired:
         raise UserError(f"git {arguments[0]} took over {timeout} seconds in {cwd}.") from None
     except OSError as error:
-        raise UserError(f"Cannot run git in {cwd}: {error.strerror}.", "Check that git is installed.") from None
+        where = "" if error.filename == "git" else f" in {cwd}"
+        raise UserError(f"Cannot run git{where}: {error.strerror}.", "Check that git is installed.") from None
     if done.returncode:
         raise UserError(f"git {arguments[0]} failed in {cwd}: {one_line(done.stderr.decode(errors='replace'), 2000)}")
     return os.fsdecode(done.stdout).removesuffix("\n")
@@ -72,6 +104,21 @@ def fields(output: str) -> list[str]:
     return output.split("\0")[:-1]
 
 
+def _read_settings(tree: Path, env: Mapping[str, str]) -> list[Setting]:
+    """List the config. That starts no hook, so a run that only works inside a repository can do with an older git."""
+    listing = ("config", "--list", "-z", "--show-scope", "--show-origin")
+    try:
+        listed = fields(_run(tree, listing, env, b"", _CONFIG_TIMEOUT_SECONDS))
+    except UserError:
+        check_git()  # its age may be the cause
+        raise
+    return [
+        Setting(scope, origin.removeprefix("file:"), *entry.partition("\n")[::2])
+        for scope, origin, entry in zip(listed[::3], listed[1::3], listed[2::3], strict=True)
+        if scope != "command"
+    ]
+
+
 class Git:
     """One working tree. Its git folder is named outright, so the `.git` in the tree is never consulted."""
 
@@ -79,13 +126,7 @@ class Git:
         self.git_dir = git_dir
         self.tree = tree
         self.env = {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(tree)}
-        listing = ("config", "--list", "-z", "--show-scope", "--show-origin")
-        listed = fields(git(tree, *listing, env=self.env, timeout=_CONFIG_TIMEOUT_SECONDS))
-        self.settings = [
-            Setting(scope, origin.removeprefix("file:"), *entry.partition("\n")[::2])
-            for scope, origin, entry in zip(listed[::3], listed[1::3], listed[2::3], strict=True)
-            if scope != "command"
-        ]
+        self.settings = _read_settings(tree, self.env)
         off = {**NO_PROGRAMS, "core.splitIndex": "false", "core.safecrlf": "false", "submodule.recurse": "false"}
         off["core.quotePath"] = "false"  # or a diff would spell a Chinese file name in octal
         # A .gitattributes file can call any filter that is defined, and a filter can be a script in the tree.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from openclaw_cli.domain.text import one_line
 from openclaw_cli.errors import UserError
-from openclaw_cli.host.git.command import NO_PROGRAMS, TIMEOUT_SECONDS, config_environment, git
+from openclaw_cli.host.git.command import NO_PROGRAMS, TIMEOUT_SECONDS, check_git, config_environment, git
 from openclaw_cli.host.process.child import run_process
 from openclaw_cli.host.process.owner import Owner
 
@@ -29,6 +29,7 @@ def remote_branch(root: Path, ref: str) -> tuple[str, str] | None:
 
 async def reach(owner: Owner, root: Path, argv: Sequence[str], input: str | None = None) -> str:
     """Run git or gh, and return what it printed."""
+    await asyncio.to_thread(check_git)
     env = {name: value for name, value in owner.environment.items() if name not in _LOCAL}
     env |= _UNATTENDED | config_environment(NO_PROGRAMS)
     env["PATH"] = os.pathsep.join(filter(os.path.isabs, os.get_exec_path(env)))
