@@ -29,12 +29,18 @@ def parse_target(text: str) -> Target:
 
 
 def make_target(channel: str | None, to: str | None, account: str | None, thread: str | None) -> Target | None:
-    """The destination that --channel, --to, --account and --thread-id name, or None if they name no channel."""
+    """The destination that --channel, --to, --account and --thread-id name, or None if they name no channel.
+
+    With no channel given, a recipient that is a channel's name means that channel. Were it left to the default
+    channel, ntfy would publish to the public topic of that name.
+    """
     channel, to = _filled_in(channel, "The channel"), _filled_in(to, "The recipient")
     if ":" in channel and not to:
         channel, to = "", channel
-    elif to.lower() == "inbox" and channel.lower() in ("", "last"):
+    elif is_channel(to) and channel.lower() in ("", "last"):
         channel, to = to, ""
+    elif to.lower() == "last" and channel.lower() in ("", "last"):
+        raise UserError("last is not a recipient.", "For the chat that you last wrote from, use: --channel last")
     named = _channel_named(channel) if channel.lower() not in ("", "last") else None
     prefix, rest = _split_prefix(to)
     if named and prefix and named != prefix:
@@ -72,6 +78,12 @@ def _filled_in(text: str | None, what: str) -> str:
             "Give the value. A chat can come from a variable that is set only in the config, as a channel's defaultTo.",
         )
     return (text or "").strip()
+
+
+def channel_of(channel: str | None, to: str | None) -> str | None:
+    """The channel that these two name, without checking the recipient."""
+    channel, to = (channel or "").strip(), (to or "").strip()
+    return _known(channel) or _split_prefix(channel)[0] or _known(to) or _split_prefix(to)[0]
 
 
 def is_channel(word: str) -> bool:

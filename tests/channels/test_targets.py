@@ -44,6 +44,10 @@ def test_parse(text, target):
         (("telegram:123", None, None, None), Target("telegram", "123")),
         (("matrix", "!room:example.com", None, None), Target("matrix", "!room:example.com")),
         ((None, "inbox", None, None), INBOX),
+        ((None, "feishu", None, None), Target("feishu")),
+        (("last", " Lark ", "ops", None), Target("feishu", account="ops")),
+        ((None, "whatsapp", None, None), Target("whatsapp")),
+        (("apprise", "matrix", None, None), Target("apprise", "matrix")),
     ],
 )
 def test_flags(flags, target):
@@ -55,6 +59,7 @@ def test_flags(flags, target):
     [
         (("telegarm", "1", None, None), "Did you mean telegram"),
         ((None, "slak:C1", None, None), "Did you mean slack"),
+        ((None, "last", None, None), "--channel last"),
         (("slack", "telegram:1", None, None), "--channel slack --to channel:C0123456789"),
         (("slack", "https://example.com/x", None, None), "recipient is a URL"),
         (("telegram", "someone", None, None), "telegram:123456789"),

@@ -19,6 +19,7 @@ from openclaw_cli.domain.tasks import Task
 from openclaw_cli.domain.text import short_id
 from openclaw_cli.errors import UserError
 from openclaw_cli.services.jobs import chains, skips
+from openclaw_cli.services.jobs.rerouting import without_old_address
 from openclaw_cli.services.jobs.validate import Validation, validate_job
 from openclaw_cli.store import jobs, tasks, watched_files
 from openclaw_cli.store.database import Store, Tx
@@ -62,7 +63,8 @@ def change(
     while True:
         with store.read() as tx:
             old = jobs.find(tx, reference, set_aside_too=True)
-        job = with_session(store, settings, changed_job(old.job, _for_user(settings, patch), now))
+        whole_patch = without_old_address(old.job, _for_user(settings, patch))
+        job = with_session(store, settings, changed_job(old.job, whole_patch, now))
         job = _with_leader(store, job, patch)
         # A job can always be disabled, even when its model, its project or the policy no longer allows it.
         only_disabled = replace(old.job, enabled=False, updated_at_ms=now) == job
