@@ -235,3 +235,34 @@ def test_a_git_that_would_run_hooks_is_refused(chore, tmp_path, monkeypatch):
     run = chore.run()
     assert (run["status"], (tmp_path / "hook-ran").exists()) == ("error", False)
     assert "git 2.30.2, and openclaw needs 2.31" in run["error"]
+
+
+@pytest.fixture
+def vault(chore):
+    """A filter that stands for git-crypt's, with base64 for the cipher."""
+    chore.share({".gitattributes": "private/** filter=vault\n", "private/may.txt": "d2FnZXMgMTAwCg==\n"})
+    git(chore.repo, "config", "filter.vault.clean", "base64")
+    git(chore.repo, "config", "filter.vault.smudge", "base64 -d")
+    return chore
+
+
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [
+        ("echo wages > 'private/六月 1.txt'", "private/六月 1.txt"),
+        ("echo wages > private/may.txt", "private/may.txt"),
+        ("rm .gitattributes; echo wages > private/june.txt", "private/june.txt"),
+        ("echo '*.key filter=vault' >> .gitattributes; echo wages > new.key", "new.key"),
+    ],
+)
+def test_a_file_that_has_a_filter_is_not_committed(vault, command, named):
+    vault.add_command(f"echo plain > notes.txt; {command}", "--pull-request")
+    run = vault.run()
+    assert (run["status"], vault.branches(), vault.items("approval")) == ("error", ["main"], [])
+    assert f"filter vault, which {named} must" in run["error"]
+    assert (git(vault.repo, "for-each-ref", "refs/openclaw"), len(vault.to_review())) == ("", 1)
+
+
+def test_a_filter_on_other_files_or_on_a_deleted_one_stops_nothing(vault):
+    vault.add_command("echo plain > notes.txt; rm private/may.txt")
+    assert git(vault.repo, "show", f"{vault.run()['commit']}:notes.txt") == "plain"

@@ -65,6 +65,7 @@ def commit_changes(root: Path, changes: Changes, series: str, branch: str, messa
         raise UserError(f"A commit cannot carry the nested repository {nested}.", "Have git ignore it.")
     if not changes.headers():
         return None
+    _refuse_if_filtered(changes)
     change = changes.fingerprint()
     for made in (each for each in _made(root, series) if each.change == change):
         if not (is_superseded(root, series, made.branch, made.commit) or is_ancestor(root, made.commit, changes.base)):
@@ -84,6 +85,16 @@ def commit_changes(root: Path, changes: Changes, series: str, branch: str, messa
     drops = (f"delete {each.ref(series)}" for each in _outdated(root, series) if each.commit != commit)
     _update_refs(root, move, f"update {_Made(change, commit, branch).ref(series)} {commit}", *drops)
     return Commit(branch, commit, is_new=True)
+
+
+def _refuse_if_filtered(changes: Changes) -> None:
+    """Our git calls run no filter, so a file that git-crypt would encrypt would be committed in the clear."""
+    if filtered := changes.filtered():
+        raise UserError(
+            f"Nothing was committed: openclaw does not run the git filter {name_some(set(filtered.values()), 3)}, "
+            f"which {name_some(filtered, 20)} must pass through.",
+            "Bring the changes in with `openclaw worktrees apply` and commit them yourself, or drop --branch.",
+        )
 
 
 def _outdated(root: Path, series: str) -> list[_Made]:

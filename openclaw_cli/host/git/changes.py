@@ -113,6 +113,17 @@ class Changes:
         """The same for the same edits to the same files, whatever else has happened to the base."""
         return hashlib.sha256(os.fsencode(self._diff("--raw", "-z"))).hexdigest()[:32]
 
+    def filtered(self) -> dict[str, str]:
+        """Map each added or modified file that has a git filter to that filter's name.
+
+        The base's attributes count as well as the worktree's, since the run may have edited .gitattributes.
+        """
+        written = [name for name, header in self.headers().items() if not header.endswith("D")]
+        at_base = copy.copy(self._git)
+        at_base.env = at_base.env | {"GIT_INDEX_FILE": f"{self._scratch}/base-index"}
+        at_base("read-tree", self.base)
+        return _filters(at_base, written, "--cached") | _filters(self._git, written)
+
     def commit(self, message: str) -> str:
         """On the base, and on no branch. It needs `to_commit`."""
         git = copy.copy(self._git)
@@ -177,6 +188,13 @@ def untracked_folders(worktree: Git) -> set[str]:
     """Those in which git tracks nothing, each with its slash."""
     listed = worktree("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
     return {name for name in fields(listed) if name.endswith("/")}
+
+
+def _filters(git: Git, names: list[str], *options: str) -> dict[str, str]:
+    listed = os.fsencode("".join(f"{name}\0" for name in names))
+    answers = fields(git("check-attr", *options, "-z", "--stdin", "filter", input=listed))
+    values = zip(answers[::3], answers[2::3], strict=True)
+    return {name: value for name, value in values if value not in ("unspecified", "unset", "set", "")}
 
 
 def _rows(output: str) -> Iterator[tuple[str, str, str]]:
