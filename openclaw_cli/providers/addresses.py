@@ -24,7 +24,7 @@ def host_of(base_url: str) -> str:
 
 
 def is_local(base_url: str) -> bool:
-    """On this machine or a private network, going by the name alone."""
+    """Whether the address is on this machine or a private network, going by its name alone."""
     import ipaddress
 
     host = host_of(base_url)
@@ -34,15 +34,26 @@ def is_local(base_url: str) -> bool:
         return "." not in host or host.endswith(_LOCAL_NAMES)
 
 
+def evident_api(base_url: str) -> Api | None:
+    """The format that an address shows by its port or its path, if it shows one."""
+    parts = urlsplit(base_url)
+    if parts.port == OLLAMA_PORT and not parts.path:
+        return "ollama"
+    if re.search(r"/anthropic(/v1)?$", parts.path) and not is_local(base_url):
+        return "anthropic-messages"
+    return None
+
+
 def mismatch(provider: str, model_id: str, api: Api, base_url: str) -> str | None:
     """Why the server is known to refuse this model at this address in this format, and the remedy."""
     parts, command = urlsplit(base_url), f"openclaw config set models.providers.{provider}"
     host, path = parts.hostname or "", parts.path
     if endpoint := re.search(_ENDPOINT, path):
         return f"The baseUrl of {provider} ends in {endpoint[0]}, which each call adds. Remove that part."
-    if parts.port == OLLAMA_PORT and not path and api.startswith("openai"):
+    evident = evident_api(base_url)
+    if evident == "ollama" and api.startswith("openai"):
         return f"Ollama serves {api} only under /v1. Use its own format: {command}.api ollama"
-    if re.search(r"/anthropic(/v1)?$", path) and not is_local(base_url) and api != "anthropic-messages":
+    if evident == "anthropic-messages" and api != evident:
         return f"The baseUrl of {provider} is for Anthropic's format. Run: {command}.api anthropic-messages"
     if host == "generativelanguage.googleapis.com" and not path.endswith("/openai"):
         return f"Gemini's own format is not spoken here. Run: {command}.baseUrl https://{host}/v1beta/openai"

@@ -73,7 +73,10 @@ def _turn_start(messages: list[Message]) -> int:
 
 
 def _turn_opens_with_own_thinking(model: Model, messages: list[Message]) -> bool:
-    """A thinking budget is refused in a turn that does not, as after a fallback or a trim."""
+    """Whether this turn's first reply, if it has one, began with this model's thinking.
+
+    The API refuses a thinking budget otherwise, as after a fallback or a trim.
+    """
     steps = [message for message in messages[_turn_start(messages) :] if message.role == "assistant"]
     if any(step.model != model.name for step in steps):
         return False
@@ -181,21 +184,28 @@ def read_whole(draft: Draft, data: str) -> None:
 
 def _take(draft: Draft, event: _Event) -> None:
     draft.closed = event.type == "message_stop"
-    if usage := event.message.usage if event.message else event.usage:
-        # The counts are running totals, and a later event may leave some out.
-        known = draft.usage or Usage()
-        cached = usage.cache_read_input_tokens or known.cache_read_tokens
-        stored = usage.cache_creation_input_tokens or known.cache_write_tokens
-        fresh = usage.input_tokens or known.input_tokens - known.cache_read_tokens - known.cache_write_tokens
-        draft.usage = Usage(fresh + cached + stored, usage.output_tokens or known.output_tokens, cached, stored)
-    if not (block := event.content_block or event.delta):
-        return
+    usage = event.message.usage if event.message else event.usage
+    if usage:
+        draft.usage = _updated_usage(draft.usage or Usage(), usage)
+    if block := event.content_block or event.delta:
+        _take_block(draft, event.index, block)
+
+
+def _updated_usage(known: Usage, usage: _Usage) -> Usage:
+    """Merge an event's counts into those known. They are running totals, and a later event may leave some out."""
+    cached = usage.cache_read_input_tokens or known.cache_read_tokens
+    stored = usage.cache_creation_input_tokens or known.cache_write_tokens
+    fresh = usage.input_tokens or known.input_tokens - known.cache_read_tokens - known.cache_write_tokens
+    return Usage(fresh + cached + stored, usage.output_tokens or known.output_tokens, cached, stored)
+
+
+def _take_block(draft: Draft, index: int, block: _Block) -> None:
     if block.type == "tool_use":
-        draft.open_parts[event.index] = draft.open(draft.calls, Part(block.id, block.name))
+        draft.open_parts[index] = draft.open(draft.calls, Part(block.id, block.name))
     elif block.type in ("thinking", "redacted_thinking"):
-        draft.open_parts[event.index] = draft.open(draft.thoughts, Part(sealed=block.data))
+        draft.open_parts[index] = draft.open(draft.thoughts, Part(sealed=block.data))
     draft.stop_reason = block.stop_reason or draft.stop_reason
     draft.add(block.text, draft.text)
-    if part := draft.open_parts.get(event.index):
+    if part := draft.open_parts.get(index):
         draft.add(block.partial_json or block.thinking, part.body)
         draft.add(block.signature, part.signature)

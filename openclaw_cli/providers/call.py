@@ -35,15 +35,18 @@ class Call:
         self._response: httpx2.Response | None = None
         self._client = client()  # slow the first time, which must not count as the model's silence
         self._clock = asyncio.get_running_loop().time
-        self._started = self._heard = self._clock()
-        self._bytes_when_heard = 0
+        self._started = self._last_content_at = self._clock()
+        self._bytes_at_last_content = 0
 
     @property
     def duration_ms(self) -> int:
         return round((self._clock() - self._started) * 1000)
 
     async def reply(self, stall_deadline: Callable[[], float | None]) -> Message:
-        """`stall_deadline` gives the loop time by which the next content must come, or None for no limit."""
+        """Make the call and return the model's message.
+
+        `stall_deadline` gives the loop time by which the next content must come, or None for no limit.
+        """
         import httpx2
 
         try:
@@ -67,20 +70,21 @@ class Call:
         return message
 
     def _ends_tool_work(self) -> bool:
-        """A model that has done its work with tools may have nothing to add, if it stopped of its own accord."""
+        """Whether the model stopped of its own accord after a tool's result. It may then have nothing to add."""
         after_tools = any(each.role == "tool" for each in self.request.messages[-1:])
         return after_tools and self.draft.stop_reason in (None, "stop", "end_turn", "completed")
 
     def describe_silence(self) -> str:
-        silence = f"No content for {self._clock() - self._heard:.1f}s"
+        silence = f"No content for {self._clock() - self._last_content_at:.1f}s"
         if self._response is None:
             return f"{silence}: the server sent no response headers"
         if self.draft.content_chars:
             silence += f" after {self.draft.content_chars:,} characters"
-        kept_alive = self._response.num_bytes_downloaded > self._bytes_when_heard
+        kept_alive = self._response.num_bytes_downloaded > self._bytes_at_last_content
         return f"{silence}: {'only keep-alives came' if kept_alive else 'the stream was open but silent'}"
 
     async def _ask(self, on_content: Callable[[], object]) -> None:
+        """Send the request. If it is refused before any output, adjust it and send it again."""
         model, request, wire = self.model, self.request, self._wire
         parameters = Parameters(wire, model, request)
         while True:
@@ -119,11 +123,11 @@ class Call:
                 if draft.closed:
                     return
                 if draft.content_chars > before:
-                    self._heard, self._bytes_when_heard = self._clock(), response.num_bytes_downloaded
+                    self._last_content_at, self._bytes_at_last_content = self._clock(), response.num_bytes_downloaded
                     on_content()
 
     async def _take_whole(self, response: "httpx2.Response") -> None:
-        """Some servers and proxies answer in one piece although a stream was asked for."""
+        """Read a reply that came in one piece, as some servers and proxies send it although a stream was asked for."""
         body = bytearray()
         await _read_into(body, response, _REPLY_BYTES)
         text = body.decode("utf-8-sig", errors="replace")
@@ -143,7 +147,10 @@ async def _events(response: "httpx2.Response") -> AsyncIterator[str]:
 
 
 async def _lines(response: "httpx2.Response") -> AsyncIterator[str]:
-    """httpx's own `aiter_lines` has no limit, and also splits at U+2028, which JSON may hold as it is."""
+    """Split a response into lines of a limited length.
+
+    httpx's own `aiter_lines` has no limit, and also splits at U+2028, which JSON may hold as it is.
+    """
     line = bytearray()
     async for chunk in response.aiter_bytes():
         *ends, rest = chunk.split(b"\n")

@@ -12,11 +12,11 @@ from openclaw_cli.config.secrets import require
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain.runs import Usage
 from openclaw_cli.errors import UserError, did_you_mean
-from openclaw_cli.providers.addresses import host_of, is_address, is_local, mismatch
+from openclaw_cli.providers.addresses import evident_api, host_of, is_address, is_local, mismatch
 from openclaw_cli.providers.presets import PRESETS, Preset
 
 if TYPE_CHECKING:
-    from openclaw_cli.providers.figures import Rates
+    from openclaw_cli.providers.figures import Entry, Rates
 
 ACP_PREFIX = "acp/"
 DEFAULT_CONTEXT_WINDOW = 128_000
@@ -59,7 +59,7 @@ class Model(msgspec.Struct, frozen=True):
         return f"{self.provider}/{self.id}"
 
     def price(self, usage: Usage) -> float | None:
-        """In USD. None when the model's prices are not known."""
+        """The cost of this usage in USD, or None when the model's prices are not known."""
         if not self.cost:
             return None
         cost = next((tier.cost for tier in reversed(self.tiers) if usage.input_tokens > tier.above), self.cost)
@@ -73,7 +73,7 @@ class Model(msgspec.Struct, frozen=True):
 
 
 def full_name(settings: Settings, name: str) -> str:
-    """An alias becomes provider/name. Letter case does not matter in an alias or a provider."""
+    """Resolve an alias to provider/name. Letter case does not matter in an alias or a provider."""
     name = name.strip()
     aliased = settings.config.agents.defaults.models
     name = next((full for full, entry in aliased.items() if entry.alias.lower() == name.lower()), name)
@@ -89,7 +89,8 @@ def model_chain(
 ) -> list[str]:
     """The models of one turn, in order. What the job leaves unset comes from its agent."""
     agent = settings.agent(agent_id)
-    if not (primary := model or agent.model):
+    primary = model or agent.model
+    if not primary:
         return []
     names = (primary, *(agent.fallbacks if fallbacks is None else fallbacks))
     return list(dict.fromkeys(full_name(settings, name) for name in names if name.strip()))
@@ -139,13 +140,17 @@ def find_acp_agent(settings: Settings, name: str) -> AcpAgent:
 
 
 def _whole_path(written: str, key: str) -> str:
-    if not os.path.isabs(path := os.path.expanduser(require(written, key))):
+    path = os.path.expanduser(require(written, key))
+    if not os.path.isabs(path):
         raise UserError(f"{key} has {written!r}, which is not a whole path.", "Begin it with / or ~/.")
     return os.path.normpath(path)
 
 
 def find_model(settings: Settings, name: str, now: int | None = None) -> Model:
-    """With the prices that hold at `now`. This reads the table of figures, so the gateway calls it on a thread."""
+    """Resolve a model, with the prices that hold at `now`.
+
+    This reads the table of figures, so the gateway calls it on a thread.
+    """
     model, known = _connection(settings, name), model_figures(settings, name, now)
     return msgspec.structs.replace(model, context_window=known.window, cost=known.cost, tiers=known.tiers)
 
@@ -162,35 +167,64 @@ def find_models(settings: Settings, names: list[str]) -> dict[str, Model | UserE
 
 
 def model_figures(settings: Settings, name: str, now: int | None = None) -> Figures:
-    """The config's figures, else the catalogue's. This needs no key."""
+    """A model's window and prices: the config's, else the catalogue's. This needs no key."""
     from openclaw_cli.host.clock import now_ms
-    from openclaw_cli.providers import figures  # cron add does without it
 
     provider, _, model_id = name.partition("/")
-    table, preset = _provider(settings, provider)
-    own, base_url = _entry(table, model_id), table.base_url or preset.base_url
-    local = is_address(base_url) and is_local(base_url)
-    book = figures.current_table(settings.paths)
-    host = figures.host_at(book, base_url) if table.base_url and not local else None
-    # Ollama's names are the user's own to choose.
-    maker = (
-        None if provider == "ollama" else next((_MAKERS[each] for each in _MAKERS if re.match(each, model_id)), None)
-    )
-    host = host or preset.catalogue or maker
-    listed = figures.find_entry(book, host, model_id) if host else None
-    window = listed.window if listed else None
-    if not window and preset.windows_from:
-        other, prefix = preset.windows_from
-        window = entry.window if (entry := figures.find_entry(book, other, prefix + model_id)) else None
-    source: Source = "config" if own.context_window else "catalogue" if window else "assumed"
-    window = own.context_window or window or DEFAULT_CONTEXT_WINDOW
+    table, _ = _provider(settings, provider)
+    own = _entry(table, model_id)
+    listed = _catalogue_entry(settings, provider, model_id)
+    window, source = _window(settings, provider, own, listed)
     if own.cost:
         return Figures(window, source, own.cost, "config")
-    if listed and (tiers := listed.tiers(now_ms() if now is None else now)):
-        return Figures(window, source, tiers[0].cost, "catalogue", tiers[1:])
-    if local and not (listed or maker or model_id.endswith((":cloud", "-cloud"))):
+    if listed:
+        tiers = listed.tiers(now_ms() if now is None else now)
+        return Figures(window, source, tiers[0].cost, "catalogue", tiers[1:]) if tiers else Figures(window, source)
+    is_paid = _maker(provider, model_id) or model_id.endswith((":cloud", "-cloud"))
+    if _is_local_provider(settings, provider) and not is_paid:
         return Figures(window, source, Cost(), "local")
     return Figures(window, source)
+
+
+def _catalogue_entry(settings: Settings, provider: str, model_id: str) -> "Entry | None":
+    """Look a model up under the host at its address, else under its preset, else under its maker."""
+    from openclaw_cli.providers import figures  # cron add does without it
+
+    table, preset = _provider(settings, provider)
+    catalogue = figures.current_table(settings.paths)
+    host = None
+    if table.base_url and not _is_local_provider(settings, provider):
+        host = figures.host_at(catalogue, table.base_url)
+    host = host or preset.catalogue or _maker(provider, model_id)
+    return figures.find_entry(catalogue, host, model_id) if host else None
+
+
+def _window(settings: Settings, provider: str, own: ModelEntry, listed: "Entry | None") -> tuple[int, Source]:
+    """A model's context window, and where that figure came from."""
+    from openclaw_cli.providers import figures
+
+    if own.context_window:
+        return own.context_window, "config"
+    _, preset = _provider(settings, provider)
+    if preset.windows_from and not (listed and listed.window):
+        other_host, prefix = preset.windows_from
+        listed = figures.find_entry(figures.current_table(settings.paths), other_host, prefix + own.id)
+    if listed and listed.window:
+        return listed.window, "catalogue"
+    return DEFAULT_CONTEXT_WINDOW, "assumed"
+
+
+def _maker(provider: str, model_id: str) -> str | None:
+    """The catalogue's name for the maker of a closed model, going by the model's name."""
+    if provider == "ollama":  # its names are the user's own to choose
+        return None
+    return next((maker for pattern, maker in _MAKERS.items() if re.match(pattern, model_id)), None)
+
+
+def _is_local_provider(settings: Settings, provider: str) -> bool:
+    table, preset = _provider(settings, provider)
+    base_url = table.base_url or preset.base_url
+    return is_address(base_url) and is_local(base_url)
 
 
 def key_variables(settings: Settings, provider: str) -> tuple[str, ...]:
@@ -213,15 +247,19 @@ def _entry(table: Provider, model_id: str) -> ModelEntry:
     return next((each for each in table.models if each.id == model_id), ModelEntry(model_id))
 
 
-def _api(provider: str, table: Provider, preset: Preset) -> Api:
-    """A preset's format goes with its address. Another address speaks what 0.1.0 spoke to it, unless `api` is set."""
-    if table.base_url and not table.api:
-        return "anthropic-messages" if provider == "anthropic" else "openai-completions"
-    return table.api or preset.api
+def _api(provider: str, table: Provider, preset: Preset, base_url: str) -> Api:
+    """Choose the wire format: the config's, else the preset's where the address is known to speak it.
+
+    Any other address gets chat completions, which nearly every proxy and local server speaks.
+    """
+    if table.api:
+        return table.api
+    speaks_preset = not table.base_url or provider == "anthropic" or evident_api(base_url) == preset.api
+    return preset.api if speaks_preset else "openai-completions"
 
 
 def _connection(settings: Settings, name: str) -> Model:
-    """All of a model but its window and prices."""
+    """Resolve a model's address, format and key, without looking in the catalogue."""
     provider, _, model_id = name.partition("/")
     configured, key = settings.config.models.providers, f"models.providers.{provider}"
     if not model_id:
@@ -246,7 +284,7 @@ def _connection(settings: Settings, name: str) -> Model:
     return Model(
         provider=provider,
         id=model_id,
-        api=_api(provider, table, preset),
+        api=_api(provider, table, preset, base_url),
         base_url=base_url,
         api_key=api_key,
         headers={header: _header(value, f"{key}.headers.{header}") for header, value in table.headers.items()},

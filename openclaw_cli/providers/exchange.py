@@ -38,6 +38,8 @@ class Part(msgspec.Struct):
 
 
 class Draft:
+    """A reply as it grows, from the events of its stream."""
+
     def __init__(self) -> None:
         self.text = io.StringIO()
         self.calls: list[Part] = []
@@ -57,35 +59,37 @@ class Draft:
 
     @usage.setter
     def usage(self, reported: Usage) -> None:
-        """A count that cannot be true is ignored: it would undo a budget, or be too large to store."""
+        """Keep the reported usage, unless a count cannot be true: that would undo a budget, or not fit the store."""
         if all(0 <= count <= _MOST_TOKENS for count in msgspec.structs.astuple(reported)):
             self._usage = reported
 
     def add(self, fragment: str | None, to: io.StringIO | None) -> None:
+        """Count a fragment of output, and append it to `to` if that is given."""
         if fragment:
-            self._hold(len(fragment))
+            self._count_against_limit(len(fragment))
             self.content_chars += 0 if fragment.isspace() else len(fragment)
             if to is not None:
                 to.write(fragment)
 
     def add_arguments(self, arguments: Any, call: Part) -> None:
-        """They should be JSON in a string, but some servers give the object."""
+        """Append to a call's arguments. They should be JSON in a string, but some servers give the object."""
         self.add(arguments if isinstance(arguments, str | None) else seal(arguments), call.body)
 
     def think(self, fragment: str | None, sealed: str | None = None) -> None:
-        """Add to the stretch of reasoning that has this state, or begin it."""
+        """Append to the stretch of reasoning that has this sealed state, or begin one."""
         if fragment:
             thought = next((each for each in self.thoughts if each.sealed == sealed), None)
             self.add(fragment, (thought or self.open(self.thoughts, Part(sealed=sealed))).body)
 
     def open(self, parts: list[Part], part: Part) -> Part:
-        self._hold(_PART_CHARS + len(part.id) + len(part.name) + len(part.sealed or ""))
+        """Begin a tool call or a stretch of reasoning, as the last of `parts`."""
+        self._count_against_limit(_PART_CHARS + len(part.id) + len(part.name) + len(part.sealed or ""))
         self.content_chars += len(part.name) + len(part.sealed or "")
         part.calls_before = len(self.calls)
         parts.append(part)
         return part
 
-    def _hold(self, chars: int) -> None:
+    def _count_against_limit(self, chars: int) -> None:
         self._held_chars += chars
         if self._held_chars > REPLY_MAX_CHARS:
             raise CallError("server_error", f"The reply passed the limit of {REPLY_MAX_CHARS:,} characters")
@@ -105,16 +109,20 @@ class Draft:
 
 
 def own_reasoning(model: Model, message: Message) -> tuple[Reasoning, ...]:
-    """The one gate through which reasoning reaches a request: it goes only to the model that made it."""
+    """A message's reasoning if this model made it, else none. Every wire format reads it through here."""
     return message.reasoning if message.model == model.name else ()
 
 
 def seal(state: Any) -> str:
+    """Encode a provider's state as text, to be stored with the reasoning and sent back."""
     return msgspec.json.encode(state).decode()
 
 
 def unsealed(reasoning: Reasoning) -> dict[str, Any]:
-    """Its state. A provider's `api` may have changed since, so each format takes only the shapes that it knows."""
+    """Decode the state that is stored with reasoning.
+
+    The provider's `api` may have changed since, so each format takes only the shapes that it knows.
+    """
     return _json_object(reasoning.sealed or "") or {}
 
 
@@ -123,7 +131,10 @@ def arguments_text(call: ToolCall) -> str:
 
 
 def arguments_of(call: ToolCall) -> dict[str, Any] | None:
-    """None when the model wrote no JSON object. Servers refuse a history that holds such arguments."""
+    """Decode a call's arguments, or return None if the model wrote no JSON object.
+
+    Servers refuse a history that holds such arguments.
+    """
     return _json_object(call.arguments)
 
 

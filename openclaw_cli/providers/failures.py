@@ -28,7 +28,7 @@ _STATUS_BY_WORDS = {
 
 
 class CallError(Exception):
-    """The text is the provider's own and may quote a secret. The chain redacts it."""
+    """A model call failed. The text is the provider's own and may quote a secret, so the chain redacts it."""
 
     def __init__(self, outcome: AttemptOutcome, text: str, retry_after_ms: int | None = None) -> None:
         super().__init__(text)
@@ -45,7 +45,7 @@ def http_failure(status: int, body: str, retry_after_ms: int | None) -> CallErro
         parsed = body
     if isinstance(parsed, list) and parsed and isinstance(parsed[0], dict):
         parsed = parsed[0]  # Gemini's errors come in a list
-    error = parsed.get("error") or parsed if isinstance(parsed, dict) else body
+    error = (parsed.get("error") or parsed) if isinstance(parsed, dict) else body
     words = _words(error).strip()
     if status < 300 and isinstance(parsed, dict) and parsed.get("error"):
         return stream_failure(error)

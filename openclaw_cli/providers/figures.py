@@ -122,7 +122,10 @@ def find_entry(table: Table, host: str, model_id: str) -> Entry | None:
 
 
 def _fits(name: str, model_id: str) -> bool:
-    """Most names need no pattern, and compiling a provider's worth of them would delay the first request."""
+    """Whether a model's id matches one of an entry's names.
+
+    Most names need no pattern, and compiling a provider's worth of them would delay the first request.
+    """
     match name[0]:
         case "^":
             return model_id.startswith(name[1:])

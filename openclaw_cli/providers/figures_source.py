@@ -25,7 +25,7 @@ def installed_version() -> str | None:
 
 
 def make_table(today: date) -> str:
-    """Reads the data that the package ships. Its own updater, which downloads, is never started."""
+    """Build the table from the data that the package ships. Its own updater, which downloads, is never started."""
     providers = importlib.import_module("genai_prices.data").providers
     package = metadata.distribution(PACKAGE)
     hosts = tuple(Host(each.id, each.api_pattern, tuple(each.fallback_model_providers or ())) for each in providers)
@@ -75,7 +75,10 @@ def _ms(day: date, clock: time) -> int:
 
 
 def _tiers(price: Any) -> tuple[Rates, ...]:
-    """Empty for a model that is charged by something other than tokens. One with no price at all is free."""
+    """A price as rates by request length.
+
+    There are none for a model that is charged by something other than tokens. One with no price at all is free.
+    """
     given = {name: value for name, value in vars(price).items() if value is not None and not name.startswith("_")}
     if given and not given.keys() & set(_PRICES):
         return ()

@@ -34,7 +34,10 @@ def body(model: Model, request: Request) -> dict[str, Any]:
 
 
 def adjust_window(model: Model, request: Request, failure: CallError) -> bool:
-    """Digits and hashes take up to a token a byte, so a prompt that overflowed may fit a wider window."""
+    """Widen the window after an overflow, and return whether it grew.
+
+    Digits and hashes take up to a token a byte, so the first estimate may have been too low.
+    """
     if failure.outcome == "server_error":
         _windows.pop((url(model), model.id), None)  # the machine may lack the memory for it
     if failure.outcome != "context_overflow":
@@ -116,6 +119,6 @@ def read(draft: Draft, data: str) -> None:
 
 
 def read_whole(draft: Draft, data: str) -> None:
-    """A proxy may give the lines of a stream in one piece, under another content type."""
+    """Read the lines of a stream that a proxy gave in one piece, under another content type."""
     for chunk in msgspec.json.Decoder(msgspec.Raw).decode_lines(data):
         read(draft, bytes(chunk).decode())

@@ -44,7 +44,10 @@ def body(model: Model, request: Request) -> dict[str, Any]:
 
 
 def cache_key(request: Request) -> str:
-    """Requests that begin alike share a key, which steers them to the machine that has their beginning cached."""
+    """A key that requests with the same beginning share.
+
+    It steers them to the machine that has that beginning cached.
+    """
     beginning = seal([request.system[:1024], [tool.name for tool in request.tools]])
     return hashlib.sha256(beginning.encode()).hexdigest()[:32]
 
@@ -86,27 +89,37 @@ def _message(model: Model, message: Message) -> dict[str, Any]:
     fields: dict[str, Any] = {"role": message.role, "content": message.text}
     if message.role == "tool":
         fields["tool_call_id"] = message.tool_call_id
-    own = [(each, unsealed(each)) for each in own_reasoning(model, message)]
     if message.tool_calls:
-        extras = {each.calls_before: state for each, state in own if "extra_content" in state}
-        if not extras and "gemini" in model.id and model.provider != "openrouter":
-            extras = {0: {"extra_content": _UNSIGNED}}
-        fields["tool_calls"] = [
-            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments_text(call)}}
-            | extras.get(index, {})
-            for index, call in enumerate(message.tool_calls)
-        ]
-    if details := [_detail(each, state) for each, state in own if str(state.get("type")).startswith("reasoning.")]:
-        fields["reasoning_details"] = details
-    elif (
-        plain := [each.text for each, _ in own if each.sealed == _PLAIN_REASONING]
-    ) and model.provider == "openrouter":
-        fields["reasoning"] = plain[0]
-    if thought := "".join(each.text for each, _ in own if not each.sealed):
+        fields["tool_calls"] = _tool_calls(model, message)
+    own = own_reasoning(model, message)
+    fields |= _sealed_reasoning(model, own)
+    if thought := "".join(each.text for each in own if not each.sealed):
         fields["reasoning_content"] = thought
     elif message.role == "assistant" and model.provider == "deepseek":
         fields["reasoning_content"] = ""  # DeepSeek demands the key even on another model's messages
     return fields
+
+
+def _tool_calls(model: Model, message: Message) -> list[dict[str, Any]]:
+    """A message's tool calls, each with the thought signature that Gemini wants back."""
+    states = ((each.calls_before, unsealed(each)) for each in own_reasoning(model, message))
+    extras = {index: state for index, state in states if "extra_content" in state}
+    if not extras and "gemini" in model.id and model.provider != "openrouter":
+        extras = {0: {"extra_content": _UNSIGNED}}
+    return [
+        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments_text(call)}}
+        | extras.get(index, {})
+        for index, call in enumerate(message.tool_calls)
+    ]
+
+
+def _sealed_reasoning(model: Model, own: tuple[Reasoning, ...]) -> dict[str, Any]:
+    """The fields that hand back reasoning which came as `reasoning_details` or as `reasoning`."""
+    states = ((each, unsealed(each)) for each in own)
+    if details := [_detail(each, state) for each, state in states if str(state.get("type")).startswith("reasoning.")]:
+        return {"reasoning_details": details}
+    plain = [each.text for each in own if each.sealed == _PLAIN_REASONING]
+    return {"reasoning": plain[0]} if plain and model.provider == "openrouter" else {}
 
 
 def _detail(reasoning: Reasoning, state: dict[str, Any]) -> dict[str, Any]:
@@ -184,17 +197,21 @@ def read(draft: Draft, data: str) -> None:
         raise stream_failure(chunk.error or choice.error or f"the stream ended with {choice.finish_reason}")
     draft.stop_reason = choice.finish_reason or draft.stop_reason
     if delta := choice.delta or choice.message:
-        pieces = delta.content if isinstance(delta.content, list) else [_Piece(delta.content or delta.refusal or "")]
-        for piece in pieces:
-            draft.add(piece.text, draft.text)
-            draft.add(str(piece.thinking or ""), None)
-        draft.think(delta.reasoning_content)
-        if not (delta.reasoning_content or delta.reasoning_details):  # otherwise it repeats them
-            draft.think(delta.reasoning, _PLAIN_REASONING)
-        for detail in delta.reasoning_details or ():
-            _read_detail(draft, detail)
-        for call in delta.tool_calls or ():
-            _read_call(draft, call)
+        _read_delta(draft, delta)
+
+
+def _read_delta(draft: Draft, delta: _Delta) -> None:
+    pieces = delta.content if isinstance(delta.content, list) else [_Piece(delta.content or delta.refusal or "")]
+    for piece in pieces:
+        draft.add(piece.text, draft.text)
+        draft.add(str(piece.thinking or ""), None)
+    draft.think(delta.reasoning_content)
+    if not (delta.reasoning_content or delta.reasoning_details):  # otherwise it repeats them
+        draft.think(delta.reasoning, _PLAIN_REASONING)
+    for detail in delta.reasoning_details or ():
+        _read_detail(draft, detail)
+    for call in delta.tool_calls or ():
+        _read_call(draft, call)
 
 
 def read_whole(draft: Draft, data: str) -> None:
@@ -214,7 +231,10 @@ def _usage(usage: _Usage) -> Usage:
 
 
 def _read_detail(draft: Draft, detail: dict[str, Any]) -> None:
-    """OpenRouter streams a block of reasoning in pieces, with its signature last, and wants the block back whole."""
+    """Add a piece of OpenRouter's reasoning to its block.
+
+    A block comes in pieces, with its signature last, and must be sent back whole.
+    """
     words, signature = detail.pop("text", None) or detail.pop("summary", None), detail.pop("signature", None)
     last = draft.thoughts[-1] if draft.thoughts else None
     begun = msgspec.json.decode(last.sealed) if last and last.sealed and not last.signature.tell() else {}
@@ -228,7 +248,9 @@ def _read_call(draft: Draft, call: _Call) -> None:
     function = call.function or _Function()
     part = draft.open_parts.get(call.index or 0)
     # Some servers number every call 0 or not at all, so a name with a new id, or with neither, also starts one.
-    if part is None or (function.name and (part.id not in ("", call.id) if call.id else call.index is None)):
+    has_new_id = call.id and part and part.id not in ("", call.id)
+    is_unmarked = not call.id and call.index is None
+    if part is None or (function.name and (has_new_id or is_unmarked)):
         part = draft.open_parts[call.index or 0] = draft.open(draft.calls, Part(call.id or "", function.name or ""))
     if call.id and not part.id:
         draft.add(call.id, None)

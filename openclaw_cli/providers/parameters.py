@@ -1,7 +1,7 @@
 """After a refusal, ask again without a part of the request that the call can do without.
 
-No provider's wording is known here. A part is suspected first when the refusal quotes one of its own keys, and is
-found guilty when leaving it out changes the answer.
+No provider's wording is known here. A part whose keys the refusal quotes is left out first. A part stays out if
+leaving it out changed the answer.
 """
 
 import re
@@ -53,13 +53,24 @@ class Parameters:
         return self._body_without(self._left_out)
 
     def leave_one_out(self, failure: CallError) -> bool:
-        """False when no other body is worth sending."""
+        """Leave the likeliest cause of a refusal out of the next body. Return whether that body is worth sending."""
         if failure.outcome != "bad_request" or failure.status not in (400, 422) or self._tried_all:
             return False
         refusal = re.sub(r"\S*\d\S*", "", str(failure))  # without request ids and times
         if refusal == self._last_refusal:
             self._put_back.append(self._left_out.pop())
         self._last_refusal = refusal
+        if suspects := self._suspects(failure):
+            self._left_out.append(max(suspects, key=suspects.__getitem__))
+            self._untried.remove(self._left_out[-1])
+            return True
+        # A server that refuses two parts in the same words hides each behind the other.
+        self._tried_all = True
+        self._left_out += self._put_back
+        return bool(self._put_back) and len(self._left_out) - len(self._known) > 1
+
+    def _suspects(self, failure: CallError) -> dict[_Option, int]:
+        """The untried options that may have caused the refusal, each with how many of its keys the refusal quotes."""
         said, sent = f"{failure} {failure.parameter}".lower(), set(_leaves(self.body()))
         suspects: dict[_Option, int] = {}
         for option in self._untried:
@@ -69,17 +80,13 @@ class Parameters:
             named = sum(key in said for key in keys)
             if changed and (named or option.name not in _ONLY_IF_NAMED):
                 suspects[option] = named
-        if suspects:
-            self._left_out.append(max(suspects, key=suspects.__getitem__))
-            self._untried.remove(self._left_out[-1])
-            return True
-        # A server that refuses two parts in the same words hides each behind the other.
-        self._tried_all = True
-        self._left_out += self._put_back
-        return bool(self._put_back) and len(self._left_out) - len(self._known) > 1
+        return suspects
 
     def accepted(self) -> list[RunWarning]:
-        """Remember what had to be left out. A setting of the user's is warned of each time, and our own once."""
+        """Remember what had to be left out, and return warnings about it.
+
+        A setting of the user's is warned of each time, and a parameter of our own once.
+        """
         # Reasoning is refused for what is in one conversation, which says nothing about the next.
         self._memory.update(option for option in self._left_out if option.name != _REASONING)
         told = (option for option in self._left_out if option.value or option not in self._known)

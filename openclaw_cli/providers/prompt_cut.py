@@ -14,8 +14,12 @@ _SMALLEST_REAL_COUNT = 256  # a proxy that does not count gives a token or ten
 
 
 def prompt_cut(model: Model, request: Request, usage: Usage | None, counts_whole_prompt: bool) -> RunWarning | None:
-    """The server's count is compared with the fewest tokens that the text can be, never with an estimate."""
-    if not usage or (read := usage.input_tokens) < _SMALLEST_REAL_COUNT:
+    """Warn if the server read fewer tokens than the prompt must have.
+
+    Its count is compared with the fewest tokens that the text can be, never with an estimate.
+    """
+    read = usage.input_tokens if usage else 0
+    if read < _SMALLEST_REAL_COUNT:
         return None
     if not counts_whole_prompt and (read + 16) % 1024 > 32:
         return None  # only a count that fills a window tells a cut from a cache

@@ -36,7 +36,8 @@ def body(model: Model, request: Request) -> dict[str, Any]:
         fields["max_output_tokens"] = max(model.max_tokens, _LEAST_REPLY_TOKENS)
     if not re.match(r"gpt-[34]", model.id):  # these do not reason, and refuse the question
         fields["include"] = ["reasoning.encrypted_content"]
-    reasoning = {"effort": level} if (level := effort(model, request.thinking)) else {}
+    level = effort(model, request.thinking)
+    reasoning = {"effort": level} if level else {}
     if request.thinking != "off" and (request.thinking or re.match(OPENAI_REASONER, model.id)):
         reasoning["summary"] = "auto"  # hidden reasoning would look like a stall
     return fields | ({"reasoning": reasoning} if reasoning else {})
@@ -64,7 +65,10 @@ def _items(model: Model, message: Message) -> list[dict[str, Any]]:
 def _reasoning_items(own: tuple[Reasoning, ...], calls_before: int) -> list[dict[str, Any]]:
     items = []
     for each in own:
-        if each.calls_before != calls_before or (item := unsealed(each)).get("type") != "reasoning":
+        if each.calls_before != calls_before:
+            continue
+        item = unsealed(each)
+        if item.get("type") != "reasoning":
             continue
         if "encrypted_content" in item:
             items.append(item | {"summary": [{"type": "summary_text", "text": each.text}] if each.text else []})
@@ -118,7 +122,10 @@ class _Event(msgspec.Struct):
 
 
 def read(draft: Draft, data: str) -> None:
-    """Deltas are signs of life. The reply is made of finished items, as only those are sure to be whole."""
+    """Take one event of the stream.
+
+    Deltas are signs of life. The reply is made of finished items, as only those are sure to be whole.
+    """
     if data.strip() == "[DONE]":
         return
     event = msgspec.json.decode(data, type=_Event)
@@ -141,10 +148,9 @@ def read_whole(draft: Draft, data: str) -> None:
 
 
 def _finish(draft: Draft, response: _Response, failed: bool) -> None:
-    if usage := response.usage:
-        cache = usage.input_tokens_details or TokenDetails()
-        counts = (usage.input_tokens, usage.output_tokens, cache.cached_tokens, cache.cache_write_tokens)
-        draft.usage = Usage(*(count or 0 for count in counts))
+    """Build the reply from the response's finished items, and close the draft."""
+    if response.usage:
+        draft.usage = _usage(response.usage)
     if failed or response.error:
         raise stream_failure(response.error or "the response failed")
     items: list[_Item] = response.output or list(draft.finished_items.values())
@@ -154,21 +160,37 @@ def _finish(draft: Draft, response: _Response, failed: bool) -> None:
             draft.add_arguments(item.arguments, part)
         elif item.type == "reasoning":
             _take_reasoning(draft, item)
-    messages = [item for item in items if item.type == "message"]
-    # What the model said on the way is no part of its answer.
+    _take_answer(draft, [item for item in items if item.type == "message"])
+    draft.stop_reason = _stop_reason(response)
+    draft.closed = True
+
+
+def _usage(usage: _Usage) -> Usage:
+    cache = usage.input_tokens_details or TokenDetails()
+    counts = (usage.input_tokens, usage.output_tokens, cache.cached_tokens, cache.cache_write_tokens)
+    return Usage(*(count or 0 for count in counts))
+
+
+def _stop_reason(response: _Response) -> str | None:
+    reason = response.incomplete_details.reason if response.incomplete_details else None
+    return "length" if reason == "max_output_tokens" else reason or response.status
+
+
+def _take_answer(draft: Draft, messages: list[_Item]) -> None:
+    """Replace the streamed text with the final answer. What the model said on the way is no part of it."""
     messages = [item for item in messages if item.phase == "final_answer"] or messages
     if text := "\n\n".join(filter(None, (_joined(item.content, "") for item in messages))):
         draft.text = io.StringIO()
         draft.add(text, draft.text)
     if messages and messages[-1].phase:
         draft.open(draft.thoughts, Part(sealed=seal({"phase": messages[-1].phase})))
-    reason = response.incomplete_details.reason if response.incomplete_details else None
-    draft.stop_reason = "length" if reason == "max_output_tokens" else reason or response.status
-    draft.closed = True
 
 
 def _take_reasoning(draft: Draft, item: _Item) -> None:
-    """OpenAI gives its reasoning encrypted, and servers of open models give it as text. A bare summary is useless."""
+    """Keep a reasoning item that can be sent back.
+
+    OpenAI gives it encrypted, and servers of open models give it as text. A bare summary is useless.
+    """
     state = {"type": "reasoning", "id": item.id}
     if item.encrypted_content:
         part = draft.open(draft.thoughts, Part(sealed=seal(state | {"encrypted_content": item.encrypted_content})))

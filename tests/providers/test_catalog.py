@@ -103,12 +103,12 @@ def with_provider(paths, name, **table):
 @pytest.mark.parametrize(
     ("name", "table", "words"),
     [
-        ("ollama/x", {"baseUrl": "http://localhost:11434"}, "api ollama"),
+        ("ollama/x", {"baseUrl": "http://localhost:11434", "api": "openai-completions"}, "api ollama"),
         ("p/x", {"baseUrl": "http://models.invalid/v1/chat/completions"}, "Remove that part"),
         ("p/x", {"baseUrl": "http://models.invalid:80a/v1"}, "http://"),
         ("p/x", {"baseUrl": "https://api.groq.com/openai/v1"}, "needs an API key"),
         ("groq/x", {"apiKey": ""}, "needs an API key"),
-        ("minimax/x", {"baseUrl": "https://api.minimaxi.com/anthropic", "apiKey": "k"}, "api anthropic-messages"),
+        ("p/x", {"baseUrl": "https://api.minimaxi.com/anthropic", "apiKey": "k"}, "api anthropic-messages"),
         ("google/x", {"baseUrl": "https://generativelanguage.googleapis.com/v1beta", "apiKey": "k"}, "v1beta/openai"),
         ("openai/gpt-5.6-sol", {"api": "openai-completions", "apiKey": "k"}, "api openai-responses"),
         ("openai/gpt-6-luna", {"baseUrl": "https://api.openai.com/v1", "apiKey": "k"}, "api openai-responses"),
@@ -128,7 +128,7 @@ def test_each_variable_of_a_preset_is_enough(paths, monkeypatch, name):
 
 
 @pytest.mark.parametrize("name", ["openai", "ollama", "minimax", "xai"])
-def test_an_address_of_ones_own_keeps_the_released_format(paths, name):
+def test_an_address_that_shows_no_format_gets_chat_completions(paths, name):
     settings = with_provider(paths, name, baseUrl="http://models.invalid/v1", apiKey="k")
     assert find_model(settings, f"{name}/x").api == "openai-completions"
 
@@ -145,6 +145,10 @@ def test_a_newer_presets_key_goes_only_to_its_provider(paths, monkeypatch, host,
         ("openai", {}, "openai-responses", "https://api.openai.com/v1"),
         ("openai", {"api": "openai-completions"}, "openai-completions", "https://api.openai.com/v1"),
         ("ollama", {}, "ollama", "http://localhost:11434"),
+        ("ollama", {"baseUrl": "http://box:11434/"}, "ollama", "http://box:11434"),
+        ("ollama", {"baseUrl": "http://box:11434/v1"}, "openai-completions", "http://box:11434/v1"),
+        ("minimax", {"baseUrl": "https://m.invalid/anthropic"}, "anthropic-messages", "https://m.invalid/anthropic"),
+        ("anthropic", {"baseUrl": "http://box:4000"}, "anthropic-messages", "http://box:4000"),
         ("ollama", {"api": "openai-completions"}, "openai-completions", "http://localhost:11434/v1"),
         ("minimax", {"api": "openai-completions"}, "openai-completions", "https://api.minimax.io/v1"),
     ],
