@@ -106,6 +106,6 @@ class Channels(Table, frozen=True):
 
     @property
     def any_listens(self) -> bool:
-        """Asked before any code for listening is loaded."""
+        """Whether any channel or account has `listen` on. This loads no code for listening."""
         tables = [table for table in structs.astuple(self) if hasattr(table, "listen")]
         return any(each.listen for table in tables for each in (table, *table.accounts.values()))

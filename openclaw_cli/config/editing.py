@@ -12,6 +12,7 @@ from openclaw_cli.config.files import MIB, parse_toml, read_text, write_private
 from openclaw_cli.config.keys import Key, Steps, value_at
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.config.tables import ContentError, MissingKeyError
 from openclaw_cli.errors import UserError
 
 Written = dict[str, Any]
@@ -31,7 +32,7 @@ def problem_in(paths: Paths, written: Written) -> UserError | None:
 
 @contextlib.contextmanager
 def editing(paths: Paths) -> Iterator[Written]:
-    """The file's content, to change in place. It is saved if the block ends well; other editors wait."""
+    """Yield the file's content to change in place, and save it unless the block raises. Other editors wait."""
     paths.config.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # The folder is locked because the file is replaced.
     folder = os.open(paths.config.parent, os.O_RDONLY)
@@ -51,7 +52,10 @@ def editing(paths: Paths) -> Iterator[Written]:
 
 
 def set_value(paths: Paths, written: Written, key: Key, value: Any) -> None:
-    """In a config that is already broken, a value that is right by itself is let through."""
+    """Set a key, unless that makes the config invalid.
+
+    A config that is already invalid accepts any value that is valid by itself.
+    """
     was_broken = problem_in(paths, written) is not None
     _put(written, key.steps, value)
     problem = problem_in(paths, written)
@@ -60,11 +64,11 @@ def set_value(paths: Paths, written: Written, key: Key, value: Any) -> None:
         _put(alone, key.steps, value)
         problem = problem_in(paths, alone)
     if problem:
-        raise _refusal(paths, problem, key)
+        raise _refusal(problem, key)
 
 
 def unset_value(paths: Paths, written: Written, key: Key) -> bool:
-    """Whether there was a value to remove."""
+    """Remove a key, and return whether it had a value."""
     if value_at(written, key.steps) is None:
         return False
     was_broken = problem_in(paths, written) is not None
@@ -74,22 +78,23 @@ def unset_value(paths: Paths, written: Written, key: Key) -> bool:
         steps = steps[:-1]
     del value_at(written, steps[:-1])[steps[-1]]
     if not was_broken and (problem := problem_in(paths, written)):
-        raise UserError(_cause(paths, problem), f"Nothing was changed: the config is not valid without {key}.")
+        raise UserError(_without_file_name(problem), f"Nothing was changed: the config is not valid without {key}.")
     return True
 
 
-def _cause(paths: Paths, problem: UserError) -> str:
-    return str(problem).removeprefix(f"{paths.config}: ")
+def _without_file_name(problem: UserError) -> str:
+    return problem.detail if isinstance(problem, ContentError) else str(problem)
 
 
-def _refusal(paths: Paths, problem: UserError, key: Key) -> UserError:
+def _refusal(problem: UserError, key: Key) -> UserError:
     advice = f"{key}: {key.description}." if key.description else ""
-    if problem.cause.endswith("this key is required."):
+    if isinstance(problem, MissingKeyError):
         advice = """Set the table's keys together, as in: activeHours '{start: "08:00", end: "22:00"}'"""
-    return UserError(_cause(paths, problem), f"Nothing was changed. {advice}".rstrip())
+    return UserError(_without_file_name(problem), f"Nothing was changed. {advice}".rstrip())
 
 
 def _put(data: Any, steps: Steps, value: Any) -> None:
+    """Set a nested value, making the tables and lists on the way to it."""
     step, rest = steps[0], steps[1:]
     if isinstance(step, int):
         step = min(step, len(data))
@@ -99,10 +104,11 @@ def _put(data: Any, steps: Steps, value: Any) -> None:
         data[step] = value
         return
     inner = value_at(data, (step,))
+    container = list if isinstance(rest[0], int) else dict
     if step == "model" and isinstance(inner, str):
         data[step] = {"primary": inner}
-    elif not isinstance(inner, kind := list if isinstance(rest[0], int) else dict):
-        data[step] = kind()
+    elif not isinstance(inner, container):
+        data[step] = container()
     _put(data[step], rest, value)
 
 
@@ -111,6 +117,7 @@ def _differs(before: Any, after: Any) -> bool:
 
 
 def _rewrite(text: str, before: Written, after: Written, path: Path) -> str:
+    """Return the file's text changed from `before` to `after`, with its comments and layout."""
     import tomlkit
     from tomlkit.exceptions import TOMLKitError
 
@@ -118,21 +125,23 @@ def _rewrite(text: str, before: Written, after: Written, path: Path) -> str:
     for inline in (False, True):
         with contextlib.suppress(TOMLKitError, ValueError, UserError):
             document = tomlkit.parse(text if text.endswith("\n") or not text else f"{text}\n")
-            _carry_over(document, before, after, inline)
+            _apply_difference(document, before, after, inline)
             changed = document.as_string()
-            if len(changed.encode()) <= MIB and _filled(parse_toml(changed, str(path))) == _filled(after):
+            if len(changed.encode()) > MIB:
+                continue
+            if _without_empty_tables(parse_toml(changed, str(path))) == _without_empty_tables(after):
                 return changed
     raise UserError(f"This change does not fit the layout or the 1 MiB limit of {path}.", "Make it in an editor.")
 
 
-def _filled(table: Written) -> Written:
-    """Without its empty tables: one that has no header of its own goes with its last key."""
-    inner = {name: _filled(value) if isinstance(value, dict) else value for name, value in table.items()}
+def _without_empty_tables(table: Written) -> Written:
+    """Drop empty tables, since TOML loses a table with no header when its last key goes."""
+    inner = {name: _without_empty_tables(value) if isinstance(value, dict) else value for name, value in table.items()}
     return {name: value for name, value in inner.items() if value != {}}
 
 
-def _carry_over(document: Any, before: Any, after: Any, inline: bool) -> None:
-    """Touch only what differs."""
+def _apply_difference(document: Any, before: Any, after: Any, inline: bool) -> None:
+    """Change the tomlkit document only where `before` and `after` differ."""
     if isinstance(after, list):
         before, after = dict(enumerate(before)), dict(enumerate(after))
     for name in before.keys() - after.keys():
@@ -144,7 +153,7 @@ def _carry_over(document: Any, before: Any, after: Any, inline: bool) -> None:
         if isinstance(name, int) and old is None:
             document.append(new)
         elif type(old) is type(new) and (isinstance(new, dict) or (isinstance(new, list) and len(new) >= len(old))):
-            _carry_over(document[name], old, new, inline)
+            _apply_difference(document[name], old, new, inline)
         else:
             document[name] = _inline(new) if inline else new
 

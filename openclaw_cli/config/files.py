@@ -51,23 +51,33 @@ def parse_toml(text: str, source: str) -> dict[str, Any]:
         raise UserError(f"{source} is not valid TOML: {error}.", _toml_remedy(text, str(error))) from None
     except RecursionError:
         raise too_deep from None
+    if _is_too_deep(document):
+        raise too_deep
+    return document
+
+
+def _is_too_deep(document: dict[str, Any]) -> bool:
     level: list[Any] = [document]
     for _ in range(MOST_LEVELS + 1):
         inside = (each for holder in level for each in (holder.values() if isinstance(holder, dict) else holder))
-        if not (level := [each for each in inside if isinstance(each, dict | list)]):
-            return document
-    raise too_deep
+        level = [each for each in inside if isinstance(each, dict | list)]
+        if not level:
+            return False
+    return True
 
 
 def _has_long_key(text: str) -> bool:
-    """tomllib takes time and memory by the square of a dotted key's parts, so this is asked before it is called."""
+    """Whether a dotted key has too many parts.
+
+    Ask before parsing: tomllib's time and memory grow with the square of their number.
+    """
     if all(line.count(".") < MOST_LEVELS for line in text.split("\n")):
         return False
     return any(token["more"] for token in re.finditer(_TOML_TOKEN, text))
 
 
 def _toml_remedy(text: str, error: str) -> str:
-    """What pasting from a chat or a web page leaves is hard to see, so it is named."""
+    """Advise on a TOML error. What pasting from a chat or a web page leaves is hard to see, so it is named."""
     where = re.search(r"at line (\d+)", error)
     line = text.split("\n")[int(where[1]) - 1] if where else ""
     for sign, remedy in (
@@ -101,7 +111,10 @@ def write_private(path: Path, text: str) -> None:
 
 
 def _keep_owner(draft: int, path: Path) -> None:
-    """Under sudo, a private file of root's would lock its user out. A new file is its folder's owner's."""
+    """Give the draft the owner of the file that it replaces, or else of its folder.
+
+    Under sudo, a private file of root's would lock its user out.
+    """
     old = path.stat() if path.exists() else None
     like = old or path.parent.stat()
     with contextlib.suppress(OSError):  # some file systems have no owners, or deny even root

@@ -53,7 +53,10 @@ M = TypeVar("M", bound=Metadata)
 def parse_front_matter(
     text: str, source: str, shape: type[F], example: str, max_chars: int = MAX_BYTES
 ) -> tuple[F, str]:
-    """The front matter, and the text after it. `example` is what the smallest one holds."""
+    """Split a file into its front matter and the text after it.
+
+    `example` is the smallest valid front matter, for the error message.
+    """
     import yaml
 
     # Text that is copied from a web page has no-break spaces, which YAML does not take for spaces.
@@ -99,7 +102,7 @@ def find_missing(
     has_program: Callable[[str], object],
     has_variable: Callable[[str], object],
 ) -> Missing:
-    """`config` is config.toml as written."""
+    """What `metadata` requires and this machine lacks. `config` is config.toml as written."""
     requires = metadata.requires
     any_bins, systems = split_names(requires.any_bins), split_names(metadata.os)
     return {

@@ -20,7 +20,10 @@ def parse_json(text: str, source: str) -> Any:
 
 
 def whole_characters(data: Any) -> Any:
-    """JavaScript writes an emoji as two halves, and may cut text between them. A lone half cannot be stored."""
+    """Join surrogate pairs in all strings, and replace lone halves.
+
+    JavaScript writes an emoji as two halves and may cut text between them. A lone half cannot be stored.
+    """
     if isinstance(data, str):
         return data.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if isinstance(data, dict):

@@ -47,7 +47,7 @@ def dotted(steps: Steps) -> str:
 
 
 def value_at(data: Any, steps: Steps) -> Any:
-    """None if there is none, which TOML has no way to write."""
+    """The value under these keys and indexes, or None. TOML has no null, so None always means absent."""
     for step in steps:
         if isinstance(step, int):
             data = data[step] if isinstance(data, list) and step < len(data) else None
@@ -92,7 +92,7 @@ def all_keys(key: Key | None = None) -> Iterator[Key]:
 
 
 def find_key(text: str, written: dict[str, Any]) -> Key:
-    """A key that the schema has, or else one that is in the file, so that a misspelt one can be removed."""
+    """Parse a dotted key. It must be in the schema, or else in the file, so that a misspelt one can be removed."""
     found = list(re.finditer(_STEP, text.strip()))
     if not found or "".join(each[0] for each in found) != text.strip():
         raise UserError(f"{text!r} is not a config key.", "Write it like: agents.defaults.heartbeat.every")
@@ -104,14 +104,17 @@ def find_key(text: str, written: dict[str, Any]) -> Key:
 
 
 def _descend(key: Key, words: list[str], here: Any) -> Key:
-    """Takes the words of one step off the list."""
+    """Go one level down from `key`, and remove the words that this takes from `words`.
+
+    `here` is what the file has under `key`.
+    """
     word, fields = words.pop(0), _fields(key)
     if word in fields:
         return fields[word]
     for kind in key.kinds:
         if isinstance(kind, inspect.DictType):
             inner = _fields(Key((), kind.value_type))
-            while words and words[0] not in inner and ("/" in word or not inner or _continues(word, here)):
+            while words and words[0] not in inner and ("/" in word or not inner or _starts_dotted_name(word, here)):
                 word += f".{words.pop(0)}"
             return Key((*key.steps, word), kind.value_type)
         if isinstance(kind, inspect.VarTupleType):
@@ -124,7 +127,8 @@ def _descend(key: Key, words: list[str], here: Any) -> Key:
     raise UserError(f"There is no config key {dotted((*key.steps, word, *words))}.", _advice(key, word, words))
 
 
-def _continues(word: str, table: Any) -> bool:
+def _starts_dotted_name(word: str, table: Any) -> bool:
+    """Whether `word` is only the first part of a name in `table`, as "z" is of "z.ai"."""
     return isinstance(table, dict) and word not in table and any(name.startswith(f"{word}.") for name in table)
 
 

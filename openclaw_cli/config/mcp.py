@@ -81,7 +81,10 @@ class Mcp(Table, frozen=True):
 
 
 def server_secrets(mcp: Mcp, written: dict[str, Any]) -> Iterator[str]:
-    """Not every value is one: to mask a zone or a folder would spoil the server's results."""
+    """The servers' values that must be masked.
+
+    Not all of their values are: to mask a zone or a folder would spoil a server's results.
+    """
     for variable in secrets.references(written.get("mcp", {})):
         if variable not in _PUBLIC_VARIABLES and not variable.startswith("XDG_"):
             yield os.environ.get(variable, "").strip()

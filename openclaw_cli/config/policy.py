@@ -26,11 +26,12 @@ class Requirements(Table, frozen=True):
     allow_secrets: bool = True
 
     def objection(self, rights: Rights) -> str | None:
+        """Name the first of these rights that the policy forbids, if any."""
         unconfined = rights.sandbox == "none"
         web = self.allow_network if self.allow_web is None else self.allow_web
         hosts = web if self.allow_hosts is None else self.allow_hosts
         # A server runs outside the sandbox, with the network.
-        mcp = self.allow_sandbox_none and self.allow_network if self.allow_mcp is None else self.allow_mcp
+        mcp = (self.allow_sandbox_none and self.allow_network) if self.allow_mcp is None else self.allow_mcp
         rules = (
             (unconfined, self.allow_sandbox_none, "--sandbox none"),
             # Without a sandbox nothing keeps a command off the network.
@@ -57,7 +58,7 @@ def policy_files() -> list[Path]:
 
 
 class Policy:
-    """Every file applies, as it is at the time of asking. One that cannot be read refuses everything."""
+    """Checks against all the policy files, as they are now. A file that cannot be read refuses everything."""
 
     def __init__(self, files: list[Path]) -> None:
         self._files = files
@@ -70,19 +71,21 @@ class Policy:
         """
         import asyncio
 
-        found = {path: stamp for path in self._files if (stamp := _stamp(path)) is not None}
-        if not all(self._knows(path, stamp) for path, stamp in found.items()):
+        stamps = {path: _stamp(path) for path in self._files}
+        found = {path: stamp for path, stamp in stamps.items() if stamp is not None}
+        if not all(self._is_cached(path, stamp) for path, stamp in found.items()):
             with contextlib.suppress(UserError):  # a check reports it
                 await asyncio.to_thread(list, self._in_force())
         return bool(found)
 
-    def _knows(self, path: Path, stamp: _Stamp) -> bool:
+    def _is_cached(self, path: Path, stamp: _Stamp) -> bool:
         return bool(stamp) and path in self._known and self._known[path][0] == stamp
 
     def _in_force(self) -> Iterator[tuple[Path, Requirements]]:
         for path in self._files:
-            if (stamp := _stamp(path)) is not None:
-                if not self._knows(path, stamp):
+            stamp = _stamp(path)
+            if stamp is not None:
+                if not self._is_cached(path, stamp):
                     self._known[path] = stamp, convert(parse_toml(read_text(path), str(path)), Requirements, str(path))
                 yield path, self._known[path][1]
 
@@ -98,7 +101,10 @@ class Policy:
 
 
 def _stamp(path: Path) -> _Stamp | None:
-    """None if there is no file. A folder that cannot be entered may hold one, so it must not pass for empty."""
+    """A value that changes when the file does, or None if there is no file.
+
+    It is empty if the folder cannot be entered: that folder may hold a policy, so it must not pass for having none.
+    """
     try:
         found = path.stat()
     except OSError as error:

@@ -66,7 +66,7 @@ class ActiveHours(Table, frozen=True):
 
 
 class Heartbeat(Table, frozen=True):
-    """Every key is optional, so that an agent's own table overrides the defaults key by key."""
+    """An agent's patrol. Every key is optional, so that an agent's own table overrides the defaults key by key."""
 
     every: Annotated[str | None, Meta(description="Time between patrols (30m); 0m turns them off")] = None
     skip_when_busy: Annotated[bool | None, Meta(description="Wait while the agent has work (true)")] = None
@@ -92,7 +92,7 @@ class Subagents(Table, frozen=True):
 
 
 class AgentRights(Table, frozen=True):
-    """Every key is optional, so that an agent's own table overrides the defaults key by key."""
+    """An agent's rights. Every key is optional, so that an agent's own table overrides the defaults key by key."""
 
     sandbox: Annotated[Sandbox | None, Meta(description="What commands may change (workspace-write)")] = None
     allow_network: Annotated[bool | None, Meta(description="The network for commands; includes allowWeb")] = None
@@ -223,7 +223,7 @@ class Tasks(Table, frozen=True, dict=True):
 
     @cached_property
     def periods_ms(self) -> tuple[int, int]:
-        """Of any ended task, and of a lost one."""
+        """How long an ended task is kept, and how long a lost one is."""
         return parse_duration(self.retention), parse_duration(self.lost_retention)
 
     def keep_ms(self, status: str = "") -> int:

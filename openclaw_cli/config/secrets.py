@@ -82,7 +82,10 @@ def _longest_first(values: Iterable[str]) -> list[str]:
 
 
 def with_values(known: Iterable[str], values: Iterable[str]) -> list[str]:
-    """These secrets and those values. A command can print one line of a key file, so long lines count on their own."""
+    """Add `values` to the known secrets, longest first.
+
+    A command can print one line of a key file, so each long line is a secret too.
+    """
     whole = [value.strip() for value in values]
     lines = (line.strip() for value in whole for line in value.splitlines() if len(line.strip()) >= 16)
     return _longest_first((*known, *whole, *lines))
@@ -90,7 +93,8 @@ def with_values(known: Iterable[str], values: Iterable[str]) -> list[str]:
 
 def granted_value(name: str, environment: Mapping[str, str], where: str) -> str:
     """The value of a variable that --secret names."""
-    if not (value := environment.get(name, "")).strip():
+    value = environment.get(name, "")
+    if not value.strip():
         raise UserError(f"The secret {name} is not set.", f"Put it in gateway.env, and restart {where}.")
     if len(value.strip()) < _SHORTEST_SECRET:
         raise UserError(
@@ -127,12 +131,13 @@ class StreamRedactor:
 
 
 def _unfinished_from(text: str, secret: str) -> int:
+    """The index from which the end of `text` could be the start of `secret`, else the text's length."""
     starts = range(max(0, len(text) - len(secret) + 1), len(text))
     return next((at for at in starts if text[at] == secret[0] and secret.startswith(text[at:])), len(text))
 
 
 def masked(data: Any, key: str = "") -> Any:
-    """A part of the config as written, fit to print. A bare reference is no secret."""
+    """Mask the secrets in a part of the config as written. A bare `${NAME}` is no secret, and stays."""
     if isinstance(data, dict):
         return {name: masked(value, f"{key}.{name}".lstrip(".")) for name, value in data.items()}
     if isinstance(data, list):

@@ -13,15 +13,14 @@ from openclaw_cli.config import policy, secrets
 from openclaw_cli.config.files import parse_toml, read_text
 from openclaw_cli.config.mcp import server_secrets
 from openclaw_cli.config.paths import Paths, expanded
-from openclaw_cli.config.schema import AgentEntry, Config, Heartbeat, ModelChoice
-from openclaw_cli.config.tables import convert
+from openclaw_cli.config.schema import AgentDefaults, AgentEntry, Config, Heartbeat, ModelChoice
+from openclaw_cli.config.tables import ContentError, convert
 from openclaw_cli.domain.durations import parse_duration
 from openclaw_cli.domain.job_patch import key_name
 from openclaw_cli.domain.jobs import AgentTurn
 from openclaw_cli.domain.rights import FLAGS, Grants, Right, Rights, granted, host_name, readable_path, variable_name
 from openclaw_cli.domain.runs import RunSpec
 from openclaw_cli.domain.text import short_id
-from openclaw_cli.errors import UserError
 
 SET_A_MODEL = "Set one with: openclaw config set agents.defaults.model.primary PROVIDER/MODEL"
 
@@ -47,8 +46,9 @@ class Settings:
         self.written = written
         self._expanded = secrets.expand(written)
         if managed := next((key for key in (*policy.KEYS, "requirements") if key in written), None):
-            raise UserError(
-                f"{paths.config}: {managed} is managed policy and cannot be set here.",
+            raise ContentError(
+                str(paths.config),
+                f"{managed} is managed policy and cannot be set here.",
                 f"An administrator sets it in {policy.policy_files()[0]}.",
             )
         self.config = convert(self._expanded, Config, str(paths.config)) if written else Config()
@@ -67,7 +67,10 @@ class Settings:
 
     @cached_property
     def own_secrets(self) -> list[str]:
-        """The config's. A variable that holds one reaches a model's command only if it is granted by name."""
+        """The secrets in the config.
+
+        A variable that holds one reaches a model's command only if it is granted by name.
+        """
         return secrets.find_secrets(self._expanded, server_secrets(self.config.mcp, self.written))
 
     @cached_property
@@ -77,7 +80,7 @@ class Settings:
         return secrets.with_values(self.own_secrets, (os.environ.get(name, "") for name in names))
 
     def hide(self, values: Iterable[str]) -> None:
-        """Mask these too from now on, in all that shares these settings: other runs, the log and deliveries."""
+        """Mask these values from now on, wherever these settings are used: other runs, the log and deliveries."""
         self.secrets = secrets.with_values(self.secrets, values)
 
     def redact(self, text: str) -> str:
@@ -92,10 +95,13 @@ class Settings:
         return list(dict.fromkeys([self.default_agent_id, *self.config.agents.by_id]))
 
     def agent(self, agent_id: str | None = None) -> Agent:
-        """An agent that the config does not name has the defaults, a workspace of its own and no patrol."""
+        """An agent's settings.
+
+        One that the config does not name has the defaults, a workspace of its own and no patrol.
+        """
         agent_id = agent_id or self.default_agent_id
         if agent_id not in self._agents:
-            self._agents[agent_id] = self._work_out(agent_id)
+            self._agents[agent_id] = self._resolve_agent(agent_id)
         return self._agents[agent_id]
 
     def rights_for(self, agent_id: str | None, *layers: Grants) -> Rights:
@@ -127,22 +133,18 @@ class Settings:
         by_flag = f", or give `openclaw agent` {flags}" if spec.trigger == "user" and not spec.from_chat else ""
         return f"To allow it, set {key} to {written}{by_flag}."
 
-    def _work_out(self, agent_id: str) -> Agent:
+    def _resolve_agent(self, agent_id: str) -> Agent:
         defaults = self.config.agents.defaults
         entry = self.config.agents.by_id.get(agent_id, AgentEntry())
         is_default = agent_id == self.default_agent_id
-        folder = entry.workspace or (defaults.workspace or "workspace" if is_default else f"workspace-{agent_id}")
+        usual_folder = (defaults.workspace or "workspace") if is_default else f"workspace-{agent_id}"
         own, shared = _choice(entry.model), _choice(defaults.model)
-        overrides = msgspec.structs.asdict(entry.heartbeat or Heartbeat())
-        heartbeat = msgspec.structs.replace(defaults.heartbeat, **{k: v for k, v in overrides.items() if v is not None})
-        if (hours := heartbeat.active_hours) and hours.timezone in (None, "user"):
-            hours = msgspec.structs.replace(hours, timezone=defaults.user_timezone)
-            heartbeat = msgspec.structs.replace(heartbeat, active_hours=hours)
+        heartbeat = _heartbeat(defaults, entry)
         patrols = is_default or entry.heartbeat is not None
         rights = Rights().overridden(defaults.rights, entry.rights)
         return Agent(
             id=agent_id,
-            workspace=self.paths.state / expanded(folder),
+            workspace=self.paths.state / expanded(entry.workspace or usual_folder),
             model=own.primary or shared.primary,
             fallbacks=(shared.fallbacks if own.fallbacks is None else own.fallbacks) or (),
             heartbeat=heartbeat,
@@ -154,6 +156,17 @@ class Settings:
                 secrets=tuple(map(variable_name, rights.secrets)),
             ),
         )
+
+
+def _heartbeat(defaults: AgentDefaults, entry: AgentEntry) -> Heartbeat:
+    """An agent's heartbeat keys over the defaults, with the owner's zone where the active hours name none."""
+    own = msgspec.structs.asdict(entry.heartbeat or Heartbeat())
+    overrides = {key: value for key, value in own.items() if value is not None}
+    heartbeat = msgspec.structs.replace(defaults.heartbeat, **overrides)
+    hours = heartbeat.active_hours
+    if hours and hours.timezone in (None, "user"):
+        hours = msgspec.structs.replace(hours, timezone=defaults.user_timezone)
+    return msgspec.structs.replace(heartbeat, active_hours=hours)
 
 
 def _choice(model: str | ModelChoice | None) -> ModelChoice:

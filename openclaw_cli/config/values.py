@@ -15,7 +15,7 @@ _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no"
 
 
 def read_value(key: Key, typed: str) -> Any:
-    """What fits no type of the key stays text, for the schema to refuse in its own words."""
+    """Convert typed text to the key's type. What does not fit stays text, for the schema to refuse in its own words."""
     word = typed.strip()
     if not word and is_secret(str(key)):
         raise UserError(f"The value for {key} is empty.", "To refer to a variable, use single quotes: '${NAME}'")
@@ -67,7 +67,7 @@ def _literal(key: Key, word: str) -> Any:
 
 
 def _storable(value: Any) -> Any:
-    """TOML has no null, and JSON may spell an emoji as two halves."""
+    """Make a JSON value fit for TOML: drop nulls, and join surrogate pairs."""
     if isinstance(value, dict):
         return {_storable(name): _storable(each) for name, each in value.items() if each is not None}
     if isinstance(value, list):

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from openclaw_cli.config.environment import read_dotenv
 from openclaw_cli.config.files import read_text
 from openclaw_cli.config.paths import expanded
 from openclaw_cli.domain.job_build import new_job
@@ -15,7 +16,6 @@ from openclaw_cli.domain.record import Record
 from openclaw_cli.errors import UserError
 from openclaw_cli.importers.loose_json import fields_of, fit
 from openclaw_cli.importers.reading import Intake, Notes, not_carried, sendable_channel
-from openclaw_cli.importers.variables import read_dotenv
 
 HINT = "Pause these jobs in hermes-agent, or stop its gateway, or each will run twice."
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from openclaw_cli.config.environment import read_dotenv
 from openclaw_cli.config.paths import expanded
 from openclaw_cli.config.secrets import expand, references
 from openclaw_cli.domain.variables import REFERENCE
 from openclaw_cli.importers.loose_json import table_at
-from openclaw_cli.importers.variables import read_dotenv
 
 
 def find_workspaces(data: dict[str, Any], folder: Path) -> Iterator[str]:

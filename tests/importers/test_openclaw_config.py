@@ -240,3 +240,11 @@ def test_a_variable_that_refers_to_another(tmp_path):
     (tmp_path / ".env").write_text("A=one\n")
     reading = read(tmp_path, {"env": {"B": "${A}/two", "C": "${NOT_SET}", "shellEnv": {"enabled": True}}})
     assert (reading.variables, reading.left_out) == ({"A": "one", "B": "one/two"}, ["env.C", "env.shellEnv"])
+
+
+def test_a_dotenv_keeps_its_own_escapes(tmp_path):
+    lines = ["export A=one # why", r'PEM="a\nb"', r"B='a\nb'", r'C="\$5 \"x\""', "", "no value", 'D="two', 'lines"']
+    (tmp_path / ".env").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+    reading = read(tmp_path, {})
+    assert reading.variables == {"A": "one", "PEM": "a\nb", "B": r"a\nb", "C": r'\$5 "x"', "D": "two\nlines"}
+    assert reading.warnings == [f"{tmp_path / '.env'}, line 6 is not NAME=value, and is left out."]
