@@ -17,7 +17,7 @@ from openclaw_cli.domain.text import plural, short_id
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.process.locks import is_held
 from openclaw_cli.services.commit import commit
-from openclaw_cli.services.delivery import bulk
+from openclaw_cli.services.triage import deliveries as bulk
 from openclaw_cli.store import deliveries, jobs
 from openclaw_cli.store.deliveries import Outgoing
 

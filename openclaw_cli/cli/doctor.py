@@ -1,19 +1,34 @@
 """openclaw doctor"""
 
 import typer
-from msgspec.structs import replace
 
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, print_json, progress, say
 from openclaw_cli.cli.support.tables import status_cell
+from openclaw_cli.domain.conditions import Code, Diagnosis
+from openclaw_cli.domain.record import Record
 from openclaw_cli.domain.text import plural
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.health.doctor import Finding, examine
+from openclaw_cli.services.health.doctor import examine
 
 app = make_app("Check the whole set-up, and say what to mend.")
 
 _INDENT = 19
+
+
+class _Line(Record, frozen=True):
+    """A diagnosis as it is printed."""
+
+    check: str
+    status: str
+    detail: str  # with the remedy
+    code: Code | None = None
+
+
+def _line(found: Diagnosis) -> _Line:
+    status = "problem" if found.severity == "error" else found.severity
+    return _Line(found.topic, status, context.redact(found.text()), found.code)
 
 
 @app.command(epilog=example("openclaw doctor"))
@@ -23,7 +38,7 @@ def doctor(json: JsonFlag = False) -> None:
     Nothing is run, sent or changed. Exits 1 on a problem; a warning alone exits 0.
     """
     with progress("Checking"):
-        found = [replace(each, detail=context.redact(each.detail)) for each in examine(context.store(), now_ms())]
+        found = [_line(each) for each in examine(context.store(), now_ms())]
     problems = sum(each.status == "problem" for each in found)
     if json:
         print_json({"ok": not problems, "checks": found})
@@ -35,7 +50,7 @@ def doctor(json: JsonFlag = False) -> None:
     raise typer.Exit(1 if problems else 0)
 
 
-def _show(finding: Finding) -> None:
+def _show(finding: _Line) -> None:
     detail = finding.detail.replace("\n", "\n" + " " * _INDENT)
     word = status_cell(finding.status)
     say([Styled(f"{word.text:<8}", word.style), Styled(f"{finding.check:<11}", "bold"), Styled(detail)], _INDENT)

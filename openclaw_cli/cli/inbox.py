@@ -17,9 +17,9 @@ from openclaw_cli.domain.text import one_line, printable, short_id
 from openclaw_cli.errors import UserError
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.services.commit import commit
-from openclaw_cli.services.delivery import inbox as triage
 from openclaw_cli.services.delivery import views
-from openclaw_cli.services.delivery.inbox import Choice
+from openclaw_cli.services.triage import inbox as triage
+from openclaw_cli.services.triage.inbox import Choice
 from openclaw_cli.store import deliveries, flows, inbox, outputs, tasks
 from openclaw_cli.store.inbox import Item, ItemKind
 

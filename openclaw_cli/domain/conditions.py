@@ -1,10 +1,14 @@
-"""A condition: something that is owed and has not happened, since when, and the command that mends it."""
+"""What is known of a trouble: a diagnosis, and a condition, which is a diagnosis that is tracked while it lasts."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
+from openclaw_cli.domain.record import Record, present
+from openclaw_cli.domain.remedies import FrontEnd, Remedy, advise, command_for
+
 Severity = Literal["warn", "error"]
+Verdict = Literal["ok", "info", Severity]
 Kind = Literal["task", "task_flow", "job", "delivery", "gateway", "heartbeat", "hook", "approval", "chat"]
 # OpenClaw's codes come first. Scripts expect every one of these in the audit's summary.
 TaskCode = Literal[
@@ -37,17 +41,48 @@ Tell = Literal["at-once", "if-it-lasts", "never"]
 # Of each code. It keeps the list quick when something has gone wrong on a large scale.
 MOST = 1_000
 
-START_GATEWAY = "openclaw gateway run"
-MAINTAIN = "openclaw tasks maintenance --apply"
+
+class Subject(Record, frozen=True):
+    """What a notice is about."""
+
+    job_id: str | None = None
+    job_name: str | None = None
+    task_id: str | None = None
+    agent_id: str | None = None
+    project: str | None = None
+    approval_id: str | None = None  # the inbox item that a chat offers buttons for
 
 
-class Condition(msgspec.Struct, frozen=True):
-    kind: Kind
+class Diagnosis(msgspec.Struct, frozen=True):
+    """One line of `health`, `doctor` or `cron why`."""
+
+    topic: str
+    severity: Verdict
+    detail: str  # the evidence
+    remedy: Remedy | None = None
+    advice: str = ""  # leads up to the remedy's command, or stands alone
+    code: Code | None = None  # set when it tells of a condition
+
+    def what_to_do(self, front_end: FrontEnd = "terminal") -> str:
+        return advise(self.advice, self.remedy, front_end)
+
+    def text(self, front_end: FrontEnd = "terminal") -> str:
+        return "\n".join(filter(None, (self.detail, self.what_to_do(front_end))))
+
+    def as_json(self) -> dict[str, Any]:
+        remedy = self.what_to_do() or None
+        return present(topic=self.topic, severity=self.severity, text=self.detail, remedy=remedy, code=self.code)
+
+
+class Condition(Diagnosis, frozen=True, kw_only=True):
+    """Something that is owed and has not happened, since when, and what mends it."""
+
+    topic: Kind
     severity: Severity
     code: Code
     title: str
-    detail: str  # the evidence
-    fix: str  # a command
+    detail: str
+    remedy: Remedy
     since: int
     tell: Tell = "at-once"
     # Conditions with one key are one alert: it opens with the first of them, and clears with the last.
@@ -59,6 +94,11 @@ class Condition(msgspec.Struct, frozen=True):
     delivery_id: str | None = None
     agent_id: str | None = None
     inbox_id: str | None = None
+
+    @property
+    def fix(self) -> str:
+        """The command that mends it at a terminal."""
+        return command_for(self.remedy)
 
     @property
     def alert_key(self) -> str:

@@ -11,6 +11,7 @@ from openclaw_cli.domain.text import one_line
 from openclaw_cli.errors import UserError
 from openclaw_cli.gateway.runtime import Duty, Runtime
 from openclaw_cli.host.clock import now_ms
+from openclaw_cli.services import receipts
 from openclaw_cli.services.delivery import attachments, sending
 from openclaw_cli.store import deliveries
 from openclaw_cli.store.deliveries import Outgoing
@@ -107,4 +108,4 @@ class Courier(Duty):
     async def _store(self, message: Outgoing, receipt: Receipt, parts: int) -> None:
         if receipt.status == "retry" and (self.runtime.draining or not self.runtime.lasting):
             self._refused.add(message.destination)
-        await self.runtime.write_surely(lambda tx: sending.store_receipt(tx, message.id, receipt, parts, now_ms()))
+        await self.runtime.write_surely(lambda tx: receipts.store(tx, message.id, receipt, parts, now_ms()))

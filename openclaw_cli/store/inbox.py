@@ -7,7 +7,7 @@ import msgspec
 from openclaw_cli.domain.targets import Target
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.deliveries import UNREADABLE
-from openclaw_cli.store.rows import Rows, count, delete_chunk, filters, from_json
+from openclaw_cli.store.rows import Rows, count, delete_chunk, filters, from_json, scalar
 
 # `removed` is for a worktree that went because it held nothing more, as when its commits were merged by hand.
 ChangesState = Literal["applied", "discarded", "removed"]
@@ -33,7 +33,7 @@ class Item(msgspec.Struct, frozen=True):
     read: bool = False
     pinned: bool = False
     archived_at: int | None = None
-    unsent: bool = False  # an alert that is still to be sent to a target too
+    unsent: str | None = None  # the notice that is still to be sent to a target too, as JSON
     call: str | None = None  # the task to queue once this is approved, as JSON
     changes_state: ChangesState | None = None  # unset while the changes are on offer
     proposal: str | None = None  # the job to save once this is approved, as JSON
@@ -126,7 +126,7 @@ def proposals_waiting(tx: Tx) -> list[Item]:
 
 
 def unsent(tx: Tx, limit: int) -> list[Item]:
-    return _rows.all(tx, "INDEXED BY inbox_unsent WHERE unsent ORDER BY seq LIMIT ?", limit)
+    return _rows.all(tx, "INDEXED BY inbox_unsent WHERE unsent IS NOT NULL ORDER BY seq LIMIT ?", limit)
 
 
 def backlog(tx: Tx, job_id: str) -> int:
@@ -139,12 +139,17 @@ def holds_result(tx: Tx, job_id: str | None, task_id: str, text: str) -> bool:
     )
 
 
+def project_of_worktree(tx: Tx, name: str) -> str | None:
+    project: str | None = scalar(tx, "SELECT project FROM worktrees WHERE name = ?", name)
+    return project
+
+
 def pinned_worktrees(tx: Tx) -> set[str]:
     return {name for (name,) in tx.execute("SELECT worktree FROM inbox WHERE pinned AND worktree IS NOT NULL")}
 
 
 def open_worktrees(tx: Tx) -> set[str]:
-    """Those that an item which is not archived is about."""
+    """The names of the worktrees that have an open item."""
     return {name for (name,) in tx.execute("SELECT worktree FROM inbox WHERE archived_at IS NULL AND worktree <> ''")}
 
 
@@ -173,7 +178,10 @@ def trim_job(tx: Tx, job_id: str, keep: int) -> None:
 
 
 def drop_unread(tx: Tx, job_id: str, keep: int) -> None:
-    """The oldest of its runs' items. What is pinned, waits for a decision or stands for a kept worktree stays."""
+    """Delete the oldest unread items of a job's runs.
+
+    What is pinned, waits for a decision or stands for a kept worktree stays.
+    """
     tx.execute(
         "DELETE FROM inbox WHERE kind <> 'approval' AND task_id IS NOT NULL AND changes IS NULL AND NOT pinned "
         "AND seq IN (SELECT seq FROM inbox WHERE job_id = ? AND read = 0 ORDER BY seq DESC LIMIT -1 OFFSET ?)",

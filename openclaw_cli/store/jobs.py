@@ -6,6 +6,7 @@ from typing import Any, Literal
 import msgspec
 
 from openclaw_cli.domain.jobs import AfterSchedule, CronSchedule, Job, JobState, OnExitSchedule, RruleSchedule
+from openclaw_cli.domain.remedies import ListJobs, RemediableError
 from openclaw_cli.domain.text import short_id
 from openclaw_cli.errors import UserError, did_you_mean
 from openclaw_cli.store.database import Tx
@@ -182,8 +183,10 @@ def find_id(tx: Tx, reference: str, *, removed_too: bool = False) -> str:
     if not found and removed_too:
         found = _matches(tx, "removed_jobs", reference, "ORDER BY removed_at DESC")
     if not found:
-        advice = did_you_mean(reference, names(tx)) or "List them with: openclaw cron list --all"
-        raise UserError(f"There is no job {reference!r}.", prefix_advice(reference) + advice)
+        missing, hint = f"There is no job {reference!r}.", prefix_advice(reference)
+        if near := did_you_mean(reference, names(tx)):
+            raise UserError(missing, hint + near)
+        raise RemediableError(missing, f"{hint}List them with:", ListJobs())
     return found[0]
 
 

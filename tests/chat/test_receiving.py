@@ -18,10 +18,10 @@ from openclaw_cli.domain.targets import Target
 from openclaw_cli.domain.transcript import Message
 from openclaw_cli.errors import Refused
 from openclaw_cli.importers.openclaw_config import read_openclaw_config
-from openclaw_cli.services import actions
+from openclaw_cli.services import actions, receipts
 from openclaw_cli.services.chat import state
 from openclaw_cli.services.chat.receiving import receive
-from openclaw_cli.services.delivery import sending, targets
+from openclaw_cli.services.delivery import targets
 from openclaw_cli.services.health.announce import announce
 from openclaw_cli.services.health.conditions import conditions
 from openclaw_cli.services.heartbeat import due
@@ -176,7 +176,7 @@ def test_an_answer_given_with_the_message_tool_is_not_given_again(chats):
 def test_an_answer_that_may_be_lost_is_owned_up_to_once(chats):
     chats.hear("/jobs")
     for _ in range(2):
-        chats.write(sending.recover, chats.outgoing()[-1], chats.now)
+        chats.write(receipts.recover, chats.outgoing()[-1], chats.now)
     assert [each.text[:43] for each in chats.outgoing()[1:]] == ['My answer to "/jobs" may not have reached y']
     assert chats.outgoing()[-1].status == "pending"
 
@@ -196,7 +196,7 @@ def test_a_reply_to_any_part_of_a_result_continues_its_run_but_only_from_that_ch
     [run] = chats.tick(MINUTE)
     chats.finish(run)
     for part in ("7", "8"):
-        chats.write(sending.store_receipt, chats.outgoing()[0].id, Receipt("delivered", part), 2, chats.now)
+        chats.write(receipts.store, chats.outgoing()[0].id, Receipt("delivered", part), 2, chats.now)
     chats.hear("More?", reply_to="8", quoted="fine")
     chats.hear("More?", sender="43", reply_to="8")
     chats.write(sessions.delete, run.session_key)
@@ -210,7 +210,7 @@ def test_a_reply_in_a_group_never_continues_the_main_session(chats):
         "every 1m", AgentTurn("Look"), session_target="session:main", delivery=Delivery("announce", "telegram", "-5")
     )
     chats.run(MINUTE)
-    chats.write(sending.store_receipt, chats.outgoing()[0].id, Receipt("delivered", "7"), 1, chats.now)
+    chats.write(receipts.store, chats.outgoing()[0].id, Receipt("delivered", "7"), 1, chats.now)
     chats.hear("More?", chat="-5", in_group=True, mentions_bot=True, reply_to="7")
     assert chats.specs()[0].session_key == "agent:main:group-chat:telegram:-5"
 

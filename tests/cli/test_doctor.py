@@ -62,7 +62,7 @@ def test_a_missing_gateway_becomes_a_problem_when_a_job_is_overdue(cli, paths):
     assert not problems(cli)
     with contextlib.closing(Store(paths)) as store:
         later = examine(store, now_ms() + 2 * 3_600_000)
-    assert [each.check for each in later if each.status == "problem"] == ["health", "gateway"]
+    assert [each.topic for each in later if each.severity == "error"] == ["health", "gateway"]
 
 
 def test_a_missing_gateway_is_said_once(cli):

@@ -1,8 +1,10 @@
 import pytest
 
+from openclaw_cli.domain.conditions import Subject
 from openclaw_cli.domain.jobs import Delivery
+from openclaw_cli.domain.notices import Notice
 from openclaw_cli.domain.runs import Outcome
-from openclaw_cli.services.delivery import outbox
+from openclaw_cli.services.delivery import notices
 from tests.support.flows import start_flow, step
 from tests.support.gateway import write_config
 from tests.support.models import calls, chain_config, says
@@ -18,7 +20,7 @@ def ids(cli, paths, tmp_path):
         (tmp_path / name).mkdir()
     world.add("every 1h", delivery=Delivery("announce", "last"), projects=(f"{tmp_path}/a", f"{tmp_path}/b"))
     world.run(3_600_000, Outcome("succeeded", "一切正常\x1b[2J"))
-    world.write(outbox.alert, "disk", "It is full.", world.now)
+    world.write(notices.tell, Notice("inbox_full", Subject(), "disk", "It is full."), world.now)
     start_flow(world, step("send", approval=True))
     return {item["title"]: item["id"][:8] for item in cli.ok("inbox", "list", "--json").json["items"]}
 

@@ -7,9 +7,9 @@ from openclaw_cli.domain.jobs import FlowFile
 from openclaw_cli.domain.runs import Outcome
 from openclaw_cli.errors import UserError
 from openclaw_cli.importers.flow_file import read_flow
-from openclaw_cli.services.delivery import inbox
 from openclaw_cli.services.health import maintenance
 from openclaw_cli.services.tasks import control, lifecycle
+from openclaw_cli.services.triage import inbox
 from openclaw_cli.store import flows, tasks
 from tests.support.flows import fresh, start_flow, step, write_flow
 from tests.support.world import FAILED, World

@@ -11,7 +11,8 @@ from openclaw_cli.domain.runs import CANCELLED
 from openclaw_cli.domain.text import joined
 from openclaw_cli.execution.gates import pass_gates
 from openclaw_cli.host.process import lag, locks
-from openclaw_cli.services.delivery import sending
+from openclaw_cli.services import receipts
+from openclaw_cli.services.delivery import notice_rules, sending
 from openclaw_cli.services.health import announce, maintenance, of_gateway
 from openclaw_cli.services.jobs import claim, inputs
 from openclaw_cli.services.tasks import control, lifecycle
@@ -77,7 +78,7 @@ class Gateway:
     def _routine_look(self):
         self._look_at = None
         if self.look():
-            self.later(announce.SETTLE_MS, self.look)
+            self.later(notice_rules.SETTLE_MS, self.look)
         if self.world.now - self._swept_at > 8 * DAY:
             self._swept_at = self.world.now
             for chore in maintenance.chores(self.settings, self.world.wall).values():
@@ -158,5 +159,5 @@ class Gateway:
 
     def _sent(self, message, receipt):
         del self.sending[message.destination]
-        self.write(sending.store_receipt, message.id, receipt, 1, self.world.wall)
+        self.write(receipts.store, message.id, receipt, 1, self.world.wall)
         self.world.topics.add("deliver")

@@ -4,9 +4,10 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, fields, print_json, say
 from openclaw_cli.cli.support.words import JobArgument, named, with_names
+from openclaw_cli.domain.conditions import Diagnosis
 from openclaw_cli.domain.schedule.schedules import describe
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.health.why import Remark, explain
+from openclaw_cli.services.health.why import explain
 
 app = make_app("Why a job did or did not run.", client_flags=True)
 
@@ -18,12 +19,12 @@ def why(reference: JobArgument, json: JsonFlag = False) -> None:
     """Why a job did or did not last run or deliver, and what to do about it."""
     job, reasons = explain(context.store(), context.settings(), reference, now_ms())
     if json:
-        print_json({"jobId": job.id, "name": job.name, "reasons": reasons})
+        print_json({"jobId": job.id, "name": job.name, "reasons": [each.as_json() for each in reasons]})
         return
     say([Styled(named(job), "bold"), Styled(f": {describe(with_names(job.schedule))}")])
     fields((reason.topic, _lines(reason)) for reason in reasons)
 
 
-def _lines(reason: Remark) -> list[Styled]:
-    remedy = [Styled(f"\n{reason.remedy}", "dim")] if reason.remedy else []
-    return [Styled(reason.text, _STYLES[reason.severity]), *remedy]
+def _lines(reason: Diagnosis) -> list[Styled]:
+    remedy = reason.what_to_do()
+    return [Styled(reason.detail, _STYLES[reason.severity]), Styled(remedy and f"\n{remedy}", "dim")]

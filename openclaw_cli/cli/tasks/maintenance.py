@@ -41,7 +41,7 @@ def maintain(
             after = audit(tx, settings, now_ms())
         ledger, running_jobs = _ledger(tx), {task.job_id for task in tasks.running(tx) if task.job_id}
     if json:
-        stale = [each for each in after if each.kind == "task" and each.code in ("stale_running", "zombie")]
+        stale = [each for each in after if each.topic == "task" and each.code in ("stale_running", "zombie")]
         print_json(
             {
                 "mode": "apply" if apply else "preview",

@@ -3,46 +3,36 @@
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.domain.conditions import Subject
 from openclaw_cli.domain.runs import Outcome
 from openclaw_cli.domain.targets import Target
 from openclaw_cli.domain.tasks import Reply, Task
-from openclaw_cli.domain.warnings import with_warnings
-from openclaw_cli.services.delivery import outbox
+from openclaw_cli.services.delivery import notices, outbox, wording
 from openclaw_cli.services.delivery.outbox import Message, PostResult
+from openclaw_cli.services.delivery.routes import AllOf
 from openclaw_cli.services.jobs.results import result_message
 from openclaw_cli.store import deliveries
 from openclaw_cli.store.database import Tx
 
 
 def post(tx: Tx, settings: Settings, chat: Target, label: str, text: str, now: int) -> None:
-    """An answer that no model wrote."""
+    """Send the answer to a command."""
     outbox.post(tx, settings, Message("notice", label, text, is_answer=True), [chat], now)
 
 
 def report_turn(tx: Tx, settings: Settings, task: Task, outcome: Outcome, reply: Reply, now: int) -> PostResult:
-    if outcome.status == "succeeded" and outcome.summary:
-        message = replace(result_message(task, outcome), is_answer=True)
-    else:
-        text = with_warnings(_why_none(task, outcome), outcome.warnings)
-        message = Message("result", task.label, text, task.agent_id, task_id=task.id, is_answer=True)
+    """Send a turn's reply, or say why there is none."""
+    result, succeeded = result_message(task, outcome), outcome.status == "succeeded"
+    excuse = None
+    if not (succeeded and outcome.summary):
+        excuse = wording.turn_unanswered(Subject(task_id=task.id, agent_id=task.agent_id), task.label, outcome)
+    text = excuse.text() if excuse else result.text
     if outcome.worktree and outcome.worktree.changes:  # they wait for review, as any run's do
-        outbox.to_inbox(tx, replace(result_message(task, outcome), text=message.text), now)
+        outbox.to_inbox(tx, replace(result, text=text), now)
     # The model may have answered with its message tool already.
     sent = [each.text.strip() for each in deliveries.of_task(tx, task.id) if each.to in reply.targets]
-    if outcome.status == "succeeded" and (message.text.strip() in sent or (sent and not outcome.summary)):
+    if succeeded and (text.strip() in sent or (sent and not outcome.summary)):
         return PostResult("not_requested")
-    return outbox.post(tx, settings, message, reply.targets, now)
-
-
-def _why_none(task: Task, outcome: Outcome) -> str:
-    asked = f'"{task.label}"'
-    if outcome.status == "succeeded":
-        return f"I have nothing to say to {asked}."
-    if outcome.reason in ("lost", "shutdown"):
-        return (
-            f"I could not answer {asked}: the gateway stopped while I was at it. Part of it may have been done. "
-            "Send it again if you still want it."
-        )
-    if outcome.status == "cancelled":
-        return f"Stopped: {asked}"
-    return f"I could not answer {asked}: {outcome.error}"
+    if excuse:
+        return notices.tell(tx, excuse, now, AllOf(settings, lambda: reply.targets))
+    return outbox.post(tx, settings, replace(result, is_answer=True), reply.targets, now)

@@ -4,27 +4,28 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from msgspec.structs import replace
-
 from openclaw_cli.domain.durations import relative
 from openclaw_cli.domain.job_patch import JobPatch
+from openclaw_cli.domain.remedies import ListApprovals, RemediableError
 from openclaw_cli.domain.schedule.schedules import describe
 from openclaw_cli.domain.text import one_line, plural, short_id
 from openclaw_cli.errors import UserError, did_you_mean
 from openclaw_cli.services import sessions
-from openclaw_cli.services.chat import approvals, turns
+from openclaw_cli.services.chat import turns
 from openclaw_cli.services.chat.request import Request
-from openclaw_cli.services.delivery import inbox as triage
-from openclaw_cli.services.delivery import outbox
+from openclaw_cli.services.delivery import notices, wording
+from openclaw_cli.services.delivery.routes import AllOf
 from openclaw_cli.services.delivery.targets import job_targets
 from openclaw_cli.services.health.overview import overview
 from openclaw_cli.services.health.why import explain
 from openclaw_cli.services.jobs import claim, edit
 from openclaw_cli.services.tasks import control
+from openclaw_cli.services.triage import inbox as triage
 from openclaw_cli.store import inbox, jobs
 from openclaw_cli.store import sessions as stored_sessions
 from openclaw_cli.store.database import Store, Tx
 from openclaw_cli.store.jobs import Stored
+from openclaw_cli.store.rows import prefix_advice
 
 # Runs in the transaction that stores the message, and gives the answer. None means that it comes later.
 Act = Callable[[Tx], str | None]
@@ -43,7 +44,6 @@ HELP = """Write to me in plain words, or use a command:
 
 _MOST_JOBS = 40
 _MOST_SHOWN = 5
-_IN_CHAT = {"openclaw inbox list --kind approval": "/approve", "openclaw inbox list --all": "/approve"}
 
 
 def prepare(store: Store, request: Request) -> Act | None:
@@ -65,14 +65,6 @@ def saying(text: str) -> Act:
     return lambda _: text
 
 
-def in_chat_words(text: str) -> str:
-    """A remedy names a command for the terminal. Where a chat has the same, that is named."""
-    text = re.sub(r"openclaw cron list( --all)?", "/jobs", text)
-    for command, here in _IN_CHAT.items():
-        text = text.replace(command, here)
-    return re.sub(r"openclaw (?:cron (why)|inbox (approve|reject)) ", r"/\1\2 ", text)
-
-
 def _status(store: Store, request: Request, _: str) -> Act:
     with store.read() as tx:
         seen = overview(tx, request.settings, request.now)
@@ -82,7 +74,7 @@ def _status(store: Store, request: Request, _: str) -> Act:
     lines += [f"Inbox: {seen.unread} unread."] if seen.unread else []
     lines += [f"Today: {plural(seen.tokens_today, 'token')}, ${seen.cost_today:.2f}."] if seen.tokens_today else []
     for condition in seen.conditions[:_MOST_SHOWN]:
-        lines.append(f"\n{one_line(condition.detail, 400)}\nRun: {in_chat_words(condition.fix)}")
+        lines.append(f"\n{one_line(condition.detail, 400)}\n{condition.what_to_do('chat')}")
     if (more := len(seen.conditions) - _MOST_SHOWN) > 0:
         lines.append(f"\nAnd {more:,} more: openclaw health")
     return saying("\n".join(lines if seen.conditions else [*lines, "Nothing is wrong."]))
@@ -109,7 +101,7 @@ def _jobs(store: Store, request: Request, _: str) -> Act:
 
 def _why(store: Store, request: Request, reference: str) -> Act:
     job, remarks = explain(store, request.settings, reference, request.now)
-    lines = (f"{each.topic.capitalize()}: {each.text}\n{each.remedy or ''}".rstrip() for each in remarks)
+    lines = (f"{each.topic.capitalize()}: {each.text('chat')}" for each in remarks)
     return saying("\n".join([f"{job.name}: {describe(job.schedule)}", *lines]))
 
 
@@ -138,7 +130,9 @@ def _switch(enabled: bool, store: Store, request: Request, reference: str) -> Ac
 
 def _decide(approved: bool, _: Store, request: Request, reference: str) -> Act:
     def act(tx: Tx) -> str:
-        item = inbox.find(tx, reference.lower())
+        if not (item := inbox.lookup(tx, reference.lower())):
+            advice = f"{prefix_advice(reference)}See those that wait with:"
+            raise RemediableError(f"There is no inbox item {reference!r}.", advice, ListApprovals())
         triage.decide(tx, request.settings, item, approved=approved, now=request.now)
         said = f"{'Approved' if approved else 'Rejected'}: {one_line(item.title)}"
         tx.log("approval.decided", f"{said}, by {request.message.sender} in {request.chat}", inboxId=item.id)
@@ -148,10 +142,10 @@ def _decide(approved: bool, _: Store, request: Request, reference: str) -> Act:
 
 
 def _show_waiting(tx: Tx, request: Request) -> str:
-    """It decides nothing, since the one that waits may not be the one that the sender has in mind."""
-    for item in (shown := inbox.awaiting_decision(tx, _MOST_SHOWN)):
-        message = replace(approvals.message_for(item), kind="notice")
-        outbox.post(tx, request.settings, message, [request.chat], request.now)
+    """Show the approvals that wait. None is decided, since it may not be the one that the sender has in mind."""
+    shown, here = inbox.awaiting_decision(tx, _MOST_SHOWN), AllOf(request.settings, lambda: [request.chat])
+    for item in shown:
+        notices.tell(tx, wording.approval_in_chat(item, was_asked_for=True), request.now, here)
     if (total := inbox.approvals_waiting(tx)) > len(shown):
         return f"These are the oldest {len(shown)} of {total:,} that wait."
     return "Nothing was decided. Use a button, or give the ID." if shown else "Nothing waits for approval."
@@ -159,7 +153,8 @@ def _show_waiting(tx: Tx, request: Request) -> str:
 
 def _stop(_: Store, request: Request, _words: str) -> Act:
     def act(tx: Tx) -> str:
-        for task in (found := turns.under_way(tx, request)):
+        found = turns.under_way(tx, request)
+        for task in found:
             control.cancel(tx, request.settings, task.id, "Stopped from the chat.", request.now)
         return f"Stopping {plural(len(found), 'task')}." if found else "I am doing nothing for this chat."
 

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from openclaw_cli.channels.accounts import is_allowed
 from openclaw_cli.channels.listening import Incoming
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.domain.remedies import RemediableError
 from openclaw_cli.domain.targets import Target
 from openclaw_cli.domain.text import one_line, well_formed
 from openclaw_cli.errors import StoreError, UserError
@@ -76,7 +77,7 @@ def _prepare(store: Store, request: Request) -> commands.Act:
 
 
 def _carry_out(tx: Tx, act: commands.Act) -> str | None:
-    """A message that cannot be dealt with is answered too, or it would come again for ever and block the rest."""
+    """Run the act, and turn its failure into an answer. The message would otherwise come again and block the rest."""
     try:
         with savepoint(tx):
             return act(tx)
@@ -87,6 +88,8 @@ def _carry_out(tx: Tx, act: commands.Act) -> str | None:
 def _explained(error: Exception) -> str:
     if isinstance(error, StoreError) or is_store_fault(error):
         raise error
+    if isinstance(error, RemediableError):
+        return error.worded_for("chat")
     if isinstance(error, UserError):
-        return commands.in_chat_words(str(error))
+        return str(error)
     return f"That failed, and nothing was done. This is a bug in openclaw: {one_line(repr(error), 300)}"

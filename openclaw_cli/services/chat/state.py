@@ -39,12 +39,13 @@ def of(tx: Tx, account: Target) -> AccountState:
     return from_json(switches.get(tx, f"listen:{name_of(account)}"), AccountState, AccountState())
 
 
-def _change(tx: Tx, account: Target, **changes: object) -> None:
-    switches.put(tx, f"listen:{name_of(account)}", to_json(replace(of(tx, account), **changes)))
+def _save(tx: Tx, account: Target, state: AccountState) -> None:
+    switches.put(tx, f"listen:{name_of(account)}", to_json(state))
 
 
 def note_connected(tx: Tx, account: Target, bot: str, now: int) -> None:
-    _change(tx, account, bot=(bot := one_line(bot, 80)), connected_at=now, problem=None)
+    bot = one_line(bot, 80)
+    _save(tx, account, replace(of(tx, account), bot=bot, connected_at=now, problem=None))
     tx.log("chat.listening", f"Listening on {name_of(account)}{bot and f' as {bot}'}", channel=account.channel)
     tx.wake("health")
 
@@ -54,18 +55,18 @@ def note_problem(tx: Tx, account: Target, cause: str, fix: str, transient: bool,
     # Until the account has connected, a lost connection does not make an open condition look mended.
     problem = Problem(cause, fix, transient and (not known or known.transient), known.since if known else now)
     if problem != known:
-        _change(tx, account, problem=problem)
+        _save(tx, account, replace(of(tx, account), problem=problem))
         tx.log("chat.failing", f"Not listening on {name_of(account)}: {cause}", channel=account.channel)
         tx.wake("health")
 
 
 def note_heard(tx: Tx, account: Target, now: int) -> None:
-    _change(tx, account, heard_at=now)
+    _save(tx, account, replace(of(tx, account), heard_at=now))
 
 
 def note_stranger(tx: Tx, account: Target, sender: str, name: str, now: int) -> None:
     known, stranger = of(tx, account).stranger, Stranger(one_line(sender, 80), one_line(name, 40), now)
-    _change(tx, account, stranger=stranger)
+    _save(tx, account, replace(of(tx, account), stranger=stranger))
     if not known or known.id != stranger.id:
         line = f"Ignored {stranger.id} on {name_of(account)}, who is not in allowFrom"
         tx.log("chat.stranger", line, channel=account.channel, sender=stranger.id)

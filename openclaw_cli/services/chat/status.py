@@ -5,8 +5,8 @@ from typing import Any
 from openclaw_cli.channels.accounts import allowed_senders, bot_of, keys_of, listening_accounts
 from openclaw_cli.channels.registry import listening_route
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.conditions import START_GATEWAY
 from openclaw_cli.domain.record import present
+from openclaw_cli.domain.remedies import READ_LOGS, START_GATEWAY, command_for
 from openclaw_cli.domain.targets import Target
 from openclaw_cli.errors import UserError
 from openclaw_cli.host.process import locks
@@ -21,20 +21,19 @@ def describe(tx: Tx, settings: Settings, target: Target, now: int) -> dict[str, 
     if not (account := next(same_bot, None)):
         return {"listen": "off"}
     known, gateway_up = state.of(tx, account), locks.is_held(settings.paths.gateway_lock)
-    problems = [
-        {"detail": each.detail, "fix": each.fix} for each in of_chats.of_account(tx, settings, account, gateway_up, now)
-    ]
+    found = list(of_chats.of_account(tx, settings, account, gateway_up, now))
+    problems = [{"detail": each.detail, "fix": each.fix} for each in found]
     if not gateway_up:
         word, detail = "down", "No gateway is running, so nothing is heard."
         try:
             listening_route(settings, account)
         except UserError as error:
             detail += f" {settings.redact(str(error))}"
-        problems.insert(0, {"detail": detail, "fix": START_GATEWAY})
+        problems.insert(0, {"detail": detail, "fix": command_for(START_GATEWAY)})
     elif known.problem:
         word = "problem"
-        if not any(known.problem.cause in each["detail"] for each in problems):  # too short an outage for a condition
-            problems.insert(0, {"detail": f"Trying again. {known.problem.cause}", "fix": "openclaw logs"})
+        if all(each.code != "listen_failing" for each in found):  # too short an outage for a condition
+            problems.insert(0, {"detail": f"Trying again. {known.problem.cause}", "fix": command_for(READ_LOGS)})
     else:
         word = "listening" if known.connected_at else "connecting"
     allowed = allowed_senders(settings, account)[0]

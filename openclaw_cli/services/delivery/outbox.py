@@ -11,9 +11,9 @@ from openclaw_cli.domain.attachments import Attachment, for_chat
 from openclaw_cli.domain.ids import new_id
 from openclaw_cli.domain.runs import WorktreeResult
 from openclaw_cli.domain.targets import INBOX, RunDelivery, Target
-from openclaw_cli.domain.text import one_line, short_id
+from openclaw_cli.domain.text import one_line
 from openclaw_cli.errors import UserError
-from openclaw_cli.store import deliveries, inbox, worktrees
+from openclaw_cli.store import deliveries, inbox
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import to_json
 
@@ -79,15 +79,8 @@ def _queue_where_set_up(tx: Tx, settings: Settings, message: Message, targets: l
             problems.append(problem)
         else:
             shaped = _shaped(message, target, renders_markdown(settings, target))
-            _queue(tx, shaped, target, f"{target.channel}|{target.account or ''}|{target.to}", now)
+            queue(tx, shaped, target, f"{target.channel}|{target.account or ''}|{target.to}", now)
     return list(dict.fromkeys(problems))
-
-
-def tell_of_lost_answer(tx: Tx, answer: deliveries.Outgoing, now: int) -> None:
-    """Its sender would otherwise wait for ever. The notice is no answer itself, so losing it leads to no other."""
-    again = f"To send it again: openclaw deliveries retry {short_id(answer.id)}"
-    text = f'My answer to "{answer.title}" may not have reached you. {again}'
-    _queue(tx, Message("doubt", answer.title, text, best_effort=True), answer.to, answer.destination, now)
 
 
 def _shaped(message: Message, target: Target, rendered: bool) -> Message:
@@ -111,7 +104,8 @@ def _redacted(value: Any, settings: Settings) -> Any:
     return settings.redact(value) if isinstance(value, str) else value
 
 
-def _queue(tx: Tx, message: Message, target: Target, destination: str, now: int) -> None:
+def queue(tx: Tx, message: Message, target: Target, destination: str, now: int) -> None:
+    """Store a message for a target that is known to be set up."""
     body = to_json(message.body) if message.body and target.channel == "webhook" else None
     deliveries.insert(
         tx,
@@ -129,16 +123,17 @@ def _queue(tx: Tx, message: Message, target: Target, destination: str, now: int)
 def ping(tx: Tx, url: str, signal: Literal["", "start", "fail"], message: Message, now: int) -> None:
     """All signals for one URL share a destination, so that a start never overtakes its end."""
     target = Target("ping", url, thread=signal or None)
-    _queue(tx, replace(message, markdown_chars=0, files=()), target, f"ping||{url}", now)
+    queue(tx, replace(message, markdown_chars=0, files=()), target, f"ping||{url}", now)
 
 
 def to_inbox(
-    tx: Tx, message: Message, now: int, *, why: str = "", archived: bool = False, unsent: bool = False
+    tx: Tx, message: Message, now: int, *, why: str = "", archived: bool = False, unsent: str | None = None
 ) -> None:
-    """`why` says what kept it from its real target."""
+    """File a message. `why` says what kept it from its real target, and `unsent` is a notice that is yet to go out."""
     worktree = message.worktree
     name = worktree.path.rpartition("/")[2] if worktree else None
-    row = worktrees.get(tx, name) if name else None  # a flow's file may name the project
+    project = message.project or (name and inbox.project_of_worktree(tx, name))  # a flow's file may name it
+    changes = worktree.changes if worktree else None
     item = inbox.Item(
         id=new_id(),
         kind="alert" if message.kind == "alert" else "result",
@@ -149,9 +144,9 @@ def to_inbox(
         job_id=message.job_id,
         task_id=message.task_id,
         flow_id=message.flow_id,
-        project=message.project or (row.project if row else None),
+        project=project or None,
         worktree=name,
-        changes=worktree.changes or None if worktree else None,
+        changes=changes or None,
         read=archived,
         archived_at=now if archived else None,
         unsent=unsent,
@@ -161,5 +156,5 @@ def to_inbox(
 
 def alert(tx: Tx, title: str, text: str, now: int, *, job_id: str | None = None, task_id: str | None = None) -> None:
     """Report something that has happened once and is no condition. It is announced from the inbox."""
-    to_inbox(tx, Message("alert", title, text, job_id=job_id, task_id=task_id), now, unsent=True)
+    to_inbox(tx, Message("alert", title, text, job_id=job_id, task_id=task_id), now, unsent="{}")
     tx.log("alert", f"{title}: {one_line(text, 400)}", title=title, jobId=job_id, taskId=task_id)

@@ -6,13 +6,12 @@ from msgspec.structs import replace
 
 from openclaw_cli.channels.interface import Receipt
 from openclaw_cli.domain.durations import DAY, MINUTE, rough_duration
-from openclaw_cli.domain.record import present
-from openclaw_cli.domain.targets import DELIVERY_WORDS, DeliveryStatus
+from openclaw_cli.domain.targets import DeliveryStatus
 from openclaw_cli.domain.text import short_id
 from openclaw_cli.errors import UserError
-from openclaw_cli.services.delivery import outbox
-from openclaw_cli.services.hooks import events as hook_events
-from openclaw_cli.store import deliveries, history, jobs, tasks
+from openclaw_cli.services.delivery import notices, wording
+from openclaw_cli.services.delivery.routes import Behind
+from openclaw_cli.store import deliveries
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.deliveries import Outgoing
 
@@ -23,7 +22,6 @@ _FEWEST_FAILURES = 10
 PING_GIVE_UP_MS = 10 * MINUTE
 _FIRST_DELAY_MS = 250
 _LONGEST_DELAY_MS = 10 * MINUTE
-_WORST_FIRST: tuple[DeliveryStatus, ...] = ("failed", "unknown", "pending", "delivered")
 
 
 def retry_delay_ms(failures: int) -> int:
@@ -32,12 +30,12 @@ def retry_delay_ms(failures: int) -> int:
 
 
 def is_due(message: Outgoing, now: int) -> bool:
-    """Its retry time has come, or the clock has gone back: the wait starts in the future, or is over a day."""
+    """Whether to try it now. So it is if the clock has gone back: its wait starts in the future, or is over a day."""
     return not (message.failing_since or message.created_at) <= now < message.next_attempt_at <= now + GIVE_UP_MS
 
 
 def begin_part(tx: Tx, message: Outgoing, owner: str, repeatable_until: int | None, now: int) -> bool:
-    """False if it is not to be sent: dropped or taken by another process since it was read, or a stale ping."""
+    """Mark a part as being sent. False if it was dropped or taken by another process meanwhile, or is a stale ping."""
     if deliveries.get(tx, message.id) != message or message.owner:
         return False
     if message.kind == "ping" and now >= message.created_at + PING_GIVE_UP_MS:
@@ -47,31 +45,31 @@ def begin_part(tx: Tx, message: Outgoing, owner: str, repeatable_until: int | No
     return True
 
 
-def store_receipt(tx: Tx, delivery_id: str, receipt: Receipt, parts: int, now: int) -> None:
+def store_receipt(tx: Tx, delivery_id: str, receipt: Receipt, parts: int, now: int) -> Outgoing | None:
+    """Store how a part fared. Returns the message if that was its end."""
     if not (message := deliveries.get(tx, delivery_id)):
-        return
+        return None
     deliveries.update(tx, message.id, owner=None, repeatable_until=None, error=receipt.error)
-    if receipt.status == "delivered":
-        sent, first_id = message.parts_sent + 1, message.message_id or receipt.message_id
-        deliveries.update(tx, message.id, parts_sent=sent, message_id=first_id, failures=0, failing_since=None)
-        if receipt.message_id:
-            deliveries.note_part(tx, message.id, receipt.message_id)
-        if sent >= parts:
-            _end(tx, replace(message, message_id=first_id), "delivered", None, now)
-    elif receipt.status == "retry":
-        _try_later(tx, message, receipt, now)
-    else:
-        _end(tx, message, receipt.status, receipt.error, now)
+    if receipt.status == "retry":
+        return _try_later(tx, message, receipt, now)
+    if receipt.status != "delivered":
+        return _end(tx, message, receipt.status, receipt.error, now)
+    sent, first_id = message.parts_sent + 1, message.message_id or receipt.message_id
+    deliveries.update(tx, message.id, parts_sent=sent, message_id=first_id, failures=0, failing_since=None)
+    if receipt.message_id:
+        deliveries.note_part(tx, message.id, receipt.message_id)
+    return _end(tx, replace(message, message_id=first_id), "delivered", None, now) if sent >= parts else None
 
 
-def _try_later(tx: Tx, message: Outgoing, receipt: Receipt, now: int) -> None:
+def _try_later(tx: Tx, message: Outgoing, receipt: Receipt, now: int) -> Outgoing | None:
+    """Set the time of the next try, or give up and return the message."""
     since = min(message.failing_since or now, now)
     if now >= since + GIVE_UP_MS and message.failures >= _FEWEST_FAILURES:
-        _end(tx, message, "failed", f"{receipt.error} (tried for {rough_duration(now - since)})", now)
+        ended = _end(tx, message, "failed", f"{receipt.error} (tried for {rough_duration(now - since)})", now)
         # The next message has waited behind this one, so that wait counts as its own.
         if behind := deliveries.head(tx, message.destination):
             deliveries.update(tx, behind.id, failing_since=max(since, behind.created_at), failures=message.failures)
-        return
+        return ended
     delay = max(retry_delay_ms(message.failures + 1), min(receipt.retry_after_ms or 0, GIVE_UP_MS))
     if message.kind == "ping":  # or it would keep current pings waiting after its own time is up
         delay = min(delay, max(message.created_at + PING_GIVE_UP_MS - now, 0))
@@ -82,72 +80,42 @@ def _try_later(tx: Tx, message: Outgoing, receipt: Receipt, now: int) -> None:
         deliveryId=message.id,
         delayMs=delay,
     )
+    return None
 
 
-def _end(tx: Tx, message: Outgoing, status: DeliveryStatus, error: str | None, now: int) -> None:
+def _end(tx: Tx, message: Outgoing, status: DeliveryStatus, error: str | None, now: int) -> Outgoing:
     deliveries.update(tx, message.id, status=status, error=error, ended_at=now, owner=None)
-    _report_to_run(tx, message)
-    target, name = message.to, short_id(message.id)
+    ended = replace(message, status=status, error=error, ended_at=now, owner=None)
     if status != "delivered":
-        verdict = "was not delivered" if status == "failed" else "may or may not have been delivered"
-        what = f"Part {message.parts_sent + 1}" if message.parts_sent else "It"
-        summary = f"{what} {verdict} to {target}: {error}"
-        if message.is_answer:
-            outbox.tell_of_lost_answer(tx, message, now)
-        if message.best_effort:
-            tx.log(
-                "delivery.failed", f"Delivery {name} ({message.title}): {summary}", deliveryId=message.id, status=status
-            )
-        else:
-            whole = deliveries.stored_text(tx, message)
-            text = f"{summary}\nSend it again with: openclaw deliveries retry {name}\n\n{whole}"
-            title = f"Undelivered: {message.title}"
-            outbox.to_inbox(tx, outbox.Message("alert", title, text, None, message.job_id, message.task_id), now)
-            tx.wake("health")
+        _tell_of_loss(tx, ended, now)
     elif message.kind != "ping":
-        tx.log(
-            "delivery.delivered",
-            f"Delivered {name} ({message.title}) to {target}",
-            deliveryId=message.id,
-            taskId=message.task_id,
-        )
-        tx.hook_chain = message.hook_chain
-        context = present(
-            deliveryId=message.id, channel=target.channel, to=str(target), jobId=message.job_id,
-            taskId=message.task_id, content=deliveries.stored_text(tx, message), messageId=message.message_id,
-        )  # fmt: skip
-        hook_events.emit(tx, "message:sent", context, now)
+        line = f"Delivered {short_id(message.id)} ({message.title}) to {message.to}"
+        tx.log("delivery.delivered", line, deliveryId=message.id, taskId=message.task_id)
+    return ended
 
 
-def _report_to_run(tx: Tx, message: Outgoing, *, dropped: bool = False) -> None:
-    """A run's delivery status is that of its worst message. The run's own status never changes."""
-    if message.kind != "result" or not message.task_id:
-        return
-    results = [each for each in deliveries.of_task(tx, message.task_id) if each.kind == "result"]
-    if dropped:
-        results.append(replace(message, status="failed", error=f"Dropped. {message.error or ''}".strip()))
-    worst = min(results, key=lambda each: _WORST_FIRST.index(each.status))
-    task = tasks.get(tx, message.task_id)
-    if task and task.delivery == "not_set_up":
-        return  # another of its targets is not set up, which is worse than any result of this one
-    tasks.update(tx, message.task_id, delivery=worst.status)
-    if not message.job_id:
-        return
-    status, _ = DELIVERY_WORDS[worst.status]
-    history.set_delivery(tx, message.job_id, message.task_id, status, worst.error)
-    if (stored := jobs.get(tx, message.job_id)) and stored.state.last_task_id == message.task_id:
-        jobs.save_state(
-            tx, stored.job, replace(stored.state, last_delivery_status=status, last_delivery_error=worst.error)
-        )
+def _tell_of_loss(tx: Tx, message: Outgoing, now: int) -> None:
+    if message.is_answer:  # the person who asked would otherwise wait for ever
+        notices.tell(tx, wording.answer_lost(message), now, Behind(message))
+    notice = wording.message_undelivered(message, deliveries.stored_text(tx, message))
+    if message.best_effort:
+        line = f"Delivery {short_id(message.id)} ({message.title}): {notice.detail}"
+        tx.log("delivery.failed", line, deliveryId=message.id, status=message.status)
+    else:
+        notices.tell(tx, notice, now)
+        tx.wake("health")
 
 
-def recover(tx: Tx, message: Outgoing, now: int) -> None:
-    """Its sender died between sending a part and storing the receipt. A doubt is better told twice than never."""
+def recover(tx: Tx, message: Outgoing, now: int) -> Outgoing | None:
+    """Settle a message whose sender died before it stored a part's receipt. Returns the message if it has ended.
+
+    A "may not have arrived" notice is sent again, since a duplicate of that is harmless.
+    """
     if message.kind == "doubt" or (message.repeatable_until is not None and now < message.repeatable_until):
         deliveries.update(tx, message.id, owner=None)
         tx.wake("deliver")
-    else:
-        _end(tx, message, "unknown", "The sender stopped before the service had answered.", now)
+        return None
+    return _end(tx, message, "unknown", "The sender stopped before the service had answered.", now)
 
 
 def retry(tx: Tx, message: Outgoing, now: int) -> None:
@@ -159,12 +127,9 @@ def retry(tx: Tx, message: Outgoing, now: int) -> None:
     )
     if ahead := deliveries.head(tx, message.destination):
         deliveries.update(tx, ahead.id, next_attempt_at=now)
-    _report_to_run(tx, message)
     tx.wake("deliver")
 
 
 def drop(tx: Tx, message: Outgoing) -> None:
     deliveries.delete(tx, message.id)
-    if message.status != "delivered":
-        _report_to_run(tx, message, dropped=True)
     tx.wake("deliver")

@@ -24,7 +24,7 @@ def audit(tx: Tx, settings: Settings, now: int) -> list[Condition]:
 
 def finding_json(found: Condition, now: int) -> dict[str, Any]:
     return present(
-        kind=found.kind, severity=found.severity, code=found.code, detail=found.detail, remedy=found.fix,
+        kind=found.topic, severity=found.severity, code=found.code, detail=found.detail, remedy=found.fix,
         ageMs=now - found.since, status=found.status, taskId=found.task_id, jobId=found.job_id, flowId=found.flow_id,
         deliveryId=found.delivery_id,
     )  # fmt: skip
@@ -42,7 +42,7 @@ def summary(findings: Sequence[Condition]) -> dict[str, Any]:
             "byCode": {code: by_code[code] for code in codes},
         }
 
-    own = counted([each for each in findings if each.kind != "task_flow"], TASK_CODES)
-    of_flows = counted([each for each in findings if each.kind == "task_flow"], FLOW_CODES)
+    own = counted([each for each in findings if each.topic != "task_flow"], TASK_CODES)
+    of_flows = counted([each for each in findings if each.topic == "task_flow"], FLOW_CODES)
     combined = {key: own[key] + of_flows[key] for key in ("total", "errors", "warnings")}
     return {**own, "taskFlows": of_flows, "combined": combined}

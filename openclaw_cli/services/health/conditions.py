@@ -21,7 +21,7 @@ def conditions(
     gateway_up = probes.gateway_up
     found = [
         *of_gateway.conditions(tx, settings, probes, now),
-        *of_tasks.conditions(tx, settings, probes, now),
+        *of_tasks.conditions(tx, probes, now),
         *of_jobs.conditions(tx, settings, gateway_up, now, job_id),
         *of_triggers.conditions(tx, now),
         *of_messages.conditions(tx, gateway_up, now),

@@ -4,17 +4,16 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Literal
 
 from openclaw_cli.channels.registry import configured_channels, setup_problem
 from openclaw_cli.config import policy, secrets
 from openclaw_cli.config.environment import read_variables
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.config.settings import SET_A_MODEL, Settings
-from openclaw_cli.domain.conditions import Code, Condition
+from openclaw_cli.domain.conditions import Condition, Diagnosis, Verdict
 from openclaw_cli.domain.durations import format_duration
 from openclaw_cli.domain.jobs import AgentTurn, Job
-from openclaw_cli.domain.record import Record
+from openclaw_cli.domain.remedies import START_GATEWAY
 from openclaw_cli.domain.text import one_line, plural
 from openclaw_cli.errors import UserError
 from openclaw_cli.host.process.locks import gateway_pid
@@ -30,27 +29,20 @@ from openclaw_cli.services.jobs.validate import validate_job
 from openclaw_cli.store import backup, jobs
 from openclaw_cli.store.database import Store
 
-Status = Literal["ok", "warn", "problem"]
-Verdicts = Iterator[tuple[Status, str]]
+Verdicts = Iterator[tuple[Verdict, str]]
 
 _LOW_DISK_BYTES = 100 * 1024 * 1024
 _JOBS_NAMED = 5
 _OF_GATEWAY = ("gateway_down", "gateway_stalled")
 
 
-class Finding(Record, frozen=True):
-    check: str
-    status: Status
-    detail: str  # with the remedy, unless all is well
-    code: Code | None = None  # set for a condition
-
-
-def examine(store: Store, now: int) -> list[Finding]:
-    """A check that needs the config or the store is left out while that is broken."""
+def examine(store: Store, now: int) -> list[Diagnosis]:
+    """Run every check. One that needs the config or the store is left out while that is broken."""
     paths = store.paths
     findings = _run("config", partial(_config, paths))
     settings = Settings.load(paths) if _sound(findings) else None
-    findings += (of_store := _run("store", partial(_store, store)))
+    of_store = _run("store", partial(_store, store))
+    findings += of_store
     checks: dict[str, Callable[[], Verdicts]] = {}
     if settings and _sound(of_store):
         with store.read() as tx:
@@ -66,19 +58,19 @@ def examine(store: Store, now: int) -> list[Finding]:
     return findings + [finding for name, check in checks.items() for finding in _run(name, check)]
 
 
-def _sound(findings: list[Finding]) -> bool:
-    return all(finding.status != "problem" for finding in findings)
+def _sound(findings: list[Diagnosis]) -> bool:
+    return all(finding.severity != "error" for finding in findings)
 
 
-def _run(name: str, check: Callable[[], Verdicts]) -> list[Finding]:
+def _run(name: str, check: Callable[[], Verdicts]) -> list[Diagnosis]:
     findings = []
     try:
         for status, detail in check():
-            findings.append(Finding(name, status, detail))
+            findings.append(Diagnosis(name, status, detail))
     except UserError as error:
-        findings.append(Finding(name, "problem", str(error)))
+        findings.append(Diagnosis(name, "error", str(error)))
     except OSError as error:
-        findings.append(Finding(name, "problem", f"{error}. Check the path and its permissions."))
+        findings.append(Diagnosis(name, "error", f"{error}. Check the path and its permissions."))
     return findings
 
 
@@ -105,30 +97,29 @@ def _store(store: Store) -> Verdicts:
         yield "warn", f"Only {free // 2**20} MiB are free on the store's disk. Free some space."
 
 
-def _gateway(settings: Settings, found: list[Condition]) -> Finding:
+def _gateway(settings: Settings, found: list[Condition]) -> Diagnosis:
     """The gateway's own condition is said on this line, and not under health as well."""
     pid = gateway_pid(settings.paths)
     overdue = next((each for each in found if each.code == "job_overdue"), None)
     if own := next((each for each in found if each.code in _OF_GATEWAY), None):
-        status: Status = "problem" if overdue or own.severity == "error" else "warn"
-        return Finding("gateway", status, f"{own.detail}\nRun: {own.fix}", own.code)
+        status: Verdict = "error" if overdue or own.severity == "error" else "warn"
+        return Diagnosis("gateway", status, own.detail, own.remedy, code=own.code)
     if overdue:
         state = f"Running (pid {pid})" if pid else "None is running"
-        return Finding("gateway", "problem", f"{state}, and a job is overdue. Run: {overdue.fix}")
+        return Diagnosis("gateway", "error", f"{state}, and a job is overdue.", overdue.remedy)
     if pid:
-        return Finding("gateway", "ok", f"Running (pid {pid}).")
-    return Finding("gateway", "warn", "None is running, so no job fires. Start one with: openclaw gateway run")
+        return Diagnosis("gateway", "ok", f"Running (pid {pid}).")
+    return Diagnosis("gateway", "warn", "None is running, so no job fires.", START_GATEWAY, "Start one with:")
 
 
-def _health(found: list[Condition]) -> Iterator[Finding]:
+def _health(found: list[Condition]) -> Iterator[Diagnosis]:
     """A line for each code."""
     for code, count in Counter(each.code for each in found).items():
         first = next(each for each in found if each.code == code)
         more = f" (and {count - 1:,} more like it)" if count > 1 else ""
-        status: Status = "problem" if first.severity == "error" else "warn"
-        yield Finding("health", status, f"{first.detail}{more}\nRun: {first.fix}", code)
+        yield Diagnosis("health", first.severity, f"{first.detail}{more}", first.remedy, code=code)
     if not found:
-        yield Finding("health", "ok", "No work is late or failing, and none waits for you.")
+        yield Diagnosis("health", "ok", "No work is late or failing, and none waits for you.")
 
 
 def _enabled_jobs(store: Store) -> tuple[list[Job], list[jobs.Corrupt]]:
@@ -140,7 +131,7 @@ def _enabled_jobs(store: Store) -> tuple[list[Job], list[jobs.Corrupt]]:
 def _jobs(settings: Settings, store: Store) -> Verdicts:
     """Jobs with the same trouble share a line."""
     enabled, corrupt = _enabled_jobs(store)
-    affected: dict[tuple[Status, str], list[str]] = {}
+    affected: dict[tuple[Verdict, str], list[str]] = {}
     for job in enabled:
         for verdict in _job_verdicts(settings, job):
             affected.setdefault(verdict, []).append(one_line(job.name, 40))
@@ -148,7 +139,7 @@ def _jobs(settings: Settings, store: Store) -> Verdicts:
         more = f" and {len(names) - _JOBS_NAMED:,} more" if len(names) > _JOBS_NAMED else ""
         yield status, f"{', '.join(names[:_JOBS_NAMED])}{more}: {detail}"
     for row in corrupt:
-        yield "problem", str(row.error())
+        yield "error", str(row.error())
     if not affected and not corrupt:
         yield "ok", f"{plural(len(enabled), 'job')} set up to run." if enabled else "None is enabled."
 
@@ -157,10 +148,10 @@ def _job_verdicts(settings: Settings, job: Job) -> Verdicts:
     try:
         validation = validate_job(settings, job)
     except UserError as error:
-        yield "problem", str(error)
+        yield "error", str(error)
         return
     for warning in validation.warnings:
-        yield "problem" if warning in validation.faults else "warn", warning
+        yield "error" if warning in validation.faults else "warn", warning
 
 
 def _sandbox(settings: Settings, store: Store) -> Verdicts:
@@ -174,7 +165,7 @@ def _sandbox(settings: Settings, store: Store) -> Verdicts:
         and not job.queue
         for job in enabled
     )
-    yield "problem" if needed else "warn", problem.replace("\n", " ")
+    yield "error" if needed else "warn", problem.replace("\n", " ")
 
 
 def _hooks(settings: Settings, store: Store) -> Verdicts:
@@ -182,7 +173,7 @@ def _hooks(settings: Settings, store: Store) -> Verdicts:
         enabled = [hook for hook in hook_states.listed(tx, settings) if hook.enabled]
     for hook in enabled:
         if hook.problem:
-            yield "problem", f"{hook.name}: {hook.problem}"
+            yield "error", f"{hook.name}: {hook.problem}"
         elif hook.enabled and hook.enabled.last_error:
             yield "warn", f"{hook.name} failed last time. See why with: openclaw hooks info {hook.name}"
         else:
@@ -194,7 +185,7 @@ def _models(settings: Settings) -> Verdicts:
         yield "warn", f"No model is set, so only command jobs can run. {SET_A_MODEL}"
     for name in names:
         problem = model_problem(settings, name)
-        yield ("problem", f"{name}: {problem}") if problem else ("ok", f"{name} is set up.")
+        yield ("error", f"{name}: {problem}") if problem else ("ok", f"{name} is set up.")
 
 
 def _keys(settings: Settings) -> Verdicts:
@@ -204,7 +195,7 @@ def _keys(settings: Settings) -> Verdicts:
         yield "warn", f"The config refers to {', '.join(unset)}. Put what you use in gateway.env."
     in_file, bad_lines = read_variables(paths.variables)
     for number in bad_lines[:_JOBS_NAMED]:
-        yield "problem", f"{paths.variables}, line {number}, is passed over. Write NAME='value', in plain quotes."
+        yield "error", f"{paths.variables}, line {number}, is passed over. Write NAME='value', in plain quotes."
     if (service := service_for(paths)).file.exists():
         given = in_file | service.environment
         if other := [
@@ -212,7 +203,7 @@ def _keys(settings: Settings) -> Verdicts:
         ]:
             yield "warn", f"This shell has another {', '.join(other)} than gateway.env, and commands use the shell's."
         if lacking := [name for name in wanted_variables(settings) if name not in given and name not in unset]:
-            yield "problem", f"The service is not given {', '.join(lacking)}. Fill in {paths.variables}"
+            yield "error", f"The service is not given {', '.join(lacking)}. Fill in {paths.variables}"
     if config.hooks.enabled:
         secrets.require(config.hooks.token or "", "hooks.token")
 
@@ -221,25 +212,25 @@ def _channels(settings: Settings) -> Verdicts:
     for target in configured_channels(settings):
         problem = setup_problem(settings, target, needs_recipient=False)
         label = f"{target} (account {target.account})" if target.account else str(target)
-        yield ("problem", f"{label}: {problem}") if problem else ("ok", f"{label} is set up.")
+        yield ("error", f"{label}: {problem}") if problem else ("ok", f"{label} is set up.")
     try:
         problem = setup_problem(settings, default_target(settings))
     except UserError as error:
         problem = str(error)
     if problem:
-        yield "problem", f"channels.defaultTarget: {problem}"
+        yield "error", f"channels.defaultTarget: {problem}"
 
 
 def _mcp(settings: Settings) -> Verdicts:
     servers = settings.config.mcp.servers
     for agent in map(settings.agent, settings.agent_ids):
         for name in (each for each in agent.rights.mcp if each not in servers):
-            yield "problem", f"The agent {agent.id} is granted the MCP server {name}, which mcp.servers lacks."
+            yield "error", f"The agent {agent.id} is granted the MCP server {name}, which mcp.servers lacks."
     for name, server in servers.items():
         from openclaw_cli.services.mcp import server_problem
 
         problem = server_problem(name, server)
-        yield ("problem", problem) if problem else ("ok", f"{name} is set up. Try it with: openclaw mcp test {name}")
+        yield ("error", problem) if problem else ("ok", f"{name} is set up. Try it with: openclaw mcp test {name}")
 
 
 def _heartbeat(settings: Settings) -> Verdicts:
@@ -250,14 +241,14 @@ def _heartbeat(settings: Settings) -> Verdicts:
             checklist = read_checklist(settings, agent)
             problem = setup_problem(settings, heartbeat_target(None, settings, agent))
         except UserError as error:
-            yield "problem", f"{agent.id}: {error}"
+            yield "error", f"{agent.id}: {error}"
             continue
         if problem:
-            yield "problem", f"{agent.id}: {problem}"
+            yield "error", f"{agent.id}: {problem}"
         elif (not checklist or checklist.is_empty) and not agent.heartbeat.prompt:
             yield "ok", f"{agent.id} skips its patrols until there is a checklist in {agent.workspace}/HEARTBEAT.md"
         elif not (agent.heartbeat.model or agent.model):
-            yield "problem", f"{agent.id} has a checklist but no model. {SET_A_MODEL}"
+            yield "error", f"{agent.id} has a checklist but no model. {SET_A_MODEL}"
         else:
             yield "ok", f"{agent.id} patrols every {format_duration(agent.patrol_every_ms)}."
 

@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.domain.conditions import Subject
 from openclaw_cli.domain.durations import DAY
 from openclaw_cli.domain.runs import Outcome
 from openclaw_cli.domain.times import iso_utc
 from openclaw_cli.host.process import janitor, locks
-from openclaw_cli.services import sessions
+from openclaw_cli.services import receipts, sessions
 from openclaw_cli.services.commit import commit
-from openclaw_cli.services.delivery import attachments, outbox, sending
+from openclaw_cli.services.delivery import attachments, notices, wording
 from openclaw_cli.services.health import of_flows
 from openclaw_cli.services.heartbeat import events, patrol
 from openclaw_cli.services.hooks import calls as hook_calls
@@ -67,7 +68,7 @@ def release(tx: Tx, settings: Settings, dead: set[str], now: int) -> int:
                 patrol.interrupted(tx, settings.agent(lease.agent_id), now)
     for message in deliveries.being_sent(tx):
         if message.owner in dead:
-            sending.recover(tx, message, now)
+            receipts.recover(tx, message, now)
     for call in hooks.under_way(tx):
         if call.owner in dead:
             hook_calls.end(tx, call, "the process that ran it died.", now)
@@ -97,7 +98,7 @@ def mend_flows(tx: Tx, settings: Settings, now: int) -> int:
                 control.cancel(tx, settings, step.task_id or "", error, now)
             lost = Outcome("lost", error=error, reason="lost")
             if not lifecycle.finish_if_running(tx, settings, flow.task_id or "", lost, now):
-                outbox.alert(tx, f"Flow lost: {flow.name}", error, now)
+                notices.tell(tx, wording.flow_lost(Subject(), flow.name, error), now)
         elif orphans := of_flows.steps_without_task(tx, flow):
             for step in orphans:
                 flows.update_step(tx, flow.id, step.id, status="lost", error="Its task is gone.")

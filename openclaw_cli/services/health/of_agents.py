@@ -1,15 +1,23 @@
 """Patrols, events and hook calls that are owed."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from openclaw_cli.config.settings import Agent, Settings
-from openclaw_cli.domain.conditions import START_GATEWAY, Code, Condition, Severity, Tell
+from openclaw_cli.domain.conditions import Code, Condition, Severity, Tell
 from openclaw_cli.domain.durations import DAY, MINUTE, rough_duration
+from openclaw_cli.domain.remedies import (
+    READ_LOGS,
+    START_GATEWAY,
+    Remedy,
+    openclaw,
+)
 from openclaw_cli.domain.text import one_line, plural
 from openclaw_cli.domain.times import from_iso
 from openclaw_cli.services.heartbeat import due
 from openclaw_cli.store import hooks, patrols, sessions
 from openclaw_cli.store.database import Tx
+from openclaw_cli.store.patrols import PatrolEntry
 
 LATE_MS = 30 * MINUTE
 HOOK_LATE_MS = 10 * MINUTE
@@ -17,18 +25,35 @@ _LOOK_BACK = 20
 # Entries that do not say whether a patrol can do its work.
 _PUT_OFF = ("busy", "quiet-hours", "interrupted", "no-tasks-due")
 _NO_CHECKLIST = ("no-heartbeat-file", "empty-heartbeat-file")
-_HISTORY = "openclaw heartbeat history"
+_HISTORY = openclaw("heartbeat history")
 
 
 def _about(
-    agent_id: str, severity: Severity, code: Code, title: str, detail: str, fix: str, since: int, tell: Tell = "at-once"
+    agent_id: str,
+    severity: Severity,
+    code: Code,
+    title: str,
+    detail: str,
+    remedy: Remedy,
+    since: int,
+    tell: Tell = "at-once",
 ) -> Condition:
-    return Condition("heartbeat", severity, code, title, detail, fix, since, tell, agent_id=agent_id)
+    return Condition(
+        topic="heartbeat",
+        severity=severity,
+        code=code,
+        title=title,
+        detail=detail,
+        remedy=remedy,
+        since=since,
+        tell=tell,
+        agent_id=agent_id,
+    )
 
 
 def conditions(tx: Tx, settings: Settings, gateway_up: bool, now: int) -> Iterator[Condition]:
     tell: Tell = "if-it-lasts" if gateway_up else "never"
-    fix = "openclaw logs" if gateway_up else START_GATEWAY
+    remedy = READ_LOGS if gateway_up else START_GATEWAY
     for agent in map(settings.agent, settings.agent_ids):
         status = due.status(tx, settings, agent, now)
         yield from _patrols(tx, agent, status, now)
@@ -38,38 +63,48 @@ def conditions(tx: Tx, settings: Settings, gateway_up: bool, now: int) -> Iterat
                 yield _about(
                     agent.id, "warn", "heartbeat_starved", "Heartbeat waits",
                     f"The heartbeat of {agent.id} has waited {waited} for the agent to be idle.",
-                    "openclaw config set agents.defaults.heartbeat.skipWhenBusy false", status.owed_since, tell,
+                    openclaw("config set agents.defaults.heartbeat.skipWhenBusy false"), status.owed_since, tell,
                 )  # fmt: skip
         elif status.next_at is not None and now - status.next_at > LATE_MS and _has_work(tx, agent, status, now):
             detail = f"The heartbeat of {agent.id} was due {rough_duration(now - status.next_at)} ago."
-            yield _about(agent.id, "warn", "heartbeat_late", "Heartbeat late", detail, fix, status.next_at, tell)
+            yield _about(agent.id, "warn", "heartbeat_late", "Heartbeat late", detail, remedy, status.next_at, tell)
     # An event that asks for no wake goes to the inbox after a day, so it is late only once that has not happened.
     for agent_id, count, since in patrols.late_events(tx, now - LATE_MS, now - DAY - LATE_MS):
         detail = f"The agent {agent_id} has not read {plural(count, 'event')} for {rough_duration(now - since)}."
-        yield _about(agent_id, "warn", "event_late", "Events wait", detail, "openclaw heartbeat run", since, tell)
-    yield from _hooks(tx, fix, tell, now)
+        yield _about(agent_id, "warn", "event_late", "Events wait", detail, openclaw("heartbeat run"), since, tell)
+    yield from _hooks(tx, remedy, tell, now)
 
 
 def _has_work(tx: Tx, agent: Agent, status: due.HeartbeatStatus, now: int) -> bool:
-    """A patrol stays due while it runs and through quiet hours, and one with no checklist is owed to nobody."""
+    """Whether a due patrol is late. It also stays due while it runs, in quiet hours and with no checklist."""
     running = any(each.agent_id == agent.id and each.started_by == "heartbeat" for each in sessions.leases(tx))
     wanted = status.last is not None and status.last.reason not in _NO_CHECKLIST
     return wanted and not running and due.in_active_hours(agent, now)
+
+
+def _failures_in_a_row(tx: Tx, agent: Agent, *, is_periodic: bool) -> list[PatrolEntry]:
+    """The failed patrols since the last that did its work, newest first."""
+    latest = (each for each in patrols.history(tx, agent.id, _LOOK_BACK) if not each.job_id)
+    telling = [each for each in latest if not (each.status == "skipped" and each.reason in _PUT_OFF)]
+    failures = list(filter(_has_failed, telling))
+    # An event's turn reads no checklist, so its success does not mend a periodic patrol that failed.
+    if is_periodic and failures and failures[0].reason != "wake":
+        telling = [each for each in telling if _has_failed(each) or each.reason != "wake"]
+    # Nor does the turn in which a patrol, having failed on its checklist, went on to read its events.
+    failed_at = {each.ts for each in failures}
+    telling = [each for each in telling if _has_failed(each) or each.ts - each.duration_ms not in failed_at]
+    return list(takewhile(_has_failed, telling))
+
+
+def _has_failed(entry: PatrolEntry) -> bool:
+    return entry.status == "failed"
 
 
 def _patrols(tx: Tx, agent: Agent, status: due.HeartbeatStatus, now: int) -> Iterator[Condition]:
     """How the latest patrols ended. With no periodic patrol to put it right, that holds for a day."""
     if not status.last or not (status.enabled or now - status.last.ts < DAY):
         return
-    latest = (each for each in patrols.history(tx, agent.id, _LOOK_BACK) if not each.job_id)
-    telling = [each for each in latest if not (each.status == "skipped" and each.reason in _PUT_OFF)]
-    # An event's turn reads no checklist, so its success does not mend a periodic patrol that failed.
-    if status.enabled and next((each.reason for each in telling if each.status == "failed"), "wake") != "wake":
-        telling = [each for each in telling if each.status == "failed" or each.reason != "wake"]
-    # Nor does the turn in which a patrol, having failed on its checklist, went on to read its events.
-    failed_at = {each.ts for each in telling if each.status == "failed"}
-    telling = [each for each in telling if each.status == "failed" or each.ts - each.duration_ms not in failed_at]
-    failed = telling[: next((at for at, each in enumerate(telling) if each.status != "failed"), len(telling))]
+    failed = _failures_in_a_row(tx, agent, is_periodic=status.enabled)
     if failed:
         detail = f"The heartbeat of {agent.id} failed: {failed[0].error}"
         yield _about(agent.id, "error", "heartbeat_failing", "Heartbeat failed", detail, _HISTORY, failed[-1].ts)
@@ -83,16 +118,30 @@ def _patrols(tx: Tx, agent: Agent, status: due.HeartbeatStatus, now: int) -> Ite
         )  # fmt: skip
 
 
-def _hooks(tx: Tx, fix: str, tell: Tell, now: int) -> Iterator[Condition]:
+def _hooks(tx: Tx, remedy: Remedy, tell: Tell, now: int) -> Iterator[Condition]:
     for hook in hooks.enabled(tx):
         name = hook.name
         if hook.last_error:
             yield Condition(
-                "hook", "warn", "hook_failed", f"Hook failed: {name}", f"Hook {name} failed. {hook.last_error}",
-                f"openclaw hooks info {name}", hook.last_run_at or now, key=f"hook_failed|{name}",
-            )  # fmt: skip
+                topic="hook",
+                severity="warn",
+                code="hook_failed",
+                title=f"Hook failed: {name}",
+                detail=f"Hook {name} failed. {hook.last_error}",
+                remedy=openclaw(f"hooks info {name}"),
+                since=hook.last_run_at or now,
+                key=f"hook_failed|{name}",
+            )
         if (stamp := hooks.owed_since(tx, name)) and now - (since := from_iso(stamp)) > HOOK_LATE_MS:
             detail = f"Hook {name} has been owed a call for {rough_duration(now - since)}."
             yield Condition(
-                "hook", "warn", "hook_late", f"Hook late: {name}", detail, fix, since, tell, f"hook_late|{name}"
+                topic="hook",
+                severity="warn",
+                code="hook_late",
+                title=f"Hook late: {name}",
+                detail=detail,
+                remedy=remedy,
+                since=since,
+                tell=tell,
+                key=f"hook_late|{name}",
             )

@@ -4,6 +4,12 @@ from collections.abc import Iterator
 
 from openclaw_cli.domain.conditions import Condition, FlowCode, Severity, Tell
 from openclaw_cli.domain.durations import MINUTE, rough_duration
+from openclaw_cli.domain.remedies import (
+    MAINTAIN,
+    ListApprovals,
+    Remedy,
+    openclaw,
+)
 from openclaw_cli.domain.text import short_id
 from openclaw_cli.errors import UserError
 from openclaw_cli.store import flows, tasks
@@ -30,43 +36,48 @@ def steps_without_task(tx: Tx, flow: Flow) -> list[FlowStep]:
 def conditions(tx: Tx, now: int) -> Iterator[Condition]:
     for flow in flows.unfinished(tx):
         name = short_id(flow.id)
-        for severity, code, detail, command in _troubles(tx, flow, now):
+        for severity, code, detail, remedy in _troubles(tx, flow, now):
             # The rest are mended by the sweep, or told as the step's own condition, approval or failure.
             tell: Tell = "if-it-lasts" if code == "cancel_stuck" else "never"
             yield Condition(
-                "task_flow", severity, code, f"Flow stuck: {flow.name}", f"Flow {flow.name} ({name}) {detail}",
-                f"openclaw {command.format(name)}", flow.updated_at, tell, status=flow.status, task_id=flow.task_id,
-                job_id=_job_of(tx, flow), flow_id=flow.id,
-            )  # fmt: skip
+                topic="task_flow",
+                severity=severity,
+                code=code,
+                title=f"Flow stuck: {flow.name}",
+                detail=f"Flow {flow.name} ({name}) {detail}",
+                remedy=remedy,
+                since=flow.updated_at,
+                tell=tell,
+                status=flow.status,
+                task_id=flow.task_id,
+                job_id=_job_of(tx, flow),
+                flow_id=flow.id,
+            )
 
 
 def _job_of(tx: Tx, flow: Flow) -> str | None:
     return task.job_id if (task := tasks.get(tx, flow.task_id or "")) else None
 
 
-def _troubles(tx: Tx, flow: Flow, now: int) -> Iterator[tuple[Severity, FlowCode, str, str]]:
-    idle = now - flow.updated_at
+def _troubles(tx: Tx, flow: Flow, now: int) -> Iterator[tuple[Severity, FlowCode, str, Remedy]]:
+    idle, name = now - flow.updated_at, short_id(flow.id)
+    show, resume = openclaw(f"tasks flow show {name}"), openclaw(f"tasks flow resume {name}")
     if error := unreadable(flow):
-        yield "error", "restore_failed", f"cannot go on. {error}", "tasks maintenance --apply"
+        yield "error", "restore_failed", f"cannot go on. {error}", MAINTAIN
     if orphans := steps_without_task(tx, flow):
-        yield (
-            "error",
-            "missing_linked_tasks",
-            f"has no live task for step {orphans[0].id}.",
-            "tasks maintenance --apply",
-        )
+        yield ("error", "missing_linked_tasks", f"has no live task for step {orphans[0].id}.", MAINTAIN)
     if flow.updated_at < flow.created_at:
-        yield "warn", "inconsistent_timestamps", "was updated before it was created.", "tasks flow show {}"
+        yield "warn", "inconsistent_timestamps", "was updated before it was created.", show
     if flow.cancel_requested_at and now - flow.cancel_requested_at > CANCEL_STUCK_MS:
         waited = rough_duration(now - flow.cancel_requested_at)
-        yield "warn", "cancel_stuck", f"was cancelled {waited} ago and has not ended.", "tasks flow show {}"
+        yield "warn", "cancel_stuck", f"was cancelled {waited} ago and has not ended.", show
     elif flow.status == "blocked":
         lost = [step for step in flows.steps(tx, flow.id).values() if step.status == "lost"]
         if any(not tasks.get(tx, step.task_id or "") for step in lost):
-            yield "warn", "blocked_task_missing", "is blocked by a task that is gone.", "tasks flow resume {}"
+            yield "warn", "blocked_task_missing", "is blocked by a task that is gone.", resume
         elif idle > STALE_MS:
-            yield "warn", "stale_blocked", f"has been blocked for {rough_duration(idle)}.", "tasks flow resume {}"
+            yield "warn", "stale_blocked", f"has been blocked for {rough_duration(idle)}.", resume
     elif idle > STALE_MS and flow.status == "waiting":
-        yield "warn", "stale_waiting", f"has waited {rough_duration(idle)} for approval.", "inbox list --kind approval"
+        yield "warn", "stale_waiting", f"has waited {rough_duration(idle)} for approval.", ListApprovals()
     elif idle > STALE_MS:
-        yield "error", "stale_running", f"has not moved for {rough_duration(idle)}.", "tasks flow show {}"
+        yield "error", "stale_running", f"has not moved for {rough_duration(idle)}.", show

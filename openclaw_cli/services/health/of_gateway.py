@@ -4,8 +4,14 @@ from collections.abc import Iterator
 from typing import Literal
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.conditions import START_GATEWAY, Condition, Severity
+from openclaw_cli.domain.conditions import Condition, Severity
 from openclaw_cli.domain.durations import rough_duration
+from openclaw_cli.domain.remedies import (
+    READ_LOGS,
+    START_GATEWAY,
+    Remedy,
+    openclaw,
+)
 from openclaw_cli.services.health.probes import Probes
 from openclaw_cli.store import deliveries, jobs, patrols, switches, tasks
 from openclaw_cli.store.database import Tx
@@ -13,11 +19,11 @@ from openclaw_cli.store.rows import from_json, to_json
 
 Fault = Literal["config_broken", "ping_failing", "inbound_down", "gateway_stalled"]
 
-_FAULTS: dict[Fault, tuple[Severity, str, str]] = {
-    "config_broken": ("error", "Broken config", "openclaw doctor"),
-    "ping_failing": ("warn", "The gateway's ping fails", "openclaw config get gateway.ping"),
-    "inbound_down": ("error", "Inbound hooks or metrics are down", "openclaw logs"),
-    "gateway_stalled": ("error", "The gateway stalled", "openclaw logs"),
+_FAULTS: dict[Fault, tuple[Severity, str, Remedy]] = {
+    "config_broken": ("error", "Broken config", openclaw("doctor")),
+    "ping_failing": ("warn", "The gateway's ping fails", openclaw("config get gateway.ping")),
+    "inbound_down": ("error", "Inbound hooks or metrics are down", READ_LOGS),
+    "gateway_stalled": ("error", "The gateway stalled", READ_LOGS),
 }
 
 
@@ -34,7 +40,7 @@ def report_stall(tx: Tx, stalled: bool, now: int) -> None:
 
 
 def start_afresh(tx: Tx, now: int) -> None:
-    """A gateway that has just started has read its config, and its loop turns."""
+    """Clear the faults that a start mends: a new gateway has read its config, and is not stalled."""
     report(tx, "config_broken", None, now)
     report(tx, "gateway_stalled", None, now)
 
@@ -45,8 +51,10 @@ def _reported(tx: Tx, code: Fault) -> tuple[int, str] | None:
 
 
 def fault(code: Fault, detail: str, since: int) -> Condition:
-    severity, title, fix = _FAULTS[code]
-    return Condition("gateway", severity, code, title, detail, fix, since)
+    severity, title, remedy = _FAULTS[code]
+    return Condition(
+        topic="gateway", severity=severity, code=code, title=title, detail=detail, remedy=remedy, since=since
+    )
 
 
 def conditions(tx: Tx, settings: Settings, probes: Probes, now: int) -> Iterator[Condition]:
@@ -69,7 +77,7 @@ def conditions(tx: Tx, settings: Settings, probes: Probes, now: int) -> Iterator
 
 
 def _down(tx: Tx, settings: Settings, now: int) -> Iterator[Condition]:
-    """Nobody is told: only a command can see this, and whoever ran it sees that there is no gateway."""
+    """What waits for a gateway. Nobody is told, since only a command can see this, and that shows it itself."""
     due = jobs.next_due(tx)
     waiting = {
         "jobs will not fire": settings.config.cron.enabled and (due is not None or jobs.watching(tx)),
@@ -81,4 +89,13 @@ def _down(tx: Tx, settings: Settings, now: int) -> Iterator[Condition]:
     if effects := [effect for effect, applies in waiting.items() if applies]:
         detail = f"No gateway is running, so {', and '.join(effects)}."
         since = min(due or now, now)
-        yield Condition("gateway", "warn", "gateway_down", "No gateway", detail, START_GATEWAY, since, "never")
+        yield Condition(
+            topic="gateway",
+            severity="warn",
+            code="gateway_down",
+            title="No gateway",
+            detail=detail,
+            remedy=START_GATEWAY,
+            since=since,
+            tell="never",
+        )

@@ -3,8 +3,15 @@
 from collections.abc import Iterator
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.conditions import MOST, START_GATEWAY, Code, Condition, Severity, Tell
+from openclaw_cli.domain.conditions import MOST, Code, Condition, Severity, Tell
 from openclaw_cli.domain.durations import MINUTE, rough_duration
+from openclaw_cli.domain.remedies import (
+    READ_LOGS,
+    START_GATEWAY,
+    AskWhy,
+    Remedy,
+    openclaw,
+)
 from openclaw_cli.domain.tasks import TASKS_PER_JOB
 from openclaw_cli.domain.text import one_line, short_id
 from openclaw_cli.domain.times import local_day
@@ -27,9 +34,15 @@ def conditions(tx: Tx, settings: Settings, gateway_up: bool, now: int, job_id: s
     for row in rows:
         if isinstance(row, Corrupt):
             yield Condition(
-                "job", "error", "job_corrupt", f"Set aside: {one_line(row.name, 60)}", row.error().cause,
-                f"openclaw cron rm {row.id}", now, job_id=row.id,
-            )  # fmt: skip
+                topic="job",
+                severity="error",
+                code="job_corrupt",
+                title=f"Set aside: {one_line(row.name, 60)}",
+                detail=row.error().cause,
+                remedy=openclaw(f"cron rm {row.id}"),
+                since=now,
+                job_id=row.id,
+            )
         elif row.job.enabled or row.state.ended:
             yield from _runs(row, now)
             yield from _pauses(tx, row, now)
@@ -37,22 +50,41 @@ def conditions(tx: Tx, settings: Settings, gateway_up: bool, now: int, job_id: s
 
 
 def about(
-    row: Stored, severity: Severity, code: Code, word: str, detail: str, fix: str, since: int, tell: Tell = "at-once"
+    row: Stored,
+    severity: Severity,
+    code: Code,
+    word: str,
+    detail: str,
+    remedy: Remedy,
+    since: int,
+    tell: Tell = "at-once",
 ) -> Condition:
     name, shown = one_line(row.job.name, 60), short_id(row.job.id)
     return Condition(
-        "job", severity, code, f"{word}: {name}", f"Job {name} ({shown}) {detail}", fix.format(shown), since, tell,
-        f"{code}|{row.job.id}|{word}", job_id=row.job.id,
-    )  # fmt: skip
+        topic="job",
+        severity=severity,
+        code=code,
+        title=f"{word}: {name}",
+        detail=f"Job {name} ({shown}) {detail}",
+        remedy=remedy,
+        since=since,
+        tell=tell,
+        key=f"{code}|{row.job.id}|{word}",
+        job_id=row.job.id,
+    )
+
+
+def why_of(row: Stored) -> AskWhy:
+    return AskWhy(row.job.id, row.job.name)
 
 
 def _runs(row: Stored, now: int) -> Iterator[Condition]:
-    state, why = row.state, "openclaw cron why {}"
+    state, why = row.state, why_of(row)
     if errors := state.consecutive_errors:
         cause = f": {one_line(state.last_error, 400)}" if state.last_error and state.last_run_status == "error" else "."
         detail = f"failed {errors:,} times in a row{cause}" if errors > 1 else f"failed{cause}"
         since = state.failing_since_ms or state.last_run_at_ms or now
-        # It is told by the job's own rule for failure alerts, in services/jobs/alerts.py.
+        # It is told by the job's own rule for failure alerts, as the run ends.
         yield about(row, "error", "job_failing", "Failing", detail, why, since, "never")
     elif state.awaits_model_since_ms:
         detail = f"has reached no model, and is being tried again: {one_line(state.last_error or '', 400)}"
@@ -67,13 +99,15 @@ def _runs(row: Stored, now: int) -> Iterator[Condition]:
 
 def _pauses(tx: Tx, row: Stored, now: int) -> Iterator[Condition]:
     job, state = row.job, row.state
-    since, why = state.last_run_at_ms or now, "openclaw cron why {}"
+    since, why = state.last_run_at_ms or now, why_of(row)
     if state.claim_error:
         detail = f"cannot be queued, and is tried again every minute. {state.claim_error}"
-        yield about(row, "error", "job_paused", "Postponed", detail, "openclaw logs", state.next_run_at_ms or now)
+        yield about(row, "error", "job_paused", "Postponed", detail, READ_LOGS, state.next_run_at_ms or now)
     if state.backlogged:
         detail = f"skips its slots while {TASKS_PER_JOB:,} of its results are undelivered."
-        yield about(row, "error", "job_paused", "Paused", detail, "openclaw deliveries list --job {}", since)
+        yield about(
+            row, "error", "job_paused", "Paused", detail, openclaw(f"deliveries list --job {short_id(job.id)}"), since
+        )
     spent_today = state.budget_alert_day and state.budget_alert_day == local_day(now)
     if spent_today and (spent := budgets.exhausted(tx, job, now)):
         yield about(row, "warn", "job_paused", "Over budget", f"is skipped until tomorrow. {spent}", why, since)
@@ -88,13 +122,13 @@ def _slots(tx: Tx, settings: Settings, row: Stored, gateway_up: bool, now: int) 
     if row.state.claim_error or due <= now - OVERDUE_MS:
         detail = f"was due {rough_duration(now - due)} ago."
         detail += f" It cannot be queued: {row.state.claim_error}" if row.state.claim_error else ""
-        fix, is_on = "openclaw logs" if gateway_up else START_GATEWAY, settings.config.cron.enabled
-        fix = fix if is_on else "openclaw config set cron.enabled true"
+        remedy, is_on = READ_LOGS if gateway_up else START_GATEWAY, settings.config.cron.enabled
+        remedy = remedy if is_on else openclaw("config set cron.enabled true")
         tell: Tell = "if-it-lasts" if gateway_up and is_on and not row.state.claim_error else "never"
-        yield about(row, "error", "job_overdue", "Overdue", detail, fix, due, tell)
+        yield about(row, "error", "job_overdue", "Overdue", detail, remedy, due, tell)
     if (slot := passed_over_for_skew(tx, row, now)) is not None:
         detail = f"will not run for {rough_duration(due - now)}: its next time was set while the clock was ahead."
-        yield about(row, "error", "clock_skew", "Clock set back", detail, "openclaw cron resync", min(slot, now))
+        yield about(row, "error", "clock_skew", "Clock set back", detail, openclaw("cron resync"), min(slot, now))
 
 
 def passed_over_for_skew(tx: Tx, row: Stored, now: int) -> int | None:

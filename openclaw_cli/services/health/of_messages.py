@@ -2,8 +2,14 @@
 
 from collections.abc import Iterator
 
-from openclaw_cli.domain.conditions import MOST, START_GATEWAY, Code, Condition, Severity, Tell
+from openclaw_cli.domain.conditions import MOST, Code, Condition, Severity, Tell
 from openclaw_cli.domain.durations import HOUR, MINUTE, rough_duration
+from openclaw_cli.domain.remedies import (
+    START_GATEWAY,
+    Approve,
+    Remedy,
+    openclaw,
+)
 from openclaw_cli.domain.text import one_line, short_id
 from openclaw_cli.store import deliveries, inbox
 from openclaw_cli.store.database import Tx
@@ -15,44 +21,66 @@ LATE_MS = 5 * MINUTE
 VERY_LATE_MS = HOUR
 
 
-def _about(message: Outgoing, severity: Severity, code: Code, verdict: str, fix: str, tell: Tell) -> Condition:
+def _about(message: Outgoing, severity: Severity, code: Code, verdict: str, remedy: Remedy, tell: Tell) -> Condition:
     """One alert stands for a destination's whole queue, and one for all of a job's messages that it did not take."""
     name, title, waits = short_id(message.id), one_line(message.title, 60), message.status == "pending"
     return Condition(
-        "delivery", severity, code, f"Messages wait for {message.to}" if waits else f"Undelivered: {title}",
-        f"Delivery {name} ({title}) to {message.to} {verdict}", fix.format(name), message.created_at, tell,
-        f"waiting|{message.destination}" if waits else f"undelivered|{message.destination}|{message.job_id or ''}",
-        message.status, message.task_id, message.job_id, delivery_id=message.id,
-    )  # fmt: skip
+        topic="delivery",
+        severity=severity,
+        code=code,
+        title=f"Messages wait for {message.to}" if waits else f"Undelivered: {title}",
+        detail=f"Delivery {name} ({title}) to {message.to} {verdict}",
+        remedy=remedy,
+        since=message.created_at,
+        tell=tell,
+        key=f"waiting|{message.destination}" if waits else f"undelivered|{message.destination}|{message.job_id or ''}",
+        status=message.status,
+        task_id=message.task_id,
+        job_id=message.job_id,
+        delivery_id=message.id,
+    )
+
+
+def _command(verb: str, message: Outgoing) -> Remedy:
+    return openclaw(f"deliveries {verb} {short_id(message.id)}")
 
 
 def conditions(tx: Tx, gateway_up: bool, now: int) -> Iterator[Condition]:
-    show, retry = "openclaw deliveries show {}", "openclaw deliveries retry {}"
     tell: Tell
     for message in deliveries.undelivered(tx, MOST):
         if message.status == "failed":
-            yield _about(message, "error", "delivery_failed", f"failed: {message.error}", retry, "at-once")
+            yield _about(
+                message, "error", "delivery_failed", f"failed: {message.error}", _command("retry", message), "at-once"
+            )
         else:
             verdict = f"may or may not have arrived: {message.error}"
-            yield _about(message, "warn", "delivery_unknown", verdict, show, "at-once")
+            yield _about(message, "warn", "delivery_unknown", verdict, _command("show", message), "at-once")
     for message in deliveries.longest_owed(tx):
         age, failing_for = now - message.created_at, now - (message.failing_since or now)
         if message.failing_since and (message.failures >= DELAYED_FAILURES or failing_for > DELAYED_MS):
             verdict = f"is still being tried after {rough_duration(age)}: {message.error}"
             tell = "if-it-lasts" if failing_for > DELAYED_MS else "never"
-            yield _about(message, "warn", "delivery_delayed", verdict, show, tell)
+            yield _about(message, "warn", "delivery_delayed", verdict, _command("show", message), tell)
         # A message from the future was queued before the clock went back, so nothing says that its wait is short.
         if not -LATE_MS <= age <= LATE_MS:
             severity: Severity = "error" if age > VERY_LATE_MS else "warn"
-            fix = "openclaw deliveries list --status pending" if gateway_up else START_GATEWAY
+            remedy = openclaw("deliveries list --status pending") if gateway_up else START_GATEWAY
             tell = "if-it-lasts" if gateway_up else "never"
             waited = f"for {rough_duration(age)}" if age > 0 else "since before the clock went back"
-            yield _about(message, severity, "delivery_late", f"has waited {waited}.", fix, tell)
+            yield _about(message, severity, "delivery_late", f"has waited {waited}.", remedy, tell)
     for item in inbox.awaiting_decision(tx, MOST):
         title = one_line(item.title, 80)
         yield Condition(
-            "approval", "warn", "approval_waiting", f"To approve: {title}",
-            f"{title} waits for approval. {one_line(item.text, 300)}", f"openclaw inbox approve {short_id(item.id)}",
-            item.created_at, key=f"approval_waiting|{item.id}", job_id=item.job_id, flow_id=item.flow_id,
-            agent_id=None if item.job_id else item.agent_id, inbox_id=item.id,
-        )  # fmt: skip
+            topic="approval",
+            severity="warn",
+            code="approval_waiting",
+            title=f"To approve: {title}",
+            detail=f"{title} waits for approval. {one_line(item.text, 300)}",
+            remedy=Approve(item.id),
+            since=item.created_at,
+            key=f"approval_waiting|{item.id}",
+            job_id=item.job_id,
+            flow_id=item.flow_id,
+            agent_id=None if item.job_id else item.agent_id,
+            inbox_id=item.id,
+        )

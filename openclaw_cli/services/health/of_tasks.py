@@ -2,10 +2,17 @@
 
 from collections.abc import Iterator
 
-from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.conditions import MAINTAIN, MOST, START_GATEWAY, Code, Condition, Severity, Tell
+from openclaw_cli.domain.conditions import MOST, Code, Condition, Severity, Tell
 from openclaw_cli.domain.durations import MINUTE, rough_duration
 from openclaw_cli.domain.jobs import AgentTurn, Command
+from openclaw_cli.domain.remedies import (
+    MAINTAIN,
+    START_GATEWAY,
+    AskWhy,
+    Remedy,
+    RetryTask,
+    openclaw,
+)
 from openclaw_cli.domain.tasks import Task
 from openclaw_cli.domain.text import one_line, plural, short_id
 from openclaw_cli.errors import UserError
@@ -27,12 +34,23 @@ _TITLES: dict[Code, str] = {
 }
 
 
-def _about(task: Task, severity: Severity, code: Code, detail: str, fix: str, since: int, tell: Tell) -> Condition:
+def _about(
+    task: Task, severity: Severity, code: Code, detail: str, remedy: Remedy, since: int, tell: Tell
+) -> Condition:
     name, label = short_id(task.id), one_line(task.label, 60)
     return Condition(
-        "task", severity, code, f"{_TITLES.get(code, 'Damaged')}: {label}", f"Task {name} ({label}) {detail}",
-        fix.format(name), since, tell, status=task.status, task_id=task.id, job_id=task.job_id,
-    )  # fmt: skip
+        topic="task",
+        severity=severity,
+        code=code,
+        title=f"{_TITLES.get(code, 'Damaged')}: {label}",
+        detail=f"Task {name} ({label}) {detail}",
+        remedy=remedy,
+        since=since,
+        tell=tell,
+        status=task.status,
+        task_id=task.id,
+        job_id=task.job_id,
+    )
 
 
 def _was_given(tx: Tx, task: Task, age: int) -> bool:
@@ -48,7 +66,7 @@ def _was_given(tx: Tx, task: Task, age: int) -> bool:
 
 
 def _late(tx: Tx, task: Task, tell: Tell, now: int) -> Condition:
-    """A flow's step is tried again inside its job's run, so that run is what is late."""
+    """A run that is still being retried. For a flow's step, it is the job's run that is late."""
     step = flows.steps(tx, task.flow_id).get(task.step_id) if task.flow_id and task.step_id else None
     run = (step and tasks.get(tx, task.parent_id or "")) or task
     since, stored = run.slot or now, jobs.get(tx, run.job_id or "")
@@ -56,13 +74,19 @@ def _late(tx: Tx, task: Task, tell: Tell, now: int) -> Condition:
     what = f"the step {step.id} of a run" if step else "a run"
     detail = f"is attempt {task.attempt} at {what} that was due {rough_duration(now - since)} ago. {cause}".rstrip()
     muted = stored and stored.job.failure_alert is False
-    fix = f"openclaw cron why {short_id(run.job_id or '')}"
-    return _about(run, "warn", "run_late", detail, fix, since, "never" if muted else tell)
+    remedy = AskWhy(run.job_id or "", stored.job.name if stored else "")
+    return _about(run, "warn", "run_late", detail, remedy, since, "never" if muted else tell)
 
 
-def conditions(tx: Tx, settings: Settings, probes: Probes, now: int) -> Iterator[Condition]:
-    gateway_up = probes.gateway_up
-    tell: Tell
+def conditions(tx: Tx, probes: Probes, now: int) -> Iterator[Condition]:
+    yield from _running(tx, probes, now)
+    yield from _waiting(tx, probes.gateway_up, now)
+    yield from _lost(tx, now)
+    yield from _damaged(tx)
+    yield from _unserved_queues(tx)
+
+
+def _running(tx: Tx, probes: Probes, now: int) -> Iterator[Condition]:
     for task in tasks.running(tx):
         since = task.started_at or task.created_at
         if task.owner and task.owner in probes.dead_owners:
@@ -70,20 +94,31 @@ def conditions(tx: Tx, settings: Settings, probes: Probes, now: int) -> Iterator
             yield _about(task, "error", "zombie", detail, MAINTAIN, since, "if-it-lasts")
         elif now - since > STALE_RUNNING_MS and (task.owner or task.worker):  # a flow's own task is judged by its flow
             detail = f"has been running for {rough_duration(now - since)}. It has not been taken for dead."
-            tell = "never" if _was_given(tx, task, now - since) else "if-it-lasts"
-            yield _about(task, "error", "stale_running", detail, "openclaw tasks cancel {}", since, tell)
-    tell = "if-it-lasts" if gateway_up else "never"
+            tell: Tell = "never" if _was_given(tx, task, now - since) else "if-it-lasts"
+            yield _about(
+                task, "error", "stale_running", detail, openclaw(f"tasks cancel {short_id(task.id)}"), since, tell
+            )
+
+
+def _waiting(tx: Tx, gateway_up: bool, now: int) -> Iterator[Condition]:
+    tell: Tell = "if-it-lasts" if gateway_up else "never"
     for task in tasks.queued_before(tx, now - STALE_QUEUED_MS, MOST):
         detail = f"has been queued for {rough_duration(now - task.created_at)}."
-        fix = "openclaw tasks list --status running" if gateway_up else START_GATEWAY
-        yield _about(task, "warn", "stale_queued", detail, fix, task.created_at, tell)
+        remedy = openclaw("tasks list --status running") if gateway_up else START_GATEWAY
+        yield _about(task, "warn", "stale_queued", detail, remedy, task.created_at, tell)
     for task in tasks.retried_since(tx, now - RUN_LATE_MS, MOST):
         yield _late(tx, task, tell, now)
+
+
+def _lost(tx: Tx, now: int) -> Iterator[Condition]:
     for task in tasks.listed(tx, None, "lost", MOST):
-        fix = f"openclaw tasks flow resume {short_id(task.flow_id)}" if task.flow_id else "openclaw tasks retry {}"
+        remedy = openclaw(f"tasks flow resume {short_id(task.flow_id)}") if task.flow_id else RetryTask(task.id)
         # A job, a flow and a run that has somewhere to reply each report their own failure.
         told: Tell = "never" if task.job_id or task.flow_id or tasks.reply_of(tx, task.id) else "at-once"
-        yield _about(task, "warn", "lost", f"was lost: {task.error}", fix, task.ended_at or now, told)
+        yield _about(task, "warn", "lost", f"was lost: {task.error}", remedy, task.ended_at or now, told)
+
+
+def _damaged(tx: Tx) -> Iterator[Condition]:
     for task in tasks.suspect(tx, MOST):  # the gateway's sweep mends these, so they need no person
         if task.ended_at is not None and task.cleanup_after is None and not task.is_active:
             yield _about(task, "warn", "missing_cleanup", "has no cleanup time.", MAINTAIN, task.created_at, "never")
@@ -91,10 +126,19 @@ def conditions(tx: Tx, settings: Settings, probes: Probes, now: int) -> Iterator
             times = f"created {task.created_at}, started {task.started_at}, ended {task.ended_at}"
             detail = f"is {task.status}, which does not fit its times: {times}."
             yield _about(task, "warn", "inconsistent_timestamps", detail, MAINTAIN, task.created_at, "never")
+
+
+def _unserved_queues(tx: Tx) -> Iterator[Condition]:
     for queue, waiting, since in tasks.queues_waited_on(tx):
         if why := switches.get(tx, f"remote:{queue}"):
             yield Condition(
-                "task", "warn", "queue_unserved", f"No worker: {queue}",
-                f"{plural(waiting, 'task')} queued for {queue}. {why}", f"openclaw gateway worker --queue {queue}",
-                since, "if-it-lasts", f"queue_unserved|{queue}",
-            )  # fmt: skip
+                topic="task",
+                severity="warn",
+                code="queue_unserved",
+                title=f"No worker: {queue}",
+                detail=f"{plural(waiting, 'task')} queued for {queue}. {why}",
+                remedy=openclaw(f"gateway worker --queue {queue}"),
+                since=since,
+                tell="if-it-lasts",
+                key=f"queue_unserved|{queue}",
+            )

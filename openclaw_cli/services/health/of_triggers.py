@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from openclaw_cli.domain.conditions import Condition
 from openclaw_cli.domain.durations import HOUR
 from openclaw_cli.domain.jobs import AfterSchedule, StreamSchedule
+from openclaw_cli.domain.remedies import (
+    openclaw,
+)
 from openclaw_cli.domain.text import one_line, short_id
-from openclaw_cli.services.health.of_jobs import about
+from openclaw_cli.services.health.of_jobs import about, why_of
 from openclaw_cli.store import history, jobs
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.jobs import Stored
@@ -17,7 +20,7 @@ DROPPED_MS = HOUR
 
 def conditions(tx: Tx, now: int) -> Iterator[Condition]:
     for row in jobs.triggered(tx):
-        schedule, fault, why = row.job.schedule, row.state.source_fault, "openclaw cron why {}"
+        schedule, fault, why = row.job.schedule, row.state.source_fault, why_of(row)
         if isinstance(schedule, AfterSchedule) and jobs.name_of(tx, schedule.job_id) is None:
             yield _orphan(tx, row, schedule, now)
         elif fault and not isinstance(schedule, StreamSchedule):
@@ -35,7 +38,10 @@ def conditions(tx: Tx, now: int) -> Iterator[Condition]:
 def _orphan(tx: Tx, row: Stored, schedule: AfterSchedule, now: int) -> Condition:
     gone = jobs.definition(tx, schedule.job_id)
     name, since = one_line(gone.name, 60) if gone else short_id(schedule.job_id), jobs.removed_at(tx, schedule.job_id)
-    detail, fix = f"follows {name}, which is removed, so nothing starts it", "openclaw cron edit {} --after JOB"
+    detail, remedy = (
+        f"follows {name}, which is removed, so nothing starts it",
+        openclaw(f"cron edit {short_id(row.job.id)} --after JOB"),
+    )
     if gone and gone.delete_after_run and history.recent_statuses(tx, gone.id, 1) == ["ok"]:
         return about(
             row,
@@ -43,8 +49,8 @@ def _orphan(tx: Tx, row: Stored, schedule: AfterSchedule, now: int) -> Condition
             "trigger_broken",
             "Chain ended",
             f"{detail} again.",
-            "openclaw cron rm {}",
+            openclaw(f"cron rm {short_id(row.job.id)}"),
             since or now,
             "never",
         )
-    return about(row, "error", "trigger_broken", "Chain broken", f"{detail}.", fix, since or now)
+    return about(row, "error", "trigger_broken", "Chain broken", f"{detail}.", remedy, since or now)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from openclaw_cli.domain import session_keys
+from openclaw_cli.domain.conditions import Subject
 from openclaw_cli.domain.durations import DAY
 from openclaw_cli.domain.ids import new_id
 from openclaw_cli.errors import UserError
-from openclaw_cli.services.delivery import outbox
+from openclaw_cli.services.delivery import notices, wording
 from openclaw_cli.store import patrols
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.patrols import Event
@@ -33,9 +34,9 @@ def add(tx: Tx, agent_id: str, session: str | None, text: str, *, wake: bool, no
 
 
 def to_inbox(tx: Tx, events: Sequence[Event], why: str, now: int) -> None:
-    """What no model could read is shown to a person."""
+    """Show a person the events that no model could read."""
     for event in events:
-        outbox.to_inbox(tx, outbox.Message("notice", f"Event ({why})", event.text, event.agent_id), now)
+        notices.tell(tx, wording.event_unread(Subject(agent_id=event.agent_id), why, event.text), now)
         patrols.delete_event(tx, event.id)
 
 

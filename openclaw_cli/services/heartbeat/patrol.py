@@ -1,7 +1,6 @@
 """One patrol: deciding what it is asked, and acting on its reply. It is never a task."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -10,6 +9,7 @@ from openclaw_cli.config.files import decode_text
 from openclaw_cli.config.settings import Agent, Settings
 from openclaw_cli.domain import session_keys
 from openclaw_cli.domain.checklist import Checklist, Chore, parse_checklist
+from openclaw_cli.domain.conditions import Subject
 from openclaw_cli.domain.durations import SECOND
 from openclaw_cli.domain.jobs import AgentTurn
 from openclaw_cli.domain.replies import judge_patrol
@@ -17,11 +17,12 @@ from openclaw_cli.domain.runs import Outcome, RunSpec
 from openclaw_cli.domain.text import one_line
 from openclaw_cli.domain.transcript import Message
 from openclaw_cli.domain.verdict import ack_chars
-from openclaw_cli.domain.warnings import RunWarning, with_warnings
+from openclaw_cli.domain.warnings import RunWarning
 from openclaw_cli.errors import UserError
 from openclaw_cli.host.guarded_files import open_in_workspace
 from openclaw_cli.services import turns
-from openclaw_cli.services.delivery import outbox
+from openclaw_cli.services.delivery import notices, wording
+from openclaw_cli.services.delivery.routes import AllOf
 from openclaw_cli.services.delivery.targets import heartbeat_target
 from openclaw_cli.services.heartbeat import due, events
 from openclaw_cli.services.hooks import events as hook_events
@@ -63,7 +64,7 @@ def read_checklist(settings: Settings, agent: Agent) -> Checklist | None:
 
 
 def checklist_or_error(settings: Settings, agent: Agent) -> Checklist | UserError | None:
-    """For `begin`, which reads no file, since it holds the store's write lock."""
+    """Read the checklist ahead of `begin`, which holds the store's write lock and so reads no file."""
     try:
         return read_checklist(settings, agent)
     except UserError as error:
@@ -116,7 +117,7 @@ def begin(
 
 
 def for_job(tx: Tx, settings: Settings, spec: RunSpec, text: str, data: str | None, now: int) -> Patrol:
-    """A `--wake now` job runs the turn itself. A patrol would wait for ever, as the job keeps the agent busy."""
+    """The patrol that a `--wake now` job runs itself. A separate one would wait for ever for the job to end."""
     key, agent = spec.session_key, settings.agent(spec.agent_id)
     assert key
     # An isolated patrol does not hold the session, so it may be reading those events just now.
@@ -220,26 +221,25 @@ def _act_on_reply(
     fresh = verdict == "alert" and (due.record_if_new(tx, agent.id, text, now) or bool(patrol.events))
     if transcript and (fresh or patrol.events):
         sessions.append(tx, turns.open_session(tx, spec, now).key, transcript)
-    details = {"preview": one_line(text) or None, "warnings": outcome.warnings}
+    entry = replace(_entry(agent, verdict, started, now, patrol.reason, spec.job_id), preview=one_line(text) or None)
+    entry = replace(entry, warnings=outcome.warnings)
     if verdict != "alert":
-        return _record(tx, agent, verdict, started, now, patrol.reason, job_id=spec.job_id, silent=True, **details)
+        return _store(tx, replace(entry, silent=True))
     if not fresh:
-        return _record(tx, agent, "skipped", started, now, "duplicate", **details)
-    title, written = spec.label if spec.job_id else "Heartbeat", len(text.rstrip())
-    text = with_warnings(text, outcome.warnings)
-    message = outbox.Message("alert", title, text, agent.id, spec.job_id, markdown_chars=written, files=outcome.files)
-    posted = outbox.post_to(tx, settings, message, lambda: [heartbeat_target(tx, settings, agent)], now)
-    hook_events.emit(tx, "heartbeat:alert", {"agentId": agent.id, "text": text}, now, spec.session_key)
-    return _record(tx, agent, "sent", started, now, patrol.reason, job_id=spec.job_id, error=posted.error, **details)
+        return _store(tx, replace(entry, status="skipped", reason="duplicate", job_id=None))
+    subject = Subject(spec.job_id, spec.label if spec.job_id else None, agent_id=agent.id)
+    finding = wording.patrol_finding(subject, text, outcome.warnings, outcome.files)
+    posted = notices.tell(tx, finding, now, AllOf(settings, lambda: [heartbeat_target(tx, settings, agent)]))
+    hook_events.emit(tx, "heartbeat:alert", {"agentId": agent.id, "text": finding.detail}, now, spec.session_key)
+    return _store(tx, replace(entry, status="sent", error=posted.error))
 
 
 def _fail(
     tx: Tx, settings: Settings, agent: Agent, reason: PatrolTrigger, error: str, started: int, now: int,
     job_id: str | None = None, outcome: Outcome | None = None,
 ) -> PatrolEntry:  # fmt: skip
-    error = settings.redact(error)
-    details = {"error_reason": outcome.reason, "warnings": outcome.warnings} if outcome else {}
-    return _record(tx, agent, "failed", started, now, reason, job_id=job_id, error=error, **details)
+    entry = replace(_entry(agent, "failed", started, now, reason, job_id), error=settings.redact(error))
+    return _store(tx, replace(entry, error_reason=outcome.reason, warnings=outcome.warnings) if outcome else entry)
 
 
 def interrupted(tx: Tx, agent: Agent, now: int) -> None:
@@ -256,18 +256,27 @@ def _close(tx: Tx, agent: Agent, reason: PatrolTrigger, periodic: bool, started:
     tx.wake("patrol")
 
 
-def _record(
-    tx: Tx, agent: Agent, status: str, started: int, now: int, reason: PatrolReason | None, **details: Any
+def _entry(
+    agent: Agent, status: str, started: int, now: int, reason: PatrolReason | None, job_id: str | None = None
 ) -> PatrolEntry:
-    word = f"cron:{details['job_id']}" if reason == "cron" else reason
-    entry = PatrolEntry(now, agent.id, status, max(now - started, 0), word, **details)
+    word = f"cron:{job_id}" if reason == "cron" else reason
+    return PatrolEntry(now, agent.id, status, max(now - started, 0), word, job_id=job_id)
+
+
+def _record(
+    tx: Tx, agent: Agent, status: str, started: int, now: int, reason: PatrolReason | None, error: str | None = None
+) -> PatrolEntry:
+    return _store(tx, replace(_entry(agent, status, started, now, reason), error=error))
+
+
+def _store(tx: Tx, entry: PatrolEntry) -> PatrolEntry:
     patrols.record(tx, entry)
     said = entry.error or entry.preview
     tx.log(
         "heartbeat.ended",
-        f"Heartbeat of {agent.id}: {status} ({entry.reason}){f': {one_line(said)}' if said else ''}",
-        agentId=agent.id,
-        status=status,
+        f"Heartbeat of {entry.agent_id}: {entry.status} ({entry.reason}){f': {one_line(said)}' if said else ''}",
+        agentId=entry.agent_id,
+        status=entry.status,
         reason=entry.reason,
     )
     return entry

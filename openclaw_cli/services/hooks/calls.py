@@ -1,7 +1,7 @@
 """The calls that lifecycle hooks are owed: taking the next one, and noting how it went."""
 
 from openclaw_cli.importers.hook_folders import EVENTS
-from openclaw_cli.services.delivery import outbox
+from openclaw_cli.services.delivery import notices, wording
 from openclaw_cli.services.hooks.states import HookState
 from openclaw_cli.store import alerts, hooks
 from openclaw_cli.store.database import Tx
@@ -45,6 +45,6 @@ def _note(tx: Tx, name: str, error: str | None, now: int) -> None:
         tx.wake("health")
     if hook.last_error and not error and not alerts.get(tx, f"hook_failed|{name}"):
         # The condition ends before anyone was told of it, and the call that failed is not made again.
-        outbox.alert(tx, f"Hook failed: {name}", hook.last_error, now)
+        notices.tell(tx, wording.hook_call_failed(name, hook.last_error), now)
     if error and hook.last_error:
         tx.log("hook.failed", f"Hook failed: {name}: {error}", hook=name)

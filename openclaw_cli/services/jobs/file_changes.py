@@ -6,11 +6,12 @@ import msgspec
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.domain.conditions import Subject
 from openclaw_cli.domain.lines import as_text, batches
 from openclaw_cli.domain.own_changes import MOST_ECHOES, Suspect, can_write
 from openclaw_cli.domain.schedule.slots import Stretch
-from openclaw_cli.domain.text import clip, short_id
-from openclaw_cli.services.delivery import outbox
+from openclaw_cli.domain.text import clip
+from openclaw_cli.services.delivery import notices, wording
 from openclaw_cli.services.jobs import events, skips
 from openclaw_cli.store import jobs, tasks, watched_files
 from openclaw_cli.store.database import Tx
@@ -69,13 +70,7 @@ def record(tx: Tx, settings: Settings, began: Stored, changes: Changes, now: int
         names = " " + clip(", ".join(own), 400)
         skips.record(tx, job, "own-change", Stretch(len(own), now, now), now, of_events=True, detail=names)
     if changes.looping:
-        text = (
-            f"Watched files changed during {MOST_ECHOES + 1} of its runs in a row, so it may be starting itself. "
-            f"No run was started for these:\n{clip(as_text(changes.looping), 2_000)}\n"
-            "If it writes them, have it write elsewhere. If not, give it their names: "
-            f"openclaw cron run {short_id(job.id)} --input -"
-        )
-        outbox.alert(tx, f"Not run again: {job.name}", text, now, job_id=job.id)
+        notices.tell(tx, wording.watch_loops(Subject(job.id, job.name), MOST_ECHOES + 1, as_text(changes.looping)), now)
     for batch in batches(changes.news, events.most_bytes(job)):
         event = events.Event(as_text(batch), len(batch), changes.echoes)
         events.fire(tx, settings, jobs.find(tx, job.id), event, now)

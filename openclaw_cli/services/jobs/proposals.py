@@ -8,6 +8,7 @@ from openclaw_cli.domain.ids import new_id
 from openclaw_cli.domain.job_rules import payload_text
 from openclaw_cli.domain.jobs import Job
 from openclaw_cli.domain.record import Record
+from openclaw_cli.domain.remedies import Reject, RemediableError
 from openclaw_cli.domain.runs import RunSpec
 from openclaw_cli.domain.schedule.schedules import describe
 from openclaw_cli.domain.text import short_id
@@ -77,15 +78,15 @@ def hold(tx: Tx, spec: RunSpec, old: Job | None, job: Job, now: int) -> dict[str
 
 def accept(tx: Tx, settings: Settings, item: inbox.Item, now: int) -> None:
     """Save the job as it was shown, under the config and policy of this moment."""
-    reject = f"Reject it, and ask anew: openclaw inbox reject {short_id(item.id)}"
+    reject = ("Reject it, and ask anew:", Reject(item.id))
     if not (proposal := from_json(item.proposal, Proposal, None)):
-        raise UserError(f"The job of item {short_id(item.id)} is damaged.", reject)
+        raise RemediableError(f"The job of item {short_id(item.id)} is damaged.", *reject)
     job, current = proposal.job, jobs.get(tx, proposal.job.id)
     if (current.job if current else None) != proposal.old:
-        raise UserError(f"{job.name} was changed or removed after this was asked.", reject)
+        raise RemediableError(f"{job.name} was changed or removed after this was asked.", *reject)
     validation = validate_job(settings, job)
     try:
         edit.save(tx, settings, job, validation, now)
     except UserError as error:
-        raise UserError(error.cause, reject) from None
+        raise RemediableError(error.cause, *reject) from None
     inbox.update(tx, item.id, job_id=job.id)

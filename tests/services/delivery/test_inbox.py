@@ -5,7 +5,7 @@ from openclaw_cli.domain.jobs import AgentTurn, Delivery
 from openclaw_cli.domain.runs import Outcome
 from openclaw_cli.errors import UserError
 from openclaw_cli.services import actions
-from openclaw_cli.services.delivery import inbox
+from openclaw_cli.services.triage import inbox
 from openclaw_cli.store import deliveries
 from openclaw_cli.store import inbox as stored
 from tests.support.runs import make_spec

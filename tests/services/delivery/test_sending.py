@@ -2,6 +2,7 @@ import pytest
 
 from openclaw_cli.channels.interface import Receipt
 from openclaw_cli.domain.durations import DAY, HOUR, MINUTE
+from openclaw_cli.services import receipts
 from openclaw_cli.services.delivery import sending
 from openclaw_cli.store import deliveries
 from tests.support.outbox import Post
@@ -19,7 +20,7 @@ def attempt(post, receipt=BUSY):
     (message,) = post.read(deliveries.heads)
     post.now = max(post.now, message.next_attempt_at)
     if post.write(sending.begin_part, message, "nobody", None, post.now):
-        post.write(sending.store_receipt, message.id, receipt, 1, post.now)
+        post.write(receipts.store, message.id, receipt, 1, post.now)
 
 
 def test_it_backs_off_from_under_a_second_and_gives_up_after_a_day(post):
@@ -50,7 +51,7 @@ def test_a_retry_by_hand_moves_the_whole_queue(post):
     post.send(URL, "first", "second")
     attempt(post, Receipt("retry", error="HTTP 429", retry_after_ms=HOUR))
     assert post.messages()[0].next_attempt_at == post.now + HOUR
-    post.write(sending.retry, post.messages()[1], post.now)
+    post.write(receipts.retry, post.messages()[1], post.now)
     assert post.messages()[0].next_attempt_at == post.now
 
 
@@ -58,7 +59,7 @@ def test_a_retry_by_hand_moves_the_whole_queue(post):
 def test_a_dead_senders_part_is_repeated_only_while_the_receiver_remembers_it(post, later, status):
     post.send(URL, "one")
     post.write(sending.begin_part, post.messages()[0], "dead", post.now + 2 * MINUTE, post.now)
-    post.write(sending.recover, post.messages()[0], post.now + later)
+    post.write(receipts.recover, post.messages()[0], post.now + later)
     assert (post.statuses(), post.messages()[0].owner) == ([status], None)
 
 
@@ -92,5 +93,5 @@ def test_a_clock_that_goes_back_neither_holds_a_message_nor_ends_its_pauses(post
     post.go(-5 * HOUR)
     (message,) = post.messages()
     assert sending.is_due(message, post.now)
-    post.write(sending.store_receipt, message.id, BUSY, 1, post.now)
+    post.write(receipts.store, message.id, BUSY, 1, post.now)
     assert not sending.is_due(post.messages()[0], post.now)

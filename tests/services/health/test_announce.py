@@ -12,7 +12,8 @@ from openclaw_cli.domain.jobs import Command, Delivery, FailureAlert
 from openclaw_cli.domain.runs import CANCELLED, Outcome
 from openclaw_cli.domain.warnings import RunWarning
 from openclaw_cli.host.process import locks
-from openclaw_cli.services.delivery import alerting, sending
+from openclaw_cli.services import receipts
+from openclaw_cli.services.delivery import notice_rules
 from openclaw_cli.services.health import of_gateway, of_jobs
 from openclaw_cli.services.health.announce import has_news
 from openclaw_cli.services.health.conditions import conditions
@@ -53,7 +54,7 @@ def answer(post, status="delivered"):
     """Every destination answers its next message."""
     for message in post.read(deliveries.heads):
         error = None if status == "delivered" else "HTTP 500"
-        post.write(sending.store_receipt, message.id, Receipt(status, error=error), 1, post.now)
+        post.write(receipts.store, message.id, Receipt(status, error=error), 1, post.now)
 
 
 def test_with_no_fault_there_is_no_alert_and_no_write(post):
@@ -125,11 +126,11 @@ def test_a_mass_failure_is_a_few_messages_and_a_summary(post, outcome):
     post.go(DAY)
     while post.run(0, outcome):
         post.announce()
-    assert (len(post.inbox()), len(sent(post))) == (120, alerting.MOST_IN_WINDOW)
-    for _ in range(alerting.MOST_IN_WINDOW):
+    assert (len(post.inbox()), len(sent(post))) == (120, notice_rules.MOST_IN_WINDOW)
+    for _ in range(notice_rules.MOST_IN_WINDOW):
         answer(post)
-    post.announce(alerting.WINDOW_MS)
-    assert sent(post)[alerting.MOST_IN_WINDOW :] == [("1", "110 more alerts")]
+    post.announce(notice_rules.WINDOW_MS)
+    assert sent(post)[notice_rules.MOST_IN_WINDOW :] == [("1", "110 more alerts")]
 
 
 def test_a_list_that_is_cut_short_clears_nothing_and_one_job_is_still_seen(post, monkeypatch):
@@ -138,7 +139,7 @@ def test_a_list_that_is_cut_short_clears_nothing_and_one_job_is_still_seen(post,
         pass
     assert len(post.announce()) == 4
     monkeypatch.setattr(of_jobs, "MOST", 2)
-    monkeypatch.setattr("openclaw_cli.services.health.announce.MOST", 2)
+    monkeypatch.setattr("openclaw_cli.services.delivery.notice_rules.MOST", 2)
     assert (post.announce(), len(codes(post))) == ([], 2)
     assert all(post.read(conditions, post.settings, post.now, job_id=job.id) for job in made)
 
@@ -248,7 +249,7 @@ def test_a_flows_step_that_keeps_being_tried_again_makes_its_run_late(post):
     assert post.announce(last=True) == []
     post.run(HOUR, FAILED)
     assert post.announce(last=True) == ["Late: job"]
-    (late,) = (each for each in post.read(conditions, post.settings, post.now, job_id=job.id) if each.kind == "task")
+    (late,) = (each for each in post.read(conditions, post.settings, post.now, job_id=job.id) if each.topic == "task")
     assert "attempt 3 at the step fetch of a run that was due 60m ago. It broke." in late.detail
     post.run(MINUTE)
     assert post.announce() == ["Cleared: Late: job"]

@@ -1,8 +1,11 @@
 import pytest
 
 from openclaw_cli.domain.durations import HOUR, MINUTE
-from openclaw_cli.domain.jobs import Delivery, FailureAlert
+from openclaw_cli.domain.jobs import Command, Delivery, FailureAlert
 from openclaw_cli.domain.runs import Outcome
+from openclaw_cli.execution.command import conclude
+from openclaw_cli.host.process.child import ProcessResult
+from openclaw_cli.services.delivery.notice_rules import MOST_REPEATS
 from tests.support.outbox import Post
 from tests.support.receivers import SlackBot, Telegram, Webhook
 from tests.support.world import FAILED, OK
@@ -83,3 +86,36 @@ def test_a_webhook_alert_has_openclaws_body(paths, server):
     post.deliver()
     message = f"job failed: It broke.\nMore: openclaw cron why {job.id[:8]}"
     assert [each.request.json for each in hook.messages] == [{"jobId": job.id, "jobName": "job", "message": message}]
+
+
+def complaint(line, code=22):
+    return conclude(ProcessResult(exit_code=code, stdout="", stderr=line), Command(("curl",)), str)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_new"),
+    [
+        (complaint("The requested URL returned error: 401"), complaint("The requested URL returned error: 503"), True),
+        (complaint("HTTP 401"), complaint("HTTP 503"), True),
+        (complaint("No such host"), complaint("Disk full"), True),
+        (complaint("Stopped", 1), complaint("Stopped", 2), True),
+        (complaint("HTTP 503 after 201 ms"), complaint("HTTP 503 after 407 ms"), False),
+        (
+            Outcome("failed", error="HTTP 401", reason="auth"),
+            Outcome("failed", error="HTTP 503", reason="overloaded"),
+            True,
+        ),
+        (
+            Outcome("failed", error="One wording.", reason="auth"),
+            Outcome("failed", error="Another.", reason="auth"),
+            False,
+        ),
+    ],
+)
+def test_after_the_last_reminder_only_a_new_cause_is_told(paths, server, first, second, is_new):
+    post = Post(paths, Telegram(server), channels={"defaultTarget": "telegram:1"})
+    job = post.job()
+    for outcome in [first] * (MOST_REPEATS + 1) + [second]:
+        post.go(HOUR)
+        post.result(job, outcome)
+    assert len(post.messages("alert")) == MOST_REPEATS + is_new

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.domain.remedies import ListApprovals, RemediableError
 from openclaw_cli.domain.text import short_id
 from openclaw_cli.errors import UserError
 from openclaw_cli.services import run_ids
@@ -81,9 +82,10 @@ def decide(tx: Tx, settings: Settings, item: Item, *, approved: bool, now: int) 
 
     if not item.awaits_decision:
         state = f"already {item.decision}" if item.decision else f"a{'n' * (item.kind == 'alert')} {item.kind}"
-        raise UserError(
+        raise RemediableError(
             f"Item {short_id(item.id)} is {state}, and waits for no decision.",
-            "See those that do with: openclaw inbox list --kind approval",
+            "See those that do with:",
+            ListApprovals(),
         )
     inbox.update(tx, item.id, decision="approved" if approved else "rejected", read=True, archived_at=now)
     if item.flow_id and item.step_id:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from openclaw_cli.errors import UserError
+from openclaw_cli.services import receipts
 from openclaw_cli.store import deliveries, jobs
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.deliveries import Outgoing
@@ -32,12 +33,10 @@ def retry(
     tx: Tx, ids: Sequence[str] | None, all_: bool, status: str | None, job: str | None, now: int
 ) -> tuple[list[Outgoing], int]:
     """Returns those retried, and how many were passed over because they may have arrived."""
-    from openclaw_cli.services.delivery import sending
-
     chosen = _chosen(tx, "retry", ids, all_, status, job, ("failed", "pending"))
     chosen = [message for message in chosen if ids or message.kind != "ping"]
     for message in chosen:
-        sending.retry(tx, message, now)
+        receipts.retry(tx, message, now)
     return chosen, 0 if ids or status else len(matching(tx, "unknown", job))
 
 
@@ -45,8 +44,7 @@ def drop(
     tx: Tx, ids: Sequence[str] | None, all_: bool, status: str | None, job: str | None
 ) -> tuple[list[Outgoing], int]:
     """Returns those dropped, and how many were passed over because they are pending."""
-    from openclaw_cli.services.delivery import sending
-
-    for message in (chosen := _chosen(tx, "drop", ids, all_, status, job, ("failed", "unknown"))):
-        sending.drop(tx, message)
+    chosen = _chosen(tx, "drop", ids, all_, status, job, ("failed", "unknown"))
+    for message in chosen:
+        receipts.drop(tx, message)
     return chosen, 0 if ids or status else len(matching(tx, "pending", job))
