@@ -15,12 +15,12 @@ from openclaw_cli.store.tallies import Totals
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
-# Its labels as they are written, and its value. A value of None is left out.
+# The written labels and the value. A sample whose value is None is left out.
 Sample = tuple[str, float | None]
 
 
 def exposition(tx: Tx, settings: Settings, now: int) -> str:
-    return "".join((*_of_the_whole(tx, overview(tx, settings, now)), *_of_jobs(tx)))
+    return "".join((*_overall_metrics(tx, overview(tx, settings, now)), *_job_metrics(tx)))
 
 
 def _labels(**values: str) -> str:
@@ -31,18 +31,25 @@ def _labels(**values: str) -> str:
 
 
 def _family(name: str, help: str, samples: Iterable[Sample] | float) -> str:
+    """Write one metric with its HELP and TYPE lines. A bare number is a single sample without labels."""
     kind = "counter" if name.endswith("_total") else "gauge"
-    name, rows = f"openclaw_{name}", [("", samples)] if isinstance(samples, int | float) else samples
-    # Adding 0 turns a bool into a number.
-    lines = (f"{name}{labels and f'{{{labels}}}'} {value + 0}\n" for labels, value in rows if value is not None)
-    return f"# HELP {name} {help}\n# TYPE {name} {kind}\n{''.join(lines)}"
+    name = f"openclaw_{name}"
+    if isinstance(samples, int | float):
+        samples = [("", samples)]
+    lines = [f"# HELP {name} {help}\n", f"# TYPE {name} {kind}\n"]
+    for labels, value in samples:
+        if value is not None:
+            series = f"{name}{{{labels}}}" if labels else name
+            number = int(value) if isinstance(value, bool) else value
+            lines.append(f"{series} {number}\n")
+    return "".join(lines)
 
 
 def _seconds(ms: int | None) -> float | None:
     return None if ms is None else ms / 1000
 
 
-def _of_the_whole(tx: Tx, seen: Overview) -> Iterator[str]:
+def _overall_metrics(tx: Tx, seen: Overview) -> Iterator[str]:
     yield _family("build_info", "The version, as a label.", [(_labels(version=__version__), 1)])
     yield _family("gateway_up", "1 if a gateway is running.", seen.gateway_pid is not None)
     yield _family("cron_enabled", "0 if cron.enabled is false, so that no schedule fires.", seen.cron_enabled)
@@ -58,8 +65,8 @@ def _of_the_whole(tx: Tx, seen: Overview) -> Iterator[str]:
     yield _family("cost_today_usd", "What all model calls have cost on the host's current day.", seen.cost_today)
 
 
-def _of_jobs(tx: Tx) -> Iterator[str]:
-    """Prometheus gives every series a `job` label of its own, so ours have other names."""
+def _job_metrics(tx: Tx) -> Iterator[str]:
+    """The metrics of each job. The labels are job_id and job_name, since Prometheus sets `job` itself."""
     totals, never = tallies.totals(tx), Totals()
     rows = [
         (_labels(job_id=row.job.id, job_name=row.job.name), row.job.enabled, row.state, totals.get(row.job.id, never))

@@ -31,7 +31,7 @@ _CALL_MARKS = (
 
 
 def _is_quoted(text: str, mark: re.Match[str]) -> bool:
-    """Whether the text speaks of this tag: it follows a quotation mark, or stands as a word in a sentence."""
+    """Whether a tag is only mentioned: it is in quotation marks, or stands as a word in a sentence."""
     before, after = text[max(mark.start() - 2, 0) : mark.start()], text[mark.end() : mark.end() + 3]
     if before and before[-1] in _QUOTES and after[:1] and after[0] in "`\"'”’」』)）":
         return True
@@ -44,6 +44,7 @@ def _follows_a_word(text: str, at: int) -> bool:
 
 
 def without_thoughts(text: str) -> str:
+    """Remove the reasoning that a model wrote between tags such as <think>. Code and quoted tags stay."""
     marks, ends, finals = re.compile(_THOUGHT_MARKS), re.compile(_THOUGHT_END), re.compile(f"(?i){_FINAL}")
     kept: list[str] = []
     start = at = 0  # of the text that is still to be kept, and of the search
@@ -76,7 +77,8 @@ def without_thoughts(text: str) -> str:
     if not start:
         return text
     answer = "".join([*kept, text[start:]]).strip()
-    return found[1].strip() if (found := re.fullmatch(r"(?s)<answer>(.*)</answer>", answer)) else answer
+    wrapped = re.fullmatch(r"(?s)<answer>(.*)</answer>", answer)
+    return wrapped[1].strip() if wrapped else answer
 
 
 def _written_calls(text: str) -> Iterator[tuple[int, int]]:
@@ -93,7 +95,7 @@ def _written_calls(text: str) -> Iterator[tuple[int, int]]:
 
 
 def without_calls(text: str, tools: Collection[str] = ()) -> str:
-    """The text itself if it holds no tool call. Bare JSON is a call only if it names one of `tools`."""
+    """Remove tool calls that were written as text. Bare JSON is a call only if it names one of `tools`."""
     if _is_json_call(text, tools):
         return ""
     edges = [0, *(edge for span in _written_calls(text) for edge in span), len(text)]
@@ -122,5 +124,5 @@ def unfenced(text: str) -> str:
 
 
 def answer_in(text: str) -> str:
-    """For text that cannot be asked for again."""
+    """Remove both thoughts and tool calls, from text that the model cannot be asked for again."""
     return without_calls(without_thoughts(text))

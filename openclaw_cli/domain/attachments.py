@@ -37,8 +37,8 @@ def _lines(text: str) -> Iterator[tuple[str, str]]:
             fence = "" if bare.startswith(fence) and not bare.strip(fence[0]) else fence
         elif opening := re.match(r"`{3,}(?=[^`]*$)|~{3,}", bare[:200]):
             fence = opening[0]
-        elif (bare := bare.strip("`*")).startswith(_MARK):
-            named = bare.removeprefix(_MARK).strip("`*\"' \t")
+        elif bare.strip("`*").startswith(_MARK):
+            named = bare.strip("`*").removeprefix(_MARK).strip("`*\"' \t")
         # An address is not fetched. The reader gets it as a link.
         yield (named, "") if named.startswith(("http://", "https://")) else (line, named)
 

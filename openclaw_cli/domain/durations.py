@@ -39,7 +39,8 @@ def is_duration(text: str) -> bool:
 def parse_duration(text: str, *, allow_zero: bool = False) -> int:
     if allow_zero and text.strip() == "0":
         return 0
-    if not (parts := _parts(text)):
+    parts = _parts(text)
+    if not parts:
         raise UserError(f"{text!r} is not a duration.", _EXAMPLES)
     total = round(sum(float(number) * _UNITS[unit] for number, unit in parts))
     if total == 0 and not allow_zero:
@@ -50,7 +51,7 @@ def parse_duration(text: str, *, allow_zero: bool = False) -> int:
 
 
 def format_duration(ms: int) -> str:
-    """Exact, so that `parse_duration` gives the same number back: 1h30m."""
+    """Write a duration exactly, as in 1h30m, so that `parse_duration` gives the same number back."""
     text = ""
     for unit in ("d", "h", "m", "s", "ms"):
         count, ms = divmod(ms, _UNITS[unit])
@@ -60,7 +61,7 @@ def format_duration(ms: int) -> str:
 
 
 def rough_duration(ms: int) -> str:
-    """One unit, for tables: 3h."""
+    """Round a duration to one unit, as in 3h, for tables."""
     if ms < SECOND:
         return f"{ms}ms"
     unit = next((unit for unit in ("d", "h", "m") if ms >= 2 * _UNITS[unit]), "s")

@@ -22,7 +22,7 @@ class Step(Grants, frozen=True):
 
     @property
     def is_final(self) -> bool:
-        """A final step is for failure or clean-up, and runs once the ordinary ones have stopped."""
+        """Whether this is a failure or clean-up step, which runs once the ordinary steps have stopped."""
         return self.when != "success"
 
 

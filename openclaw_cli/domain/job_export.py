@@ -36,13 +36,12 @@ def job_options(job: Job) -> JobOptions:
         "wake": _unless("now", job.wake_mode),
         "delete_after_run": _unless(job.is_one_shot or None, job.delete_after_run),
     }
-    if isinstance(job.payload, Command) and (text := job.payload.argv[-1]).strip() and job.payload.argv == shell(text):
-        options["command"] = text
-    if isinstance(job.payload, Command) and job.payload.env and not job.payload.fill_env:
-        options["env"] = {name: escaped(value) for name, value in job.payload.env.items()}
+    if isinstance(job.payload, Command):
+        options |= _command(job.payload)
     if job.pacing:
         options |= {"pacing_min": job.pacing.min, "pacing_max": job.pacing.max}
-    if isinstance(alert := job.failure_alert, FailureAlert):
+    alert = job.failure_alert
+    if isinstance(alert, FailureAlert):
         options["failure_alert"] = AlertOptions(**options_of(alert) | dict[str, Any](after=alert.after or NOTHING))
     return JobOptions(**{name: options.get(name) for name in JobOptions.__struct_fields__})
 
@@ -51,14 +50,33 @@ def options_of(record: msgspec.Struct) -> dict[str, Any]:
     """Each field that is not at its default, under its option's name."""
     options = {}
     for field, default in defaults(type(record)).items():
-        if (value := getattr(record, field)) != default and field not in ("created_at_ms", "updated_at_ms"):
-            unit = 1 if field.endswith("_ms") else SECOND if field.endswith("_seconds") else None
-            options[option_name(field)] = format_duration(value * unit) if unit else value
+        value = getattr(record, field)
+        if value == default or field in ("created_at_ms", "updated_at_ms"):
+            continue
+        if field.endswith("_ms"):
+            value = format_duration(value)
+        elif field.endswith("_seconds"):
+            value = format_duration(value * SECOND)
+        options[option_name(field)] = value
     return options
 
 
 def _unless(default: object, value: object) -> object:
-    return None if value == default else NOTHING if value is None else value
+    """The option for a value: None at its default, and `NOTHING` when it is unset although the default is not."""
+    if value == default:
+        return None
+    return NOTHING if value is None else value
+
+
+def _command(command: Command) -> dict[str, Any]:
+    """The options that are not written as they are stored: a shell line, and literal variables."""
+    options: dict[str, Any] = {}
+    text = command.argv[-1]
+    if text.strip() and command.argv == shell(text):
+        options["command"] = text
+    if command.env and not command.fill_env:
+        options["env"] = {name: escaped(value) for name, value in command.env.items()}
+    return options
 
 
 def _schedule(schedule: Schedule) -> dict[str, Any]:

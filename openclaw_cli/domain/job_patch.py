@@ -27,12 +27,12 @@ from openclaw_cli.domain.jobs import (
 from openclaw_cli.domain.rights import Sandbox
 from openclaw_cli.errors import UserError
 
-Names = str | tuple[str, ...]  # one needs no brackets
-NOTHING = ""  # for an option whose default is a value: not even that
+Names = str | tuple[str, ...]  # a single name may be given as plain text
+NOTHING = ""  # leaves a field unset although its default is a value
 
 
 class Options(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
-    """None stands for an option that was not given."""
+    """The base of a set of options. None stands for an option that was not given."""
 
 
 class AlertOptions(Options, frozen=True):
@@ -165,7 +165,7 @@ def option_name(field: str) -> str:
 
 
 def defaults(record: type[msgspec.Struct]) -> dict[str, Any]:
-    """By field. One that has no default gets None."""
+    """The default of each field. A field that has none gets None."""
     known = dict(zip(reversed(record.__struct_fields__), reversed(record.__struct_defaults__), strict=False))
     return {field: known.get(field) for field in record.__struct_fields__}
 
@@ -176,7 +176,11 @@ def key_name(option: str) -> str:
 
 
 class OptionError(UserError):
-    """Its cause starts with the options' keys. A front end that spells them otherwise puts its own before `problem`."""
+    """An error in one or more options.
+
+    Its cause is their keys followed by `problem`. A front end that spells them otherwise, as flags, puts its own names
+    before `problem`.
+    """
 
     def __init__(self, options: Names, problem: str, remedy: str = "") -> None:
         self.options = (options,) if isinstance(options, str) else options
@@ -193,7 +197,9 @@ def sets_or_clears(patch: JobPatch, names: Iterable[str]) -> bool:
 
 
 def at_most_one(options: Options, *names: str) -> str | None:
-    if len(given := given_of(options, names)) > 1:
+    """The name of the one option of these that was given, if any. Raises if several were."""
+    given = given_of(options, names)
+    if len(given) > 1:
         raise OptionError(tuple(given[:2]), " cannot be used together.", "Keep one of them.")
     return next(iter(given), None)
 
@@ -205,6 +211,7 @@ def refuse_given(patch: JobPatch, names: Iterable[str], why: str, remedy: str = 
 
 @contextmanager
 def about_option(option: str) -> Iterator[None]:
+    """Turn a `UserError` raised in the block into an `OptionError` for this option."""
     try:
         yield
     except UserError as error:
@@ -212,7 +219,10 @@ def about_option(option: str) -> Iterator[None]:
 
 
 def absolute_path(folder: str, path: str) -> str:
-    """Absolute, because the gateway runs elsewhere. In an absolute path .. stays, since it may follow a link."""
+    """Make a path absolute, since the gateway runs in another folder.
+
+    An absolute path that has .. in it is left alone, because the part before may be a link.
+    """
     if not path:
         raise UserError("The path is empty.", "For this folder, give a dot.")
     is_final = os.path.isabs(path) and "/.." in path

@@ -9,41 +9,44 @@ CUT = b" [cut]"
 
 
 class Lines:
-    """A line that is too long is given out once it reaches the limit, and its rest is passed over."""
+    """Splits a byte stream into lines. A line that reaches the limit is given out, and its rest is dropped."""
 
     def __init__(self) -> None:
-        self._open = bytearray()
-        self._passing_over = False
+        self._buffer = bytearray()
+        self._dropping = False
 
     def feed(self, chunk: bytes) -> str:
         """The lines that this chunk completes, as printable text. An empty chunk ends the stream."""
-        if self._passing_over:
+        if self._dropping:
             _, end, chunk = chunk.partition(b"\n")
-            self._passing_over = not end
+            self._dropping = not end
             if not chunk:
                 return ""
-        self._open += chunk
+        self._buffer += chunk
+        last_break = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
         if not chunk:
-            whole = len(self._open)
-        elif (last := max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))) >= 0:
-            whole = len(self._open) - len(chunk) + last + 1
-        elif len(self._open) > LINE_BYTES:
-            whole, self._passing_over = len(self._open), True
+            whole = len(self._buffer)
+        elif last_break >= 0:
+            whole = len(self._buffer) - len(chunk) + last_break + 1
+        elif len(self._buffer) > LINE_BYTES:
+            whole, self._dropping = len(self._buffer), True
         else:
             return ""
-        text = printable(self._open[:whole].decode("utf-8-sig", "replace"))
-        del self._open[:whole]
+        text = printable(self._buffer[:whole].decode("utf-8-sig", "replace"))
+        del self._buffer[:whole]
         return text
 
 
 def batches(lines: Iterable[str], most_bytes: int) -> Iterator[list[str]]:
-    """Each fits in `most_bytes` with its line ends. A line that alone would not is cut."""
+    """Group lines into batches of at most `most_bytes`, line ends included. A longer line is cut."""
     batch: list[str] = []
     size = 0
     for line in lines:
-        if len(encoded := line.encode()) >= most_bytes:
+        encoded = line.encode()
+        length = min(len(encoded) + 1, most_bytes)
+        if len(encoded) >= most_bytes:
             line = (encoded[: most_bytes - len(CUT) - 1].decode(errors="ignore")) + CUT.decode()
-        if size + (length := min(len(encoded) + 1, most_bytes)) > most_bytes:
+        if size + length > most_bytes:
             yield batch
             batch, size = [], 0
         batch.append(line)

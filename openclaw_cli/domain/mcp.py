@@ -10,7 +10,7 @@ _NAME_CHARS = 64  # the least that any provider allows
 
 
 def tool_name(server: str, tool: str) -> str:
-    """SERVER__TOOL. A name that has to be changed ends in a checksum, so that two cannot become one."""
+    """Name a server's tool SERVER__TOOL. A name that had to be changed ends in a checksum, to stay unique."""
     from zlib import crc32
 
     whole = f"{server}__{tool}"
@@ -27,7 +27,10 @@ def server_of(name: str) -> str | None:
 
 
 def refuse_elsewhere(servers: list[str], queue: str | None, outside_agent: str | None) -> None:
-    """A worker has no inbox for a call to wait in, and an outside agent's calls would not pass through ours."""
+    """Refuse MCP servers for a run on a worker or by an outside agent.
+
+    A worker has no inbox for a call to wait in, and an outside agent's calls would bypass our approval.
+    """
     if servers and (queue or outside_agent):
         where = "on a Temporal worker (--queue)" if queue else f"by an outside agent ({outside_agent})"
         raise UserError(

@@ -17,7 +17,7 @@ class Recall(Record, frozen=True):
 
 
 class Carryover(Record, frozen=True):
-    """It travels in the outcome, so a worker needs no store for it, and only a run that succeeds leaves anything."""
+    """What a successful run leaves for the next. It travels in the outcome, so a worker needs no store."""
 
     revision: int  # of the notes that the run was shown
     notes: str | None = None
@@ -30,7 +30,7 @@ def check_notes(text: str) -> None:
 
 
 def within(pacing: Pacing, delay_ms: int) -> int:
-    """With no least delay it is a minute, so that a model cannot make its job spin."""
+    """Clamp a delay to the pacing bounds. The default minimum is a minute, so a model cannot make its job spin."""
     least = parse_duration(pacing.min) if pacing.min else MINUTE
     return min(max(delay_ms, least), parse_duration(pacing.max) if pacing.max else LONGEST)
 

@@ -38,7 +38,8 @@ def _beside_whole_token(text: str) -> str | None:
     """
     if _is_token(text):
         return ""
-    if not (body := unfenced(text)).startswith("{"):
+    body = unfenced(text)
+    if not body.startswith("{"):
         return None
     try:
         fields = msgspec.json.decode(body, type=dict[str, object])
@@ -76,7 +77,8 @@ def _says_something(text: str) -> bool:
 
 
 def strip_tokens(text: str) -> str:
-    return _without_spans(text) if (rest := _beside_whole_token(text)) is None else rest
+    rest = _beside_whole_token(text)
+    return _without_spans(text) if rest is None else rest
 
 
 def _without_spans(text: str) -> str:
@@ -91,8 +93,10 @@ def _without_spans(text: str) -> str:
             piece = piece.lstrip(_LEADING_MARKS)
         elif kept[-1].endswith("\n"):
             piece = piece.lstrip(" \t").removeprefix("\n")
-        elif (piece := piece.lstrip(" \t")) and piece[0] not in "\r\n,;:":
-            piece = f" {piece}"  # so that what stood on either side cannot join into a new token
+        else:
+            piece = piece.lstrip(" \t")
+            if piece and piece[0] not in "\r\n,;:":
+                piece = f" {piece}"  # so that what stood on either side cannot join into a new token
         if piece := piece.rstrip(" \t"):
             kept.append(piece)
     rest = "".join(kept).strip()
@@ -105,7 +109,8 @@ def is_silent(text: str) -> bool:
 
 def judge_patrol(text: str, ack_max_chars: int) -> tuple[Verdict, str]:
     """Whether a heartbeat's reply is quiet, and its text without tokens."""
-    if (rest := _beside_whole_token(text)) is not None:
+    rest = _beside_whole_token(text)
+    if rest is not None:
         return ("ok-token" if len(rest) <= ack_max_chars else "alert"), rest
     rest, spans = _without_spans(text).strip(), _spans(text)
     if not spans:

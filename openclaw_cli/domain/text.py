@@ -14,7 +14,7 @@ def printable(text: str) -> str:
 
 
 def well_formed(text: str) -> str:
-    """For text from outside that may hold half a character, which can be neither stored nor sent."""
+    """Replace lone surrogates, which outside text may hold and which can be neither stored nor sent."""
     return text.encode(errors="replace").decode()
 
 
@@ -23,7 +23,8 @@ def cut_middle(whole: str | bytes | bytearray, limit: int, dropped: int = 0) -> 
 
     `dropped` is how much `trim_middle` has already taken out.
     """
-    unit, excess = "characters" if isinstance(whole, str) else "bytes", max(len(whole) - limit, 0)
+    unit = "characters" if isinstance(whole, str) else "bytes"
+    excess = max(len(whole) - limit, 0)
     pieces = (whole[: limit // 2], whole[limit // 2 + excess :]) if excess or dropped else (whole,)
     texts = (each if isinstance(each, str) else each.decode(errors="replace") for each in pieces)
     return f"\n[{excess + dropped:,} {unit} left out]\n".join(texts)
@@ -54,7 +55,7 @@ def short_id(full: str) -> str:
 
 
 def joined(first: str | None, second: str | None) -> str:
-    """The second starts on a line of its own."""
+    """Join two texts so that the second starts on a line of its own."""
     if first and second and not first.endswith("\n"):
         return f"{first}\n{second}"
     return (first or "") + (second or "")

@@ -61,7 +61,7 @@ def clock_time(ms: int, tz: str | None = None) -> str:
 
 
 def from_iso(text: str) -> int:
-    """A time that a program wrote. No offset means UTC."""
+    """Parse an ISO time that a program wrote. No offset means UTC."""
     try:
         moment = datetime.fromisoformat(text.strip().upper())
     except ValueError:
@@ -70,7 +70,7 @@ def from_iso(text: str) -> int:
 
 
 def parse_instant(text: str, tz: str | None, now: int) -> int:
-    """A time or a duration from now, as a person typed it. No offset means `tz`, or else UTC."""
+    """Parse a time or a duration from now, as a person typed it. No offset means `tz`, or else UTC."""
     return _parse(text, UTC if tz is None else zone(tz), now)
 
 
@@ -86,7 +86,8 @@ def parse_local_instant(text: str, tz: str | None, now: int) -> int:
         moment = _moment(clock, UTC)
     except ValueError as error:
         raise UserError(f"{one_line(text)!r} is not a time of day: {error}.", "Write one such as 17:30.") from None
-    today, seconds = to_local(now, tz).date(), moment.second * SECOND
+    today = to_local(now, tz).date()
+    seconds = moment.second * SECOND
     after = now - seconds
     if found["tomorrow"] or found["then"]:
         after = to_ms(datetime.combine(today + timedelta(days=1), datetime.min.time(), zone(tz))) - 1
@@ -94,11 +95,12 @@ def parse_local_instant(text: str, tz: str | None, now: int) -> int:
 
 
 def parse_past(text: str, tz: str | None, now: int) -> int:
-    """A time that has been, or how long ago it was. A time of day is the last such time."""
+    """Parse a past time, or how long ago it was. A time of day is the last such time."""
     typed = " ".join(text[:201].lower().split())
     if duration := as_delay(typed.removeprefix("-").removesuffix(" ago")):
         return max(now - parse_duration(duration), 0)
-    today, examples = to_local(now, tz).date(), "Write how long ago, such as 24h, or a time such as 2030-01-02T09:00."
+    examples = "Write how long ago, such as 24h, or a time such as 2030-01-02T09:00."
+    today = to_local(now, tz).date()
     days = {"today": today, "yesterday": today - timedelta(days=1)}
     word, _, clock = typed.partition(" ")
     if word in days:
@@ -203,6 +205,7 @@ def _instant(moment: datetime) -> int:
 
 
 def _exists(moment: datetime) -> bool:
+    """Whether the zone's clocks ever show this time. They skip some when they go forward."""
     return moment.astimezone(UTC).astimezone(moment.tzinfo).replace(tzinfo=None) == moment.replace(tzinfo=None)
 
 
@@ -226,6 +229,7 @@ def next_opening(start: str, tz: str | None, now: int) -> int:
         while not _exists(opening):
             opening += timedelta(minutes=1)
         for fold in (0, 1):
-            if (instant := to_ms(opening.replace(fold=fold))) > now:
+            instant = to_ms(opening.replace(fold=fold))
+            if instant > now:
                 return instant
         midnight += timedelta(days=1)

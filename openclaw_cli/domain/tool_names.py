@@ -25,5 +25,5 @@ def sort_tools(names: Iterable[str]) -> tuple[tuple[str, ...], list[str]]:
 
 
 def is_openclaws(name: str) -> bool:
-    """Such a tool is left out with a warning. Any other unknown name is taken for a slip."""
+    """Whether OpenClaw has this tool and we do not. It is dropped with a warning, and not taken for a typo."""
     return name in _OTHERS or name.startswith("group:")

@@ -15,7 +15,7 @@ def names_in(*templates: str | None) -> list[str]:
 
 
 def filled(template: str, environment: Mapping[str, str], subject: str) -> str:
-    """An empty variable counts as unset, since that is what CI gives for a secret that it lacks."""
+    """Fill in a template's variables. An empty one counts as unset, since CI gives that for a missing secret."""
     if unset := next((name for name in names_in(template) if not environment.get(name)), None):
         raise UserError(
             f"{subject} refers to ${unset}, which is not set.", "Put it in gateway.env, and restart the gateway."
@@ -24,5 +24,5 @@ def filled(template: str, environment: Mapping[str, str], subject: str) -> str:
 
 
 def escaped(text: str) -> str:
-    """The template that stands for just this text."""
+    """Make a template that fills in to exactly this text."""
     return re.sub(REFERENCE, r"$\g<0>", text)

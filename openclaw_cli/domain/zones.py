@@ -27,12 +27,12 @@ def portable_name(name: str | None) -> str | None:
 
 
 def host_zone_mark() -> str:
-    """Differs between zones that keep different times. The C library knows it, so no zone data is loaded."""
+    """A fingerprint of the host's zone. It comes from the C library, so no zone data is loaded."""
     return f"{'/'.join(time.tzname)} {time.timezone} {time.altzone}"
 
 
 def reload_host_zone() -> bool:
-    """Whether the host's zone has changed since this process last looked."""
+    """Read the host's zone again. Returns whether it has changed."""
     before = host_zone_mark()
     time.tzset()
     if changed := host_zone_mark() != before:
@@ -85,7 +85,10 @@ def _host_zone(setting: str) -> tzinfo:
 
 
 def _posix_zone(rule: str) -> tzinfo:
-    """A TZ such as CST-8. zoneinfo reads these only as the last line of a zone file, so it is given an empty one."""
+    """Make a zone from a POSIX rule such as CST-8.
+
+    zoneinfo reads such a rule only as the last line of a zone file, so it is given an otherwise empty file.
+    """
     import io
     import struct
     from zoneinfo import ZoneInfo

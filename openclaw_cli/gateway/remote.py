@@ -23,13 +23,13 @@ if TYPE_CHECKING:
 
 # How many of a queue's tasks wait in Temporal. The rest wait in the ledger, where they cost no connection.
 WINDOW = 64
-_LOOK_SECONDS = 2
+_REFRESH_SECONDS = 2
 # A live worker acknowledges a task at once, even when it has no seat for it.
 _UNHEARD_SECONDS = 10
 _LAST_CANCELS_SECONDS = 5
 
 
-class _Look(msgspec.Struct, frozen=True):
+class _QueueStatus(msgspec.Struct, frozen=True):
     """What Temporal last said about a queue."""
 
     at: float
@@ -44,36 +44,37 @@ class Remote(Duty):
         super().__init__(runtime)
         self._temporal: Temporal | None = None
         self._connecting = asyncio.Lock()
-        self._queues: dict[str, str] = {}  # of each active task
-        self._looks: dict[str, _Look] = {}
+        self._queues: dict[str, str] = {}  # by task id
+        self._statuses: dict[str, _QueueStatus] = {}
         self.problems: dict[str, str | None] = {}
-        self._unheard: dict[str, float] = {}  # since when each task has had no word from any worker
-        self._expecting = False
+        self._unheard: dict[str, float] = {}  # by task id: since when no worker has reported on it
+        self._expecting = False  # an answer from Temporal or a worker is due
 
     @property
     def is_idle(self) -> bool:
-        """A single pass does not wait for a queue that nobody serves."""
+        """Whether no work is under way. Tasks on a queue that no worker polls do not count."""
         return not (self._woken.is_set() or self._stepping or self._expecting)
 
     async def step(self) -> int | None:
         began = time.thread_time()
-        by_queue = self.runtime.read(self._survey)
+        by_queue = self.runtime.read(self._tasks_by_queue)
         cost = time.thread_time() - began
         for task in by_queue.pop("", []):
             await self.runtime.write(
                 partial(lifecycle.prepare, settings=self.runtime.settings, task=task, now=now_ms())
             )
         self._expecting = False
-        for queue in self._looks.keys() - by_queue.keys():
-            if time.monotonic() - self._looks[queue].at > _LOOK_SECONDS:
-                del self._looks[queue]
-                await self._say_why(queue, None)
+        for queue in self._statuses.keys() - by_queue.keys():
+            if time.monotonic() - self._statuses[queue].at > _REFRESH_SECONDS:
+                del self._statuses[queue]
+                await self._record_problem(queue, None)
         for queue, tasks in by_queue.items():
             await self._serve(queue, tasks)
         await asyncio.sleep(30 * cost)  # a long backlog is read again and again, and must leave the loop to others
-        return now_ms() + _LOOK_SECONDS * 1000 if by_queue or self._looks else None
+        return now_ms() + _REFRESH_SECONDS * 1000 if by_queue or self._statuses else None
 
-    def _survey(self, tx: Tx) -> dict[str, list[Task]]:
+    def _tasks_by_queue(self, tx: Tx) -> dict[str, list[Task]]:
+        """The active remote tasks that may start, by queue."""
         now, known = now_ms(), self._queues
         ours = [task for task in remote.active(tx) if self.runtime.root in (None, task.root) and task.not_before <= now]
         self._queues = {task.id: known.get(task.id) or remote.queue_of(tx, task.id) for task in ours}
@@ -83,47 +84,63 @@ class Remote(Duty):
         return by_queue
 
     async def _serve(self, queue: str, tasks: list[Task]) -> None:
-        look = self._looks.get(queue)
-        if (not look or time.monotonic() - look.at >= _LOOK_SECONDS) and f"look {queue}" not in self.work:
-            self.start(f"look {queue}", self._look_at(queue))
-        if not look:
+        """Take one step for a queue: record why it is stuck, follow its tasks, and hand over more."""
+        status = self._statuses.get(queue)
+        self._refresh(queue)
+        if not status:
             self._expecting = True
             return
-        await self._say_why(queue, problem := self._problem(queue, look, tasks))
-        if not (look.pollers and self._temporal):
+        problem = self._problem(queue, status, tasks)
+        await self._record_problem(queue, problem)
+        if not (status.pollers and self._temporal):
             return
         handed = [task for task in tasks if task.worker is not None]
         self._expecting |= not problem or any(task.status == "running" or task.cancel_reason for task in handed)
         for task in handed:
-            if task.id not in self.work:
-                self.start(task.id, self._follow(self._temporal, queue, task.id))
-            if task.cancel_reason and f"cancel {task.id}" not in self.work:
-                self.start(f"cancel {task.id}", self._call_off(self._temporal, task))
-        if look.pollers != "none" and not self.runtime.draining:
-            room = WINDOW - sum(task.status == "queued" for task in handed)
-            admitted = admit((task for task in tasks if task.worker is None), handed, room, ())
-            hand_over = partial(remote.hand_over, settings=self.runtime.settings, now=now_ms())
-            await asyncio.gather(*(self.runtime.write(partial(hand_over, task_id=task.id)) for task in admitted))
+            self._keep_following(self._temporal, queue, task)
+        if status.pollers != "none" and not self.runtime.draining:
+            await self._hand_over([task for task in tasks if task.worker is None], handed)
 
-    def _problem(self, queue: str, look: _Look, tasks: list[Task]) -> str | None:
+    def _refresh(self, queue: str) -> None:
+        """Start asking Temporal about the queue, unless its last answer is fresh or a question is under way."""
+        status = self._statuses.get(queue)
+        is_fresh = status and time.monotonic() - status.at < _REFRESH_SECONDS
+        if not is_fresh and f"look {queue}" not in self.work:
+            self.start(f"look {queue}", self._ask_about(queue))
+
+    def _keep_following(self, temporal: "Temporal", queue: str, task: Task) -> None:
+        """Make sure that a task in Temporal is followed, and that a request to cancel it is passed on."""
+        if task.id not in self.work:
+            self.start(task.id, self._follow(temporal, queue, task.id))
+        if task.cancel_reason and f"cancel {task.id}" not in self.work:
+            self.start(f"cancel {task.id}", self._cancel(temporal, task))
+
+    async def _hand_over(self, waiting: list[Task], handed: list[Task]) -> None:
+        """Hand Temporal as many of the waiting tasks as the queue's window has room for."""
+        room = WINDOW - sum(task.status == "queued" for task in handed)
+        admitted = admit(waiting, handed, room, ())
+        hand_over = partial(remote.hand_over, settings=self.runtime.settings, now=now_ms())
+        await asyncio.gather(*(self.runtime.write(partial(hand_over, task_id=task.id)) for task in admitted))
+
+    def _problem(self, queue: str, status: _QueueStatus, tasks: list[Task]) -> str | None:
         now = time.monotonic()
         ignored = any(now - self._unheard.get(task.id, now) > _UNHEARD_SECONDS for task in tasks)
-        if look.error or (look.pollers == "live" and not ignored):
-            return look.error
+        if status.error or (status.pollers == "live" and not ignored):
+            return status.error
         return f"No worker is polling the queue {queue}. Start one with: openclaw gateway worker --queue {queue}"
 
-    async def _say_why(self, queue: str, problem: str | None) -> None:
+    async def _record_problem(self, queue: str, problem: str | None) -> None:
         if queue not in self.problems or self.problems[queue] != problem:
             await self.runtime.write(lambda tx: remote.say_why_waiting(tx, queue, problem))
             self.problems[queue] = problem
 
-    async def _look_at(self, queue: str) -> None:
+    async def _ask_about(self, queue: str) -> None:
         try:
             pollers = await (await self._connect()).pollers(queue)
         except UserError as error:
-            self._looks[queue] = _Look(time.monotonic(), None, str(error))
+            self._statuses[queue] = _QueueStatus(time.monotonic(), None, str(error))
         else:
-            self._looks[queue] = _Look(time.monotonic(), pollers)
+            self._statuses[queue] = _QueueStatus(time.monotonic(), pollers)
 
     async def _connect(self) -> "Temporal":
         async with self._connecting:
@@ -158,7 +175,7 @@ class Remote(Duty):
                 await temporal.offer(spec)
                 await runtime.write_surely(lambda tx: remote.confirm(tx, task_id))
         except Unreachable as error:
-            self._looks[queue] = _Look(time.monotonic(), None, str(error))
+            self._statuses[queue] = _QueueStatus(time.monotonic(), None, str(error))
         finally:
             self._unheard.pop(task_id, None)
 
@@ -182,14 +199,14 @@ class Remote(Duty):
         else:
             await self.runtime.write_surely(lambda tx: remote.note_progress(tx, settings, task_id, news, at))
 
-    async def _call_off(self, temporal: "Temporal", task: Task) -> None:
-        """Repeated until the task has ended, since it may have come before the offer did."""
+    async def _cancel(self, temporal: "Temporal", task: Task) -> None:
+        """Ask Temporal to cancel a task. Repeated until the task ends, since a request may overtake the offer."""
         with contextlib.suppress(Unreachable):
             await (temporal.cancel if task.status == "running" else temporal.withdraw)(task.id)
         await asyncio.sleep(1)
 
     async def end(self) -> None:
-        """What was cancelled at the last moment, as by Ctrl-C, is still called off."""
+        """Stop, after passing on the cancellations that were asked for at the last moment, as by Ctrl-C."""
 
         def cancels_pending(tx: Tx) -> bool:
             return any(task.cancel_reason and task.id in self._queues for task in remote.active(tx))

@@ -1,4 +1,4 @@
-"""The protocol, by the official SDK. While it serves, whatever else is printed goes to stderr."""
+"""Serve the tools over stdio with the official SDK. Meanwhile, anything else that is printed goes to stderr."""
 
 import asyncio
 from typing import Any

@@ -167,13 +167,15 @@ class Answer(NamedTuple):
 
 
 def call(paths: Paths, name: str, given: Json, now: int, *, allow_commands: bool, hook_chain: str = "") -> Answer:
-    """The config and the store are opened for each call, since a client keeps its server for days."""
+    """Run one tool. The config and the store are opened for each call, since a client keeps its server for days."""
     hidden: set[str] = set()
     try:
-        if not (tool := TOOLS.get(name)):
+        tool = TOOLS.get(name)
+        if not tool:
             raise UserError(f"There is no tool {name[:80]!r}.", did_you_mean(name[:80], TOOLS))
         arguments = _parse(tool, given)
-        hidden.update(secrets.find_secrets(secrets.expand(written := read_config(paths.config))))
+        written = read_config(paths.config)
+        hidden.update(secrets.find_secrets(secrets.expand(written)))
         client = Client(Settings(paths, written), now, allow_commands, hook_chain, hidden)
         hidden.update(client.settings.secrets)
         with contextlib.closing(Store(paths, hook_chain)) as store:
@@ -182,15 +184,15 @@ def call(paths: Paths, name: str, given: Json, now: int, *, allow_commands: bool
             data = tool.handler(store, client, arguments)
     except (UserError, OSError) as error:
         lift = f" For the user: {error.lift}" if isinstance(error, Refused) and error.lift else ""
-        return Answer(_clean(f"{error}{lift}", secrets.with_values((), hidden), LISTED_CHARS * 2))
-    data = _clean(data, secrets.with_values((), hidden), tool.text_chars)
+        return Answer(_sanitized(f"{error}{lift}", secrets.with_values((), hidden), LISTED_CHARS * 2))
+    data = _sanitized(data, secrets.with_values((), hidden), tool.text_chars)
     if not is_held(paths.gateway_lock):
         data["gateway"] = NO_GATEWAY
     return Answer(json.dumps(data, ensure_ascii=False), data)
 
 
 def _parse(tool: Tool, given: Json) -> Arguments:
-    """Models often send null for what they mean to leave out."""
+    """Check a tool's arguments. A null counts as left out, which is what models mean by it."""
     try:
         present = {key: value for key, value in given.items() if value is not None}
         return msgspec.convert(present, tool.arguments, strict=False)
@@ -198,12 +200,12 @@ def _parse(tool: Tool, given: Json) -> Arguments:
         raise UserError(f"{error}.", f"The arguments are: {', '.join(tool.arguments.__struct_fields__)}.") from None
 
 
-def _clean(value: Any, hidden: list[str], limit: int) -> Any:
-    """Masked before it is cut, so that no half of a secret is left."""
+def _sanitized(value: Any, hidden: list[str], limit: int) -> Any:
+    """Sanitize, mask and shorten every string in a value. Masking comes first, so no half of a secret is left."""
     if isinstance(value, dict):
-        return {key: _clean(each, hidden, limit) for key, each in value.items()}
+        return {key: _sanitized(each, hidden, limit) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [_clean(each, hidden, limit) for each in value]
+        return [_sanitized(each, hidden, limit) for each in value]
     if isinstance(value, str):
         return cut_middle(secrets.redact(printable(well_formed(value)), hidden), limit)
     return value

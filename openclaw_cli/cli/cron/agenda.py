@@ -36,7 +36,8 @@ def agenda(
     end = now + hours * HOUR
     due = context.read(jobs.due, end, -1)
     warn_of([str(row.error()) for row in due if isinstance(row, jobs.Corrupt)])
-    plans = [plan for row in due if isinstance(row, jobs.Stored) and (plan := planned(row, now, end))]
+    each_plan = (planned(row, now, end) for row in due if isinstance(row, jobs.Stored))
+    plans = [plan for plan in each_plan if plan]
     if json:
         print_json({"from": iso_utc(now), "to": iso_utc(end), "jobs": list(map(_json, plans))})
         return
@@ -60,6 +61,7 @@ def _edges(now: int, end: int, room: int) -> range:
 
 
 def _wall(instant: int) -> int:
+    """The instant as the local clock counts it: shifted by the zone's offset."""
     offset = to_local(instant).utcoffset()
     return instant + (int(offset.total_seconds()) * 1000 if offset else 0)
 
@@ -68,11 +70,18 @@ def _axis(edges: range) -> str:
     step = next((size for size in _CELL_SIZES if size >= _CELLS_PER_LABEL * edges.step), DAY)
     axis = ""
     for index, edge in enumerate(edges):
-        label = f"{to_local(edge):{'%m-%d' if step >= DAY else '%a' if _wall(edge) % DAY == 0 else '%H:%M'}}"
+        label = _label(edge, step)
         is_free = (not axis or len(axis) < index) and index + len(label) <= len(edges)
         if _wall(edge) % step < edges.step and is_free:
             axis = axis.ljust(index) + label
     return axis
+
+
+def _label(edge: int, step: int) -> str:
+    if step >= DAY:
+        return f"{to_local(edge):%m-%d}"
+    is_midnight = _wall(edge) % DAY == 0
+    return to_local(edge).strftime("%a" if is_midnight else "%H:%M")
 
 
 def _row(plan: Plan, edges: range, first_format: str) -> tuple[Text, ...]:

@@ -34,7 +34,11 @@ def export(
     """Print jobs as TOML, for cron apply. URLs and --command-env values are written in full."""
     context.settle_jobs()
     with context.store().read() as tx:
-        rows, corrupt = ([jobs.find(tx, reference) for reference in chosen], []) if chosen else jobs.listed(tx)
+        if chosen:
+            rows = [jobs.find(tx, reference) for reference in chosen]
+            corrupt: list[jobs.Corrupt] = []
+        else:
+            rows, corrupt = jobs.listed(tx)
     ordered = sorted({row.job.id: row.job for row in rows}.values(), key=lambda job: (job.name, job.id))
     text = dump_jobs(ordered)
     if json:

@@ -40,7 +40,9 @@ def say_jobs(rows: list[Stored], running: Collection[str | None], hidden: int) -
         status = job_status(job, row.state, job.id in running)
         strip = [_MARKS[each] for each in reversed(recent[job.id])]
         if strip and row.state.last_warnings and row.state.last_run_status == "ok":
-            strip[-1], status = Styled("!", "yellow"), "warning" if status == "ok" else status
+            strip[-1] = Styled("!", "yellow")
+            if status == "ok":
+                status = "warning"
         brief: list[Text] = [
             short_id(job.id) if on_terminal else job.id,
             title(job),

@@ -33,7 +33,8 @@ def list_jobs(
         stored = jobs.total(tx) - len(corrupt)
         if agent is not None:
             own = [row for row in rows if (row.job.agent_id or default_agent) == agent.lower()]
-            rows, stored = [row for row in own if disabled_too or row.job.enabled], len(own)
+            rows = [row for row in own if disabled_too or row.job.enabled]
+            stored = len(own)
         running = {task.job_id: task.started_at for task in reversed(tasks.running(tx))}
     if json:
         print_json(_listing(rows, corrupt, running))

@@ -47,7 +47,8 @@ def next_times(
             warn("This job is disabled. These would be its times.")
     else:
         schedule, times = found, slots_after(found, after, count)
-    schedule, stored_as = with_names(schedule), schedule
+    stored_as = schedule
+    schedule = with_names(stored_as)
     if json:
         print_json({"next": list(map(iso_utc, times)), "description": schedules.describe(schedule)})
         return
@@ -72,7 +73,10 @@ def say_times(times: list[int], tz: str | None, now: int) -> None:
 
 
 def _job_or_schedule(subject: str, tz: str | None, after: int) -> Stored | Schedule:
-    """What reads as a schedule is one, unless it is exactly a job's name: `1d` is also the start of many ids."""
+    """Read the argument as a schedule, or else as a job.
+
+    A schedule wins unless the text is a job's name or a long id, since `1d` is also the start of many ids.
+    """
     user_tz = context.settings().zone_for(None) if is_time_of_day(subject) else None
     with context.store().read() as tx:
         try:

@@ -89,9 +89,9 @@ def _input(text: str) -> str:
 
 
 def _is_piped_to() -> bool:
-    """It neither reads nor waits.
+    """Whether stdin has input for us, judged without reading or waiting.
 
-    Scripts and services often leave an empty pipe on stdin. At a terminal, one means that its writer is slow.
+    An empty pipe counts only at a terminal, where its writer is just slow. Scripts and services often leave one open.
     """
     try:
         status = os.fstat(0)
@@ -121,7 +121,7 @@ def _why_not(stored: Stored, refusal: str, now: int, *, has_input: bool) -> str:
 
 
 def _results(job: Job, run_id: str, timeout_ms: int, poll_ms: int) -> list[Entry]:
-    """The last attempt in each project."""
+    """Wait for the run, and return the history entry of its last attempt in each project."""
     from openclaw_cli.cli.tasks.waiting import run_pending, wait_until
 
     with progress(f"Running {job.name}"):

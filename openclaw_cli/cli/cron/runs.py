@@ -60,7 +60,8 @@ def runs(
     """The history of one job or of all: every slot, run or skipped. JSON when piped."""
     if job is not None and by_id is not None:
         raise UserError("Name one job.", "For example: openclaw cron runs backup. For all jobs, name none.")
-    reference, chosen = by_id if job is None else job, statuses(status, ("all", *get_args(RunStatus)))
+    reference = by_id if job is None else job
+    chosen = statuses(status, ("all", *get_args(RunStatus)))
     wanted = Filter(run_id, () if "all" in chosen else chosen, delivery_status, query, since_ms(since, now_ms()))
     with context.store().read() as tx:
         page, total = search_history(tx, reference, wanted, limit, offset, oldest_first=sort == "asc")

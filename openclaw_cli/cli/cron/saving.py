@@ -14,7 +14,7 @@ _PREVIEWED_TIMES = 5
 
 
 def remarks(job: Job, patch: JobPatch) -> Iterator[str]:
-    """What is valid, but may not be what was meant."""
+    """Warnings about options that are valid, but may not be what was meant."""
     typed_time = patch.at or patch.schedule
     if typed_time and patch.tz is None and isinstance(job.schedule, AtSchedule) and not depends_on_now(typed_time):
         instant = from_iso(job.schedule.at)

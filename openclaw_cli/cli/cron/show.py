@@ -53,7 +53,8 @@ def _show(reference: str, as_json: bool) -> None:
     with context.store().read() as tx:
         stored = jobs.find(tx, reference)
         active = tasks.active_of_job(tx, stored.job.id)
-    job, started = stored.job, next((task.started_at for task in active if task.status == "running"), None)
+    job = stored.job
+    started = next((task.started_at for task in active if task.status == "running"), None)
     if as_json:
         status = job_status(job, stored.state, started is not None)
         agent = job.agent_id or context.settings().default_agent_id
@@ -154,7 +155,7 @@ def _payload(job: Job) -> _Lines:
 
 
 def _rights(job: Job) -> _Lines:
-    """As a run would have them now."""
+    """The rights that a run of the job would have now."""
     rights = context.settings().rights_for(job.agent_id, job)
     inherited = rights.changes_from(Rights()).keys() - granted(job).keys()
     yield "sandbox", rights.sandbox + (", with network" if rights.allow_network else "")

@@ -15,7 +15,7 @@ def agent_id(typed: str | None) -> str | None:
 
 
 def chosen_agent(typed: str | None) -> Agent:
-    """As for a job, an agent need not be in the config. It may be a slip of the hand, so that is said."""
+    """The agent that `--agent` names. One that is not in the config is allowed, with a warning in case of a typo."""
     settings = context.settings()
     agent = settings.agent(agent_id(typed))
     if agent.id not in settings.agent_ids:

@@ -23,7 +23,7 @@ _at_the_end = ExitStack()
 
 @cache
 def paths() -> Paths:
-    """Whatever uses the config or the store asks for these first, so this is where a command takes up its setting."""
+    """The state folder's paths. The first call also loads gateway.env, ahead of the config and the store."""
     found = Paths.from_environment()
     if os.geteuid() == 0:
         from openclaw_cli.host.ownership import watch_folders
@@ -64,7 +64,7 @@ def read(view: Callable[Concatenate["Tx", P], T], /, *args: P.args, **kwargs: P.
 
 
 def settle_jobs() -> None:
-    """Before all jobs are listed, so that half of a large apply or import is not shown."""
+    """Settle a large apply or import that is staged, so that a list of all jobs never shows half of it."""
     from openclaw_cli.store import staged
 
     if read(staged.exist):
@@ -99,7 +99,7 @@ def redact(text: str) -> str:
 
 
 def warn_if_no_gateway(consequence: str) -> None:
-    """`consequence` finishes the sentence "No gateway is running, so ...", as in "this job will not run yet"."""
+    """Warn "No gateway is running, so CONSEQUENCE", unless one is."""
     from openclaw_cli.cli.support.output import warn
     from openclaw_cli.host.process.locks import is_held
 

@@ -23,7 +23,7 @@ def since_ms(text: str | None, now: int) -> int | None:
 
 
 def statuses(given: list[str] | None, known: Sequence[str]) -> tuple[str, ...]:
-    """Of every `--status`, each of which may name several with commas between them."""
+    """Check and collect the values of every `--status`, each of which may name several with commas."""
     words = [word for each in given or () for word in each.lower().replace(",", " ").replace("，", " ").split() or [""]]
     for word in words:
         if word not in known:

@@ -15,7 +15,7 @@ _WORD = re.compile(rf"(?<!\S)\S*/\S*|{_WIDE}{_CLOSING}*|(?:(?!{_WIDE})\S)+")
 
 
 class Break(NamedTuple):
-    """The characters from `start` to `end`, which only separate two words, give way to `text`."""
+    """A line break: `text` replaces the separator from `start` to `end`."""
 
     start: int
     end: int
@@ -23,6 +23,7 @@ class Break(NamedTuple):
 
 
 def cells(text: str) -> int:
+    """The width of text on a terminal."""
     if text.isascii():
         return len(text)
     from rich.cells import cell_len
@@ -31,7 +32,7 @@ def cells(text: str) -> int:
 
 
 def breaks(text: str, width: int, hang: int | None = None) -> Iterator[Break]:
-    """Further lines are indented by `hang`, or else as their first line is."""
+    """Where to break text so that it fits. Continuation lines are indented by `hang`, or else like the first."""
     offset = 0
     for line in text.split("\n"):
         if cells(line) > width:
@@ -42,7 +43,7 @@ def breaks(text: str, width: int, hang: int | None = None) -> Iterator[Break]:
 
 
 def _breaks_of(line: str, width: int, indent: int) -> Iterator[Break]:
-    """A command ends its line, so that no prose is copied with it."""
+    """Where to break one line. A command ends its line, so that no prose is copied with it."""
     column = done = 0
     follows_command = False
     for words in _units(line):

@@ -137,7 +137,7 @@ class Group(_WithExamples, TyperGroup):
 
 
 def _without_range(help: str) -> str:
-    """A number's bounds, such as [1<=x<=9], are only noise until one is broken, and then the error gives them."""
+    """Remove a number's bounds, such as [1<=x<=9], from its help. The error gives them when one is broken."""
     return re.sub(r"(; )?([\d.-]+<=?)?\bx[<>]=?[\d.-]+(?=]$)", "", help).removesuffix("  []")
 
 
@@ -147,7 +147,7 @@ def _argument_name(argument: Parameter) -> str:
 
 
 def command_for(app: App | Command, name: str) -> Command:
-    """An app with one command and nothing else is that command."""
+    """Convert a Typer app to a command. An app with a single command becomes that command."""
     if isinstance(app, Command):
         return app
     if len(app.registered_commands) == 1 and not app.registered_groups and not app.registered_callback:
@@ -163,7 +163,10 @@ def _from_module(module: str, name: str) -> Command:
 def load_on_use(
     group: Group, package: str, commands: Mapping[str, Mapping[str, tuple[str, str]]], aliases: Mapping[str, str]
 ) -> None:
-    """`commands` has, under each heading, every command's module in `package` and its summary."""
+    """Give a group commands whose modules are imported only when they are called.
+
+    `commands` has, under each heading, every command's module in `package` and its summary.
+    """
     group.sections = {heading: {name: text for name, (_, text) in each.items()} for heading, each in commands.items()}
     modules = {name: f"{package}.{module}" for each in commands.values() for name, (module, _) in each.items()}
     loaders = {name: partial(_from_module, module, name) for name, module in modules.items()}
@@ -207,7 +210,7 @@ def _loaders(app: App, client: bool) -> Iterator[tuple[str, Loader]]:
 
 
 def client_options() -> list[TyperOption]:
-    """The store is the only channel to the gateway, so none of these has anything to do."""
+    """OpenClaw's hidden flags for reaching a gateway. They do nothing here, where the store is the only channel."""
     return [
         TyperOption(
             param_decls=[f"client_{name.replace('-', '_')}", f"--{name}"],

@@ -21,7 +21,7 @@ def _stored(kind: str) -> Names:
 
 
 def _keys() -> Iterator[tuple[str, str]]:
-    """Where a key has a name that the user chooses, those of the config are filled in."""
+    """The config's keys. Where the user chooses a part of a key, the names in the config are filled in."""
     from openclaw_cli.config.keys import Steps, all_keys, dotted, value_at
     from openclaw_cli.config.settings import read_config
 

@@ -24,7 +24,7 @@ def make_app(
     lists_by_default: bool = False,
     lacking: Mapping[str, str] | None = None,
 ) -> App:
-    """The last two are those of `groups.Group`."""
+    """Make a group of commands. For `lists_by_default` and `lacking`, see `groups.Group`."""
     app = App(help=help, epilog=epilog)
     app.client_flags, app.lists_by_default, app.lacking = client_flags, lists_by_default, lacking or {}
     return app

@@ -55,7 +55,9 @@ def print_json(value: Any) -> None:
 
 
 def pieces(text: Text) -> list[Styled]:
-    return [Styled(text)] if isinstance(text, str) else [text] if isinstance(text, Styled) else text
+    if isinstance(text, str):
+        return [Styled(text)]
+    return [text] if isinstance(text, Styled) else text
 
 
 def render(text: Text, stream: TextIO) -> str:
@@ -68,7 +70,7 @@ def _paint(text: str, style: str) -> str:
 
 
 def folded(text: Text, width: int, hang: int | None = None) -> list[Styled]:
-    """With line breaks where it is too wide. Each goes into the piece in which it falls."""
+    """Break text into lines of at most `width` cells, keeping its styles."""
     parts = [Styled(printable(each.text), each.style) for each in pieces(text)]
     whole = "".join(each.text for each in parts)
     if len(whole) * 2 <= width:
@@ -85,7 +87,7 @@ def folded(text: Text, width: int, hang: int | None = None) -> list[Styled]:
 
 
 def fitted(text: Text, hang: int | None = None) -> Text:
-    """Folded for a terminal, and as it is for a pipe or a file."""
+    """Fold text to the terminal's width. For a pipe or a file it stays as it is."""
     if not sys.stdout.isatty():
         return text
     import shutil
@@ -94,12 +96,12 @@ def fitted(text: Text, hang: int | None = None) -> Text:
 
 
 def say(text: Text = "", hang: int | None = None) -> None:
-    """`hang` is the indent of the lines into which a long one is folded."""
+    """Print text, folded to fit a terminal. `hang` is the indent of the continuation lines."""
     say_verbatim(fitted(text, hang))
 
 
 def say_verbatim(text: Text) -> None:
-    """For what may be copied, such as a setting, a diff or a program's output."""
+    """Print text without folding it, since it may be copied: a setting, a diff or a program's output."""
     print(render(text, sys.stdout), flush=True)
 
 
@@ -115,7 +117,7 @@ def warn(text: Text, hang: int | None = None) -> None:
 
 
 def fields(pairs: Iterable[tuple[str, object]], verbatim: Container[str] = ()) -> None:
-    """Lines of `key: value`, with the values aligned. None is left out, and the keys in `verbatim` are not folded."""
+    """Print aligned `key: value` lines. None is left out, and the keys in `verbatim` are not folded."""
     shown = [(f"{key}:", value) for key, value in pairs if value is not None]
     indent = max((len(key) + 1 for key, _ in shown), default=0)
     for key, value in shown:

@@ -23,7 +23,7 @@ _STYLE_OF = {word: style for style, words in _STATUSES.items() for word in words
 
 
 class Column:
-    """A flexible column is the first to be cut when the terminal is narrow."""
+    """A column of a table. A flexible one is the first to be cut when the terminal is narrow."""
 
     def __init__(self, title: str, flexible: bool = False, right: bool = False) -> None:
         self.title = title
@@ -36,7 +36,7 @@ def status_cell(word: str) -> Styled:
 
 
 def table(columns: Sequence[Column], rows: Iterable[Sequence[Text]], *, empty: str = "") -> None:
-    """`empty` is printed in place of a table without rows, and says what to do next."""
+    """Print a table. If it has no rows, print `empty`, which says what to do next."""
     if body := list(rows):
         for line in table_lines(columns, body, shutil.get_terminal_size().columns if sys.stdout.isatty() else None):
             say(line)
@@ -63,7 +63,7 @@ def _width(cell: list[Styled]) -> int:
 
 
 def _shrink(widths: list[int], columns: Sequence[Column], room: int) -> None:
-    """Take from the widest flexible column, and from the others only when those have no more to give."""
+    """Narrow `widths` in place until they fit: the widest flexible column first, and the others last."""
     widths[:] = [min(width, max(room, _NARROWEST)) for width in widths]
     while sum(widths) > room:
         cuttable = [index for index, width in enumerate(widths) if width > _NARROWEST]

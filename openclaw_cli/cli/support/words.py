@@ -36,14 +36,16 @@ def dollars(amount: float) -> str:
 
 
 def cause_first(error: str) -> str:
-    """For a list, which has room only for the start: what a command said, in place of the words that lead up to it."""
-    if not (found := re.search(r"The command exited with code (\d+)(?:: (.*)|\.)", line := one_line(error, 400))):
+    """Shorten a command's error for a list: what the command said comes first, and its exit code last."""
+    line = one_line(error, 400)
+    found = re.search(r"The command exited with code (\d+)(?:: (.*)|\.)", line)
+    if not found:
         return one_line(line)
     return one_line(f"{found[2]} (exit {found[1]})" if found[2] else f"exit {found[1]}")
 
 
 def warn_of_run(warnings: Iterable[RunWarning]) -> None:
-    """On stderr, so that a result that a script reads stays as it is."""
+    """Print a run's warnings on stderr, so that the result on stdout stays as it is."""
     warn_of(each.message for each in warnings)
 
 
@@ -58,7 +60,7 @@ def warn_if_managed(job: Job) -> None:
 
 
 def with_names(schedule: Schedule) -> Schedule:
-    """For showing only: the name of a job that is followed, in place of its id."""
+    """Replace the id of a followed job with its name. The result is for display only."""
     if not isinstance(schedule, AfterSchedule):
         return schedule
     from openclaw_cli.services.jobs.chains import leader_name

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Iterator
 from json import dumps
 from typing import Annotated
 
@@ -25,6 +26,8 @@ app = make_app("One task.")
 
 _POLL_SECONDS = 0.1
 
+_Lines = Iterator[tuple[str, object]]
+
 
 @app.command(epilog=example("openclaw tasks show 3f2a9c1e"))
 def show(reference: TaskArgument, json: JsonFlag = False) -> None:
@@ -36,37 +39,43 @@ def show(reference: TaskArgument, json: JsonFlag = False) -> None:
     if json:
         print_json(task_json(task))
         return
-
-    fields(
-        {
-            "Task": task.id,
-            "Name": one_line(task.label),
-            "Status": state(task),
-            "Kind": task.runtime,
-            "Job": task.job_id and short_id(task.job_id),
-            "Flow": task.flow_id and short_id(task.flow_id) + (f", step {task.step_id}" if task.step_id else ""),
-            "Parent": task.parent_id and short_id(task.parent_id),
-            "Attempt": task.attempt if task.attempt > 1 else None,
-            "Project": task.project or None,
-            "Session": task.session_key,
-            "Worker": task.worker or None,
-            "Slot": task.slot and moment(task.slot, now),
-            "Created": moment(task.created_at, now),
-            "Not before": moment(task.not_before, now) if task.is_active and task.not_before > now else None,
-            "Started": task.started_at and moment(task.started_at, now),
-            "Ended": task.ended_at and moment(task.ended_at, now),
-            "Took": took(task, now) or None,
-            "Kept until": task.cleanup_after and moment(task.cleanup_after, now),
-            "Exit code": task.exit_code,
-            "Notify": None if task.notify == "silent" else task.notify,
-            "Sent": "\n".join(f"{short_id(each.id)} to {each.to}: {each.status}" for each in sent) or None,
-            "Error": task.error,
-            "Warning": "\n".join(each.message for each in task.warnings) or None,
-            "Next": _next_step(task),
-        }.items()
-    )
+    sent_lines = "\n".join(f"{short_id(each.id)} to {each.to}: {each.status}" for each in sent)
+    fields([*_identity(task), *_times(task, now), *_ending(task, sent_lines)])
     if task.summary:
         say_verbatim(f"\n{task.summary}")
+
+
+def _identity(task: Task) -> _Lines:
+    yield "Task", task.id
+    yield "Name", one_line(task.label)
+    yield "Status", state(task)
+    yield "Kind", task.runtime
+    yield "Job", task.job_id and short_id(task.job_id)
+    yield "Flow", task.flow_id and short_id(task.flow_id) + (f", step {task.step_id}" if task.step_id else "")
+    yield "Parent", task.parent_id and short_id(task.parent_id)
+    yield "Attempt", task.attempt if task.attempt > 1 else None
+    yield "Project", task.project or None
+    yield "Session", task.session_key
+    yield "Worker", task.worker or None
+
+
+def _times(task: Task, now: int) -> _Lines:
+    yield "Slot", task.slot and moment(task.slot, now)
+    yield "Created", moment(task.created_at, now)
+    yield "Not before", moment(task.not_before, now) if task.is_active and task.not_before > now else None
+    yield "Started", task.started_at and moment(task.started_at, now)
+    yield "Ended", task.ended_at and moment(task.ended_at, now)
+    yield "Took", took(task, now) or None
+    yield "Kept until", task.cleanup_after and moment(task.cleanup_after, now)
+
+
+def _ending(task: Task, sent_lines: str) -> _Lines:
+    yield "Exit code", task.exit_code
+    yield "Notify", None if task.notify == "silent" else task.notify
+    yield "Sent", sent_lines or None
+    yield "Error", task.error
+    yield "Warning", "\n".join(each.message for each in task.warnings) or None
+    yield "Next", _next_step(task)
 
 
 def _next_step(task: Task) -> str | None:
@@ -84,29 +93,31 @@ def logs(
     json: JsonFlag = False,
 ) -> None:
     """Print a command's output, or what a turn did."""
-    seen, last = 0, "\n"
+    seen, last_character = 0, "\n"
     while True:
         with context.store().read() as tx:
             task = run_ids.task(tx, reference)
-            news = tasks.log_since(tx, task.id, seen)
-        reference, text = task.id, printable("".join(text for _, text in news))
+            new_pieces = tasks.log_since(tx, task.id, seen)
+        reference = task.id
+        text = printable("".join(piece for _, piece in new_pieces))
         if json and not follow:
             print_json({"taskId": task.id, "status": task.status, "log": text})
             return
         if text:
-            seen, last = news[-1][0], text[-1]
+            seen, last_character = new_pieces[-1][0], text[-1]
             print(dumps({"log": text}) + "\n" if json else text, end="", flush=True)
         if not (follow and task.is_active):
             break
-        _refuse_to_follow_in_vain(task)
+        _refuse_if_stalled(task)
         time.sleep(_POLL_SECONDS)
     if not seen:
         warn(f"Task {task_name(task)} has no log. For its state: openclaw tasks show {short_id(task.id)}")
-    elif last != "\n" and not json and sys.stdout.isatty():
+    elif last_character != "\n" and not json and sys.stdout.isatty():
         say()
 
 
-def _refuse_to_follow_in_vain(task: Task) -> None:
+def _refuse_if_stalled(task: Task) -> None:
+    """Raise if the task cannot make progress: its process is dead, or no gateway can start it."""
     if is_zombie(task):
         if context.read(tasks.get, task.id) != task:
             return  # it ended, and its process left, since we last looked

@@ -62,14 +62,18 @@ class Cron:
     def __init__(self, fields: list[str]) -> None:
         second, minute, hour, day, month, weekday, *year = ["0", *fields] if len(fields) == 5 else fields
         month, weekday = _abbreviated(month), _abbreviated(weekday)
-        self.seconds, self.minutes, self.hours = _all(_SECOND, second), _all(_MINUTE, minute), _all(_HOUR, hour)
+        self.seconds, self.minutes, self.hours = (
+            _expand_list(_SECOND, second),
+            _expand_list(_MINUTE, minute),
+            _expand_list(_HOUR, hour),
+        )
         needs_both, weekday = weekday.startswith("+"), weekday.removeprefix("+")
         self.on = CronDays(
             None if day in ("*", "?") else _monthdays(day),
             None if weekday in ("*", "?") else _weekdays(weekday),
             needs_both,
-            _all(_MONTH, month),
-            _all(_YEAR, year[0]) if year and year != ["*"] else None,
+            _expand_list(_MONTH, month),
+            _expand_list(_YEAR, year[0]) if year and year != ["*"] else None,
         )
         self._times = times_of_day(self.hours, self.minutes, self.seconds)
         # Debian's rule: a job at a fixed time runs once, whatever the clocks do.
@@ -114,7 +118,7 @@ def parse_cron(expr: str) -> Cron:
 
 
 def _abbreviated(text: str) -> str:
-    """sunday, tues and sept are sun, tue and sep."""
+    """Shorten names of days and months to three letters: sunday, tues and sept become sun, tue and sep."""
     return re.sub(r"[a-z]{4,}", lambda word: word[0][:3] if f" {word[0]}" in _NAMES else word[0], text)
 
 
@@ -128,7 +132,7 @@ def _refusal(field: _Field, term: str) -> UserError:
 
 
 @lru_cache(maxsize=1024)
-def _all(field: _Field, text: str) -> tuple[int, ...]:
+def _expand_list(field: _Field, text: str) -> tuple[int, ...]:
     return tuple(sorted({value for term in text.split(",") for value in _expand(field, term)}))
 
 
@@ -204,7 +208,7 @@ def _days_of_year(on: CronDays, year: int) -> Sequence[int]:
 
 
 def _days_of_month(on: CronDays, eve_weekday: int, length: int) -> set[int]:
-    """`eve_weekday` is that of the day before the 1st."""
+    """The days of one month that the expression names. `eve_weekday` is the weekday before the 1st."""
     by_date: set[int] = set()
     for day, to_weekday in on.monthdays or ():
         day = length if day == LAST else day
@@ -218,7 +222,11 @@ def _days_of_month(on: CronDays, eve_weekday: int, length: int) -> set[int]:
     by_weekday: set[int] = set()
     for weekday, which in on.weekdays or ():
         each = range((weekday - eve_weekday - 1) % 7 + 1, length + 1, 7)
-        by_weekday.update(each[-1:] if which == LAST else each[which - 1 : which] if which else each)
+        if which == LAST:
+            each = each[-1:]
+        elif which:
+            each = each[which - 1 : which]
+        by_weekday.update(each)
     if on.monthdays is None and on.weekdays is None:
         return set(range(1, length + 1))
     if on.monthdays and on.weekdays and on.needs_both:

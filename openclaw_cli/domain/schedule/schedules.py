@@ -39,7 +39,7 @@ _END_MS = timetable.END_OF_TIME * SECOND
 
 
 def parse_schedule(text: str, tz: str | None, now: int, user_tz: str | None = None) -> Schedule:
-    """Any kind of schedule, told by its form."""
+    """Parse any kind of schedule, which is told by its form."""
     words = text.lower().split()
     if words[:1] in (["every"], ["@every"]):
         return every_schedule(text, now)
@@ -51,7 +51,7 @@ def parse_schedule(text: str, tz: str | None, now: int, user_tz: str | None = No
 
 
 def _looks_like_cron(words: list[str]) -> bool:
-    """True for broken expressions too, so that they get an error about cron."""
+    """Whether the words are meant as a cron expression. A broken one counts, so that its error is about cron."""
     text = " ".join(words)
     if text.startswith("@") or "*" in text:
         return True
@@ -76,13 +76,16 @@ def every_schedule(text: str, now: int) -> EverySchedule:
 
 
 def at_schedule(text: str, tz: str | None, now: int, user_tz: str | None = None) -> AtSchedule:
-    """With no `tz`, a date and time is UTC, as in OpenClaw. A time of day is in `user_tz`, or else the host's zone."""
+    """Parse a one-shot's time.
+
+    With no `tz`, a date and time is UTC, as in OpenClaw. A time of day is in `user_tz`, or else the host's zone.
+    """
     instant = parse_local_instant(text, tz or user_tz, now) if is_time_of_day(text) else parse_instant(text, tz, now)
     return AtSchedule(iso_utc(instant))
 
 
 def rrule_schedule(rule: str, tz: str | None, now: int) -> RruleSchedule:
-    """With no `tz`, a TZID on the rule's DTSTART becomes the job's zone."""
+    """Parse a recurrence rule. With no `tz`, a TZID on its DTSTART becomes the job's zone."""
     tz = read_rule(rule).start_zone if tz is None else tz
     schedule = RruleSchedule(rule.strip(), now, None if tz is None else zone_name(tz))
     check_schedule(schedule)
@@ -153,6 +156,7 @@ def slots_between(schedule: Schedule, first: int, last: int, job_id: str, keep: 
 
 
 def _grid(schedule: EverySchedule | AtSchedule | EventSchedule, first: int, last: int) -> range:
+    """The slots from `first` to `last` of a schedule that does not depend on a zone."""
     if isinstance(schedule, EventSchedule):
         return range(0)
     match schedule:
@@ -162,13 +166,16 @@ def _grid(schedule: EverySchedule | AtSchedule | EventSchedule, first: int, last
             steps = max(1, -((anchor_ms - first) // every_ms))
             return range(anchor_ms + steps * every_ms, last + 1, every_ms)
         case AtSchedule(at):
-            return range(instant, instant + 1) if first <= (instant := from_iso(at)) <= last else range(0)
+            instant = from_iso(at)
+            return range(instant, instant + 1) if first <= instant <= last else range(0)
         case _:
             assert_never(schedule)
 
 
 def _stretches(schedule: CronSchedule | RruleSchedule, first_ms: int, last_ms: int) -> Iterator[timetable.Stretch]:
-    local, first, last = zone(schedule.tz), -(-first_ms // SECOND), last_ms // SECOND
+    local = zone(schedule.tz)
+    first = -(-first_ms // SECOND)  # rounded up
+    last = last_ms // SECOND
     if isinstance(schedule, CronSchedule):
         return timetable.stretches(parse_cron(schedule.expr), local, first, last)
     rule = parse_rule(schedule.rule, schedule.anchor_ms, local)
@@ -183,7 +190,7 @@ def _stagger(schedule: CronSchedule | RruleSchedule, job_id: str) -> int:
 
 @lru_cache(maxsize=1024)
 def _stable_hash(job_id: str) -> int:
-    """The same as OpenClaw's, so that an imported job keeps its times."""
+    """Hash a job's id as OpenClaw does, so that an imported job keeps its times."""
     from hashlib import sha256
 
     return int.from_bytes(sha256(job_id.encode()).digest()[:4])

@@ -27,13 +27,16 @@ def stretch_of(slots: list[int]) -> Stretch:
 
 
 def _slots_between(job: Job, first: int, last: int, keep: int, paced: bool) -> tuple[int, list[int]]:
-    """With `paced`, a run chose `first`. It counts as a slot, whether or not the schedule has one there."""
+    """Count the slots from `first` to `last`, and return the latest `keep` of them too.
+
+    With `paced`, a run chose `first`. It counts as a slot, whether or not the schedule has one there.
+    """
     count, latest = schedules.slots_between(job.schedule, first + paced, last, job.id, keep)
     return (count + 1, [first, *latest][-keep:]) if paced else (count, latest)
 
 
 def stretch_between(job: Job, first: int, last: int, *, paced: bool = False) -> Stretch | None:
-    """`first` must be a slot, or a paced time."""
+    """The slots from `first` to `last`, if there are any. `first` must be a slot, or a paced time."""
     count, latest = _slots_between(job, first, last, 1, paced) if first <= last else (0, [])
     return Stretch(count, first, latest[0]) if count else None
 

@@ -66,21 +66,24 @@ def stretches(table: Timetable, tz: tzinfo, first: int, last: int = END_OF_TIME)
             continue
         elif at == change and after > before and table.makes_up_gap:
             # The skipped times and the first one after them all fall on this instant, as one slot.
-            if any(_on_the_wall(table, change + before, change + after + 1, 0)):
+            if any(_between_wall_times(table, change + before, change + after + 1, 0)):
                 yield change, (0,), range(1)
             at += 1
             continue
-        yield from _on_the_wall(table, at + offset, stop + offset, offset)
+        yield from _between_wall_times(table, at + offset, stop + offset, offset)
         # Offsets and gaps are each within a day, so skipping to just before the next listed day loses nothing.
-        if stop > last or (day := _next_day(table, stop // DAY_SECONDS - 2)) is None:
+        day = _next_day(table, stop // DAY_SECONDS - 2) if stop <= last else None
+        if day is None:
             return
         at = max(stop, (day - 1) * DAY_SECONDS)
 
 
-def _on_the_wall(table: Timetable, start: int, stop: int, offset: int) -> Iterator[Stretch]:
+def _between_wall_times(table: Timetable, start: int, stop: int, offset: int) -> Iterator[Stretch]:
+    """The slots between two wall times, as instants for a clock that is `offset` seconds ahead of UTC."""
     for day in range(start // DAY_SECONDS, (stop - 1) // DAY_SECONDS + 1):
         days = table.days(day_date(day).year)
-        if (place := bisect_left(days, day)) < len(days) and days[place] == day:
+        place = bisect_left(days, day)
+        if place < len(days) and days[place] == day:
             midnight, times = day * DAY_SECONDS, table.times(day)
             if indexes := range(bisect_left(times, start - midnight), bisect_left(times, stop - midnight)):
                 yield midnight - offset, times, indexes

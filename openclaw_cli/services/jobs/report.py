@@ -1,10 +1,12 @@
 """What each job did over the last days."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from datetime import date, datetime, time, timedelta
 from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain.conditions import Condition
@@ -27,13 +29,14 @@ class JobReport(msgspec.Struct, frozen=True):
     total: Tally
     days: dict[int, Tally]  # by index into the report's dates; a day without anything is left out
     unknown_days: int  # how many of the first days are not kept in full
-    durations: Durations
+    durations: Durations = msgspec.field(default_factory=Durations)
 
     @property
     def trend(self) -> tuple[float, float] | None:
         """The mean duration of its successful runs, in the earlier and the later half of the days that had any."""
         timed = [self.days[day] for day in sorted(self.days) if self.days[day].ok]
-        if not (half := len(timed) // 2):
+        half = len(timed) // 2
+        if not half:
             return None
         before, after = summed(timed[:half]), summed(timed[-half:])
         return before.ok_ms / before.ok, after.ok_ms / after.ok
@@ -46,39 +49,58 @@ class Report(msgspec.Struct, frozen=True):
     jobs: list[JobReport]  # the worst first
     job_count: int  # those past the limit too
     total: Tally
-    notes: list[str]  # where it says less than was asked
+    notes: list[str]  # the ways in which it covers less than was asked for
 
 
 def report(tx: Tx, settings: Settings, days: int, now: int, limit: int | None = None) -> Report:
-    """Calendar days in the user's zone, today included."""
-    tz, kept = settings.zone_for(None), min(days, tallies.KEEP_DAYS)
+    """Report on the last `days` calendar days in the user's zone, today included."""
+    tz = settings.zone_for(None)
+    kept = min(days, tallies.KEEP_DAYS)
     today = to_local(now, tz).date()
-    dates = [today - timedelta(days=back) for back in range(kept - 1, -2, -1)]
-    midnights = [to_ms(datetime.combine(each, time(), zone(tz))) for each in dates]
+    dates = [today - timedelta(days=back) for back in reversed(range(kept))]
+    midnights = [to_ms(datetime.combine(each, time(), zone(tz))) for each in (*dates, today + timedelta(days=1))]
+    days_by_job = _days_by_job(tx, midnights)
+    counted_from = tallies.counted_from(tx, midnights[0])
+    found = conditions(tx, settings, now)
+    with_errors = {each.job_id for each in found if each.severity == "error"}
+    rows = []
+    for job_id, name, state in jobs.roll(tx):
+        own_days = days_by_job.get(job_id, {})
+        if state != "removed" or own_days:
+            unknown_days = bisect_left(midnights[:-1], counted_from[job_id]) if job_id in counted_from else 0
+            rows.append(JobReport(job_id, name, state, summed(list(own_days.values())), own_days, unknown_days))
+    total = summed([row.total for row in rows])
+    rows.sort(key=lambda row: _worst_first(row, has_error=row.id in with_errors))
+    shown = [_with_durations(tx, row, midnights[0], midnights[-1]) for row in rows[:limit]]
+    return Report(dates, zone_name(tz), found, shown, len(rows), total, _notes(shown, days, kept))
+
+
+def _days_by_job(tx: Tx, midnights: list[int]) -> dict[str, dict[int, Tally]]:
     by_job: dict[str, dict[int, Tally]] = defaultdict(dict)
     for job_id, day, tally in tallies.by_day(tx, midnights):
-        by_job[job_id][day] = summed((earlier, tally)) if (earlier := by_job[job_id].get(day)) else tally
-    totals = defaultdict(Tally, {job_id: summed(list(each.values())) for job_id, each in by_job.items()})
-    found, counted_from = conditions(tx, settings, now), tallies.counted_from(tx, midnights[0])
-    ailing = {each.job_id for each in found if each.severity == "error"}
+        earlier = by_job[job_id].get(day)
+        by_job[job_id][day] = summed((earlier, tally)) if earlier else tally
+    return by_job
 
-    def worst_first(row: tuple[str, str, State]) -> tuple[object, ...]:
-        job_id, name, state = row
-        total = totals[job_id]
-        troubles = (total.failures / (total.runs or 1), total.skipped > total.quiet, total.warned > 0)
-        return job_id not in ailing, *(-each for each in troubles), job_id not in by_job, state != "enabled", name
 
-    listed = [row for row in jobs.roll(tx) if row[2] != "removed" or row[0] in by_job]
-    rows = [
-        JobReport(
-            job_id, name, state, totals[job_id], by_job.get(job_id, {}),
-            sum(midnight < counted_from[job_id] for midnight in midnights[:-1]) if job_id in counted_from else 0,
-            history.durations(tx, job_id, midnights[0], midnights[-1]) if totals[job_id].runs else Durations(),
-        )
-        for job_id, name, state in sorted(listed, key=worst_first)[:limit]
-    ]  # fmt: skip
-    total = summed([totals[job_id] for job_id, _, _ in listed])
-    return Report(dates[:-1], zone_name(tz), found, rows, len(listed), total, _notes(rows, days, kept))
+def _worst_first(row: JobReport, *, has_error: bool) -> tuple[object, ...]:
+    """The sort key. False sorts first, so each trouble is stated as its absence."""
+    total = row.total
+    failure_rate = total.failures / (total.runs or 1)
+    missed_slots = total.skipped > total.quiet
+    return (
+        not has_error,
+        -failure_rate,
+        not missed_slots,
+        not total.warned,
+        not row.days,
+        row.state != "enabled",
+        row.name,
+    )
+
+
+def _with_durations(tx: Tx, row: JobReport, start: int, end: int) -> JobReport:
+    return replace(row, durations=history.durations(tx, row.id, start, end)) if row.total.runs else row
 
 
 def _notes(rows: list[JobReport], days: int, kept: int) -> list[str]:

@@ -23,7 +23,7 @@ _COPIED_UP = ("nextRunAtMs", "lastRunAtMs", "lastRunStatus", "lastDelivered", "l
 
 
 def job_json(job: Job, state: JobState, running_at: int | None = None) -> dict[str, Any]:
-    """Tokens inside URLs are masked."""
+    """A job with its state, in OpenClaw's JSON. Tokens inside URLs are masked."""
     fields = job.as_json()
     for holder in (fields.get("delivery"), fields.get("failureAlert")):
         if isinstance(holder, dict) and "to" in holder:
@@ -60,10 +60,12 @@ def search_history(
     tx: Tx, reference: str | None, wanted: history.Filter, limit: int, offset: int = 0, *, oldest_first: bool = False
 ) -> tuple[list[Entry], int]:
     """One page of a job's history or of all jobs', and how many entries match in all. The job may have been removed."""
-    from openclaw_cli.services import run_ids  # which `cron list` does without
+    from openclaw_cli.services import run_ids  # loaded late, since `cron list` does not need it
     from openclaw_cli.store import tasks
 
-    if wanted.run_id and (ids := run_ids.resolve(tx, wanted.run_id)) and (task := tasks.get(tx, ids.task_id or "")):
+    ids = run_ids.resolve(tx, wanted.run_id) if wanted.run_id else None
+    task = tasks.get(tx, ids.task_id or "") if ids else None
+    if task:
         wanted = msgspec.structs.replace(wanted, run_id=task.root)
         reference = reference or task.job_id
     job_id = None if reference is None else jobs.find_id(tx, reference, removed_too=True)
@@ -83,7 +85,9 @@ def outcome_words(entry: Entry) -> str:
 
 
 def job_status(job: Job, state: JobState, running: bool) -> str:
-    return "disabled" if not job.enabled else "running" if running else state.last_run_status or "idle"
+    if not job.enabled:
+        return "disabled"
+    return "running" if running else state.last_run_status or "idle"
 
 
 def delivery_preview(settings: Settings, job: Job) -> dict[str, str]:

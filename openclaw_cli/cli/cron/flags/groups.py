@@ -27,8 +27,8 @@ class Given(msgspec.Struct, frozen=True):
     cleared: frozenset[str]
 
 
-def option(help: str, metavar: str | None = None, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, **more)
+def option(help: str, metavar: str | None = None, *names: str, case_sensitive: bool = True) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, case_sensitive=case_sensitive)
 
 
 def flag(name: str) -> str:
@@ -66,7 +66,8 @@ def spread(*groups: type[Flags], clearing: bool) -> Callable[[Callable[..., None
         parameters = [each for name in own for each in (flags if name == "given" else [own[name]])]
 
         def gather(**values: Any) -> None:
-            typed = {each.name: value for each in flags if (value := values.pop(each.name)) is not None}
+            of_groups = {each.name: values.pop(each.name) for each in flags}
+            typed = {name: value for name, value in of_groups.items() if value is not None}
             command(given=_given(typed), **values)
 
         parameters.sort(key=lambda parameter: parameter.name.startswith("clear_"))

@@ -36,12 +36,15 @@ def _option(name: str) -> str:
 
 
 def job_patch(given: Given, reference: str | None = None) -> JobPatch:
-    """`reference` is the job that is being changed."""
+    """Turn the flags into a patch. `reference` is the job that is being changed, if any."""
     values: dict[str, Any] = {}
     for name, value in given.values.items():
-        if (option := _option(name)) in values:
+        option = _option(name)
+        if option in values:
             raise _conflict(_flag_for(option, given), flag(name))
-        values[option] = False if name in _OPPOSITES else tuple(value) if isinstance(value, list) else value
+        if name in _OPPOSITES:
+            value = False
+        values[option] = tuple(value) if isinstance(value, list) else value
     if "command_argv" in given.values:
         values["command"] = _argv("--command-argv", values["command"])
     if "stream_command" in given.values:
@@ -60,6 +63,7 @@ def job_patch(given: Given, reference: str | None = None) -> JobPatch:
 
 @contextmanager
 def naming_flags(given: Given) -> Iterator[None]:
+    """Reword an `OptionError` raised in the block, so that it names flags in place of a job file's keys."""
     try:
         yield
     except OptionError as error:
