@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from openclaw_cli.errors import UserError
+from openclaw_cli.host.git.command import check_git
 from openclaw_cli.host.git.worktrees import (
     WorktreeState,
     apply_worktree,
@@ -130,6 +131,8 @@ def test_an_edit_that_the_index_hides_still_counts(tree, flag):
 
 
 def test_a_sparse_checkout_is_not_a_deletion(repo, paths):
+    if tuple(map(int, check_git().split(".")[:2])) < (2, 36):
+        pytest.skip("before git 2.36 a new worktree is never sparse")
     git(repo, "sparse-checkout", "set", "docs")
     tree = ensure_worktree(repo, paths.worktrees / "run")
     assert not (tree / "lib").exists()
