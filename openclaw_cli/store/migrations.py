@@ -17,7 +17,10 @@ class NewerStoreError(StoreError):
 
 
 def checked_format(connection: sqlite3.Connection, paths: Paths) -> int:
-    """Asked in every transaction, since another process may migrate the store between two of them."""
+    """Return the store's format, or raise if it is newer than ours.
+
+    Every transaction asks, since another process may migrate the store between two of them.
+    """
     found: int = connection.execute("PRAGMA user_version").fetchone()[0]
     if found > len(MIGRATIONS):
         raise NewerStoreError(
@@ -30,26 +33,55 @@ def checked_format(connection: sqlite3.Connection, paths: Paths) -> int:
 
 def migrate(connection: sqlite3.Connection, paths: Paths, *, live: bool) -> None:
     """Run the missing migrations in one transaction. The `live` store is copied first; a draft needs no copy."""
-    if checked_format(connection, paths) == len(MIGRATIONS):
+    found = checked_format(connection, paths)
+    if found == len(MIGRATIONS):
         return
     connection.execute("PRAGMA journal_mode = WAL")
-    connection.execute("BEGIN IMMEDIATE")
-    found = checked_format(connection, paths)  # again, since another process may have had the lock first
-    if live and 0 < found < len(MIGRATIONS):
-        _prepare(paths, found)
+    if live and found:
+        _upgrade_live_store(connection, paths)
+    else:
+        connection.execute("BEGIN IMMEDIATE")
+        _run_steps(connection, paths)
+
+
+def _upgrade_live_store(connection: sqlite3.Connection, paths: Paths) -> None:
+    from openclaw_cli.store import upgrading
+
+    upgrading.lock_when_unused(connection, paths)
+    found = checked_format(connection, paths)
+    if found == len(MIGRATIONS):  # another process had the lock first
+        connection.execute("ROLLBACK")
+        return
+    with upgrading.safety_copy(connection, paths, found):
+        _run_steps(connection, paths)
+
+
+def _run_steps(connection: sqlite3.Connection, paths: Paths) -> None:
+    """Run the missing steps in the caller's transaction, and commit it."""
+    found = checked_format(connection, paths)
     # A step that committed could leave the store between two formats.
     connection.set_authorizer(lambda action, *_: sqlite3.SQLITE_DENY * (action == sqlite3.SQLITE_TRANSACTION))
     for step in steps_after(found):
         try:
             _apply(step, connection)
         except Exception as error:
-            raise StoreError(
-                f"The store {paths.database} could not be upgraded ({step.name}: {error}), and was left as it is.",
-                "If the disk is full, free some space. Otherwise go back to the openclaw that you had.",
-            ) from error
+            raise _not_upgraded(paths, step.name, error) from error
     connection.set_authorizer(None)
-    connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
-    connection.execute("COMMIT")
+    try:
+        connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+        connection.execute("COMMIT")
+    except sqlite3.Error as error:
+        raise _not_upgraded(paths, "the commit", error) from error
+
+
+def _not_upgraded(paths: Paths, step: str, error: Exception) -> StoreError:
+    if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        remedy = "Free some space: an upgrade can take three times the store's size. Then try again."
+    else:
+        remedy = "Go back to the openclaw that you had, and please report this."
+    return StoreError(
+        f"The store {paths.database} could not be upgraded ({step}: {error}), and was left as it is.", remedy
+    )
 
 
 def steps_after(format_number: int) -> Iterator[Path]:
@@ -74,33 +106,10 @@ def _apply(step: Path, connection: sqlite3.Connection) -> None:
 
 
 def _statements(script: str) -> Iterator[str]:
-    """`executescript` would commit, so statements go one by one."""
+    """Split a script into its statements. `executescript` is of no use here, since it commits."""
     statement = ""
     for piece in script.split(";"):
         if sqlite3.complete_statement(statement := f"{statement}{piece};"):
             yield statement
             statement = ""
     yield statement
-
-
-def _prepare(paths: Paths, found: int) -> None:
-    """The caller holds the write lock, so the copy lacks nothing and no other process is making one."""
-    from openclaw_cli.host.process.locks import gateway_pid
-    from openclaw_cli.store import copying
-
-    # Later gateways stop by themselves. That of format 1 never looks again, and would write on.
-    if found == 1 and (pid := gateway_pid(paths)):
-        raise StoreError(
-            f"The store needs an upgrade, and a gateway of the previous openclaw is still using it (pid {pid}).",
-            "Nothing was changed. Restart its service, or stop it with: openclaw gateway stop",
-        )
-    file = paths.backups / f"before-upgrade-format-{found}.db"
-    try:
-        paths.backups.mkdir(mode=0o700, exist_ok=True)
-        with copying.connect(paths.database, "ro") as source:
-            copying.save(source, file)
-    except (sqlite3.Error, OSError) as error:
-        raise StoreError(
-            f"The store needs an upgrade, and cannot first be copied to {file} ({error}).",
-            "Nothing was changed. If the disk is full, free some space; otherwise check the folder's permissions.",
-        ) from error

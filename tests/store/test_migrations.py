@@ -1,6 +1,7 @@
 import ast
 import asyncio
 import contextlib
+import fcntl
 import hashlib
 import os
 import re
@@ -10,13 +11,15 @@ import stat
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import openclaw_cli
 from openclaw_cli.errors import StoreError
 from openclaw_cli.host.process import locks
-from openclaw_cli.store import migrations, switches
+from openclaw_cli.host.process.owner import Owner
+from openclaw_cli.store import migrations, switches, upgrading
 from openclaw_cli.store.database import Store
 from openclaw_cli.store.migrations import MIGRATIONS
 from openclaw_cli.store.writer import Writer
@@ -180,12 +183,59 @@ def test_nothing_is_migrated_without_a_copy(paths, copy):
     assert contents(paths.database)[0] == 1
 
 
-def test_nothing_is_migrated_under_a_gateway_that_would_not_notice(paths, copy):
-    lock = locks.hold_gateway_lock(paths)
-    with pytest.raises(StoreError, match=r"previous openclaw.*gateway stop"):
-        open_store(paths)
+@pytest.fixture
+def old_owner(paths, copy):
+    """The descriptor of an owner's lock, named as earlier releases name it."""
+    paths.owners.mkdir()
+    lock = os.open(paths.owners / f"{os.getpid()}-6a000000-0123abcd", os.O_CREAT | os.O_RDWR)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    yield lock
     os.close(lock)
-    assert contents(paths.database)[0] == 1
+
+
+@pytest.mark.parametrize(("is_gateway", "remedy"), [(True, "gateway stop"), (False, "when that command has ended")])
+def test_nothing_is_migrated_under_an_earlier_release(paths, copy, old_owner, monkeypatch, is_gateway, remedy):
+    monkeypatch.setattr(upgrading, "WAIT_SECONDS", 0)
+    with contextlib.ExitStack() as held:
+        if is_gateway:
+            held.callback(os.close, locks.hold_gateway_lock(paths))
+        with pytest.raises(StoreError, match=rf"previous openclaw.*pid {os.getpid()}.*{remedy}"):
+            open_store(paths)
+    assert (contents(paths.database)[0], copy.exists()) == (1, False)
+
+
+def test_an_earlier_release_can_store_its_result_while_the_upgrade_waits(paths, copy, old_owner, monkeypatch):
+    def finish(_seconds):
+        sql(paths.database, "UPDATE switches SET value = 'result'")
+        fcntl.flock(old_owner, fcntl.LOCK_UN)
+
+    monkeypatch.setattr(upgrading.time, "sleep", finish)
+    open_store(paths)
+    assert (contents(paths.database), contents(copy)) == ((LATEST, [("a", "result")]), (1, [("a", "result")]))
+
+
+def test_an_owner_of_this_release_holds_up_no_upgrade(paths, copy):
+    with Owner(paths):
+        open_store(paths)
+    assert contents(paths.database)[0] == LATEST
+
+
+def test_room_is_checked_first_and_a_leftover_copy_counts_as_room(paths, copy, monkeypatch):
+    size = paths.database.stat().st_size
+    monkeypatch.setattr(upgrading.shutil, "disk_usage", lambda _: SimpleNamespace(free=int(size * 1.2)))
+    with pytest.raises(StoreError, match=r"takes at least 1 MiB.*Free some space"):
+        open_store(paths)
+    assert (contents(paths.database)[0], list(paths.backups.iterdir())) == (1, [])
+    copy.write_bytes(bytes(size))
+    open_store(paths)
+    assert (contents(paths.database)[0], contents(copy)[0]) == (LATEST, 1)
+
+
+def test_an_upgrade_that_runs_out_of_room_leaves_no_copy(paths, copy, add_script):
+    add_script("PRAGMA max_page_count = 1; INSERT INTO switches (name, value) VALUES ('big', zeroblob(9999999))")
+    with pytest.raises(StoreError, match=r"disk is full.*Free some space"):
+        open_store(paths)
+    assert (contents(paths.database), list(paths.backups.iterdir())) == ((1, [("a", "old")]), [])
 
 
 @pytest.mark.parametrize("end", ["", ";", "\n", " -- the end", ";\n-- the end; really\n"])

@@ -6,6 +6,7 @@ import re
 import time
 from pathlib import Path
 
+from openclaw_cli import __version__
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.errors import UserError
 
@@ -35,7 +36,13 @@ def is_at(descriptor: int, path: Path) -> bool:
 
 
 def new_owner_id() -> str:
-    return f"{os.getpid()}-{int(time.time()):x}-{os.urandom(4).hex()}"
+    return f"{os.getpid()}-{int(time.time()):x}-{os.urandom(4).hex()}-{__version__}"
+
+
+def owners_of_other_releases(paths: Paths) -> list[str]:
+    """The ids of the live owners that run another version of openclaw."""
+    files = paths.owners.glob("[!.]*")
+    return [file.name for file in files if not file.name.endswith(f"-{__version__}") and is_held(file)]
 
 
 def owner_is_alive(paths: Paths, owner: str) -> bool:
@@ -49,7 +56,7 @@ def _lives_without_its_file(owner: str) -> bool:
 
     A process that has the owner's pid, and is older than the owner's id, is the one that made that id.
     """
-    if not (parts := re.fullmatch(r"(\d+)-([0-9a-f]+)-[0-9a-f]+", owner)):
+    if not (parts := re.fullmatch(r"(\d+)-([0-9a-f]+)-.+", owner)):
         return False
     if (pid := int(parts[1])) == os.getpid():
         return owner in OWN_IDS
