@@ -89,10 +89,11 @@ def root() -> Group:
 
 
 def run(argv: list[str], failure: BaseException | None = None) -> int:
-    """With `failure`, the command has been run already, and only that is left to report."""
+    """Run a command line and return its exit code. With `failure`, only report that error of an earlier run."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    output.json_mode("--json" in (argv[: argv.index("--")] if "--" in argv else argv))
+    own_arguments = argv[: argv.index("--")] if "--" in argv else argv
+    output.json_mode("--json" in own_arguments)
     try:
         return _run_and_report(argv, failure)
     except BrokenPipeError:
@@ -136,7 +137,7 @@ def _run_and_report(argv: list[str], failure: BaseException | None) -> int:
 
 
 def _discard_stdout() -> None:
-    """Python flushes stdout once more as it exits, and would complain again."""
+    """Point stdout at /dev/null, or Python's flush at exit would report the same error again."""
     with contextlib.suppress(OSError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 

@@ -39,7 +39,7 @@ def completion(
 
 
 def _say_names(kind: str) -> None:
-    """After a tab comes a description."""
+    """Print the names of one kind, one to a line, each with its description after a tab."""
     from openclaw_cli.cli.support.names import KINDS
 
     if kind not in KINDS:

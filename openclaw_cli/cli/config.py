@@ -47,8 +47,10 @@ def get(
 
 def _shown(key: Key, written: dict[str, Any]) -> Any:
     value = value_at(written, key.steps)
-    if key.steps[-2:] == ("model", "primary") and isinstance(short := value_at(written, key.steps[:-1]), str):
-        value = short
+    if key.steps[-2:] == ("model", "primary"):
+        short_form = value_at(written, key.steps[:-1])  # model = "NAME" stands for model.primary
+        if isinstance(short_form, str):
+            value = short_form
     if value is None:
         value = {} if key.is_table else key.default
     if value is None:
@@ -89,15 +91,15 @@ def set_(
 
 
 def _warn_if_unusable(settings: Settings, key: Key, value: Any) -> None:
-    """Only a warning, since the provider or the variable may be the next thing that is set."""
+    """Warn if the value names a model or a variable that is not set up. It is no error: that may be set next."""
     from openclaw_cli.providers.catalog import model_problem
 
     if key.steps[-1] in ("model", "primary", "fallbacks") and not isinstance(value, dict):
         for model in secrets.expand([value] if isinstance(value, str) else value):
             if problem := model_problem(settings, model):
                 warn(problem)
-    if secrets.references(secrets.expand(value)):
-        warn(f"${secrets.references(secrets.expand(value))[0]} is not set here. Put it in gateway.env.")
+    if unset_variables := secrets.references(secrets.expand(value)):
+        warn(f"${unset_variables[0]} is not set here. Put it in gateway.env.")
 
 
 @app.command(epilog=example("openclaw config unset agents.defaults.heartbeat.every"))

@@ -1,4 +1,4 @@
-"""Where a process begins: before the command line's parser is loaded, and for a plain gateway without it."""
+"""Start the program. A plain `gateway run` is served without loading the command line's parser."""
 
 import atexit
 import gc
@@ -31,7 +31,7 @@ def start(argv: list[str] | None) -> int:
 
 
 def _serve() -> int:
-    """With no flags there is nothing to parse, and the parser would take 1.5 MB for the gateway's whole life."""
+    """Run a gateway that was given no flags. The parser is not loaded, since it would hold 1.5 MB for good."""
     from openclaw_cli.cli.support import context
     from openclaw_cli.domain.text import printable
     from openclaw_cli.gateway.server import serve
@@ -49,7 +49,7 @@ def _serve() -> int:
 
 
 def _fill_closed_streams() -> None:
-    """A supervisor may start us with one closed, as in `openclaw ... >&-`. Python then has None in its place."""
+    """Open /dev/null for each standard stream that is closed, as by `>&-`. Python leaves such a stream None."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115

@@ -95,14 +95,15 @@ def stop(json: JsonFlag = False) -> None:
 
 
 def _end(pid: int) -> None:
+    """Send the gateway SIGTERM, and wait until it has drained and left."""
     from openclaw_cli.config.schema import Gateway
     from openclaw_cli.host.service_units import STOP_MARGIN_SECONDS
 
     paths = context.paths()
     try:
-        patience = context.settings().config.gateway.drain_seconds + STOP_MARGIN_SECONDS
+        wait_seconds = context.settings().config.gateway.drain_seconds + STOP_MARGIN_SECONDS
     except UserError:
-        patience = Gateway().drain_seconds + STOP_MARGIN_SECONDS
+        wait_seconds = Gateway().drain_seconds + STOP_MARGIN_SECONDS
     try:
         os.kill(pid, signal.SIGTERM)
     except (ProcessLookupError, PermissionError):
@@ -110,12 +111,12 @@ def _end(pid: int) -> None:
             raise UserError(
                 f"The gateway (pid {pid}) belongs to another user or container.", "Stop it where it was started."
             ) from None
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + wait_seconds
     with progress("Waiting for the gateway's runs to finish"):
         while gateway_pid(paths) == pid:
             if time.monotonic() > deadline:
                 raise UserError(
-                    f"The gateway (pid {pid}) is still running after {patience} s.",
+                    f"The gateway (pid {pid}) is still running after {wait_seconds} s.",
                     f"See why with: openclaw logs. To end it and its runs at once: kill -9 {pid}",
                 )
             time.sleep(0.03)

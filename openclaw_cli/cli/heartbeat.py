@@ -1,6 +1,6 @@
 """The `heartbeat` commands."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -11,7 +11,7 @@ from openclaw_cli.cli.support.output import JsonFlag, Styled, answer, fields, pr
 from openclaw_cli.cli.support.tables import Column, status_cell, table
 from openclaw_cli.config.settings import Agent
 from openclaw_cli.domain.durations import format_duration, relative, rough_duration
-from openclaw_cli.domain.record import present
+from openclaw_cli.domain.record import Record
 from openclaw_cli.domain.text import plural
 from openclaw_cli.domain.times import clock_time
 from openclaw_cli.domain.warnings import with_warnings
@@ -45,16 +45,13 @@ _WORDS = {
 
 
 def describe(entry: PatrolEntry) -> list[Styled]:
-    """The status, then what there is to know on a line of its own."""
-    words = _WORDS.get(entry.reason or "" if entry.status == "skipped" else entry.status, "")
-    warned = with_warnings("", entry.warnings)
-    said = (
-        words.format(workspace=context.settings().agent(entry.agent_id).workspace),
-        entry.preview,
-        entry.error,
-        warned,
-    )
-    return [status_cell(entry.status), Styled(f" ({entry.reason})", "dim"), *(Styled(f"\n{s}") for s in said if s)]
+    """Describe a patrol: its status and reason, then each detail on a line of its own."""
+    outcome = entry.reason if entry.status == "skipped" else entry.status
+    workspace = context.settings().agent(entry.agent_id).workspace
+    meaning = _WORDS.get(outcome or "", "").format(workspace=workspace)
+    details = (meaning, entry.preview, entry.error, with_warnings("", entry.warnings))
+    lines = [Styled(f"\n{detail}") for detail in details if detail]
+    return [status_cell(entry.status), Styled(f" ({entry.reason})", "dim"), *lines]
 
 
 @app.command(epilog=example("openclaw heartbeat run --agent ops --json"))
@@ -82,7 +79,7 @@ def status(agent: EveryAgent = None, json: JsonFlag = False) -> None:
         enabled = heartbeat.is_enabled(tx)
         rows = [(each, heartbeat.status(tx, settings, each, now), _target(tx, each)) for each in agents]
     if json:
-        print_json({"enabled": enabled, "agents": [_status_json(*row) for row in rows]})
+        print_json({"enabled": enabled, "agents": [_agent_status(*row) for row in rows]})
         return
     for number, row in enumerate(rows):
         if number:
@@ -114,13 +111,28 @@ def _checklist(agent: Agent) -> str:
     return "\n".join(tasks) or plural(sum(bool(line.strip()) for line in checklist.prose.split("\n")), "line")
 
 
-def _status_json(agent: Agent, current: HeartbeatStatus, target: str) -> dict[str, Any]:
-    return present(
-        agentId=agent.id,
+class AgentStatus(Record, frozen=True, kw_only=True):
+    """One agent in `heartbeat status --json`."""
+
+    agent_id: str
+    enabled: bool
+    every_ms: int | None = None
+    next_run_at_ms: int | None = None
+    owed_since_ms: int | None = None
+    events: int
+    target: str
+    workspace: str
+    checklist: str
+    last: PatrolEntry | None = None
+
+
+def _agent_status(agent: Agent, current: HeartbeatStatus, target: str) -> AgentStatus:
+    return AgentStatus(
+        agent_id=agent.id,
         enabled=current.enabled,
-        everyMs=current.every_ms,
-        nextRunAtMs=current.next_at,
-        owedSinceMs=current.owed_since,
+        every_ms=current.every_ms,
+        next_run_at_ms=current.next_at,
+        owed_since_ms=current.owed_since,
         events=current.events,
         target=target,
         workspace=str(agent.workspace),

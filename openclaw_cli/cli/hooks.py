@@ -56,7 +56,9 @@ def _json(state: HookState) -> dict[str, Any]:
 def _status(state: HookState) -> Styled:
     if state.problem:
         return status_cell("problem")
-    return status_cell("disabled" if not state.enabled else "failed" if state.enabled.last_error else "ready")
+    if not state.enabled:
+        return status_cell("disabled")
+    return status_cell("failed" if state.enabled.last_error else "ready")
 
 
 def _describe(state: HookState) -> None:
@@ -125,7 +127,8 @@ def info(name: Name, json: JsonFlag = False) -> None:
 def check(json: JsonFlag = False) -> None:
     """Say what keeps each hook from running. Exits 1 if an enabled one cannot run."""
     states = context.read(hook_states.listed, context.settings())
-    ready, others = [each for each in states if each.will_run], [each for each in states if not each.will_run]
+    ready = [each for each in states if each.will_run]
+    others = [each for each in states if not each.will_run]
     if json:
         blocked = [{**_json(each), "blockedReason": each.problem or "It is not enabled."} for each in others]
         counts = {"total": len(states), "eligible": len(ready), "notEligible": len(others)}

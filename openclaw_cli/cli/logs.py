@@ -32,10 +32,10 @@ def logs(
             return
         if not log.exists():
             warn("There is no log yet. Start the gateway with: openclaw gateway run")
-        news = map(decode, reader.follow() if follow else ())
+        new_records = map(decode, reader.follow() if follow else ())
         if json:
-            for record in itertools.chain(records, news):
+            for record in itertools.chain(records, new_records):
                 say_verbatim(dumps({"line": prose(record), **record}))
         else:
-            for line in itertools.chain(lines, map(prose, news)):
+            for line in itertools.chain(lines, map(prose, new_records)):
                 say_verbatim(line)

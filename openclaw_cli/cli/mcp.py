@@ -59,7 +59,8 @@ def test(
     from openclaw_cli.services.mcp import test_server
 
     settings, trials = context.settings(), []
-    if not (names := [name] if name else list(settings.config.mcp.servers)):
+    names = [name] if name else list(settings.config.mcp.servers)
+    if not names:
         raise UserError("No MCP server is set up.", _ADD_ONE)
     with Owner(settings.paths) as owner:
         for each in names:

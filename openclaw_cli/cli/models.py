@@ -36,7 +36,8 @@ def list_(json: JsonFlag = False) -> None:
     """List the models of the config and of jobs, and what each lacks. Nothing is sent."""
     settings = context.settings()
     of_jobs = context.read(models.models_of_jobs)
-    views, source = models.list_models(settings, of_jobs, now_ms()), models.catalogue(settings.paths)
+    views = models.list_models(settings, of_jobs, now_ms())
+    source = models.catalogue(settings.paths)
     if json:
         print_json({"models": views, "catalogue": source})
         return

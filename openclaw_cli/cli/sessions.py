@@ -49,6 +49,7 @@ app = make_app(
 
 
 def _scope(agent: str | None, all_agents: bool) -> str | None:
+    """The agent whose sessions are meant, or None for every agent's."""
     if agent is not None and all_agents:
         raise UserError("--agent and --all-agents contradict each other.", "Give one of them.")
     return None if all_agents else agent_id(agent) or context.settings().default_agent_id
@@ -73,7 +74,9 @@ def list_sessions(
 ) -> None:
     """The sessions, newest first. A job's isolated runs are one row."""
     settings, now = context.settings(), now_ms()
-    scope, most, path = _scope(agent, all_agents), _limit(limit), str(context.paths().database)
+    scope = _scope(agent, all_agents)
+    most = _limit(limit)
+    path = str(context.paths().database)
     found = context.read(listed, settings, scope, now - active * MINUTE if active else 0)
     rows = found[:most]
     if json:
@@ -116,7 +119,8 @@ def show(
     settings, now, most = context.settings(), now_ms(), _limit(limit)
     with context.store().read() as tx:
         session = sessions.find(tx, settings, key, agent_id(agent))
-        row, messages = Listed(session, status_of(tx, settings, session)), sessions.said_in(tx, session.key)
+        row = Listed(session, status_of(tx, settings, session))
+        messages = sessions.said_in(tx, session.key)
     shown = messages[-most:] if most else messages
     if json:
         prompt = session.last_prompt and settings.redact(session.last_prompt)
@@ -166,7 +170,8 @@ def cleanup(
     scope, store = _scope(agent, all_agents), context.store()
     spared = {session_keys.full_key(scope or settings.default_agent_id, name) for name in active_key or ()}
     with store.read() as tx:
-        before, gone = stored.total(tx, scope), sessions.expired(tx, settings, now, scope, spared)
+        before = stored.total(tx, scope)
+        gone = sessions.expired(tx, settings, now, scope, spared)
     if not dry_run and gone.all:
         from openclaw_cli.services.health.maintenance import prune_sessions
 

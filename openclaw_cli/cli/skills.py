@@ -1,7 +1,8 @@
 """openclaw skills"""
 
 import os
-from typing import Annotated, Any
+from collections.abc import Mapping, Sequence
+from typing import Annotated
 
 import typer
 
@@ -10,7 +11,7 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, fields, print_json, say, warn
 from openclaw_cli.cli.support.tables import Column, Styled, status_cell, table
-from openclaw_cli.domain.record import present
+from openclaw_cli.domain.record import Record
 from openclaw_cli.domain.text import plural
 from openclaw_cli.errors import UserError, did_you_mean
 from openclaw_cli.services.skills import catalog_for, unclaimed_entries
@@ -45,28 +46,47 @@ def _sorted(catalog: Catalog) -> list[Skill]:
     return sorted(catalog.skills, key=lambda skill: skill.name.casefold())
 
 
-def _json(skill: Skill) -> dict[str, Any]:
+class SkillView(Record, frozen=True):
+    """A skill in OpenClaw's JSON."""
+
+    name: str
+    description: str
+    source: str
+    file_path: str
+    base_dir: str
+    eligible: bool
+    disabled: bool
+    model_visible: bool
+    model_writable: bool
+    missing: Mapping[str, Sequence[str]]
+    variables: list[str]
+    shadows: list[str]
+    emoji: str | None = None
+    homepage: str | None = None
+    primary_env: str | None = None
+    problem: str | None = None
+
+
+def _view(skill: Skill) -> SkillView:
     folder = skill.folder
-    return {
-        "name": skill.name,
-        "description": folder.description,
-        "source": _SOURCES[folder.source],
-        "filePath": str(folder.file),
-        "baseDir": str(folder.path),
-        "eligible": not skill.problem,
-        "disabled": not skill.enabled,
-        "modelVisible": not (skill.problem or folder.manual),
-        "modelWritable": not folder.protected,
-        "missing": skill.missing,
-        "variables": list(skill.variables),
-        "shadows": [str(each) for each in skill.hides],
-        **present(
-            emoji=folder.metadata.emoji,
-            homepage=folder.homepage,
-            primaryEnv=folder.metadata.primary_env or None,
-            problem=skill.problem,
-        ),
-    }
+    return SkillView(
+        name=skill.name,
+        description=folder.description,
+        source=_SOURCES[folder.source],
+        file_path=str(folder.file),
+        base_dir=str(folder.path),
+        eligible=not skill.problem,
+        disabled=not skill.enabled,
+        model_visible=not (skill.problem or folder.manual),
+        model_writable=not folder.protected,
+        missing=skill.missing,
+        variables=list(skill.variables),
+        shadows=[str(each) for each in skill.hides],
+        emoji=folder.metadata.emoji,
+        homepage=folder.homepage,
+        primary_env=folder.metadata.primary_env or None,
+        problem=skill.problem,
+    )
 
 
 def _folders(agent: str | None) -> dict[str, str]:
@@ -75,7 +95,9 @@ def _folders(agent: str | None) -> dict[str, str]:
 
 
 def _status(skill: Skill) -> Styled:
-    return status_cell("disabled" if not skill.enabled else "problem" if skill.problem else "ready")
+    if not skill.enabled:
+        return status_cell("disabled")
+    return status_cell("problem" if skill.problem else "ready")
 
 
 def _describe(skill: Skill) -> None:
@@ -108,7 +130,7 @@ def list_(
     catalog = _catalog(agent, project)
     skills = [skill for skill in _sorted(catalog) if not (eligible and skill.problem)]
     if json:
-        print_json({**_folders(agent), "skills": [_json(skill) for skill in skills]})
+        print_json({**_folders(agent), "skills": [_view(skill) for skill in skills]})
     elif verbose and skills:
         for index, skill in enumerate(skills):
             if index:
@@ -135,7 +157,7 @@ def info(
     """Show one skill: its file, its variables and what it lacks."""
     skill = _catalog(agent, project).find(name)
     if json:
-        print_json(_json(skill))
+        print_json(_view(skill))
     else:
         _describe(skill)
 
@@ -144,7 +166,8 @@ def info(
 def check(agent: AgentFlag = None, project: ProjectFlag = None, json: JsonFlag = False) -> None:
     """Say what keeps each skill from being used. Exits 1 if an enabled one cannot be read."""
     catalog = _catalog(agent, project)
-    skills, remarks = _sorted(catalog), list(unclaimed_entries(context.settings(), catalog))
+    skills = _sorted(catalog)
+    remarks = list(unclaimed_entries(context.settings(), catalog))
     ready = [skill.name for skill in skills if not skill.problem]
     off = [skill.name for skill in skills if not skill.enabled]
     lacking = [skill for skill in skills if skill.problem and skill.enabled]
@@ -156,7 +179,7 @@ def check(agent: AgentFlag = None, project: ProjectFlag = None, json: JsonFlag =
                 "summary": {**counts, "missingRequirements": len(lacking)},
                 "eligible": ready,
                 "disabled": off,
-                "missingRequirements": [_json(skill) for skill in lacking],
+                "missingRequirements": [_view(skill) for skill in lacking],
                 "warnings": remarks,
             }
         )

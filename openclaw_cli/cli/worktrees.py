@@ -1,8 +1,8 @@
 """openclaw worktrees"""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -11,7 +11,7 @@ from openclaw_cli.cli.support.options import DryRunFlag, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, print_json, say, say_verbatim, warn
 from openclaw_cli.cli.support.tables import Column, table
 from openclaw_cli.domain.durations import relative
-from openclaw_cli.domain.record import present
+from openclaw_cli.domain.record import Record
 from openclaw_cli.domain.text import plural, printable
 from openclaw_cli.errors import UserError
 from openclaw_cli.host.clock import now_ms
@@ -34,28 +34,48 @@ _COLUMNS = (
 _LINE_STYLES = {"diff ": "bold", "+++ ": "bold", "--- ": "bold", "@@": "cyan", "+": "green", "-": "red"}
 
 
-def _described(entry: Listed) -> dict[str, Any]:
-    row, state = entry.worktree, inspect_worktree(entry.path)
-    return present(
+class WorktreeView(Record, frozen=True, kw_only=True):
+    """A worktree as `worktrees list` prints it."""
+
+    name: str
+    path: str
+    project: str
+    job_id: str | None = None
+    task_id: str | None = None
+    used_at: int
+    state: str | None = None
+    session_key: str | None = None
+    exists: bool
+    size_bytes: int
+    dirty: bool
+    unmerged_commits: int
+    changes: str
+    kept_because: Sequence[str]
+
+
+def _view(entry: Listed) -> WorktreeView:
+    row = entry.worktree
+    state = inspect_worktree(entry.path)
+    return WorktreeView(
         name=row.name,
         path=str(entry.path),
         project=row.project,
-        jobId=row.job_id,
-        taskId=row.task_id,
-        usedAt=row.used_at,
+        job_id=row.job_id,
+        task_id=row.task_id,
+        used_at=row.used_at,
         state=row.state,
-        sessionKey=row.session_key,
+        session_key=row.session_key,
         exists=state.exists,
-        sizeBytes=worktree_size(entry.path),
+        size_bytes=worktree_size(entry.path),
         dirty=state.dirty,
-        unmergedCommits=state.unmerged_commits,
+        unmerged_commits=state.unmerged_commits,
         changes=state.changes,
-        keptBecause=worktrees.why_kept(entry, state),
+        kept_because=worktrees.why_kept(entry, state),
     )
 
 
-def _why_not_kept(described: dict[str, Any]) -> str:
-    return described.get("state") or ("clean and recent" if described["exists"] else "folder is gone")
+def _why_not_kept(view: WorktreeView) -> str:
+    return view.state or ("clean and recent" if view.exists else "folder is gone")
 
 
 def _size(size: int) -> str:
@@ -72,23 +92,23 @@ def list_worktrees(
 ) -> None:
     """List worktrees with their sizes, and why each is kept."""
     now = now_ms()
-    found = list(map(_described, context.read(worktrees.listed, context.settings(), closed_too=closed_too)))
+    found = list(map(_view, context.read(worktrees.listed, context.settings(), closed_too=closed_too)))
     if json:
         print_json({"keep": context.settings().config.worktrees.keep, "worktrees": found})
         return
     rows = (
         (
-            each["name"],
-            relative(each["usedAt"], now),
-            _size(each["sizeBytes"]),
-            ", ".join(each["keptBecause"]) or Styled(_why_not_kept(each), "dim"),
-            each["changes"],
+            each.name,
+            relative(each.used_at, now),
+            _size(each.size_bytes),
+            ", ".join(each.kept_because) or Styled(_why_not_kept(each), "dim"),
+            each.changes,
         )
         for each in found
     )
     table(_COLUMNS, rows, empty="No worktrees. A job gets one with: openclaw cron add --project DIR --worktree ...")
     if found:
-        total = _size(sum(each["sizeBytes"] for each in found))
+        total = _size(sum(each.size_bytes for each in found))
         say(f"{plural(len(found), 'worktree')}, {total}, in {context.paths().worktrees}")
 
 

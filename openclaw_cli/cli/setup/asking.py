@@ -14,7 +14,7 @@ def flag_of(name: str) -> str:
 
 
 class Answers:
-    """Those of one step. On another try everything is asked, with the last answers as the defaults."""
+    """The answers of one step. On another try everything is asked, with the last answers as the defaults."""
 
     def __init__(self, flags: dict[str, Any], interactive: bool) -> None:
         self.flags = flags
@@ -29,7 +29,7 @@ class Answers:
             raise UserError(f"{flag_of(unused[0])} has no use with {subject}.", "Leave it out.")
 
     def hint(self, name: str, text: str) -> None:
-        """Said only if the question is going to be asked."""
+        """Print a hint, if its question is going to be asked."""
         if self.interactive and name not in self.flags:
             say(Styled(text, "dim"))
 
@@ -46,10 +46,12 @@ class Answers:
         return answer or default
 
     def secret(self, name: str, question: str, variable: str | None, *, needed: bool = True) -> str:
-        """Typed unseen. Without an answer it is the variable's present value."""
+        """Ask for a secret without showing it. With no answer, return the variable's present value."""
         answer: str = self.flags.get(name, "").strip()
         present = os.environ.get(variable, "") if variable else ""
-        otherwise = f"; Enter keeps ${variable}" if present else "" if needed else "; Enter for none"
+        otherwise = "" if needed else "; Enter for none"
+        if present:
+            otherwise = f"; Enter keeps ${variable}"
         while not answer and self.interactive:
             answer = getpass.getpass(f"{question} (unseen{otherwise}): ").strip()
             if otherwise:
@@ -59,7 +61,7 @@ class Answers:
         return answer or present
 
     def agrees(self, question: str, default: bool, name: str = "") -> bool:
-        """With no terminal and no flag, the answer is no."""
+        """Ask a yes-or-no question. With no terminal and no flag, the answer is no."""
         if name in self.flags or not self.interactive:
             return bool(self.flags.get(name))
         while True:

@@ -52,7 +52,7 @@ def set_up(answers: Answers, draft: Draft) -> str:
 
 
 def _ask_secret(answers: Answers, draft: Draft, channel: str, key: str, flag: str, question: str, needed: bool) -> None:
-    """One that is written in the config stays there unless another is given."""
+    """Ask for a channel's secret. One that is written in the config stays there unless another is given."""
     place = ("channels", channel, key)
     written = value_at(draft.settings().written, place) or ""
     reference = re.fullmatch(REFERENCE, written)
@@ -91,7 +91,7 @@ def _ask_telegram(answers: Answers, draft: Draft) -> None:
 
 
 def _find_chat(settings: Settings) -> tuple[str, str]:
-    """The chat, and the person who wrote there."""
+    """Have the user send the bot a code. Returns the ids of the chat and of the sender."""
     code = str(100_000 + secrets.randbelow(900_000))
 
     def invite(bot: str) -> None:
@@ -105,8 +105,9 @@ def _find_chat(settings: Settings) -> tuple[str, str]:
 def _ask_ntfy(answers: Answers, draft: Draft) -> None:
     answers.refuse_all_but("ntfy", "channel", "token", "to", "server")
     keys = Keys(draft.settings(), "ntfy", None)
-    now = keys["apiRoot"] or keys.kind.root
-    if (server := answers.text("server", "Server", now)) != now:
+    current = keys["apiRoot"] or keys.kind.root
+    server = answers.text("server", "Server", current)
+    if server != current:
         draft.set("channels", "ntfy", _name_in(keys, "apiRoot", "baseUrl"), to=server)
     answers.hint("to", "Subscribe to the topic in the ntfy app. Anyone who knows its name can read it.")
     unguessable = f"openclaw-{secrets.token_hex(8)}" if answers.interactive else ""
@@ -121,7 +122,8 @@ def _name_in(keys: Keys, key: str, otherwise: str) -> str:
 
 
 def _ask_webhook(answers: Answers, draft: Draft, channel: str) -> None:
-    answers.refuse_all_but(f"a {channel} webhook", "channel", "webhook_url", *["signing_secret"] * (channel in _SIGNED))
+    signing = ["signing_secret"] if channel in _SIGNED else []
+    answers.refuse_all_but(f"a {channel} webhook", "channel", "webhook_url", *signing)
     answers.hint("webhook_url", "Add an incoming webhook, or a custom bot, in the chat's settings, and copy its URL.")
     _ask_secret(answers, draft, channel, "webhookUrl", "webhook_url", "Webhook URL", needed=True)
     if channel in _SIGNED:

@@ -23,7 +23,8 @@ _PROMPT = "Teach me one useful thing in three sentences."
 
 
 def present(_settings: Settings) -> str | None:
-    return plural(total, "job") if (total := context.read(jobs.total)) else None
+    total = context.read(jobs.total)
+    return plural(total, "job") if total else None
 
 
 def set_up(answers: Answers, draft: Draft) -> str:
@@ -40,8 +41,8 @@ def set_up(answers: Answers, draft: Draft) -> str:
     schedule = answers.text("schedule", "When", "0 9 * * *")
     # The same answers name the same job, so that a second run adds no twin and undoes no edit.
     key = f"setup-{zlib.crc32(repr((schedule, message, remind)).encode()):08x}"
-    if there := context.read(jobs.by_declaration, key):
-        return f"{named(there.job)} is there already."
+    if existing := context.read(jobs.by_declaration, key):
+        return f"{named(existing.job)} is there already."
     patch = JobPatch(schedule=schedule, message=message, remind=remind, declaration_key=key)
     saved = edit.add(store, settings, patch, now_ms())
     job = saved.new.job

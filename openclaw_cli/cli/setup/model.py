@@ -57,30 +57,37 @@ def set_up(answers: Answers, draft: Draft) -> str:
 
 
 def _ask_address(answers: Answers, draft: Draft, provider: str) -> None:
-    table, preset = draft.settings().config.models.providers.get(provider, Provider()), PRESETS.get(provider)
+    table = draft.settings().config.models.providers.get(provider, Provider())
+    preset = PRESETS.get(provider)
     if preset and preset.key_variables and not table.base_url and "base_url" not in answers.flags:
         return
-    now = table.base_url or (preset.base_url if preset else "")
-    if not now:
+    current = table.base_url or (preset.base_url if preset else "")
+    if not current:
         answers.hint("base_url", f"{provider} is not a known provider. Give its address, as in http://host:8000/v1")
-    if (address := answers.text("base_url", f"Address of {provider}", now)) != now:
+    address = answers.text("base_url", f"Address of {provider}", current)
+    if address != current:
         draft.set("models", "providers", provider, "baseUrl", to=address)
         if provider == "ollama" and not table.api and not address.rstrip("/").endswith("/v1"):
             draft.set("models", "providers", provider, "api", to="ollama")
+
+
+def _own_key_variable(provider: str) -> str:
+    """Name a variable for this provider's key alone, so that a key exported for another server is not sent to it."""
+    in_ascii = provider.encode("punycode").decode().upper()
+    name = re.sub(r"[^A-Z0-9]+", "_", in_ascii).strip("_")
+    return f"OPENCLAW_{name}_API_KEY"
 
 
 def _ask_key(answers: Answers, draft: Draft, provider: str) -> None:
     settings, place = draft.settings(), ("models", "providers", provider, "apiKey")
     written = settings.written.get("models", {}).get("providers", {}).get(provider, {}).get("apiKey", "")
     reference = re.fullmatch(REFERENCE, written)
-    if variables := (reference[1],) if reference else key_variables(settings, provider):
+    variables = (reference[1],) if reference else key_variables(settings, provider)
+    if variables:
         variable = next(filter(os.environ.get, variables), variables[0])
         draft.give(variable, answers.secret("api_key", "API key", variable))
     elif provider != "ollama" or "api_key" in answers.flags:
-        # A name of our own, so that a key which is exported for another server is not sent to this one.
-        variable = (
-            f"OPENCLAW_{re.sub(r'[^A-Z0-9]+', '_', provider.encode('punycode').decode().upper()).strip('_')}_API_KEY"
-        )
+        variable = _own_key_variable(provider)
         answers.hint(
             "api_key", "With none, the key in the config stays." if written else "A local server may need none."
         )

@@ -19,7 +19,7 @@ Status = Literal["done", "kept", "skipped", "failed"]
 class Step(NamedTuple):
     title: str
     offer: str  # the question when nothing is there yet
-    again: str  # and when something is
+    again: str  # the question when something is set up already
     present: Callable[[Settings], str | None]
     set_up: Callable[[Answers, Draft], str]  # asks and tests; says what passed, or raises `UserError`
 
@@ -39,14 +39,15 @@ STEPS = {
 
 
 def take(name: str, flags: dict[str, Any], *, skipped: bool, interactive: bool) -> tuple[Status, str]:
+    """Take one step. Returns its status, and what is set up or what went wrong."""
     step, answers, draft = STEPS[name], Answers(flags, interactive), Draft(context.paths())
     say(Styled(f"\n{list(STEPS).index(name) + 1}/{len(STEPS)} {step.title}", "bold"))
     if not flags:
-        if there := step.present(draft.settings()):
-            say(f"You have {there}.")
-        if skipped or not answers.agrees(step.again if there else step.offer, not there):
-            say(Styled("Kept." if there else "Skipped.", "dim"))
-            return ("kept", there) if there else ("skipped", "")
+        if existing := step.present(draft.settings()):
+            say(f"You have {existing}.")
+        if skipped or not answers.agrees(step.again if existing else step.offer, not existing):
+            say(Styled("Kept." if existing else "Skipped.", "dim"))
+            return ("kept", existing) if existing else ("skipped", "")
     try:
         return _until_it_passes(step, answers, draft)
     except (KeyboardInterrupt, EOFError):

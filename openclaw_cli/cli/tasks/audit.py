@@ -33,7 +33,8 @@ def audit_tasks(
     """Find dead, stuck and undelivered work. It changes nothing and needs no gateway."""
     if code is not None and code not in _CODES:
         raise UserError(f"There is no code {code!r}.", did_you_mean(code, _CODES) or f"Use: {', '.join(_CODES)}")
-    found = context.read(conditions, context.settings(), now := now_ms())
+    now = now_ms()
+    found = context.read(conditions, context.settings(), now)
     findings = findings_among(found)
     matching = [each for each in findings if severity in (None, each.severity) and code in (None, each.code)]
     shown = matching[:limit]

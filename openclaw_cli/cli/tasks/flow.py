@@ -87,7 +87,7 @@ def run(
     )
     warn_of(list(dict.fromkeys(warnings)))
     flow = commit(context.store(), control.run_flow, settings, definition, str(file.absolute()), now_ms(), data or None)
-    _go_on("Started", flow, wait, timeout_ms, json)
+    _report_or_wait("Started", flow, wait, timeout_ms, json)
 
 
 @app.command("list", epilog=example("openclaw tasks flow list --status waiting"))
@@ -175,7 +175,7 @@ def resume(
     timeout_ms = _timeout_ms(wait, wait_timeout)
     flow, _ = _look_up(reference)
     commit(context.store(), control.resume_flow, context.settings(), flow, now_ms())
-    _go_on("Resumed", flow, wait, timeout_ms, json)
+    _report_or_wait("Resumed", flow, wait, timeout_ms, json)
 
 
 def _named(flow: Flow) -> str:
@@ -204,7 +204,7 @@ def _timeout_ms(wait: bool, timeout: str | None) -> int | None:
     return None if timeout is None else parse_duration(timeout)
 
 
-def _go_on(verb: str, flow: Flow, wait: bool, timeout_ms: int | None, json: bool) -> None:
+def _report_or_wait(verb: str, flow: Flow, wait: bool, timeout_ms: int | None, json: bool) -> None:
     if wait:
         warn(f"{verb} flow {_named(flow)}.")
         _wait(flow, timeout_ms, json)
@@ -221,37 +221,51 @@ def _go_on(verb: str, flow: Flow, wait: bool, timeout_ms: int | None, json: bool
         context.warn_if_no_gateway("the flow waits in the queue. With --wait it would have run here")
 
 
-def _wait(started: Flow, timeout_ms: int | None, json: bool) -> None:
+def _follow(flow: Flow, timeout_ms: int | None) -> bool:
+    """Wait until the flow stops, and report each step's progress on stderr. Returns False on a timeout."""
     told: set[tuple[str, str, str | None]] = set()
     revision = 0
 
     def has_stopped(tx: Tx) -> bool:
         nonlocal revision
-        for view in changed_views(tx, started.id, revision):
+        for view in changed_views(tx, flow.id, revision):
             revision = view.stored.revision
-            news = (view.stored.id, view.status, view.task.id if view.task else view.approval_id)
-            if news not in told and view.status not in ("pending", "queued"):
-                told.add(news)
+            change = (view.stored.id, view.status, view.task.id if view.task else view.approval_id)
+            if change not in told and view.status not in ("pending", "queued"):
+                told.add(change)
                 again = f" (attempt {view.task.attempt})" if view.task and view.task.attempt > 1 else ""
                 warn(_how_to_approve(view) or [Styled(f"  {view.stored.id}{again}: "), status_cell(view.status)])
-        return flows.status_of(tx, started.id) not in UNDER_WAY
+        return flows.status_of(tx, flow.id) not in UNDER_WAY
 
-    in_time = wait_until(has_stopped, started.root, timeout_ms)
+    return wait_until(has_stopped, flow.root, timeout_ms)
+
+
+def _timed_out(flow: Flow, timeout_ms: int) -> UserError:
+    late = f"Flow {_named(flow)} did not end within {format_duration(timeout_ms)}"
+    name = short_id(flow.id)
+    if is_under_way(flow):
+        return UserError(f"{late}, and is still {flow.status}.", f"See: openclaw tasks flow show {name}")
+    return UserError(
+        f"{late}. With no gateway to carry on, it was stopped.", f"Go on with: openclaw tasks flow resume {name}"
+    )
+
+
+def _wait(started: Flow, timeout_ms: int | None, json: bool) -> None:
+    """Follow the flow to its end and print its result. Exits 1 unless it succeeded."""
+    in_time = _follow(started, timeout_ms)
     flow, views = _look_up(started.id)
     steps = {view.stored.id: view.stored for view in views}
     if not in_time and flow.status != "succeeded":
-        goes_on, name = is_under_way(flow), short_id(flow.id)
-        raise UserError(
-            f"Flow {_named(flow)} did not end within {format_duration(timeout_ms or 0)}"
-            + (f", and is still {flow.status}." if goes_on else ". With no gateway to carry on, it was stopped."),
-            f"See: openclaw tasks flow show {name}" if goes_on else f"Go on with: openclaw tasks flow resume {name}",
-        )
+        raise _timed_out(flow, timeout_ms or 0)
     if json:
         print_json(flow_json(flow, views))
-    elif flow.status == "succeeded" and (output := result(flow.planned().definition, steps)):
-        say_verbatim(output)
+    elif flow.status == "succeeded":
+        output = result(flow.planned().definition, steps)
+        if output:
+            say_verbatim(output)
     warn_of_run(context.read(warnings_of, steps))
-    if not json and (worktree := context.read(flows.last_worktree, flow.id)) and worktree.changes:
+    worktree = None if json else context.read(flows.last_worktree, flow.id)
+    if worktree and worktree.changes:
         warn(f"{worktree.changes}\nReview it with: openclaw worktrees diff {place_of(flow)[1]}, then apply or discard")
     if flow.status != "succeeded":
         warn([status_cell(flow.status), Styled(f": {flow.error}")])

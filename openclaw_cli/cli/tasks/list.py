@@ -55,9 +55,10 @@ def list_tasks(
 ) -> None:
     """List tasks, newest first."""
     now = now_ms()
-    wanted, start = statuses(status, (*get_args(TaskStatus), "blocked")), since_ms(since, now)
-    if start is not None and now - start > (kept := context.settings().config.tasks).keep_ms():
-        warn(f"Ended tasks are kept for {kept.retention} (tasks.retention). For older runs: openclaw cron runs")
+    wanted = statuses(status, (*get_args(TaskStatus), "blocked"))
+    start = since_ms(since, now)
+    if start is not None:
+        _warn_if_pruned(start, now)
     with context.store().read() as tx:
         job_id = None if job is None else jobs.find_id(tx, job, removed_too=True)
         total = tasks.total(tx, runtime, wanted, job_id=job_id, since=start)
@@ -81,8 +82,14 @@ def list_tasks(
         say(f"{total - shown:,} more: raise --limit, or use --json for all.")
 
 
+def _warn_if_pruned(since: int, now: int) -> None:
+    kept = context.settings().config.tasks
+    if now - since > kept.keep_ms():
+        warn(f"Ended tasks are kept for {kept.retention} (tasks.retention). For older runs: openclaw cron runs")
+
+
 def _spooled(head: dict[str, Any], found: Iterator[Task]) -> IO[str]:
-    """One JSON document, set aside whole so that a slow reader holds no transaction. A large one goes to disk."""
+    """Write the JSON document to a temporary file, so that a slow reader holds no transaction open."""
     from tempfile import SpooledTemporaryFile
 
     spool = SpooledTemporaryFile(_MOST_IN_MEMORY, "w+", encoding="utf-8", newline="\n")  # noqa: SIM115
@@ -91,7 +98,9 @@ def _spooled(head: dict[str, Any], found: Iterator[Task]) -> IO[str]:
     try:
         while head or batch:
             text = msgspec.json.format(msgspec.json.encode({**head, "tasks": list(map(task_json, batch))})).decode()
-            text, head, batch = text.removeprefix(opening), {}, list(islice(found, _BATCH))
+            text = text.removeprefix(opening)  # which only a batch without the head starts with
+            head = {}
+            batch = list(islice(found, _BATCH))
             text = text.removesuffix(closing) + "," if batch else text
             # JSON itself escapes the ASCII control characters.
             print(text if text.isascii() else printable(text), file=spool)

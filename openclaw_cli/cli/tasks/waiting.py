@@ -21,23 +21,25 @@ CANCEL_WAIT_MS = 10_000
 def wait_until(
     done: Callable[[Tx], bool], root: str, timeout_ms: int | None, *, run_here: bool = True, poll_ms: int = 200
 ) -> bool:
-    """False on a timeout. A task of the request whose process has died is ended.
+    """Wait until `done` holds, and return False on a timeout.
 
-    With `run_here`, what only a gateway would move is run here while there is none.
+    A task of the request `root` whose process has died is ended. With `run_here` and no gateway, the request's work
+    is run in this process.
     """
-    deadline, pause = None if timeout_ms is None else time.monotonic() + timeout_ms / 1000, 0.005
+    deadline = None if timeout_ms is None else time.monotonic() + timeout_ms / 1000
+    pause = 0.005
     while True:
         with context.store().read() as tx:
             if done(tx):
                 return True
             running = [task for task in tasks.running(tx) if task.root == root]
-            unattended = tasks.has_queued(tx, root) or any(task.lane == "remote" for task in running)
+            needs_gateway = tasks.has_queued(tx, root) or any(task.lane == "remote" for task in running)
         left_ms = None if deadline is None else round((deadline - time.monotonic()) * 1000)
         if left_ms is not None and left_ms <= 0:
             return False
         if any(map(is_zombie, running)):
             commit(context.store(), recover, context.settings(), now_ms())
-        elif run_here and unattended and not is_held(context.paths().gateway_lock):
+        elif run_here and needs_gateway and not is_held(context.paths().gateway_lock):
             if not _run_here(root, done, left_ms):
                 return False
         else:
@@ -46,7 +48,7 @@ def wait_until(
 
 
 def wait_for_cancel(done: Callable[[Tx], bool], root: str) -> bool:
-    """With no gateway, a flow's final steps run here, and are given all the time that they need."""
+    """Wait for a cancel to take effect. With no gateway, a flow's final steps run here, with no time limit."""
     deadline = time.monotonic() + CANCEL_WAIT_MS / 1000
 
     def can_go_on(tx: Tx) -> bool:
@@ -74,7 +76,7 @@ def _run_here(root: str, done: Callable[[Tx], bool], timeout_ms: int | None) -> 
         )
 
     def clean_up() -> None:
-        """All else has been cancelled, so a step that is queued now is a final one, which nobody else would run."""
+        """Run the flow's final steps. All else has been cancelled, so only they can still be queued."""
         if any(task.step_id and task.status == "queued" for task in context.read(tasks.active_of_root, root)):
             with contextlib.suppress(OSError):  # the terminal may have closed
                 warn("Running the flow's steps for failure and clean-up. Ctrl-C stops them.")

@@ -26,7 +26,7 @@ def is_zombie(task: Task) -> bool:
 
 
 def state(task: Task) -> Styled:
-    """The JSON keeps OpenClaw's statuses, in which a run that its gate held back has succeeded."""
+    """A task's status for a table. It tells apart runs that the JSON, with OpenClaw's statuses, calls succeeded."""
     if task.status == "succeeded" and task.reason in QUIET_SKIPS:
         return status_cell("skipped")
     if task.status == "succeeded" and task.warnings:
