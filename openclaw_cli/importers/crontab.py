@@ -30,29 +30,20 @@ _CRON_ONLY = ("CRON_TZ", "MAILTO", "MAILFROM", "RANDOM_DELAY")
 
 
 def take_crontab(text: str, source: str, intake: Intake) -> None:
+    """Hand each of a crontab's entries to `intake`, with the variables that are set above it."""
     lines = [line.strip() for line in text.split("\n")]
-    active = [(number, line) for number, line in enumerate(lines, 1) if line and not line.startswith("#")]
-    entries = [entry for _, line in active if (entry := _ENTRY.fullmatch(line))]
-    if not entries and not all(_SETTING.fullmatch(line) or line[0] in "*@0123456789" for _, line in active):
-        raise UserError(
-            f"{source} is not a crontab, a jobs.json, an OpenClaw store or a Codex automation.",
-            "See openclaw cron import --help for what can be imported.",
-        )
-    has_user_column = (
-        source == "/etc/crontab"
-        or Path(source).parent.name == "cron.d"
-        or any(entry[2].split()[0] == "root" for entry in entries)
-        or any(_USER_COLUMN_HEADING.match(line[:200]) for line in lines)
-    )
+    entries = _entries(lines, source)
+    has_user_column = _has_user_column(lines, entries, source)
+    names = Names()
     settings: dict[str, str] = {}
-    names, comments, is_mailed = Names(), [], False
+    comments: list[str] = []  # those just above the current line
+    is_mailed = False
     for number, line in enumerate(lines, 1):
         if line.startswith("#"):
             comments.append(line)
             continue
         if setting := _SETTING.fullmatch(line):
-            value = setting[3]
-            settings[setting[2]] = value[1:-1] if re.fullmatch(r"""(["']).*\1""", value) else value
+            settings[setting[2]] = _unquoted(setting[3])
             if len(settings) > MAX_VARIABLES:
                 raise UserError(f"{source} is over the limit of {MAX_VARIABLES} variables.", "Import it in parts.")
         elif line:
@@ -67,6 +58,32 @@ def take_crontab(text: str, source: str, intake: Intake) -> None:
     if entries:
         intake.warn(f"Each job {UNLIMITED_NOTE}")
         intake.warn("Runs do not overlap here: a slot during a run is skipped (--overlap).")
+
+
+def _entries(lines: list[str], source: str) -> list[re.Match[str]]:
+    """The lines that have a schedule and a command. Raises if the text does not look like a crontab at all."""
+    active = [line for line in lines if line and not line.startswith("#")]
+    entries = list(filter(None, map(_ENTRY.fullmatch, active)))
+    if not entries and not all(_SETTING.fullmatch(line) or line[0] in "*@0123456789" for line in active):
+        raise UserError(
+            f"{source} is not a crontab, a jobs.json, an OpenClaw store or a Codex automation.",
+            "See openclaw cron import --help for what can be imported.",
+        )
+    return entries
+
+
+def _has_user_column(lines: list[str], entries: list[re.Match[str]], source: str) -> bool:
+    """Whether this is a system crontab, whose entries name a user before the command."""
+    return (
+        source == "/etc/crontab"
+        or Path(source).parent.name == "cron.d"
+        or any(entry[2].split()[0] == "root" for entry in entries)
+        or any(_USER_COLUMN_HEADING.match(line[:200]) for line in lines)
+    )
+
+
+def _unquoted(value: str) -> str:
+    return value[1:-1] if re.fullmatch(r"""(["']).*\1""", value) else value
 
 
 def _job(
@@ -102,7 +119,7 @@ def _job(
 
 
 def _check_first_word(command: str, settings: dict[str, str], notes: Notes) -> None:
-    """What only looks like a command would be imported, and then fail at every slot."""
+    """Refuse a line whose command starts with a sixth time field or an option. It would fail at every slot."""
     word, *rest = command.split(maxsplit=1) or [""]
     if rest and re.fullmatch(r"[*?]|[\d*][\d*,/-]*", word):
         raise UserError("It has six time fields; a crontab has five.", "For seconds, use: openclaw cron add --cron")
@@ -118,9 +135,12 @@ def _schedule(written: str, command: str, tz: str | None, notes: Notes) -> CronS
     if written.startswith("@") and written.lower() not in ALIASES:
         raise UserError(f"{written} is unknown.", f"The aliases are {', '.join(ALIASES)}.")
     fields = ALIASES.get(written.lower(), written).split()
-    minute, hour, day, month, weekday = (_drawn(*each, command, notes) for each in zip(fields, _RANGES, strict=True))
+    minute, hour, day, month, weekday = (
+        _draw_random_values(*each, command, notes) for each in zip(fields, _RANGES, strict=True)
+    )
     for field, length in ((minute, 60), (hour, 24)):
-        if (step := re.fullmatch(r"\*/(\d{1,4})", field)) and int(step[1]) > length:
+        step = re.fullmatch(r"\*/(\d{1,4})", field)
+        if step and int(step[1]) > length:
             notes.append(f"cron reads {field} as 0, and so does this job. For a true interval, use cron edit --every.")
             minute, hour = ("*/60", hour) if length == 60 else (minute, "*/24")
     # cron wants both day fields to match when either starts with *. Here that takes a + before the weekday.
@@ -129,8 +149,11 @@ def _schedule(written: str, command: str, tz: str | None, notes: Notes) -> CronS
     return cron_schedule(f"{minute} {hour} {day} {month} {weekday}", tz)
 
 
-def _drawn(field: str, whole: tuple[int, int], command: str, notes: Notes) -> str:
-    """cronie draws a value for 0~30 when it loads the line. Here the command decides, so each import draws the same."""
+def _draw_random_values(field: str, whole: tuple[int, int], command: str, notes: Notes) -> str:
+    """Replace each of cronie's random ranges, such as 0~30, with one value.
+
+    The command decides which, so each import draws the same.
+    """
     terms = field.split(",")
     for place, term in enumerate(terms):
         if found := re.fullmatch(r"(\d{0,2})~(\d{0,2})", term):

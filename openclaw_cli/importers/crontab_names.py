@@ -21,17 +21,24 @@ class Names:
         self._uses: Counter[str] = Counter()
 
     def take(self, comments: Sequence[str], command: str) -> str:
-        """From the comment at the line's end or just above it, or else from its program. No two are the same."""
-        trailing = re.search(r"""\s#\s*([^"'#]+)$""", command)
-        above = [text for line in comments if (text := line.strip("#-=_ \t"))]
-        titles = [trailing[1]] if trailing else above if len(above) <= _MOST_COMMENT_LINES else []
-        title = next((each for each in titles if not re.match(_NOT_A_TITLE, each)), "")
-        name = stem = _slug(title) or _slug(_program(command)) or "job"
+        """Name a line after its comment, or else its program. A name that is taken gets a number."""
+        name = stem = _slug(_title(comments, command)) or _slug(_program(command)) or "job"
         while self._uses[name]:
             self._uses[stem] += 1
             name = f"{stem}-{self._uses[stem]}"
         self._uses[name] = 1
         return name
+
+
+def _title(comments: Sequence[str], command: str) -> str:
+    """The comment at the line's end or just above it, if it reads as a title."""
+    if trailing := re.search(r"""\s#\s*([^"'#]+)$""", command):
+        titles = [trailing[1]]
+    else:
+        titles = list(filter(None, (line.strip("#-=_ \t") for line in comments)))
+    if len(titles) > _MOST_COMMENT_LINES:
+        return ""
+    return next((each for each in titles if not re.match(_NOT_A_TITLE, each)), "")
 
 
 def _program(command: str) -> str:

@@ -84,7 +84,8 @@ def read_flow(path: Path) -> FlowDefinition:
 
 def _with_project(definition: FlowDefinition, file: _File, path: Path) -> FlowDefinition:
     for key in ("project", "base", "setup"):
-        if (value := getattr(file, key)) is not None and not value.strip():
+        value = getattr(file, key)
+        if value is not None and not value.strip():
             raise UserError(f"{key} is empty.", "Give it a value, or leave it out.")
     base = file.base and file.base.strip()
     check_base_and_setup(base, file.setup)
@@ -94,7 +95,8 @@ def _with_project(definition: FlowDefinition, file: _File, path: Path) -> FlowDe
     from openclaw_cli.host.git.command import repository_root
 
     try:
-        os.fsencode(project := readable_path(file.project, str(path.absolute().parent)))
+        project = readable_path(file.project, str(path.absolute().parent))
+        os.fsencode(project)
     except UnicodeEncodeError:
         raise UserError("project: this locale cannot spell that path.", "Set LC_ALL=C.UTF-8.") from None
     if not os.path.isdir(project):
@@ -112,18 +114,10 @@ def _step(table: dict[str, Any], keys: _OwnKeys, folder: Path) -> Step:
         raise UserError(f'approval does not go with when = "{when}": such a step runs unattended.', "Leave one out.")
     if keys.agent is not None:
         check_agent_id(keys.agent.lower())
-    # The sandbox limits a model's tools. A command step is the operator's own, so it would have no effect there.
-    for key in map(key_name, FLAGS) if "command" in table else ():
-        if key in table:
-            raise UserError(f"{key} does not go with a command.", "Leave it out.")
+    if "command" in table:
+        _refuse_rights(table)
     patch = JobPatch(**{name: getattr(keys, name) for name in _JOB_KEYS}, folder=str(folder))
-    payload = changed_payload(AgentTurn(""), patch)
-    if absent := tools_left_out(patch):
-        raise UserError(f"tools: there is no tool {absent[0]!r} here.", "Leave it out.")
-    assert isinstance(payload, AgentTurn | Command)
-    check_payload(payload)
-    if isinstance(payload, Command) and payload.cwd is None:
-        payload = replace(payload, cwd=str(folder))
+    payload = _payload(patch)
     return Step(
         id=keys.id,
         payload=payload,
@@ -138,8 +132,27 @@ def _step(table: dict[str, Any], keys: _OwnKeys, folder: Path) -> Step:
     )
 
 
-def _in_order(steps: dict[str, Step], places: dict[str, str]) -> tuple[Step, ...]:
-    """Each step after its needs, and otherwise in the file's order."""
+def _refuse_rights(table: dict[str, Any]) -> None:
+    """Refuse rights on a command step. They limit only a model's tools, and would have no effect there."""
+    for key in map(key_name, FLAGS):
+        if key in table:
+            raise UserError(f"{key} does not go with a command.", "Leave it out.")
+
+
+def _payload(patch: JobPatch) -> AgentTurn | Command:
+    """A step's checked payload. A command with no cwd runs in the flow file's folder."""
+    payload = changed_payload(AgentTurn(""), patch)
+    if absent := tools_left_out(patch):
+        raise UserError(f"tools: there is no tool {absent[0]!r} here.", "Leave it out.")
+    assert isinstance(payload, AgentTurn | Command)
+    check_payload(payload)
+    if isinstance(payload, Command) and payload.cwd is None:
+        return replace(payload, cwd=patch.folder)
+    return payload
+
+
+def _check_needs(steps: dict[str, Step], places: dict[str, str]) -> None:
+    """Refuse a need that names no step, or one that runs only at the flow's end."""
     for step in steps.values():
         for need in step.needs:
             if need not in steps:
@@ -150,6 +163,11 @@ def _in_order(steps: dict[str, Step], places: dict[str, str]) -> tuple[Step, ...
                     f'{places[step.id]}: needs: {need} has when = "{steps[need].when}", so it runs after this step.',
                     "Give this step a when too, or remove the need.",
                 )
+
+
+def _in_order(steps: dict[str, Step], places: dict[str, str]) -> tuple[Step, ...]:
+    """Each step after its needs, and otherwise in the file's order."""
+    _check_needs(steps, places)
     sorter = TopologicalSorter({step.id: step.needs for step in steps.values()})
     try:
         sorter.prepare()

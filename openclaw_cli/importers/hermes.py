@@ -4,7 +4,9 @@ import re
 import shlex
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from openclaw_cli.config.environment import read_dotenv
 from openclaw_cli.config.files import read_text
@@ -122,24 +124,25 @@ def _job(written: Any, home: _Home, notes: Notes) -> Job:
         id=theirs.id.strip() or intake.stable_id(f"{theirs.name}\n{theirs.prompt}\n{theirs.script}"),
         name=theirs.name.strip() or None,
         enabled=enabled,
-        **_timing(schedule, home),
-        **(_command(theirs, home, notes) if theirs.no_agent else _turn(theirs, home, notes)),
-        **_delivery(theirs, home, notes),
     )
+    patch = _with_schedule(patch, schedule, home)
+    with_payload = _with_command if theirs.no_agent else _with_turn
+    patch = with_payload(patch, theirs, home, notes)
+    patch = _with_delivery(patch, theirs, home, notes)
     return new_job(patch, intake.created_at(theirs.created_at, notes, home.zone))
 
 
-def _timing(schedule: _Schedule, home: _Home) -> dict[str, Any]:
+def _with_schedule(patch: JobPatch, schedule: _Schedule, home: _Home) -> JobPatch:
     match schedule.kind.strip().lower():
         case "cron" if schedule.expr:
             fields = schedule.expr.split()
             # A sixth field is the seconds. There it comes last, and here first.
             expr = " ".join([fields[5], *fields[:5]]) if len(fields) == 6 else schedule.expr
-            return {"cron": expr, "tz": home.zone, "exact": True}
+            return replace(patch, cron=expr, tz=home.zone, exact=True)
         case "interval" if schedule.minutes:
-            return {"every": f"{schedule.minutes}m"}
+            return replace(patch, every=f"{schedule.minutes}m")
         case "once" if schedule.run_at:
-            return {"at": schedule.run_at, "tz": home.zone}
+            return replace(patch, at=schedule.run_at, tz=home.zone)
     raise UserError(
         f"Its {schedule.kind!r} schedule cannot be read.",
         "The kinds are cron with expr, interval with minutes, and once with run_at.",
@@ -147,7 +150,7 @@ def _timing(schedule: _Schedule, home: _Home) -> dict[str, Any]:
 
 
 def _script(theirs: _Job, home: _Home, notes: Notes) -> tuple[tuple[str, str], str]:
-    """Its argv and its folder."""
+    """The argv that runs the job's script, and the script's folder."""
     folder = (home.folder / "scripts").resolve()
     path = (folder / expanded(theirs.script.replace("\0", "").strip())).resolve()
     if not path.is_relative_to(folder) or path == folder:
@@ -157,60 +160,89 @@ def _script(theirs: _Job, home: _Home, notes: Notes) -> tuple[tuple[str, str], s
     return ("bash" if path.suffix.lower() in (".sh", ".bash") else "python3", str(path)), str(path.parent)
 
 
-def _command(theirs: _Job, home: _Home, notes: Notes) -> dict[str, Any]:
+def _with_command(patch: JobPatch, theirs: _Job, home: _Home, notes: Notes) -> JobPatch:
     argv, folder = _script(theirs, home, notes)
-    return {"command": argv, "cwd": theirs.workdir or folder, "timeout": _SCRIPT_TIMEOUT}
+    return replace(patch, command=argv, cwd=theirs.workdir or folder, timeout=_SCRIPT_TIMEOUT)
 
 
-def _turn(theirs: _Job, home: _Home, notes: Notes) -> dict[str, Any]:
-    listed = (theirs.skills,) if isinstance(theirs.skills, str) else theirs.skills
-    skills = tuple(Path(name).name for name in listed or (theirs.skill,) if name)
+def _with_turn(patch: JobPatch, theirs: _Job, home: _Home, notes: Notes) -> JobPatch:
+    """Add the prompt with its skills, model and tools. The job's script becomes its gate."""
+    skills = _skills(theirs)
     if not (theirs.prompt.strip() or skills):
         raise UserError("It has no prompt and no skill.")
-    options: dict[str, Any] = {"message": theirs.prompt.strip() or "Do as the skills say.", "skills": skills or None}
     if skills and (home.folder / "skills").is_dir():
         home.intake.skill_folder = str(home.folder / "skills")
-    if theirs.model:
-        options["model"] = f"{theirs.provider}/{theirs.model}" if theirs.provider else theirs.model
-    elif theirs.provider:
-        notes.append(not_carried("a provider without a model"))
+    message = theirs.prompt.strip() or "Do as the skills say."
+    patch = replace(patch, message=message, skills=skills or None, model=_model(theirs, notes))
     if theirs.script:
         argv, folder = _script(theirs, home, notes)
-        options["when"] = _GATE.format(f"cd {shlex.quote(folder)} && {shlex.join(argv)}")
+        patch = replace(patch, when=_GATE.format(f"cd {shlex.quote(folder)} && {shlex.join(argv)}"))
     if theirs.workdir:
-        options |= {"projects": theirs.workdir, "worktree": False}
-    if toolsets := [name.lower() for name in theirs.enabled_toolsets]:
-        options["tools"] = tuple(dict.fromkeys(tool for name in toolsets for tool in _TOOLSETS.get(name, ())))
-        if absent := [name for name in toolsets if name not in _TOOLSETS]:
-            notes.append(f"these toolsets do not exist here: {', '.join(absent)}.")
-    return options
+        patch = replace(patch, projects=theirs.workdir, worktree=False)
+    if theirs.enabled_toolsets:
+        patch = replace(patch, tools=_tools(theirs, notes))
+    return patch
 
 
-def _delivery(theirs: _Job, home: _Home, notes: Notes) -> dict[str, Any]:
-    """`local` kept the output in a file for its owner to read, which is what the inbox is for."""
+def _skills(theirs: _Job) -> tuple[str, ...]:
+    listed = (theirs.skills,) if isinstance(theirs.skills, str) else theirs.skills
+    return tuple(Path(name).name for name in listed or (theirs.skill,) if name)
+
+
+def _model(theirs: _Job, notes: Notes) -> str | None:
+    if theirs.model:
+        return f"{theirs.provider}/{theirs.model}" if theirs.provider else theirs.model
+    if theirs.provider:
+        notes.append(not_carried("a provider without a model"))
+    return None
+
+
+def _tools(theirs: _Job, notes: Notes) -> tuple[str, ...]:
+    toolsets = [name.lower() for name in theirs.enabled_toolsets]
+    if absent := [name for name in toolsets if name not in _TOOLSETS]:
+        notes.append(f"these toolsets do not exist here: {', '.join(absent)}.")
+    return tuple(dict.fromkeys(tool for name in toolsets for tool in _TOOLSETS.get(name, ())))
+
+
+class _Target(NamedTuple):
+    channel: str
+    to: str = ""
+    thread: str | None = None
+
+
+def _with_delivery(patch: JobPatch, theirs: _Job, home: _Home, notes: Notes) -> JobPatch:
+    """Add the job's targets: the first as its delivery, and the rest as further targets."""
     origin = theirs.origin if isinstance(theirs.origin, dict) else {}
     words = theirs.deliver.split(",") if isinstance(theirs.deliver, str) else theirs.deliver
-    targets = []
-    for word in filter(None, map(str.strip, words)):
-        channel, _, to = word.partition(":")
-        channel = channel.lower()
-        if channel == "origin" and origin.get("platform"):
-            channel = str(origin["platform"]).lower()
-        if channel in ("origin", "all"):
-            notes.append("it went to hermes-agent's home chats. Here it goes to the default target, else the inbox.")
-            continue
-        thread = None
-        if not to and channel == str(origin.get("platform")).lower():
-            to, thread = str(origin.get("chat_id") or ""), origin.get("thread_id")
-        elif found := re.fullmatch(r"([^:]+):([\d.]+)", to):
-            to, thread = found[1], found[2]
-        to = to or home.variables.get(f"{channel.upper()}_HOME_CHANNEL", "")
-        is_sent = channel != "local" and sendable_channel(channel, notes)
-        targets.append((channel, to, thread and str(thread)) if is_sent else ("inbox", "", None))
+    found = [_target(word.strip(), origin, home, notes) for word in words if word.strip()]
+    targets = list(dict.fromkeys(filter(None, found)))
     if not targets:
-        return {}
-    (channel, to, thread), *others = dict.fromkeys(targets)
-    if any(each[2] for each in others):
+        return patch
+    first, *others = targets
+    if any(each.thread for each in others):
         notes.append("only its first target keeps its thread.")
-    further = tuple(f"{name}:{chat}".rstrip(":") for name, chat, _ in others)
-    return {"channel": channel, "to": to or None, "thread_id": thread, "deliver_to": further or None}
+    further = tuple(f"{each.channel}:{each.to}".rstrip(":") for each in others)
+    return replace(
+        patch, channel=first.channel, to=first.to or None, thread_id=first.thread, deliver_to=further or None
+    )
+
+
+def _target(word: str, origin: dict[str, Any], home: _Home, notes: Notes) -> _Target | None:
+    """Read one word of `deliver`, such as telegram:123:45. None stands for the default target."""
+    channel, _, to = word.partition(":")
+    channel = channel.lower()
+    if channel == "origin" and origin.get("platform"):
+        channel = str(origin["platform"]).lower()
+    if channel in ("origin", "all"):
+        notes.append("it went to hermes-agent's home chats. Here it goes to the default target, else the inbox.")
+        return None
+    # `local` kept the output in a file for its owner to read, which is what the inbox is for.
+    if channel == "local" or not sendable_channel(channel, notes):
+        return _Target("inbox")
+    thread = None
+    if not to and channel == str(origin.get("platform")).lower():
+        to, thread = str(origin.get("chat_id") or ""), origin.get("thread_id")
+    elif found := re.fullmatch(r"([^:]+):([\d.]+)", to):
+        to, thread = found[1], found[2]
+    to = to or home.variables.get(f"{channel.upper()}_HOME_CHANNEL", "")
+    return _Target(channel, to, str(thread) if thread else None)

@@ -65,7 +65,8 @@ def find_hooks(folder: Path, config: dict[str, Any] | None = None) -> list[HookF
         if path.name.startswith(".") or not os.path.isdir(path):
             continue
         hook = _read_hook(path, config or {})
-        if (first := first_paths.setdefault(hook.name, hook.path)) != hook.path:
+        first = first_paths.setdefault(hook.name, hook.path)
+        if first != hook.path:
             hook = replace(hook, problem=f"{first} has the name {hook.name} too. Change it in one HOOK.md.")
         hooks.append(hook)
     return hooks

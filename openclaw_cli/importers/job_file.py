@@ -28,7 +28,10 @@ class _File(Table, frozen=True):
 
 
 def job_files_in(folder: Path, had_jobs: Callable[[str], bool]) -> tuple[list[Path], list[Path]]:
-    """Its job files, and the TOML files that are neither those nor flows. `had_jobs` takes a real path."""
+    """A folder's job files, and its TOML files that are neither job files nor flows.
+
+    `had_jobs` says whether stored jobs came from a file, given its real path.
+    """
     found, others = [], []
     for path in sorted(folder.iterdir()):
         if not is_toml_name(path.name) or path.is_dir():
@@ -46,7 +49,7 @@ def job_files_in(folder: Path, had_jobs: Callable[[str], bool]) -> tuple[list[Pa
 
 
 def is_toml_name(name: str) -> bool:
-    """Hidden files are an editor's or another tool's."""
+    """Whether this names a TOML file that is not hidden. Hidden files are an editor's or another tool's."""
     return name.lower().endswith(".toml") and not name.startswith(".")
 
 
@@ -59,7 +62,7 @@ def _is_flow(document: dict[str, Any]) -> bool:
 
 
 def read_job_file(path: Path) -> dict[str, JobPatch]:
-    """Each job, under the words that name its place in the file."""
+    """Read a file's jobs. The key of each names its place in the file, for error messages."""
     document = parse_toml(_job_file_text(path), str(path))
     if _is_flow(document):
         raise UserError(f"{path} is a flow file, not a job file.", f'Name it in a job, as flow = "{path.name}".')
@@ -83,8 +86,10 @@ def read_job_file(path: Path) -> dict[str, JobPatch]:
 
 
 def require_one(table: dict[str, Any], options: Iterable[str], place: str) -> None:
+    """Refuse a table that does not have exactly one of these options."""
     keys = list(map(key_name, options))
-    if len(given := [key for key in keys if key in table]) != 1:
+    given = [key for key in keys if key in table]
+    if len(given) != 1:
         found = f"it has {' and '.join(given)}" if given else "it has none"
         raise UserError(f"{place}: it needs exactly one of {', '.join(keys)}, and {found}.")
 
@@ -116,7 +121,10 @@ def dump_job(job: Job) -> str:
 
 
 def _toml(value: Any, may_span_lines: bool = False) -> str:
-    """Lists and tables stay on one line, so that a job is one block that can be cut and pasted whole."""
+    """Write a value as TOML.
+
+    Lists and tables stay on one line, so that a job is one block that can be cut and pasted whole.
+    """
     if isinstance(value, tuple | list):
         return f"[{', '.join(map(_toml, value))}]"
     if isinstance(value, dict):

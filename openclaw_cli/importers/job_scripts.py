@@ -19,7 +19,10 @@ Line = str | tuple[str, ...]  # shell text, or a program and its arguments
 
 
 def with_scripts(patch: JobPatch, workspace: str) -> tuple[JobPatch, list[str]]:
-    """A command that has a folder option gets the file's folder there. Others get the script's whole path."""
+    """Make a job's commands find the scripts beside its file, and return warnings too.
+
+    A command that has an option for its folder gets the file's folder there. Others get the script's whole path.
+    """
     if patch.queue:  # it runs on another machine
         return patch, []
     projects = (patch.projects,) if isinstance(patch.projects, str) else patch.projects or ()
@@ -41,7 +44,7 @@ def with_scripts(patch: JobPatch, workspace: str) -> tuple[JobPatch, list[str]]:
 
 
 class _Finder:
-    """What is there where the command would run anyway stays meant, so that no job that worked changes."""
+    """Finds the scripts beside a job file. A file in the folder where the command runs anyway comes first."""
 
     def __init__(self, folder: str, projects: Sequence[str], workspace: str) -> None:
         self._folder, self._homes = folder, projects or [workspace]
@@ -49,10 +52,11 @@ class _Finder:
         self.in_both: list[str] = []
 
     def scripts(self, line: Line | None) -> set[str]:
+        """The paths in `line` that mean a file beside the job file. Those in both places are added to `in_both`."""
         found = set()
         for name, is_program in _paths(line or ()):
             beside = os.path.join(self._folder, name)
-            usual = next((path for home in self._homes if os.path.exists(path := os.path.join(home, name))), None)
+            usual = next(filter(os.path.exists, (os.path.join(home, name) for home in self._homes)), None)
             if usual and os.path.exists(beside) and not os.path.samefile(usual, beside):
                 self.in_both.append(name)
             # A ./program that is nowhere is looked for beside the file too, so that the warning names that place.

@@ -33,7 +33,7 @@ def pop_first(fields: Fields, *spellings: str) -> Any:
 
 
 def table_at(data: Fields, *keys: str, make: bool = False) -> Fields:
-    """The object under these keys. Where there is none it is an empty one, which only `make` puts into `data`."""
+    """The object under these keys, or an empty one. With `make`, a missing one is added to `data`."""
     for key in keys:
         if make and not isinstance(data.get(key), dict):
             data[key] = {}
@@ -42,7 +42,7 @@ def table_at(data: Fields, *keys: str, make: bool = False) -> Fields:
 
 
 def fit(fields: Fields, shape: type[S], prefix: str, notes: Notes) -> S:
-    """Keys that `shape` lacks are noted, never dropped in silence."""
+    """Convert `fields` to `shape`, and add a note for each key that `shape` lacks."""
     known = keys_of(shape)
     notes += [not_carried(prefix + key) for key in fields if key not in known]
     kept = {key: value for key, value in fields.items() if key in known and value is not None}

@@ -53,28 +53,18 @@ def read_openclaw_config(path: Path) -> ConfigReading:
     warnings += [
         *of_variables,
         *openclaw_folder.find_workspaces(data, folder),
-        *openclaw_folder.name_the_rest(data, folder),
-        *openclaw_settings.name_the_differences(data),
+        *openclaw_folder.warn_of_hooks_and_sign_ins(data, folder),
+        *openclaw_settings.warn_of_differences(data),
         *openclaw_settings.adapt_search(data, variables, left_out),
         *openclaw_settings.adapt_servers(data, left_out),
         *openclaw_settings.adapt_owner(data),
         *openclaw_settings.adapt_channels(data, variables),
     ]
-    hooks = table_at(data, "hooks")
-    took_requests = hooks.get("enabled") is True
-    if took_requests and hooks.get("mappings"):
-        warnings.append("hooks.mappings is not carried over. Have each sender call /hooks/agent or /hooks/job/NAME.")
-    if hooks.get("allowedSessionKeyPrefixes") and hooks.pop("allowRequestSessionKey", None):
-        left_out.append("hooks.allowRequestSessionKey")  # it would come without its limit
-    sections = {name: shape for name, shape in _keys(Config).items() if name in _SECTIONS}
-    if not took_requests:
-        del sections["gateway"]  # its port serves nothing else here
-    config = {name: table for name, table in _keep_entries(data, sections, "", left_out).items() if table}
-    used = secrets.references(config)
-    for name in [each for each in variables if _NOT_OUR_VARIABLES.fullmatch(each)]:
-        if not (name in used and name.startswith("OPENCLAW_") and secrets.is_secret(name)):
-            del variables[name]
-            left_out.append(f"env.{name}")
+    took_requests = table_at(data, "hooks").get("enabled") is True
+    warnings += _adapt_hooks(table_at(data, "hooks"), left_out)
+    # The gateway's port serves only hooks here.
+    config = _keep_sections(data, left_out, with_gateway=took_requests)
+    _drop_foreign_variables(variables, config, left_out)
     return ConfigReading(
         config,
         [one_line(key) for key in left_out],
@@ -84,8 +74,38 @@ def read_openclaw_config(path: Path) -> ConfigReading:
     )
 
 
+def _adapt_hooks(hooks: dict[str, Any], left_out: list[str]) -> list[str]:
+    """Remove from `hooks` what would be unsafe here, and return warnings."""
+    if hooks.get("allowedSessionKeyPrefixes") and hooks.pop("allowRequestSessionKey", None):
+        left_out.append("hooks.allowRequestSessionKey")  # it would come without its limit
+    if hooks.get("enabled") is True and hooks.get("mappings"):
+        return ["hooks.mappings is not carried over. Have each sender call /hooks/agent or /hooks/job/NAME."]
+    return []
+
+
+def _keep_sections(data: dict[str, Any], left_out: list[str], *, with_gateway: bool) -> dict[str, Any]:
+    """The top-level tables that are imported, each cut down to the schema."""
+    sections = {name: shape for name, shape in _keys(Config).items() if name in _SECTIONS}
+    if not with_gateway:
+        del sections["gateway"]
+    return {name: table for name, table in _keep_entries(data, sections, "", left_out).items() if table}
+
+
+def _drop_foreign_variables(variables: dict[str, str], config: dict[str, Any], left_out: list[str]) -> None:
+    """Remove the variables that are not for this program, except OpenClaw's secrets that `config` refers to."""
+    used = secrets.references(config)
+    for name in list(filter(_NOT_OUR_VARIABLES.fullmatch, variables)):
+        is_needed = name in used and name.startswith("OPENCLAW_") and secrets.is_secret(name)
+        if not is_needed:
+            del variables[name]
+            left_out.append(f"env.{name}")
+
+
 def _name_agents(agents: dict[str, Any]) -> None:
-    """OpenClaw folds ids to small letters, and its default agent is the first in the list, not `main`."""
+    """Give agents the ids and the default that OpenClaw would.
+
+    It folds ids to small letters, and its default agent is the first in the list, not `main`.
+    """
     if isinstance(agents.get("entries"), dict):
         agents["entries"] = {_agent_id(name): entry for name, entry in agents["entries"].items()}
     if isinstance(agents.get("list"), list):
@@ -103,27 +123,51 @@ def _agent_id(name: str) -> str:
 def _keep(data: Any, shape: Any, key: str, left_out: list[str]) -> Any:
     """As much of `data` as fits `shape`, or None. The rest is named in `left_out`."""
     below: list[str] = []
-    data = kept = _with_reference(data, key)
-    for member in _members(shape):
-        if isinstance(data, dict) and isinstance(member, type) and issubclass(member, msgspec.Struct):
-            kept = _keep_entries(data, _keys(member), key, below)
-            # A table's own rule may fail for the sake of one key.
-            if not _fits(kept, member):
-                kept = _without_the_bad_key(kept, member, key, below)
-        elif isinstance(data, dict) and get_origin(member) is dict:
-            kept = _keep_entries(data, dict.fromkeys(data, get_args(member)[1]), key, below)
-        elif isinstance(data, list) and get_origin(member) is tuple:
-            items = [_keep(item, get_args(member)[0], f"{key}[{index}]", below) for index, item in enumerate(data)]
-            kept = [item for item in items if item is not None]
-        elif member in (int, float, bool) and isinstance(data, str | float) and not _fits(data, shape):
-            with contextlib.suppress(msgspec.ValidationError):
-                kept = msgspec.convert(data, member, strict=False)  # "18789", or 18789.0
+    data = _with_reference(data, key)
+    if isinstance(data, dict):
+        kept = _keep_table(data, shape, key, below)
+    elif isinstance(data, list):
+        kept = _keep_list(data, shape, key, below)
+    else:
+        kept = _coerced(data, shape)
+    is_emptied = kept is None or (data and not kept)
     # Turning cron off there is how the old scheduler is stopped. It must not stop this one.
-    if kept is None or (data and not kept) or not _fits(kept, shape) or (key, kept) == ("cron.enabled", False):
+    stops_cron = (key, kept) == ("cron.enabled", False)
+    if is_emptied or stops_cron or not _fits(kept, shape):
         left_out.append(key)
         return None
     left_out += below
     return kept
+
+
+def _keep_table(data: dict[str, Any], shape: Any, key: str, left_out: list[str]) -> Any:
+    for member in _members(shape):
+        if get_origin(member) is dict:
+            return _keep_entries(data, dict.fromkeys(data, get_args(member)[1]), key, left_out)
+        if isinstance(member, type) and issubclass(member, msgspec.Struct):
+            kept = _keep_entries(data, _keys(member), key, left_out)
+            # A table's own rule may fail for the sake of one key.
+            return kept if _fits(kept, member) else _without_the_bad_key(kept, member, key, left_out)
+    return data
+
+
+def _keep_list(data: list[Any], shape: Any, key: str, left_out: list[str]) -> list[Any]:
+    for member in _members(shape):
+        if get_origin(member) is tuple:
+            items = [_keep(item, get_args(member)[0], f"{key}[{index}]", left_out) for index, item in enumerate(data)]
+            return [item for item in items if item is not None]
+    return data
+
+
+def _coerced(value: Any, shape: Any) -> Any:
+    """Convert a value such as "18789" or 18789.0 to the number or boolean that `shape` wants, if it can be."""
+    if not isinstance(value, str | float) or _fits(value, shape):
+        return value
+    for member in _members(shape):
+        if member in (int, float, bool):
+            with contextlib.suppress(msgspec.ValidationError):
+                return msgspec.convert(value, member, strict=False)
+    return value
 
 
 def _keep_entries(data: dict[str, Any], shapes: dict[str, Any], key: str, left_out: list[str]) -> dict[str, Any]:
@@ -134,12 +178,15 @@ def _keep_entries(data: dict[str, Any], shapes: dict[str, Any], key: str, left_o
             continue
         if name not in shapes or name == "$include" or _NEVER_TAKEN.fullmatch(inner):
             left_out.append(inner)
-        elif (value := _keep(value, shapes[name], inner, left_out)) is not None:
-            kept[name] = value
+            continue
+        fitting = _keep(value, shapes[name], inner, left_out)
+        if fitting is not None:
+            kept[name] = fitting
     return kept
 
 
 def _without_the_bad_key(table: dict[str, Any], shape: Any, key: str, left_out: list[str]) -> dict[str, Any] | None:
+    """The table without the first key whose removal makes it fit `shape`, or None if there is no such key."""
     for name in table:
         rest = {other: value for other, value in table.items() if other != name}
         if _fits(rest, shape):
@@ -150,12 +197,16 @@ def _without_the_bad_key(table: dict[str, Any], shape: Any, key: str, left_out: 
 
 
 def _with_reference(data: Any, key: str) -> Any:
-    """Each spelling of an environment reference as ${NAME}. None for one that would be taken for plain text here."""
+    """Rewrite each spelling of an environment reference as ${NAME}.
+
+    Returns None for a spelling that would be taken for plain text here.
+    """
     if isinstance(data, dict) and data.get("source") == "env" and re.fullmatch(_VARIABLE, str(data.get("id", ""))):
         return f"${{{data['id']}}}"
     if not isinstance(data, str):
         return data
-    if secrets.is_secret(key) and (bare := re.fullmatch(r"\$([A-Z][A-Z0-9_]*)|([A-Z][A-Z0-9_]*_API_KEY)", data)):
+    bare = re.fullmatch(r"\$([A-Z][A-Z0-9_]*)|([A-Z][A-Z0-9_]*_API_KEY)", data)
+    if bare and secrets.is_secret(key):
         return f"${{{bare[1] or bare[2]}}}"
     text = re.sub(rf"\$\{{env:({_VARIABLE})\}}", r"${\1}", data)
     return None if re.search(rf"\$\{{{_VARIABLE}:|\$\$\{{", text) else text

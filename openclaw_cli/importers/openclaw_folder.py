@@ -21,17 +21,18 @@ def find_workspaces(data: dict[str, Any], folder: Path) -> Iterator[str]:
         for each in (listed if isinstance(listed, list) else ())
         if isinstance(each, dict) and isinstance(each.get("id"), str)
     }
-    yield from _place(defaults, folder, [folder / "workspace"])
+    yield from _set_workspace(defaults, folder, [folder / "workspace"])
     if defaults:
         table_at(data, "agents", make=True)["defaults"] = defaults
     for agent_id, entry in agents.items():
         if isinstance(entry, dict):
             # Only in a roster of several does an agent work in a subfolder of the shared workspace.
             shared = [expanded(str(defaults["workspace"])) / agent_id] if "workspace" in defaults else []
-            yield from _place(entry, folder, [*shared[: len(agents) - 1], folder / f"workspace-{agent_id}"])
+            yield from _set_workspace(entry, folder, [*shared[: len(agents) - 1], folder / f"workspace-{agent_id}"])
 
 
-def _place(agent: dict[str, Any], folder: Path, usual: list[Path]) -> Iterator[str]:
+def _set_workspace(agent: dict[str, Any], folder: Path, usual: list[Path]) -> Iterator[str]:
+    """Set an agent's workspace to the folder that it names, else to the first of `usual` that exists."""
     written = agent.get("workspace")
     if isinstance(written, str) and written.strip():
         if "${" in written:
@@ -45,7 +46,7 @@ def _place(agent: dict[str, Any], folder: Path, usual: list[Path]) -> Iterator[s
 
 
 def find_skills(data: dict[str, Any], folder: Path) -> None:
-    """In OpenClaw's order, which has these before the config's own folders."""
+    """Add OpenClaw's own skill folders to skills.load.extraDirs. They go first, as OpenClaw searches them first."""
     if found := [str(each) for each in (expanded("~/.agents/skills"), folder / "skills") if os.path.isdir(each)]:
         load = table_at(data, "skills", "load", make=True)
         listed = load["extraDirs"] if isinstance(load.get("extraDirs"), list) else []
@@ -53,7 +54,10 @@ def find_skills(data: dict[str, Any], folder: Path) -> None:
 
 
 def take_variables(data: dict[str, Any], folder: Path, left_out: list[str]) -> tuple[dict[str, str], list[str]]:
-    """Those of `env`, under those of .env, as OpenClaw ranks them. Also returns warnings."""
+    """Remove `env` from `data`, and return its variables with those of .env, and warnings.
+
+    As in OpenClaw, .env wins.
+    """
     variables, warnings = read_dotenv(folder / ".env")
     block = table_at(data, "env")
     for prefix, table in (("env", block), ("env.vars", table_at(block, "vars"))):
@@ -72,7 +76,7 @@ def take_variables(data: dict[str, Any], folder: Path, left_out: list[str]) -> t
     return variables, warnings
 
 
-def name_the_rest(data: dict[str, Any], folder: Path) -> Iterator[str]:
+def warn_of_hooks_and_sign_ins(data: dict[str, Any], folder: Path) -> Iterator[str]:
     files = (*folder.glob("hooks/*/HOOK.md"), *folder.glob("workspace/hooks/*/HOOK.md"))
     if hooks := sorted(each.parent.name for each in files):
         yield (

@@ -59,7 +59,7 @@ _KINDS_BY_KEY = {
 
 
 def take_document(data: Any, source: str, intake: Intake) -> str:
-    """A jobs.json, a listing, or one job. Returns how to stop the scheduler that it came from."""
+    """Take the jobs of a jobs.json or a listing, or one job. Returns how to stop their old scheduler."""
     if isinstance(data, dict):
         if data.get("hasMore") is True:
             intake.warn(f"{source} is one page of a longer list. Import the state folder to get every job.")
@@ -84,7 +84,7 @@ def take_document(data: Any, source: str, intake: Intake) -> str:
 
 
 def take_job(written: Any, place: str, intake: Intake, scratch: str | None = None) -> None:
-    """`place` names a job that has neither a name nor an id."""
+    """Hand one job to `intake`, unless it is built into its scheduler. `place` names a job with no name or id."""
     fields = fields_of(written, place) if isinstance(written, dict) else {}
     name = str(fields.get("name") or fields.get("id") or fields.get("jobId") or place)
     payload = fields["payload"] if isinstance(fields.get("payload"), dict) else {}
@@ -94,41 +94,34 @@ def take_job(written: Any, place: str, intake: Intake, scratch: str | None = Non
         if scratch:
             intake.checklists[str(fields.get("agentId") or "main").lower()] = scratch
         intake.note(name, "left out: here the heartbeat is a setting, not a job. openclaw config import brings it.")
-    elif str(fields.get("declarationKey")).startswith(_BUILT_IN_KEYS) or str(fields.get("description")).startswith(
-        "[managed-by=memory-core"
-    ):
+    elif _is_built_in(fields):
         intake.note(name, "left out: built into OpenClaw, and cannot run here.")
     else:
         intake.take(name, partial(_job, written, place, intake), scratch)
 
 
+def _is_built_in(job: Fields) -> bool:
+    has_built_in_key = str(job.get("declarationKey")).startswith(_BUILT_IN_KEYS)
+    return has_built_in_key or str(job.get("description")).startswith("[managed-by=memory-core")
+
+
 def _job(written: Any, place: str, intake: Intake, notes: Notes) -> Job:
+    """Build a job. Each `_take` function removes its keys from `fields`, and what remains must fit `Job`."""
     if not isinstance(written, dict):
         raise UserError("It is not an object with keys.")
     whole = fields_of(written, place)
     turned_off = _take_turned_off(whole)
-    fields = {key: value for key, value in whole.items() if not _NOT_DECLARED.fullmatch(key)}
-    if fields.pop("trigger", None):
-        raise UserError("Trigger scripts are not supported.", "Add the job again with a shell gate: --when CMD.")
-    if not fields.get("pacing"):
-        fields.pop("pacing", None)
-    if fields.get("scheduledToolPolicy") == {"version": 1, "mode": "trusted"}:  # the default: no further limits
-        del fields["scheduledToolPolicy"]
+    fields = _declared(whole)
     job_id = str(pop_first(fields, "id", "jobId") or "").strip()
     created = intake.created_at(pop_first(fields, "createdAtMs", "createdAt"), notes)
     updated = instant_in(pop_first(fields, "updatedAtMs", "updatedAt")) or created
     payload, old_delivery = _take_payload(fields, notes)
-    may_pace = isinstance(payload, AgentTurn) and (
-        payload.tools_allow is None or {"cron", "*"} & {*payload.tools_allow}
-    )
-    if not may_pace and fields.pop("pacing", None):
+    if not _can_pace(payload) and fields.pop("pacing", None):
         notes.append("its pacing is left out, since it has no model with the cron tool to choose the next run.")
     schedule = take_schedule(fields, created, notes)
     target = _take_session_target(fields, payload, notes)
     delivery = _delivery(fields.pop("delivery", None), old_delivery, target, notes)
-    alert = fields.pop("failureAlert", None)
-    if alert is not None and not isinstance(alert, bool):
-        alert = fit(_recipient(fields_of(alert, "failureAlert"), notes), FailureAlert, "failureAlert.", notes)
+    alert = _take_failure_alert(fields, notes)
     if intake.skips_missed and isinstance(schedule, CronSchedule | EverySchedule):
         fields.setdefault("missed", "skip")
     if isinstance(fields.get("agentId"), str):
@@ -147,61 +140,97 @@ def _job(written: Any, place: str, intake: Intake, notes: Notes) -> Job:
         "wakeMode": str(fields.pop("wakeMode", "")).strip().lower() or "now",
     }
     job = fit({"enabled": not turned_off, **fields, **settled}, Job, "", notes)
-    return _unless_masked(replace(job, delivery=delivery, failure_alert=alert))
+    job = replace(job, delivery=delivery, failure_alert=alert)
+    _refuse_masked_urls(job)
+    return job
+
+
+def _declared(job: Fields) -> Fields:
+    """A job's fields without its state, and without the keys that only spell out a default."""
+    fields = {key: value for key, value in job.items() if not _NOT_DECLARED.fullmatch(key)}
+    if fields.pop("trigger", None):
+        raise UserError("Trigger scripts are not supported.", "Add the job again with a shell gate: --when CMD.")
+    if not fields.get("pacing"):
+        fields.pop("pacing", None)
+    if fields.get("scheduledToolPolicy") == {"version": 1, "mode": "trusted"}:  # the default: no further limits
+        del fields["scheduledToolPolicy"]
+    return fields
+
+
+def _can_pace(payload: Payload) -> bool:
+    """Whether the payload has a model with the cron tool, which is what chooses a paced job's next run."""
+    if not isinstance(payload, AgentTurn):
+        return False
+    return payload.tools_allow is None or not {"cron", "*"}.isdisjoint(payload.tools_allow)
+
+
+def _take_failure_alert(job: Fields, notes: Notes) -> FailureAlert | bool | None:
+    alert = job.pop("failureAlert", None)
+    if alert is None or isinstance(alert, bool):
+        return alert
+    return fit(_recipient(fields_of(alert, "failureAlert"), notes), FailureAlert, "failureAlert.", notes)
 
 
 def _take_turned_off(job: Fields) -> bool:
-    """Files written by hand or by a model have other ways to say `enabled: false`. Such a job must not start here."""
+    """Whether the job says `enabled: false` in another way, as files written by hand or by a model do."""
     switches = [str(job.pop(key, "")).lower() for key in ("disabled", "paused")]
     return "true" in switches or str(job.get("status")).lower() in ("disabled", "paused")
 
 
-def _unless_masked(job: Job) -> Job:
+def _refuse_masked_urls(job: Job) -> None:
     alert_to = job.failure_alert.to if isinstance(job.failure_alert, FailureAlert) else None
     targets = (job.delivery.to if job.delivery else None, alert_to, job.ping, *job.deliver_to)
     if any(target and "://" in target and "***" in target for target in targets):
         raise UserError("A URL of it is masked, as listings here print it.", "Move it with cron export and cron apply.")
-    return job
 
 
 def _take_payload(job: Fields, notes: Notes) -> tuple[Payload, Fields]:
-    """Also the delivery keys, which older jobs kept in the payload. The oldest kept both beside the schedule."""
+    """Take the job's payload, and the delivery keys that older jobs kept in it.
+
+    The oldest jobs kept the keys of both beside the schedule.
+    """
     fields = fields_of(job.pop("payload", {}), "payload")
-    for key in [key for key in job if key in keys_of(AgentTurn) or key in _KINDS_BY_KEY or key in _OLD_DELIVERY_KEYS]:
-        fields.setdefault(key, job.pop(key))
+    for key in list(job):
+        if key in keys_of(AgentTurn) or key in _KINDS_BY_KEY or key in _OLD_DELIVERY_KEYS:
+            fields.setdefault(key, job.pop(key))
     old_delivery = {new: fields.pop(old) for old, new in _OLD_DELIVERY_KEYS.items() if old in fields}
     old_delivery |= _take_origin(fields)
     inferred = next((kind for key, kind in _KINDS_BY_KEY.items() if key in fields), "")
     written_kind = str(pop_first(fields, "kind", "type") or inferred)
-    kind = re.sub(r"[\s_-]", "", written_kind.lower())
     fields.pop("toolsAllowIsDefault", None)
+    return _payload(written_kind, fields, notes), old_delivery
+
+
+def _payload(written_kind: str, fields: Fields, notes: Notes) -> Payload:
+    kind = re.sub(r"[\s_-]", "", written_kind.lower())
     fields = {key: value for key, value in fields.items() if value != {} or (kind, key) == ("command", "env")}
     if fields.get("timeoutSeconds") == 0 and kind in ("agentturn", "command"):
         fields["timeoutSeconds"] = UNLIMITED_SECONDS
         notes.append(UNLIMITED_NOTE)
-    payload: Payload
-    if kind == "systemevent":
-        text = pop_first(fields, "text", "message")
-        payload = fit(fields | {"text": text}, SystemEvent, "payload.", notes)
-    elif kind == "agentturn":
-        payload = _agent_turn(fields, notes)
-    elif kind == "command":
-        argv = pop_first(fields, "argv", "command")
-        payload = fit(fields | {"argv": shell(argv) if isinstance(argv, str) else argv}, Command, "payload.", notes)
-    elif kind == "reminder":
-        payload = fit(fields, Reminder, "payload.", notes)
-    elif kind == "flow":
-        payload = fit(fields, FlowFile, "payload.", notes)
-    elif kind == "script":
-        raise UserError("Script payloads are not supported.", "Add the job again with --command.")
-    else:
-        found = f"The payload kind {written_kind!r} is unknown." if kind else "It has no payload that can be run."
-        raise UserError(found, "Add the job again with --message, --command or --system-event.")
-    return payload, old_delivery
+    match kind:
+        case "systemevent":
+            text = pop_first(fields, "text", "message")
+            return fit(fields | {"text": text}, SystemEvent, "payload.", notes)
+        case "agentturn":
+            return _agent_turn(fields, notes)
+        case "command":
+            argv = pop_first(fields, "argv", "command")
+            return fit(fields | {"argv": shell(argv) if isinstance(argv, str) else argv}, Command, "payload.", notes)
+        case "reminder":
+            return fit(fields, Reminder, "payload.", notes)
+        case "flow":
+            return fit(fields, FlowFile, "payload.", notes)
+        case "script":
+            raise UserError("Script payloads are not supported.", "Add the job again with --command.")
+    found = f"The payload kind {written_kind!r} is unknown." if kind else "It has no payload that can be run."
+    raise UserError(found, "Add the job again with --message, --command or --system-event.")
 
 
 def _take_origin(payload: Fields) -> Fields:
-    """nanobot answers in the chat that a job was made in, though it stores `deliver: false` beside it."""
+    """Take the chat that a nanobot job was made in, as delivery keys.
+
+    nanobot answers there, though it stores `deliver: false` beside it.
+    """
     channel, chat = payload.pop("originChannel", None), payload.pop("originChatId", None)
     about = [payload.pop(key, None) for key in ("originMetadata", "channelMeta")]
     pop_first(payload, "sessionKey", "bindingVersion")
@@ -270,7 +299,10 @@ def _delivery(written: Any, old: Fields, target: str, notes: Notes) -> Delivery 
 
 
 def _recipient(fields: Fields, notes: Notes) -> Fields:
-    """A delivery or an alert, with a channel that exists here. A chat id is often written as a number."""
+    """Mend the channel and ids of a delivery or an alert.
+
+    An unknown channel becomes the inbox, and an id that is written as a number becomes text.
+    """
     if isinstance(fields.get("channel"), str):
         channel = fields["channel"] = fields["channel"].strip().lower() or None
         is_used = channel and channel != "last" and fields.get("mode", "announce") == "announce"

@@ -39,25 +39,22 @@ _KIND_ALIASES = {"interval": "every", "once": "at", "onexit": "on-exit"}
 
 
 def take_schedule(job: Fields, created: int, notes: Notes) -> Schedule:
-    """Removes the schedule's keys from `job`. An interval with no anchor counts from `created`, as in OpenClaw."""
+    """Read a job's schedule, and remove its keys from `job`.
+
+    An interval with no anchor counts from `created`, as in OpenClaw.
+    """
     written = pop_first(job, "schedule", "cron")
     if written is None:
         raise UserError("It has no schedule.")
     fields = _from_text(written) if isinstance(written, str) else fields_of(written, "schedule")
-    inferred = next((kind for kind, keys in _KEYS_BY_KIND.items() if any(key in fields for key in keys)), "")
-    kind = str(pop_first(fields, "kind", "type") or inferred).strip().lower()
-    kind = _KIND_ALIASES.get(kind, kind)
+    kind = _take_kind(fields)
     if kind in _EVENT_KINDS:
         return fit(fields, _EVENT_KINDS[kind], "schedule.", notes)
-    if kind not in _KEYS_BY_KIND:
-        kinds = ", ".join((*_KEYS_BY_KIND, *_EVENT_KINDS))
-        raise UserError(f"The schedule kind {kind!r} is unknown.", f"The kinds are {kinds}.")
     key = next((key for key in _KEYS_BY_KIND[kind] if key in fields), None)
     if key is None:
         raise UserError(f"Its {kind} schedule has no {_KEYS_BY_KIND[kind][0]}.")
     value = pop_first(fields, *_KEYS_BY_KIND[kind])
-    zones = [pop_first(holder, "tz", "timezone", "timeZone") for holder in (fields, job)]
-    tz = next((str(zone).strip() or None for zone in zones if zone), None)
+    tz = _take_zone(fields, job)
     schedule: Schedule
     if kind == "at":
         notes += [not_carried(f"schedule.{name}") for name in fields]
@@ -67,12 +64,29 @@ def take_schedule(job: Fields, created: int, notes: Notes) -> Schedule:
         schedule = replace(cron_schedule(schedule.expr, tz), stagger_ms=schedule.stagger_ms)
     elif kind == "every":
         schedule = fit(
-            {"anchorMs": created, **fields, "everyMs": _length(key, value)}, EverySchedule, "schedule.", notes
+            {"anchorMs": created, **fields, "everyMs": _interval_ms(key, value)}, EverySchedule, "schedule.", notes
         )
     else:
         schedule = fit({"anchorMs": created, **fields, "rule": value, "tz": tz}, RruleSchedule, "schedule.", notes)
     check_schedule(schedule)
     return schedule
+
+
+def _take_kind(fields: Fields) -> str:
+    """Take the schedule's kind, or tell it from the other keys."""
+    inferred = next((kind for kind, keys in _KEYS_BY_KIND.items() if any(key in fields for key in keys)), "")
+    kind = str(pop_first(fields, "kind", "type") or inferred).strip().lower()
+    kind = _KIND_ALIASES.get(kind, kind)
+    known = (*_KEYS_BY_KIND, *_EVENT_KINDS)
+    if kind not in known:
+        raise UserError(f"The schedule kind {kind!r} is unknown.", f"The kinds are {', '.join(known)}.")
+    return kind
+
+
+def _take_zone(schedule: Fields, job: Fields) -> str | None:
+    """Take the zone from both the schedule and the job. The schedule's wins."""
+    zones = [pop_first(holder, "tz", "timezone", "timeZone") for holder in (schedule, job)]
+    return next((str(zone).strip() or None for zone in zones if zone), None)
 
 
 def _from_text(text: str) -> Fields:
@@ -84,7 +98,7 @@ def _from_text(text: str) -> Fields:
     return {"expr": text} if text.startswith("@") or len(text.split()) >= 5 else {"at": text}
 
 
-def _length(key: str, value: Any) -> Any:
+def _interval_ms(key: str, value: Any) -> Any:
     if isinstance(value, str) and is_duration(value):
         return parse_duration(value)
     if key in ("every", "interval"):

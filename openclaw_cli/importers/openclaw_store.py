@@ -24,7 +24,7 @@ _USE_A_LISTING = "Import the output of OpenClaw's `cron list --all --json` inste
 
 
 def take_store(path: Path, intake: Intake) -> int:
-    """Returns the number of jobs that the store holds."""
+    """Hand the store's jobs to `intake`, and return how many it holds."""
     try:
         with draft_folder() as folder:
             copy = Path(folder, "store")
@@ -58,10 +58,13 @@ def _rows(database: sqlite3.Connection) -> tuple[list[tuple[str, str, str | None
 
 
 def _copy_at_rest(path: Path, copy: Path) -> None:
-    """Commits may go on meanwhile: SQLite drops a torn end of the log. A checkpoint or a restarted log may not."""
+    """Copy a store and its log, again until no checkpoint or restart of the log came meanwhile.
+
+    Commits may go on, since SQLite drops a torn end of the log.
+    """
     log, log_copy = Path(f"{path}-wal"), Path(f"{copy}-wal")
     for _ in range(_ATTEMPTS):
-        before = _mark(path, log)
+        before = _version(path, log)
         if before[0] > MAX_BYTES:
             raise UserError(f"{path} is over the limit of {MAX_BYTES // 1024**3} GiB.", _USE_A_LISTING)
         shutil.copyfile(path, copy)
@@ -69,12 +72,13 @@ def _copy_at_rest(path: Path, copy: Path) -> None:
             shutil.copyfile(log, log_copy)
         except FileNotFoundError:
             log_copy.unlink(missing_ok=True)
-        if _mark(path, log) == before:
+        if _version(path, log) == before:
             return
     raise UserError(f"{path} kept changing while it was read.", "Stop OpenClaw's gateway and import again.")
 
 
-def _mark(path: Path, log: Path) -> tuple[int, int, bytes]:
+def _version(path: Path, log: Path) -> tuple[int, int, bytes]:
+    """The store's size and time and its log's header, which a checkpoint or a restart of the log changes."""
     status = path.stat()
     try:
         with log.open("rb") as file:

@@ -47,6 +47,8 @@ class Reading(Record, frozen=True):
 
 
 class Intake:
+    """Collects the jobs of one source, with those that were rejected and the warnings."""
+
     def __init__(self, now: int, folder: Path | None = None) -> None:
         self.now = now
         self.folder = folder  # the other program's state folder, if the source lies in one
@@ -58,15 +60,18 @@ class Intake:
         self._rejected: list[Rejected] = []
         self._warnings: list[str] = []
         self._names_by_note: dict[str, list[str]] = {}
-        self._twins: Counter[str] = Counter()
+        self._times_seen: Counter[str] = Counter()
 
     def stable_id(self, content: str) -> str:
-        """The same on every reading. Identical twins are told apart by their order."""
-        self._twins[content] += 1
-        return str(uuid.uuid5(_ID_NAMESPACE, f"{self._twins[content]} {content}"))
+        """Make an id from a job's content, the same on every reading. Identical jobs are told apart by their order."""
+        self._times_seen[content] += 1
+        return str(uuid.uuid5(_ID_NAMESPACE, f"{self._times_seen[content]} {content}"))
 
     def created_at(self, written: object, notes: Notes, tz: str | None = None) -> int:
-        """An interval or a rule with no anchor counts from here, so a wrong time would move every slot."""
+        """Read a job's time of creation, or give now if it is not in the past.
+
+        An interval or a rule with no anchor counts from this time, so a wrong one would move every slot.
+        """
         instant = instant_in(written, tz)
         if instant and instant <= self.now + DAY:  # another machine's clock may be ahead
             return instant
@@ -75,13 +80,14 @@ class Intake:
         return self.now
 
     def take(self, name: str, build: Callable[[Notes], Job], scratch: str | None = None) -> None:
+        """Build and check one job, and keep it or reject it. `scratch` is the job's own notes from run to run."""
         if len(self._jobs) + len(self._rejected) >= MAX_JOBS:
             raise UserError(f"The source is over the limit of {MAX_JOBS:,} jobs.", "Import it in parts.")
         notes: Notes = []
         try:
             job = _within_our_rules(build(notes), notes)
-            if twin := self._jobs.get(job.id):
-                raise UserError(f"Its id {job.id} is also the id of {twin.name}.", "Give it an id of its own.")
+            if other := self._jobs.get(job.id):
+                raise UserError(f"Its id {job.id} is also the id of {other.name}.", "Give it an id of its own.")
             check_job(job)
             job = self._disabled_if_over(job, notes)
         except UserError as error:
@@ -97,7 +103,7 @@ class Intake:
         self._rejected.append(Rejected(one_line(name), one_line(str(error), 500)))
 
     def note(self, name: str, note: str) -> None:
-        """Jobs with the same note share one warning."""
+        """Add a warning about one job. Jobs with the same note share one warning."""
         self._names_by_note.setdefault(one_line(note, 500), []).append(one_line(name))
 
     def warn(self, text: str) -> None:
@@ -126,12 +132,13 @@ def instant_in(written: object, tz: str | None = None) -> int | None:
         return next((ms for ms in (int(float(text)), int(float(text) * SECOND)) if ms in MILLISECONDS), None)
     if re.match(r"[0-9]{4}-", text):
         with contextlib.suppress(UserError):
-            return instant if (instant := parse_instant(text, tz, 0)) in MILLISECONDS else None
+            instant = parse_instant(text, tz, 0)
+            return instant if instant in MILLISECONDS else None
     return None
 
 
 def _within_our_rules(job: Job, notes: Notes) -> Job:
-    """Other schedulers store what `cron add` would refuse. Where that does not change what runs, it is mended."""
+    """Mend what `cron add` would refuse in a job, where that does not change what runs."""
     if re.search(r"[\s/]", job.id):
         notes.append("an id here holds no space or slash, so it has a new one.")
         job = replace(job, id=str(uuid.uuid5(_ID_NAMESPACE, job.id)))
@@ -153,8 +160,9 @@ def shared_warnings(names_by_note: dict[str, list[str]]) -> list[str]:
 
 
 def sendable_channel(channel: str, notes: Notes) -> bool:
-    """A plugin may have given the other program any channel. The caller sends such a job's messages to the inbox."""
-    if not (known := is_channel(channel)):
+    """Whether this channel exists here. If not, note that the job's messages go to the inbox."""
+    known = is_channel(channel)
+    if not known:
         notes.append(f"there is no channel {channel} here, so its messages go to the inbox. See cron edit --channel.")
     return known
 

@@ -20,7 +20,7 @@ _AUTOMATIONS = ("automation.toml", "*/automation.toml", "automations/*/automatio
 
 
 def read_jobs(source: str, now: int, stdin: Callable[[], bytes]) -> Reading:
-    """`source` is a file, a folder, or - for `stdin`, which need not give more than MAX_BYTES + 1."""
+    """Read the jobs in a file, a folder, or `stdin` for "-". `stdin` need not give more than MAX_BYTES + 1."""
     path = Path(os.path.expanduser(source))
     intake = Intake(now, None if source == "-" else _state_folder(path))
     intake.skips_missed = _skips_missed(intake)
@@ -34,13 +34,19 @@ def read_jobs(source: str, now: int, stdin: Callable[[], bytes]) -> Reading:
 
 
 def _state_folder(source: Path) -> Path | None:
+    """The other program's state folder, if the source is one or lies in one."""
     folder = Path(os.path.abspath(source if os.path.isdir(source) else source.parent))
-    return folder.parent if folder.name in ("cron", "state") else folder if os.path.isdir(source) else None
+    if folder.name in ("cron", "state"):
+        return folder.parent
+    return folder if os.path.isdir(source) else None
 
 
 def _skips_missed(intake: Intake) -> bool:
-    """OpenClaw says this once, in its config. Here each job does."""
-    if not intake.folder or not os.path.isfile(file := intake.folder / "openclaw.json"):
+    """Whether OpenClaw's config sets cron.skipMissedJobs. Here that is a setting of each job."""
+    if not intake.folder:
+        return False
+    file = intake.folder / "openclaw.json"
+    if not os.path.isfile(file):
         return False
     try:
         config = parse_json(read_text(file), str(file))
@@ -51,6 +57,7 @@ def _skips_missed(intake: Intake) -> bool:
 
 
 def _take_file(path: Path, intake: Intake) -> str:
+    """Hand a file's jobs to `intake`. Like each `_take` function, it returns how to stop the old scheduler."""
     try:
         # Opened once, since it may be a pipe: cron import <(crontab -l)
         with path.open("rb") as file:
@@ -90,6 +97,10 @@ def _take_folder(folder: Path, intake: Intake) -> str:
         return _take_file(job_list, intake)
     if store:
         return openclaw_jobs.HINT
+    return _take_automations(folder, intake)
+
+
+def _take_automations(folder: Path, intake: Intake) -> str:
     automations = sorted(path for pattern in _AUTOMATIONS for path in folder.glob(pattern))
     automations = automations or sorted(path for path in folder.glob("*.toml") if path.name != "config.toml")
     if not automations:

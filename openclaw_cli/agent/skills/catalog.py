@@ -65,11 +65,11 @@ class Catalog:
 
     @cached_property
     def skills(self) -> list[Skill]:
-        """One for each name, in order of precedence."""
+        """One skill for each name, in order of precedence."""
         copies: dict[str, dict[Path, SkillFolder]] = {}
         for folder in self._read(self.places):
             copies.setdefault(folder.name.casefold(), {}).setdefault(folder.path, folder)
-        return [self._judge(list(each.values())) for each in copies.values()]
+        return [self._evaluate(list(each.values())) for each in copies.values()]
 
     def find(self, name: str) -> Skill:
         wanted = name.strip().casefold()
@@ -82,7 +82,8 @@ class Catalog:
         raise UserError(f"There is no skill named {name!r}.", advice or where)
 
     def require(self, name: str) -> Skill:
-        if (skill := self.find(name)).problem:
+        skill = self.find(name)
+        if skill.problem:
             raise UserError(f"The skill {skill.name} cannot be used. {skill.problem}")
         return skill
 
@@ -97,40 +98,44 @@ class Catalog:
         for place in places:
             yield from read_place(self._settings.paths, place, self._writable)
 
-    def _judge(self, copies: list[SkillFolder]) -> Skill:
+    def _evaluate(self, copies: list[SkillFolder]) -> Skill:
+        """Choose among the folders of one name, and work out whether the run can use that skill."""
         entry = self._entries.get(copies[0].name.casefold(), SkillEntry())
         owner = self._owner(entry, copies) if entry.has_variables or entry.path else copies[0]
         folder = owner or copies[0]
         key = f"skills.entries.{folder.name}"
-        given = {*entry.env, *([folder.metadata.primary_env] if entry.api_key else ())}
-        missing = find_missing(
-            folder.metadata,
-            self._settings.written,
-            lambda name: os.sep not in name and shutil.which(name),
-            lambda name: name in given or (name in self._rights.secrets and os.environ.get(name)),
-        )
-        if always := is_true(folder.metadata.always):
-            missing = {kind: names if kind == "os" else [] for kind, names in missing.items()}
+        missing = self._missing(entry, folder)
         skill = Skill(folder, entry.enabled, missing, None, tuple(each.path for each in copies if each is not folder))
         try:
-            if not entry.enabled:
-                raise UserError("It is turned off.", f"Run: openclaw config set {shlex.quote(f'{key}.enabled')} true")
-            if folder.problem:
-                raise UserError(folder.problem)
-            if lacks := in_words(missing):
-                raise UserError(lacks, _remedy(missing, key))
+            _check_ready(skill, key)
             if not owner:
                 raise _not_the_owner(entry, folder, key)
             variables = self._variables(entry, folder, key)
-            programs = () if always else tuple(self._programs_of(folder))
+            programs = () if is_true(folder.metadata.always) else tuple(self._programs_of(folder))
             shown = [str(each) for each in (folder.path, *programs) if not each.is_relative_to(self._home)]
             self._settings.policy.check_rights(Rights(allow_read=tuple(shown), secrets=tuple(variables)))
         except UserError as error:
             return msgspec.structs.replace(skill, problem=str(error))
         return msgspec.structs.replace(skill, variables=variables, programs=programs)
 
+    def _missing(self, entry: SkillEntry, folder: SkillFolder) -> Missing:
+        """What the skill requires and the run lacks. For a skill marked `always`, only the system counts."""
+        given = {*entry.env, *([folder.metadata.primary_env] if entry.api_key else ())}
+        missing = find_missing(
+            folder.metadata,
+            self._settings.written,
+            has_program=lambda name: os.sep not in name and shutil.which(name),
+            has_variable=lambda name: name in given or (name in self._rights.secrets and os.environ.get(name)),
+        )
+        if is_true(folder.metadata.always):
+            return {kind: names if kind == "os" else [] for kind, names in missing.items()}
+        return missing
+
     def _owner(self, entry: SkillEntry, copies: list[SkillFolder]) -> SkillFolder | None:
-        """The copy that the entry is for. A model can make a copy of any name, so its own never takes another's."""
+        """The copy that gets the entry's variables, or None if that is unclear.
+
+        A model can make a skill of any name, so a copy that it can write never takes another's variables.
+        """
         if entry.path:
             named = self._settings.paths.state / expanded(entry.path)
             return next((each for each in copies if each.path == real(named)), None)
@@ -166,7 +171,17 @@ class Catalog:
             yield from self._programs.needed_for(choices, may_show=folder.protected)
 
 
-def _remedy(missing: Missing, key: str) -> str:
+def _check_ready(skill: Skill, key: str) -> None:
+    """Raise if the skill is turned off, cannot be read, or lacks what it requires. `key` is its place in the config."""
+    if not skill.enabled:
+        raise UserError("It is turned off.", f"Run: openclaw config set {shlex.quote(f'{key}.enabled')} true")
+    if skill.folder.problem:
+        raise UserError(skill.folder.problem)
+    if lacks := in_words(skill.missing):
+        raise UserError(lacks, _how_to_supply(skill.missing, key))
+
+
+def _how_to_supply(missing: Missing, key: str) -> str:
     if missing["os"]:
         return ""
     remedies = ["Install what is missing on the gateway's PATH."] if missing["bins"] or missing["anyBins"] else []
@@ -186,7 +201,7 @@ def _not_the_owner(entry: SkillEntry, folder: SkillFolder, key: str) -> UserErro
 
 
 def mentioned_names(message: str) -> list[str]:
-    """What a prompt calls a skill: "the trello skill", or "skill `trello`"."""
+    """The names that a prompt calls a skill, as in "use the trello skill" or "skill `trello`"."""
     quoted, name = "[`'\"“”]", r"([\w-]{1,64})"
     pattern = rf"\b(?:use|using|run|with|follow|via) (?:the|my|your|our) {quoted}?{name}{quoted}? skill\b"
     found = re.findall(rf"{pattern}|\bskill {quoted}{name}{quoted}", message, re.IGNORECASE)
@@ -195,7 +210,10 @@ def mentioned_names(message: str) -> list[str]:
 
 
 def mentions(message: str, name: str) -> bool:
-    """A skill's name is often an ordinary word, so it counts only beside the word skill, or as $name."""
+    """Whether a prompt names this skill.
+
+    A skill's name is often an ordinary word, so it counts only beside the word skill, or as $name.
+    """
     exact = rf"(?<![a-z0-9-])(?:{re.escape(name)})(?![a-z0-9-])"
     pattern = rf"\${exact}|{exact}\W{{0,3}}(?:skill|技能)|(?:skills?|技能)\W{{0,3}}{exact}"
     return bool(re.search(pattern, message, re.IGNORECASE))

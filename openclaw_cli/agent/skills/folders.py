@@ -67,61 +67,76 @@ def real(path: Path) -> Path:
 
 def read_place(paths: Paths, place: Place, writable: Sequence[Path]) -> Iterator[SkillFolder]:
     """Every skill there, the broken ones too. `writable` are the resolved folders in which models work."""
-    waiting, seen, left, count = deque([(place.path, 0)]), set(), MAX_ENTRIES, 0
+    waiting = deque([(place.path, 0)])
+    seen: set[Path] = set()
+    entries_left, skills_read = MAX_ENTRIES, 0
     while waiting:
         folder, depth = waiting.popleft()
-        if (target := real(folder)) in seen or not os.path.isdir(folder):
+        target = real(folder)
+        if target in seen or not os.path.isdir(folder):
             continue
         seen.add(target)
-        holder = _holder(paths, folder, writable)
-        unread = SkillFolder(folder.name, place.source, folder / "SKILL.md", protected=not holder)
+        root = _writable_root(paths, folder, writable)
+        unread = SkillFolder(folder.name, place.source, folder / "SKILL.md", protected=not root)
         try:
-            if holder and not target.is_relative_to(holder):
-                raise UserError(
-                    f"{folder} links to a place outside {holder}, and a model could have made that link.",
-                    "Copy the folder there, or name its real place in skills.load.extraDirs.",
-                )
-            with os.scandir(folder) as entries:
-                names = sorted(entry.name for entry in islice(entries, left + 1))
-        except (UserError, OSError) as error:
-            cause = f"Cannot read {folder}: {error.strerror}." if isinstance(error, OSError) else str(error)
-            yield msgspec.structs.replace(unread, problem=cause)
+            names = _list_folder(folder, root, entries_left + 1)
+        except UserError as error:
+            yield msgspec.structs.replace(unread, problem=str(error))
             continue
-        left -= len(names)
+        entries_left -= len(names)
         file = next((name for name in names if name.lower() == "skill.md"), None)
-        if left < 0 or (file and count == MAX_SKILLS):
-            limit = f"{MAX_ENTRIES:,} files and folders" if left < 0 else f"{MAX_SKILLS} skills"
+        if entries_left < 0 or (file and skills_read == MAX_SKILLS):
+            limit = f"{MAX_ENTRIES:,} files and folders" if entries_left < 0 else f"{MAX_SKILLS} skills"
             problem = f"{place.path} holds over {limit}, so this one and those after it were not read. Remove some."
             yield msgspec.structs.replace(unread, problem=problem)
             return
         if file:
-            count += 1
+            skills_read += 1
             # The file alone may be a link into a folder that a model writes.
-            holder = holder or _holder(paths, folder / file, writable)
-            yield _read(paths, SkillFolder(folder.name, place.source, target / file, protected=not holder), holder)
+            root = root or _writable_root(paths, folder / file, writable)
+            yield _read(paths, SkillFolder(folder.name, place.source, target / file, protected=not root), root)
         elif depth < MAX_DEPTH:
-            waiting += ((folder / name, depth + 1) for name in names if name[0] != "." and name != "node_modules")
+            waiting += ((folder / name, depth + 1) for name in filter(_is_searched, names))
 
 
-def _holder(paths: Paths, path: Path, writable: Sequence[Path]) -> Path | None:
+def _is_searched(name: str) -> bool:
+    return not name.startswith(".") and name != "node_modules"
+
+
+def _list_folder(folder: Path, root: Path | None, most: int) -> list[str]:
+    """Up to `most` of a folder's names, sorted. Refuses a link that leads out of its writable `root`."""
+    if root and not real(folder).is_relative_to(root):
+        raise UserError(
+            f"{folder} links to a place outside {root}, and a model could have made that link.",
+            "Copy the folder there, or name its real place in skills.load.extraDirs.",
+        )
+    try:
+        with os.scandir(folder) as entries:
+            return sorted(entry.name for entry in islice(entries, most))
+    except OSError as error:
+        raise UserError(f"Cannot read {folder}: {error.strerror}.") from None
+
+
+def _writable_root(paths: Paths, path: Path, writable: Sequence[Path]) -> Path | None:
     """The folder through which a model could change what is at this path."""
     state = real(paths.state)
     for folder in writable:
         # A workspace may enclose the state folder, which its model still cannot reach.
         encloses = state.is_relative_to(folder) and real(path).is_relative_to(state)
-        if not (encloses and path.is_relative_to(paths.state)) and (
-            real(path) == folder or leads_through(path, folder)
-        ):
+        if encloses and path.is_relative_to(paths.state):
+            continue
+        if real(path) == folder or leads_through(path, folder):
             return folder
     return None
 
 
-def _read(paths: Paths, skill: SkillFolder, holder: Path | None) -> SkillFolder:
+def _read(paths: Paths, skill: SkillFolder, root: Path | None) -> SkillFolder:
     source = str(skill.file)
     try:
-        text = decode_text(_load(paths, skill.file, holder), source, MAX_BYTES)
+        text = decode_text(_load(paths, skill.file, root), source, MAX_BYTES)
         front, body = parse_front_matter(text, source, _FrontMatter, _EXAMPLE, MAX_FRONT_MATTER_CHARS)
-        if not re.fullmatch(_NAME, name := front.name or skill.name):
+        name = front.name or skill.name
+        if not re.fullmatch(_NAME, name):
             raise UserError(f"{source}: a name is at most 64 letters, digits and hyphens.", "Change its name: line.")
         skill = msgspec.structs.replace(skill, name=name, description=" ".join(front.description.split()))
         if not skill.description:
@@ -133,9 +148,9 @@ def _read(paths: Paths, skill: SkillFolder, holder: Path | None) -> SkillFolder:
     return msgspec.structs.replace(skill, body=body, homepage=homepage, manual=is_true(front.manual), metadata=metadata)
 
 
-def _load(paths: Paths, file: Path, holder: Path | None) -> bytes:
+def _load(paths: Paths, file: Path, root: Path | None) -> bytes:
     try:
-        with open_in_workspace(paths, holder, file) if holder else open_regular(real(file), shown="it") as opened:
+        with open_in_workspace(paths, root, file) if root else open_regular(real(file), shown="it") as opened:
             return opened.read(MAX_BYTES + 1)
     except OSError as error:
         raise UserError(f"Cannot read {file}: {error.strerror}.", "Check the file and its permissions.") from None

@@ -19,6 +19,8 @@ _HOW = (
     "In that file, {baseDir} and relative paths mean the file's folder."
 )
 
+_Variables = dict[str, tuple[str, str]]  # for each variable, the skill that sets it and its value
+
 
 class Offer(NamedTuple):
     prompt: str = ""
@@ -32,43 +34,73 @@ class Offer(NamedTuple):
 
 
 def make_offer(settings: Settings, catalog: Catalog, turn: AgentTurn, workdir: Path) -> Offer:
-    """Raises if a skill that the turn names cannot be had."""
-    named = list({skill.name: skill for skill in map(catalog.require, turn.skills)}.values())
-    taken: dict[str, tuple[str, str]] = {}
-    for skill in named:
-        if clash := _clash(skill, taken):
-            raise UserError(f"The skill {skill.name} cannot be used. {clash}")
-    sections = [_whole(skill) for skill in named]
-    if not (barred := _why_none_is_listed(turn)) or _speaks_of_skills(turn.message):
+    """Give a turn the skills that it names in full, and a list of the others. Raises if a named one cannot be had."""
+    variables: _Variables = {}
+    named = _named_skills(catalog, turn, variables)
+    barred = _why_none_is_listed(turn)
+    others = []
+    if not barred or _speaks_of_skills(turn.message):
         others = [skill for skill in catalog.skills if skill not in named]
-    else:
-        others = []
-    lines, listed, reasons, cut = [], [], {}, 0
-    left = settings.config.skills.limits.max_skills_prompt_chars
+    listing = _Listing(settings.config.skills.limits.max_skills_prompt_chars, real(workdir), variables, barred)
     for skill in others:
-        line = _line(skill, real(workdir))
+        listing.add(skill)
+    sections = [_whole(skill) for skill in named]
+    if listing.lines:
+        sections.append("\n".join([_HOW, *listing.lines]))
+    return Offer(
+        prompt=well_formed(settings.redact("\n\n".join(sections))),
+        skills=(*named, *listing.skills),
+        warnings=tuple(_warnings(catalog, turn.message, listing)),
+        left_out=() if barred else tuple(each.name for each in others if each.problem and each.enabled),
+    )
+
+
+def _named_skills(catalog: Catalog, turn: AgentTurn, variables: _Variables) -> list[Skill]:
+    named = list({skill.name: skill for skill in map(catalog.require, turn.skills)}.values())
+    for skill in named:
+        if clash := _claim_variables(skill, variables):
+            raise UserError(f"The skill {skill.name} cannot be used. {clash}")
+    return named
+
+
+class _Listing:
+    """The prompt's list of skills, and why each other skill is not on it."""
+
+    def __init__(self, max_chars: int, workdir: Path, variables: _Variables, barred: str | None) -> None:
+        self._chars_left = max_chars
+        self._workdir = workdir
+        self._variables = variables
+        self._barred = barred  # why the run gets no list
+        self.lines: list[str] = []
+        self.skills: list[Skill] = []
+        self.reasons: dict[str, str] = {}  # by the skill's name
+        self.cut = 0  # how many did not fit
+
+    def add(self, skill: Skill) -> None:
+        line = _line(skill, self._workdir)
         by_name = f"Give it --skill {skill.name}."
         if skill.problem:
-            reasons[skill.name] = skill.problem
-        elif barred or skill.folder.manual:
-            reasons[skill.name] = f"{barred or 'It sets disable-model-invocation'}, so it is not listed. {by_name}"
-        elif len(line) >= left:
-            reasons[skill.name] = f"The list of skills is full. {by_name}"
-            cut += 1
-        elif clash := _clash(skill, taken):
-            reasons[skill.name] = clash
+            self.reasons[skill.name] = skill.problem
+        elif self._barred or skill.folder.manual:
+            why = self._barred or "It sets disable-model-invocation"
+            self.reasons[skill.name] = f"{why}, so it is not listed. {by_name}"
+        elif len(line) >= self._chars_left:
+            self.reasons[skill.name] = f"The list of skills is full. {by_name}"
+            self.cut += 1
+        elif clash := _claim_variables(skill, self._variables):
+            self.reasons[skill.name] = clash
         else:
-            left -= len(line) + 1
-            lines.append(line)
-            listed.append(skill)
-    warnings = [RunWarning("skill_unavailable", each) for each in _unmet(catalog, turn.message, reasons)]
-    if cut:
+            self._chars_left -= len(line) + 1
+            self.lines.append(line)
+            self.skills.append(skill)
+
+
+def _warnings(catalog: Catalog, message: str, listing: _Listing) -> Iterator[RunWarning]:
+    for text in _unmet(catalog, message, listing.reasons):
+        yield RunWarning("skill_unavailable", text)
+    if listing.cut:
         remedy = "Turn some off, or raise skills.limits.maxSkillsPromptChars."
-        warnings.append(RunWarning("prompt_cut", f"{plural(cut, 'skill')} did not fit in the prompt. {remedy}"))
-    if lines:
-        sections.append("\n".join([_HOW, *lines]))
-    left_out = () if barred else tuple(each.name for each in others if each.problem and each.enabled)
-    return Offer(well_formed(settings.redact("\n\n".join(sections))), (*named, *listed), tuple(warnings), left_out)
+        yield RunWarning("prompt_cut", f"{plural(listing.cut, 'skill')} did not fit in the prompt. {remedy}")
 
 
 def _why_none_is_listed(turn: AgentTurn) -> str | None:
@@ -80,12 +112,15 @@ def _why_none_is_listed(turn: AgentTurn) -> str | None:
 
 
 def _speaks_of_skills(message: str) -> bool:
-    """A light run looks at no folder unless its prompt may be counting on a skill."""
+    """Whether the prompt may be counting on a skill. If not, a run that gets no list reads no skill folder."""
     return any(word in message.lower() for word in ("skill", "技能", "$"))
 
 
-def _clash(skill: Skill, taken: dict[str, tuple[str, str]]) -> str | None:
-    """Commands have one environment, so a skill must not be handed another's value. Notes its own in `taken`."""
+def _claim_variables(skill: Skill, taken: _Variables) -> str | None:
+    """Add the skill's variables to `taken`, or return why they clash with another skill's.
+
+    Commands have one environment, so a skill must not be handed another's value.
+    """
     for name, value in skill.variables.items():
         if name in taken and taken[name][1] != value:
             return f"The skill {taken[name][0]} sets {name} to another value. Use --light-context, and name one."

@@ -29,15 +29,19 @@ class Programs:
         self._in_sight = [*map(Path, _SYSTEM), home, *(real(Path(each)) for each in rights.allow_read)]
 
     def needed_for(self, choices: Sequence[str], *, may_show: bool) -> list[Path]:
-        """The files to show the sandbox so that one of these programs starts. Only the operator's skill may ask."""
+        """The files to show the sandbox so that one of these programs starts.
+
+        Raises if that takes a grant. `may_show` is for a skill that no model can write.
+        """
         found = [Path(path) for name in choices if os.sep not in name for path in _on_path(name)]
         if not found or not self._confined or not self._allowed.isdisjoint(choices):
             return []
         program = found[0]
         if any(not self._hidden(each) for each in found):
             return []
+        hidden = self._hidden(program)
         # A link or a script with a hidden interpreter is part of a larger installation.
-        if (hidden := self._hidden(program)) == [program] and may_show:
+        if hidden == [program] and may_show:
             return hidden
         folders = dict.fromkeys([*self._granted, *(str(_installation(each)) for each in hidden)])
         flags = " ".join(f"--allow-read {shlex.quote(each)}" for each in folders)
@@ -54,10 +58,9 @@ class Programs:
 
 
 def _on_path(name: str) -> list[str]:
-    """Every copy, since a command falls through to a later one when the first is hidden."""
-    return [
-        path for folder in os.get_exec_path() if os.path.isabs(folder) and (path := shutil.which(name, path=folder))
-    ]
+    """Every copy of a program on the PATH. A command falls through to a later one when the first is hidden."""
+    copies = (shutil.which(name, path=folder) for folder in os.get_exec_path() if os.path.isabs(folder))
+    return [path for path in copies if path]
 
 
 def _name_and_target(path: Path) -> tuple[Path, Path]:
