@@ -77,7 +77,8 @@ def unset_value(paths: Paths, written: Written, key: Key) -> bool:
     while steps[0] == "channels" and len(steps) > 2 and len(value_at(written, steps[:-1])) == 1:
         steps = steps[:-1]
     del value_at(written, steps[:-1])[steps[-1]]
-    if not was_broken and (problem := problem_in(paths, written)):
+    problem = problem_in(paths, written)
+    if problem and not was_broken:
         raise UserError(_without_file_name(problem), f"Nothing was changed: the config is not valid without {key}.")
     return True
 

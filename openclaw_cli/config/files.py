@@ -100,7 +100,8 @@ def write_private(path: Path, text: str) -> None:
     path = path.resolve()  # a config kept in a dotfiles repository is a symlink
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with draft_folder(path.parent) as folder:
-        descriptor = os.open(draft := folder / "draft", os.O_WRONLY | os.O_CREAT, 0o600)
+        draft = folder / "draft"
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600)
         with open(descriptor, "w", encoding="utf-8") as file:
             if os.geteuid() == 0:
                 _keep_owner(descriptor, path)

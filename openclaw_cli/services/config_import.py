@@ -47,7 +47,7 @@ def import_config(paths: Paths, reading: ConfigReading, *, dry_run: bool) -> Rep
     merged, incoming = Merge(), reading.config
     with contextlib.nullcontext(read_config(paths.config)) if dry_run else editing(paths) as written:
         before = Settings(paths, written)
-        _follow_agents(written.get("agents", {}), incoming.get("agents", {}))
+        _align_agents(written.get("agents", {}), incoming.get("agents", {}))
         warnings = [*reading.warnings, *_keep_workspace(before, incoming)]
         _merge_table(written, incoming, (), merged)
         if problem := problem_in(paths, written):
@@ -59,9 +59,10 @@ def import_config(paths: Paths, reading: ConfigReading, *, dry_run: bool) -> Rep
 
 
 def _keep_workspace(before: Settings, incoming: dict[str, Any]) -> Iterator[str]:
-    """A workspace that is in use here is a setting too, though the config does not name it."""
+    """Leave out the incoming workspace if the default one here has files, and warn of that."""
     key, ours = ("agents", "defaults", "workspace"), before.agent().workspace
-    if (theirs := value_at(incoming, key)) and not value_at(before.written, key) and any(ours.glob("*")):
+    theirs = value_at(incoming, key)
+    if theirs and not value_at(before.written, key) and any(ours.glob("*")):
         del incoming["agents"]["defaults"]["workspace"]
         yield (
             f"The workspace stays {ours}, which has files. To use OpenClaw's, with its memory and skills: "
@@ -86,8 +87,10 @@ def _add_variables(paths: Paths, incoming: dict[str, str], warnings: list[str], 
 
 
 def _steps(settings: Settings, reading: ConfigReading, variables: dict[str, str]) -> Iterator[Step]:
+    """The commands with which the owner can turn on what worked in OpenClaw."""
     defaults = settings.config.agents.defaults.rights
-    if not granted(defaults) and (lacking := Needs(settings, variables).of_agent(None)) != Grants():
+    lacking = Grants() if granted(defaults) else Needs(settings, variables).of_agent(None)
+    if lacking != Grants():
         rights = joined_with_and(in_words(lacking))
         yield Step(
             f"To give the assistant's heartbeat, chats and jobs {rights}, as they had there",
@@ -103,8 +106,8 @@ def _steps(settings: Settings, reading: ConfigReading, variables: dict[str, str]
             yield Step(why, f"openclaw config set channels.{name}.listen true")
 
 
-def _follow_agents(ours: dict[str, Any], theirs: dict[str, Any]) -> None:
-    """An agent is declared in `entries` or in `list`, never in both, so it goes where the config has it."""
+def _align_agents(ours: dict[str, Any], theirs: dict[str, Any]) -> None:
+    """Move each incoming agent to `entries` or `list`, whichever has it in our config. It may not be in both."""
     for entry in [each for each in theirs.get("list", []) if each["id"] in ours.get("entries", {})]:
         theirs["list"].remove(entry)
         theirs.setdefault("entries", {})[entry.pop("id")] = entry
@@ -116,6 +119,7 @@ def _follow_agents(ours: dict[str, Any], theirs: dict[str, Any]) -> None:
 
 
 def _merge_table(ours: dict[str, Any], theirs: dict[str, Any], place: Steps, result: Merge) -> None:
+    """Add to `ours` what it lacks of `theirs`, and record in `result` what became of each key."""
     for name, new in theirs.items():
         steps, old = (*place, name), ours.get(name)
         if name == "model" and {type(old), type(new)} == {str, dict}:

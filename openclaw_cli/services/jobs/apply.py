@@ -66,13 +66,13 @@ def apply_files(
     take_over: bool = False,
     mode: Mode = "apply",
 ) -> Applied:
-    """A check is a dry run to which the place of the clone makes no difference."""
+    """Make the stored jobs match these files. The mode "check" is a dry run that ignores where the clone is."""
     files, passed_over = _job_files(store, paths)
     folders = [str(path.resolve()) for path in paths if path.is_dir()]
     origins = Origins(list(files), folders, take_over=take_over)
     declare = partial(_declare, store, settings, now)
     declared = [declare(*each, file) for file, path in files.items() for each in read_job_file(path).items()]
-    _refuse_twins(declared)
+    _refuse_duplicates(declared)
     with batch.exclusively(store, settings) if mode == "apply" else contextlib.nullcontext():
         with store.read() as tx:
             stored = jobs.listed(tx)[0]
@@ -93,7 +93,7 @@ def apply_files(
 
 
 def _job_files(store: Store, paths: Sequence[Path]) -> tuple[dict[str, Path], list[Path]]:
-    """Each once, under its real path."""
+    """The job files that `paths` name, each once under its real path, and the TOML files that were passed over."""
     files, passed_over, addresses = [], [], dict[str, str | None]()
     if any(path.is_dir() for path in paths):
         with store.read() as tx:
@@ -107,23 +107,24 @@ def _job_files(store: Store, paths: Sequence[Path]) -> tuple[dict[str, Path], li
 
 
 def _declare(store: Store, settings: Settings, now: int, place: str, written: JobPatch, file: str) -> _Entry:
-    with _naming(place):
+    with _errors_at(place):
         patch, warnings = with_scripts(written, str(settings.agent(written.agent and written.agent.lower()).workspace))
         job = with_session(store, settings, replace(new_job(patch, now), managed_by=file))
         validation = validate_job(settings, job, patch)
     return _Entry(place, written, job, replace(validation, warnings=(*validation.warnings, *warnings)))
 
 
-def _refuse_twins(declared: list[_Entry]) -> None:
-    """A job with no id is found by its name, which must then be its alone."""
+def _refuse_duplicates(declared: list[_Entry]) -> None:
+    """Refuse two jobs with one id. Refuse two with one name too, unless both have an id to be found by."""
     by_id: dict[str, _Entry] = {}
     by_name: dict[str, _Entry] = {}
     for each in declared:
-        first, key, remedy = by_id.setdefault(each.job.id, each), "id", "Remove the id from the copy."
-        if first is each:
-            first, key, remedy = by_name.setdefault(each.job.name, each), "name", "Rename one, or give both an id."
-        if first is not each and (key == "id" or not (each.patch.id and first.patch.id)):
-            raise UserError(f"{each.place}: {key}: {first.place} has this {key} too.", remedy)
+        first = by_id.setdefault(each.job.id, each)
+        if first is not each:
+            raise UserError(f"{each.place}: id: {first.place} has this id too.", "Remove the id from the copy.")
+        first = by_name.setdefault(each.job.name, each)
+        if first is not each and not (each.patch.id and first.patch.id):
+            raise UserError(f"{each.place}: name: {first.place} has this name too.", "Rename one, or give both an id.")
 
 
 def _as_applied(entry: _Entry, origins: Origins, declare: Callable[[str, JobPatch, str], _Entry]) -> _Entry:
@@ -150,18 +151,20 @@ def _write(store: Store, settings: Settings, applied: Applied, changes: list[bat
 def _plan(
     tx: Tx, matched: list[_Entry], left_over: list[Stored], now: int, prune: bool
 ) -> tuple[Applied, list[batch.Change]]:
-    """The changes are those of `Applied.changes`, in order, and then the removals."""
+    """Work out what applying would do, and the changes to write: those of `Applied.changes`, then the removals."""
     applied, changes, notes = Applied(), list[batch.Change](), dict[str, list[str]]()
-    for place, patch, job, validation, old in _chained(tx, matched, now):
-        with _naming(place):
-            new, warnings = _updated(old, job, patch) if old else job, validation.warnings
+    for place, patch, job, validation, old in _resolve_chains(tx, matched, now):
+        with _errors_at(place):
+            new = _updated(old, job, patch) if old else job
+            warnings = validation.warnings
             if not old and is_over(job, now):  # such as a one-shot that has run and removed itself
                 warnings = (_OVER,)
             elif old and old.job == new:
                 applied.unchanged.append(old)
             else:
                 before = old.job if old else None
-                warnings += (_NOW_FILLED,) if before and _begins_to_fill(before.payload, new.payload) else ()
+                if before and _begins_to_fill(before.payload, new.payload):
+                    warnings += (_NOW_FILLED,)
                 applied.changes.append(Saved(before, preview(tx, old, new, now), warnings))
                 changes.append(batch.Change(before, new, validation.in_place))
         for warning in warnings:
@@ -172,13 +175,17 @@ def _plan(
 
 
 def _begins_to_fill(old: Payload, new: Payload) -> bool:
+    """Whether a ${NAME} in the command's env that was plain text will now be filled in."""
     if not (isinstance(old, Command) and isinstance(new, Command)):
         return False
     return new.fill_env and not old.fill_env and bool(names_in(*(old.env or {}).values()))
 
 
-def _chained(tx: Tx, entries: list[_Entry], now: int) -> list[_Entry]:
-    """With each `after` as an id, and each job behind the one that it follows. A name in the file wins."""
+def _resolve_chains(tx: Tx, entries: list[_Entry], now: int) -> list[_Entry]:
+    """Turn each `after` into an id, and sort each job behind the one that it follows.
+
+    A name in the files wins over a stored job's.
+    """
     if not any(chains.leader_id(each.job) for each in entries):
         return entries
     ids: dict[str, set[str]] = {}
@@ -188,13 +195,14 @@ def _chained(tx: Tx, entries: list[_Entry], now: int) -> list[_Entry]:
                 ids.setdefault(name.casefold(), set()).add(each.id)
     resolved = []
     for each in entries:
-        if (reference := chains.leader_id(each.job)) is None:
+        reference = chains.leader_id(each.job)
+        if reference is None:
             resolved.append(each)
             continue
         found = ids.get(reference.casefold(), set())
         if not found and each.old and chains.leader_id(each.old.job) == reference:
             found = {reference}  # as exported, perhaps long after that job was removed
-        with _naming(each.place):
+        with _errors_at(each.place):
             if len(found) > 1:
                 raise UserError(f"after: more than one job is named {reference!r}.", "Give its id.")
             leader = next(iter(found), None) or jobs.find_id(tx, reference, removed_too=bool(each.old))
@@ -204,7 +212,8 @@ def _chained(tx: Tx, entries: list[_Entry], now: int) -> list[_Entry]:
 
 
 @contextlib.contextmanager
-def _naming(place: str) -> Iterator[None]:
+def _errors_at(place: str) -> Iterator[None]:
+    """Put the job's place in its file before any error from the block."""
     try:
         yield
     except UserError as error:
@@ -212,7 +221,10 @@ def _naming(place: str) -> Iterator[None]:
 
 
 def _updated(old: Stored, job: Job, patch: JobPatch) -> Job:
-    """A one-shot that has run, or a job whose `until` was met, is not started again by the same declaration."""
+    """The stored job as newly declared.
+
+    A one-shot that has run, or a job whose `until` was met, is not started again by the same declaration.
+    """
     new = redeclared(old.job, job, patch)
     has_ended = old.state.ended is not None and (new.schedule, new.until) == (old.job.schedule, old.job.until)
     return redeclared(old.job, replace(job, enabled=False), patch) if has_ended else new
@@ -239,11 +251,14 @@ class _Matcher:
                     yield row.job.managed_by, job.managed_by
 
     def match(self, entry: _Entry) -> _Entry:
-        with _naming(entry.place):
+        with _errors_at(entry.place):
             return entry._replace(old=self._take(entry.job, entry.patch))
 
     def _take(self, job: Job, patch: JobPatch) -> Stored | None:
-        """By id; for a job with none, by declaration key and then by name."""
+        """Find and reserve a job's stored counterpart.
+
+        That is by id or, for a job with none, by declaration key and then by name.
+        """
         holder = self._by_key.get(job.declaration_key or "")
         old = self._free.get(job.id) if patch.id else holder or self._namesake(job)
         if key := job.declaration_key:
@@ -254,7 +269,10 @@ class _Matcher:
         return self._free.pop(old.job.id, None) if old else None
 
     def _namesake(self, job: Job) -> Stored | None:
-        """A name alone never overwrites a job that was added by hand or belongs to another file."""
+        """The stored job of this name that this one may replace.
+
+        A name alone never overwrites a job that was added by hand or belongs to another file.
+        """
         found = [row for row in self._by_name.get(job.name, ()) if row.job.id not in self._named_by_id]
         found.sort(key=lambda row: (row.job.managed_by != job.managed_by, row.job.managed_by not in self._origins.ours))
         for row in found:
@@ -271,6 +289,7 @@ class _Matcher:
         return None
 
     def left_over(self) -> list[Stored]:
+        """The stored jobs that came from these files and are no longer in them."""
         found = (row for row in self._free.values() if row.job.managed_by in self._origins.ours)
         return sorted(found, key=lambda row: row.job.name)
 

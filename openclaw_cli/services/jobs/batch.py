@@ -52,13 +52,16 @@ Result = Stored | UserError | None
 
 @contextlib.contextmanager
 def exclusively(store: Store, settings: Settings) -> Iterator[None]:
-    """Plan and write inside this, so that no plan is made from half of another batch."""
+    """Hold the batch lock, and first end any abandoned batch.
+
+    Plan and write inside this, so that no plan is made from half of another batch.
+    """
     with store.guarded():  # makes the state folder, or says why it cannot
         descriptor = os.open(settings.paths.batch_lock, os.O_RDONLY | os.O_CREAT, 0o600)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         while _is_staged(store):
-            _briefly(store, _resume, settings)
+            _commit_and_pause(store, _resume, settings)
         yield
     finally:
         os.close(descriptor)
@@ -72,24 +75,27 @@ def settle(store: Store, settings: Settings) -> None:
 
 
 def resume_if_abandoned(tx: Tx, settings: Settings) -> bool:
-    """One step of `settle` that never waits. Returns whether there was one to take."""
+    """Take one step of a batch whose process died, without waiting. Returns whether there was one to take."""
     return not locks.is_held(settings.paths.batch_lock) and _resume(tx, settings) > 0
 
 
 def write(store: Store, settings: Settings, changes: list[Change], now: int) -> list[Result]:
-    """A result for each change. Only a batch that was staged can have an error among them."""
+    """Carry out the changes, and return a result for each.
+
+    Only a batch that was large enough to be staged can have an error among its results.
+    """
     if len(changes) <= PER_TRANSACTION:
         with store.write() as tx:
             return [_carry_out_or_refuse(tx, settings, change, now) for change in changes]
     for start in range(0, len(changes), CHUNK):
         encoded = [msgspec.json.encode(change) for change in changes[start : start + CHUNK]]
-        _briefly(store, staged.add, encoded)
+        _commit_and_pause(store, staged.add, encoded)
     with store.write() as tx:
         staged.commit(tx, now)
     results: list[Result] = []
     try:
         for start in range(0, len(changes), PER_TRANSACTION):
-            results += _briefly(store, _advance, settings, changes[start : start + PER_TRANSACTION], now)
+            results += _commit_and_pause(store, _advance, settings, changes[start : start + PER_TRANSACTION], now)
     except StoreError as error:
         raise StoreError(
             f"The changes are accepted, but not all are in effect yet. The next write failed: {error.cause}",
@@ -103,8 +109,8 @@ def _is_staged(store: Store) -> bool:
         return staged.exist(tx)
 
 
-def _briefly(store: Store, step: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    """SQLite has no queue for its write lock, so the lock is left free for as long as the step took."""
+def _commit_and_pause(store: Store, step: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """Commit a step, then leave the write lock free for as long as it took. SQLite has no queue for that lock."""
     began = time.monotonic()
     result = commit(store, step, *args, **kwargs)
     time.sleep(min(time.monotonic() - began, _LONGEST_PAUSE_SECONDS))
@@ -112,13 +118,15 @@ def _briefly(store: Store, step: Callable[Concatenate[Tx, P], T], /, *args: P.ar
 
 
 def _advance(tx: Tx, settings: Settings, changes: list[Change], now: int) -> list[Result]:
-    """These are the next that are staged, which saves decoding them."""
+    """Carry out the next staged changes. The caller passes them in, which saves decoding them."""
     staged.take(tx, len(changes))
     return [_attempt(tx, settings, change, now) for change in changes]
 
 
 def _resume(tx: Tx, settings: Settings) -> int:
-    if (now := staged.committed_at(tx)) is None:
+    """Carry out the next part of a committed batch, or drop that of an uncommitted one. Returns its size."""
+    now = staged.committed_at(tx)
+    if now is None:
         return len(staged.take(tx, CHUNK))
     taken, problems = staged.take(tx, PER_TRANSACTION), []
     for encoded in taken:
@@ -127,7 +135,8 @@ def _resume(tx: Tx, settings: Settings) -> int:
         except (msgspec.DecodeError, UnicodeDecodeError):
             problems.append("A stored change is corrupt.")
             continue
-        if isinstance(result := _attempt(tx, settings, change, now), UserError):
+        result = _attempt(tx, settings, change, now)
+        if isinstance(result, UserError):
             problems.append(f"{one_line(change.job.name)}: {result.cause}")
     if problems:
         text = "\n".join(

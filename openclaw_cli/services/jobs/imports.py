@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import shlex
 from collections.abc import Iterable, Iterator
 
@@ -13,7 +12,7 @@ from openclaw_cli.config.environment import read_environment
 from openclaw_cli.config.files import read_text, write_private
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain.job_build import redeclared
-from openclaw_cli.domain.jobs import AtSchedule, Command, Job, JobState
+from openclaw_cli.domain.jobs import AtSchedule, Job, JobState
 from openclaw_cli.domain.memory import check_notes
 from openclaw_cli.domain.rights import FLAGS, Grants, granted
 from openclaw_cli.domain.text import one_line
@@ -40,36 +39,35 @@ class Imported(msgspec.Struct):
 
 
 def import_jobs(store: Store, settings: Settings, reading: Reading, now: int, *, dry_run: bool) -> Imported:
-    """A job that is rejected stops no other. The rest are stored together, or not at all."""
+    """Store the jobs of a reading, together or not at all. A job that is rejected stops no other."""
     run = _Import(settings, now, reading.rejected)
     with contextlib.nullcontext() if dry_run else batch.exclusively(store, settings):
         for start in range(0, len(reading.jobs), CHUNK):
-            with store.read() as tx:
-                new = [job for job in reading.jobs[start : start + CHUNK] if not run.is_here(tx, job)]
-            checked = list(run.validated(new))
-            with store.read() as tx:
-                for job, validation in checked:
-                    run.plan(tx, job, validation)
+            run.plan(store, reading.jobs[start : start + CHUNK])
         if run.changes and not dry_run:
             run.write(store)
     for row in run.unchanged:
-        if row.job.enabled or not row.job.is_one_shot:  # which may have run and removed itself
+        if row.job.enabled or not row.job.is_one_shot:  # a disabled one-shot may have run and removed itself
             run.find_needs(row.job)
     here = [row.job for row in (*run.imported, *run.unchanged)]
     for job in here:
         if job.id in reading.scratch:
             run.keep_notes(None if dry_run else store, job, reading.scratch[job.id])
-    warnings = [*reading.warnings, *shared_warnings(run.notes), *_checklists(settings, reading, dry_run)]
-    searched = settings.config.skills.load.extra_dirs
-    if reading.skill_folder and reading.skill_folder not in searched:
-        folders = shlex.quote(msgspec.json.encode([*searched, reading.skill_folder]).decode())
-        warnings.append(f"To let the jobs find their skills: openclaw config set skills.load.extraDirs {folders}")
+    warnings = [*reading.warnings, *shared_warnings(run.notes), *_import_checklists(settings, reading, dry_run)]
+    warnings += _skill_folder_advice(settings, reading.skill_folder)
     lacking = [needs.need_of(job, run.lacking[job.id]) for job in here if granted(run.lacking.get(job.id))]
     return Imported(run.imported, run.unchanged, run.rejected, warnings, lacking)
 
 
-def _checklists(settings: Settings, reading: Reading, dry_run: bool) -> Iterator[str]:
-    """OpenClaw 2026.9 keeps the heartbeat's checklist in its store."""
+def _skill_folder_advice(settings: Settings, folder: str | None) -> Iterator[str]:
+    searched = settings.config.skills.load.extra_dirs
+    if folder and folder not in searched:
+        folders = shlex.quote(msgspec.json.encode([*searched, folder]).decode())
+        yield f"To let the jobs find their skills: openclaw config set skills.load.extraDirs {folders}"
+
+
+def _import_checklists(settings: Settings, reading: Reading, dry_run: bool) -> Iterator[str]:
+    """Write each checklist from OpenClaw's store to its agent's HEARTBEAT.md, and say what was done."""
     for agent_id, text in reading.checklists.items():
         if agent_id not in settings.agent_ids:
             yield f"The checklist of the agent {one_line(agent_id)} is left out. Run config import, then this again."
@@ -86,8 +84,11 @@ def _checklists(settings: Settings, reading: Reading, dry_run: bool) -> Iterator
             yield f"The heartbeat's checklist could not be put in {file}: {getattr(error, 'strerror', error)}"
 
 
-def _first_notes(tx: Tx, job_id: str, text: str, now: int) -> None:
-    """Notes that were ever set here stay. A second import so finishes one that was killed, and undoes nothing."""
+def _put_first_notes(tx: Tx, job_id: str, text: str, now: int) -> None:
+    """Store a job's notes, unless it has ever had any here.
+
+    A second import then finishes one that was killed, and undoes nothing.
+    """
     if jobs.get(tx, job_id) and not notes.get(tx, job_id, "").revision:
         notes.put(tx, job_id, "", notes.Notes(text, 1, now))
 
@@ -104,7 +105,17 @@ class _Import:
         self.rejected = list(rejected)
         self.notes: dict[str, list[str]] = {}
 
-    def is_here(self, tx: Tx, job: Job) -> bool:
+    def plan(self, store: Store, found: list[Job]) -> None:
+        """Sort jobs into unchanged, rejected and to be stored. They are validated outside any transaction."""
+        with store.read() as tx:
+            new = [job for job in found if not self._is_stored(tx, job)]
+        checked = list(self._validated(new))
+        with store.read() as tx:
+            for job, validation in checked:
+                self._plan_one(tx, job, validation)
+
+    def _is_stored(self, tx: Tx, job: Job) -> bool:
+        """Whether the store has this job already. If so, count it as unchanged and note any difference."""
         here = jobs.get(tx, job.id)
         if here is None and isinstance(job.schedule, AtSchedule) and not job.enabled:
             # A one-shot that has run here and removed itself.
@@ -112,15 +123,6 @@ class _Import:
             here = Stored(replace(gone, enabled=False), JobState()) if gone and gone.enabled else None
         if here is None:
             return False
-        if (
-            isinstance(new := job.payload, Command)
-            and new.keep_background
-            and isinstance(old := here.job.payload, Command)
-        ):
-            # A crontab gives no name, and 0.1.0 chose other names and kept nothing running.
-            job = replace(job, name=here.job.name, payload=replace(new, keep_background=old.keep_background))
-            if not old.keep_background and re.search(r"(?<![&>|])&(?![&>])", new.argv[-1]):
-                self._note(job, "what it starts with & ends with the run. See cron edit --keep-background.")
         # Rights that were granted after the first import are no difference.
         since = {right: getattr(here.job, right) for right in FLAGS if getattr(job, right) is None}
         if redeclared(here.job, replace(job, enabled=here.job.enabled, **since)) != here.job:
@@ -128,7 +130,7 @@ class _Import:
         self.unchanged.append(here)
         return True
 
-    def validated(self, new: list[Job]) -> Iterable[tuple[Job, Validation]]:
+    def _validated(self, new: list[Job]) -> Iterable[tuple[Job, Validation]]:
         for job in new:
             try:
                 yield job, self._validate_with_needs(job)
@@ -136,10 +138,14 @@ class _Import:
                 self._reject(job, error)
 
     def _validate_with_needs(self, job: Job) -> Validation:
-        """The job is checked as the printed command would leave it, so that the command is known to be accepted."""
+        """Validate a job as if it had the rights that it lacks.
+
+        The command that is printed to grant them is then known to be accepted.
+        """
         if flags := needs.as_flags(job):
             self._note(job, f"it brings rights of its own: {flags}")
-        if granted(lacking := self.find_needs(job)):
+        lacking = self.find_needs(job)
+        if granted(lacking):
             try:
                 return self._validate(replace(job, **granted(lacking)))
             except UserError as error:
@@ -157,10 +163,10 @@ class _Import:
             self._note(job, f"its notes are left out. {error.cause}")
             return
         if store:
-            commit(store, _first_notes, job.id, text, self._now)
+            commit(store, _put_first_notes, job.id, text, self._now)
 
     def _validate(self, job: Job) -> Validation:
-        """`cron add` refuses a project that is not there. Someone who moves in may have yet to clone it."""
+        """Validate a job, but only warn of a project that is not there: its owner may have yet to clone it."""
         absent = [] if job.queue else [folder for folder in job.projects if not os.path.isdir(folder)]
         present = tuple(folder for folder in job.projects if folder not in absent)
         here = replace(job, projects=present) if present or not absent else job.without_projects()
@@ -168,7 +174,7 @@ class _Import:
         missing = (f"its folder {folder} does not exist on this machine, so runs there will fail." for folder in absent)
         return replace(validation, warnings=(*validation.warnings, *missing))
 
-    def plan(self, tx: Tx, job: Job, validation: Validation) -> None:
+    def _plan_one(self, tx: Tx, job: Job, validation: Validation) -> None:
         try:
             self._claim_key(job)
             self.imported.append(preview(tx, None, job, self._now))
@@ -187,7 +193,7 @@ class _Import:
                 self._reject(change.job, result)
 
     def _claim_key(self, job: Job) -> None:
-        """Nothing is stored yet, so the store cannot tell that two of these jobs share a key."""
+        """Refuse a declaration key that an earlier job of this import has. The store cannot see that yet."""
         if key := job.declaration_key:
             if key in self._keys:
                 raise UserError(f"Another job has its declaration key, {key}.", "Remove one of the two.")

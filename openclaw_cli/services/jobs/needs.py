@@ -36,37 +36,50 @@ class Needs:
         self._by_agent: dict[str | None, dict[str, tuple[str, ...]]] = {}
 
     def of_job(self, job: Job) -> Grants:
-        """A job that sets any right has had its owner's attention, and needs nothing."""
+        """The rights that a job lacks. One that sets any right has had its owner's attention, and lacks none."""
         turn, settings = job.payload, self._settings
         if not isinstance(turn, AgentTurn) or job.queue or granted(job):
             return Grants()
         if any(name.startswith(ACP_PREFIX) for name in model_chain(settings, job.agent_id, turn.model, ())):
             return Grants()
         held = settings.rights_for(job.agent_id)
-        tools = {"exec", "read"} if turn.tools_allow is None or "*" in turn.tools_allow else {*turn.tools_allow}
-        words = set(re.findall(r"[A-Za-z0-9_-]+", turn.message))
-        named = {each.lower() for each in (*words, *turn.skills)}
-        of_skills = [name for skill, names in self._skills(job.agent_id).items() if skill in named for name in names]
-        homes = [*map(expanded, job.projects)] or [settings.agent(job.agent_id).workspace]
-        paths = paths_out_of_sight(held, turn.message, homes) if tools & {"exec", "read"} else []
-        servers = servers_named(settings.config.mcp.servers, turn.tools_allow)
-        if turn.tools_allow is None or "*" in turn.tools_allow:
-            servers = [name for name in servers if name.lower() in named] or servers
+        tools = {"exec", "read"} if _has_every_tool(turn) else set(turn.tools_allow or ())
+        runs_commands = "exec" in tools
         wanted = Rights(
-            allow_network="exec" in tools,
-            allow_web="exec" not in tools and bool(tools & {"web_fetch", "web_search"}),
-            allow_read=tuple(filter(self._can_be_read, (readable_path(each, "/") for each in paths))),
-            secrets=self._passable([*sorted(words & self._variables.keys()), *of_skills]) if "exec" in tools else (),
-            mcp=tuple(servers),
+            allow_network=runs_commands,
+            allow_web=not runs_commands and bool(tools & {"web_fetch", "web_search"}),
+            allow_read=self._paths(job, turn, held) if tools & {"exec", "read"} else (),
+            secrets=self._secrets(job.agent_id, turn) if runs_commands else (),
+            mcp=self._servers(turn),
         )
         return _lacking(held, wanted)
 
     def of_agent(self, agent_id: str | None) -> Grants:
-        """For its heartbeat, its chats and its main-session jobs."""
+        """The rights that an agent lacks for its heartbeat, its chats and its main-session jobs."""
         of_skills = (name for names in self._skills(agent_id).values() for name in names)
         servers = tuple(self._settings.config.mcp.servers)
-        wanted = Rights(allow_network=True, secrets=self._passable(of_skills), mcp=servers)
+        wanted = Rights(allow_network=True, secrets=self._grantable(of_skills), mcp=servers)
         return _lacking(self._settings.rights_for(agent_id), wanted)
+
+    def _paths(self, job: Job, turn: AgentTurn, held: Rights) -> tuple[str, ...]:
+        """The paths that the prompt names, that the sandbox hides and that can be granted."""
+        homes = [*map(expanded, job.projects)] or [self._settings.agent(job.agent_id).workspace]
+        hidden = paths_out_of_sight(held, turn.message, homes)
+        return tuple(filter(self._can_be_read, (readable_path(each, "/") for each in hidden)))
+
+    def _secrets(self, agent_id: str | None, turn: AgentTurn) -> tuple[str, ...]:
+        """The variables that the prompt names, and those that its skills require."""
+        mentioned = _mentioned(turn)
+        of_skills = [name for skill, names in self._skills(agent_id).items() if skill in mentioned for name in names]
+        return self._grantable([*sorted(_words(turn) & self._variables.keys()), *of_skills])
+
+    def _servers(self, turn: AgentTurn) -> tuple[str, ...]:
+        """The MCP servers that the turn's tools name. With every tool, those that its prompt names, or else all."""
+        servers = servers_named(self._settings.config.mcp.servers, turn.tools_allow)
+        if _has_every_tool(turn):
+            mentioned = _mentioned(turn)
+            servers = [name for name in servers if name.lower() in mentioned] or servers
+        return tuple(servers)
 
     def _skills(self, agent_id: str | None) -> dict[str, tuple[str, ...]]:
         """The variables that each skill requires and does not get."""
@@ -77,16 +90,16 @@ class Needs:
             }
         return self._by_agent[agent_id]
 
-    def _passable(self, names: Iterable[str]) -> tuple[str, ...]:
-        """Only what was put in gateway.env, and only what --secret takes, or the grant would make runs fail."""
-        passable = []
+    def _grantable(self, names: Iterable[str]) -> tuple[str, ...]:
+        """The names that are in gateway.env and that --secret accepts. To grant another would make runs fail."""
+        grantable = []
         for name in dict.fromkeys(names):
             try:
                 granted_value(variable_name(name), self._variables, "the gateway")
             except UserError:
                 continue
-            passable.append(name)
-        return tuple(passable)
+            grantable.append(name)
+        return tuple(grantable)
 
     def _can_be_read(self, path: str) -> bool:
         try:
@@ -95,8 +108,21 @@ class Needs:
             return False
 
 
+def _has_every_tool(turn: AgentTurn) -> bool:
+    return turn.tools_allow is None or "*" in turn.tools_allow
+
+
+def _words(turn: AgentTurn) -> set[str]:
+    return set(re.findall(r"[A-Za-z0-9_-]+", turn.message))
+
+
+def _mentioned(turn: AgentTurn) -> set[str]:
+    """The words of the prompt and the names of the turn's skills, in small letters."""
+    return {each.lower() for each in (*_words(turn), *turn.skills)}
+
+
 def _lacking(held: Rights, wanted: Rights) -> Grants:
-    """A list replaces the agent's, so it repeats what is held."""
+    """The grants that raise `held` to `wanted`. A granted list replaces the agent's, so it repeats what is held."""
     lacking: dict[str, Any] = {}
     for right in wanted.beyond(held):
         value = getattr(wanted, right)
@@ -130,7 +156,10 @@ def as_flags(grants: Grants) -> str:
 
 
 def need_of(job: Job, grants: Grants) -> Need:
-    """By its whole id, since other schedulers' ids often begin alike."""
+    """Describe what a job lacks, with the command that grants it.
+
+    The command has the job's whole id, since other schedulers' ids often begin alike.
+    """
     reference, flags = shlex.quote(job.id), as_flags(grants)
     arguments = f"{flags} -- {reference}" if job.id.startswith("-") else f"{reference} {flags}"
     return Need(job.id, job.name, in_words(grants), f"openclaw cron edit {arguments}")

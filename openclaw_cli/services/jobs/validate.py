@@ -4,7 +4,6 @@ import os
 import shutil
 from collections.abc import Iterator
 from importlib.util import find_spec
-from itertools import chain
 from pathlib import Path
 from typing import assert_never
 
@@ -44,36 +43,49 @@ class Validation(msgspec.Struct, frozen=True):
 
 
 def validate_job(settings: Settings, job: Job, patch: JobPatch | None = None) -> Validation:
-    """Raises for what is wrong with the job, and warns of what is missing around it."""
+    """Raise for what is wrong with the job, and return warnings of what is missing around it."""
     check_job(job)
     settings.policy.check_automation()
+    rights = settings.rights_for(job.agent_id, job)
     if isinstance(job.payload, AgentTurn | FlowFile) or job.verify:
-        settings.policy.check_rights(settings.rights_for(job.agent_id, job))
+        settings.policy.check_rights(rights)
     if job.queue:
         check_temporal()
-    of_servers = mcp_warnings(settings, job.agent_id, job.payload, settings.rights_for(job.agent_id, job), job.queue)
+    faults = list(mcp_warnings(settings, job.agent_id, job.payload, rights, job.queue))
     in_place = () if job.queue else tuple(_projects_outside_git(job))
-    faults = (*of_servers, *_target_warnings(settings, job), *(() if job.queue else _payload_warnings(settings, job)))
-    faults += tuple(_trigger_warnings(settings, job))
+    faults += _target_warnings(settings, job)
+    if not job.queue:
+        faults += _payload_warnings(settings, job)
+    faults += _trigger_warnings(settings, job)
     of_skills = dict(_skill_warnings(settings, job))
-    faults += tuple(text for text, fails in of_skills.items() if fails)
+    faults += (text for text, fails in of_skills.items() if fails)
     warnings = [*faults, *of_skills]
-    if patch and (absent := tools_left_out(patch)):
-        warnings.append(f"These tools do not exist here, and are left out: {', '.join(absent)}.")
-    if patch and patch.env and not patch.env_templates and (names := names_in(*patch.env.values())):
-        warnings.append(f"${{{names[0]}}} is passed on as that text. Only the env of a job file is filled in.")
-    if isinstance(job.payload, AgentTurn):
-        warnings += _reach_warnings(settings, job, job.payload)
-    elif isinstance(job.payload, FlowFile) and not job.queue:
-        warnings += _step_reach_warnings(settings, job, job.payload)
-    warnings += [f"{each} is not in a git repository, so the job will run in that folder itself." for each in in_place]
-    if job.pull_request and not shutil.which("gh"):
-        warnings.append("gh is not on the PATH, so no pull request can be opened. See https://cli.github.com")
-    if job.agent_id and job.agent_id not in settings.agent_ids:
-        warnings.append(f"The config has no agent {job.agent_id}: it gets the defaults and a workspace of its own.")
-    if not settings.config.cron.enabled:
-        warnings.append("No schedule fires while cron is off. Turn it on with: openclaw config set cron.enabled true")
+    if patch:
+        warnings += _patch_warnings(patch)
+    warnings += _reach_warnings(settings, job)
+    warnings += _setup_warnings(settings, job, in_place)
     return Validation(tuple(dict.fromkeys(warnings)), in_place, tuple(dict.fromkeys(faults)))
+
+
+def _patch_warnings(patch: JobPatch) -> Iterator[str]:
+    """Warn of options that do not have the effect that their writer may expect."""
+    if absent := tools_left_out(patch):
+        yield f"These tools do not exist here, and are left out: {', '.join(absent)}."
+    names = names_in(*patch.env.values()) if patch.env and not patch.env_templates else ()
+    if names:
+        yield f"${{{names[0]}}} is passed on as that text. Only the env of a job file is filled in."
+
+
+def _setup_warnings(settings: Settings, job: Job, in_place: tuple[str, ...]) -> Iterator[str]:
+    """Warn of what this machine or its config lacks for the job."""
+    for project in in_place:
+        yield f"{project} is not in a git repository, so the job will run in that folder itself."
+    if job.pull_request and not shutil.which("gh"):
+        yield "gh is not on the PATH, so no pull request can be opened. See https://cli.github.com"
+    if job.agent_id and job.agent_id not in settings.agent_ids:
+        yield f"The config has no agent {job.agent_id}: it gets the defaults and a workspace of its own."
+    if not settings.config.cron.enabled:
+        yield "No schedule fires while cron is off. Turn it on with: openclaw config set cron.enabled true"
 
 
 def check_flow(settings: Settings, definition: FlowDefinition, owner: Job | RunSpec | None = None) -> None:
@@ -99,7 +111,8 @@ def _check_flow_project(definition: FlowDefinition, owner: Job | RunSpec | None)
             f"The flow's {'base' if definition.base else 'setup'} is for a worktree, and it has none.",
             "Give the file or its job a project that is in a git repository, and do without --local.",
         )
-    if has_worktree and (remote := next((step for step in definition.steps if step.queue), None)):
+    remote = next((step for step in definition.steps if step.queue), None)
+    if has_worktree and remote:
         raise UserError(
             f"Step {remote.id} has a queue, but the flow's steps share a worktree that no worker can reach.",
             "Leave out the step's queue, or the flow's project.",
@@ -118,7 +131,7 @@ def _step_mcp_warnings(settings: Settings, step: Step, owner: Job | RunSpec | No
 def mcp_warnings(
     settings: Settings, agent_id: str | None, payload: Payload, rights: Rights, queue: str | None
 ) -> list[str]:
-    """Raises for a server that this turn can never use."""
+    """Warn of the turn's MCP servers, and raise for one that it can never use."""
     if not (isinstance(payload, AgentTurn) and (rights.mcp or any(map(server_of, payload.tools_allow or ())))):
         return []
     from openclaw_cli.services.mcp import check_servers
@@ -144,7 +157,8 @@ def _projects_outside_git(job: Job) -> Iterator[str]:
 
 
 def _trigger_warnings(settings: Settings, job: Job) -> Iterator[str]:
-    if isinstance(stream := job.schedule, StreamSchedule):
+    if isinstance(job.schedule, StreamSchedule):
+        stream = job.schedule
         if stream.cwd and not os.path.isdir(stream.cwd):
             yield f"The stream's folder {stream.cwd} does not exist yet, so its program cannot start."
         else:
@@ -160,10 +174,14 @@ def _trigger_warnings(settings: Settings, job: Job) -> Iterator[str]:
             yield f"{path} does not exist yet. The job runs when it appears.{pattern}"
 
 
+def _names_recipient(job: Job) -> bool:
+    delivery = job.delivery
+    return bool(delivery and delivery.mode == "announce" and delivery.to and delivery.to != "inbox")
+
+
 def _target_warnings(settings: Settings, job: Job) -> Iterator[str]:
     targets = job_targets(None, settings, job)
-    delivery = job.delivery
-    if delivery and delivery.mode == "announce" and delivery.to and delivery.to != "inbox" and targets[0] == INBOX:
+    if _names_recipient(job) and targets[0] == INBOX:
         yield "The recipient names no channel and none is the default, so results go to the inbox. Name one."
     if job.failure_alert is not False:
         targets.append(alert_target(None, settings, job))
@@ -172,10 +190,11 @@ def _target_warnings(settings: Settings, job: Job) -> Iterator[str]:
     from openclaw_cli.channels.registry import setup_problem
     from openclaw_cli.channels.targets import check_url
 
-    if job.ping and not names_in(job.ping):
-        check_url(job.ping, "The ping address")
-    elif job.ping and (problem := setup_problem(settings, Target("ping", job.ping))):
-        yield f"{problem.rstrip('.')}. Until then, no ping is sent."
+    if job.ping:
+        if not names_in(job.ping):
+            check_url(job.ping, "The ping address")
+        elif problem := setup_problem(settings, Target("ping", job.ping)):
+            yield f"{problem.rstrip('.')}. Until then, no ping is sent."
     yield from reach.service_warnings(settings, names_in(job.ping, *(target.to for target in targets)))
     for target in targets:
         if target.channel == "webhook" and not names_in(target.to):
@@ -185,7 +204,7 @@ def _target_warnings(settings: Settings, job: Job) -> Iterator[str]:
 
 
 def _program_warnings(settings: Settings, job: Job) -> Iterator[str]:
-    """For the job's command and its gates, in each folder that they run in."""
+    """Warn if the job's command or a gate cannot start, in each folder that they run in."""
     own = job.payload if isinstance(job.payload, Command) else Command(())
     gates = [shell(line) for line in (job.until, job.when) if line]
     yield from _env_warnings(settings, own)
@@ -209,7 +228,7 @@ def _env_warnings(settings: Settings, command: Command) -> Iterator[str]:
 
 
 def _program_warning(argv: tuple[str, ...], folder: Path, of: Command | None) -> Iterator[str]:
-    """`of` is the command whose variables it has."""
+    """Warn if `argv` cannot start in `folder`. `of` is the command whose variables it runs with."""
     from openclaw_cli.host.programs import program_problem
 
     env = (of and of.env) or {}
@@ -223,53 +242,78 @@ def _program_warning(argv: tuple[str, ...], folder: Path, of: Command | None) ->
 
 
 def _payload_warnings(settings: Settings, job: Job) -> Iterator[str]:
+    """Warn of what will keep the payload from running on this machine."""
     yield from _program_warnings(settings, job)
     match job.payload:
         case AgentTurn() as turn:
-            yield from model_warnings(settings, job.agent_id, turn)
-            if job.pacing and (turn.model or settings.agent(job.agent_id).model or "").startswith("acp/"):
-                yield "An outside agent has no next_check, so the job keeps to its schedule. Clear its pacing."
-            yield from reach.grant_warnings(settings, settings.rights_for(job.agent_id, job))
-            if job.daily_cost_usd:
-                yield from _price_warnings(settings, job.agent_id, turn)
+            yield from _turn_warnings(settings, job, turn)
         case Command(cwd=str(cwd)) if not job.projects and not os.path.isdir(cwd):
             yield f"The working directory {cwd} does not exist yet. Runs will fail until it does."
         case SystemEvent() if job.wake_mode == "next-heartbeat" and not settings.agent(job.agent_id).patrol_every_ms:
             yield "This agent has no heartbeat, so the event would wait a day, then go to the inbox. Set wake to now."
-        case FlowFile(path):
-            from openclaw_cli.importers.flow_file import read_flow
-
-            check_flow(settings, definition := read_flow(Path(path)), job)
-            # A later step's program may be made by an earlier one, and a project's by its set-up.
-            is_placed = job.projects or definition.project
-            for step in definition.steps:
-                if isinstance(run := step.payload, Command) and not step.queue:
-                    yield from (f"Step {step.id}: {each}" for each in _env_warnings(settings, run))
-                if isinstance(run, Command) and not (step.needs or step.queue or is_placed):
-                    problems = _program_warning(run.argv, expanded(run.cwd or ""), run)
-                    yield from (f"Step {step.id}: {each}" for each in problems)
-                elif isinstance(run, AgentTurn) and not step.queue:
-                    rights, agent_id = _step_rights(settings, step, job), step.agent_id or job.agent_id
-                    problems = chain(
-                        reach.grant_warnings(settings, rights),
-                        reach.outside_agent_warnings(settings, agent_id, run, rights),
-                    )
-                    yield from (f"Step {step.id}: {each}" for each in problems)
-                yield from (f"Step {step.id}: {each}" for each in _step_mcp_warnings(settings, step, job))
+        case FlowFile() as flow:
+            yield from _flow_warnings(settings, job, flow)
         case Command() | SystemEvent() | Reminder():
             pass
         case _:
             assert_never(job.payload)
 
 
-def _reach_warnings(settings: Settings, job: Job, turn: AgentTurn) -> Iterator[str]:
+def _turn_warnings(settings: Settings, job: Job, turn: AgentTurn) -> Iterator[str]:
+    yield from model_warnings(settings, job.agent_id, turn)
+    if job.pacing and (turn.model or settings.agent(job.agent_id).model or "").startswith("acp/"):
+        yield "An outside agent has no next_check, so the job keeps to its schedule. Clear its pacing."
+    yield from reach.grant_warnings(settings, settings.rights_for(job.agent_id, job))
+    if job.daily_cost_usd:
+        yield from _price_warnings(settings, job.agent_id, turn)
+
+
+def _read_flow(flow: FlowFile) -> FlowDefinition:
+    from openclaw_cli.importers.flow_file import read_flow
+
+    return read_flow(Path(flow.path))
+
+
+def _flow_warnings(settings: Settings, job: Job, flow: FlowFile) -> Iterator[str]:
+    definition = _read_flow(flow)
+    check_flow(settings, definition, job)
+    in_project = bool(job.projects or definition.project)
+    for step in definition.steps:
+        found = [] if step.queue else list(_local_step_warnings(settings, job, step, in_project))
+        found += _step_mcp_warnings(settings, step, job)
+        yield from (f"Step {step.id}: {each}" for each in found)
+
+
+def _local_step_warnings(settings: Settings, job: Job, step: Step, in_project: bool) -> Iterator[str]:
+    match step.payload:
+        case Command() as command:
+            yield from _env_warnings(settings, command)
+            # A later step's program may be made by an earlier one, and a project's by its set-up.
+            if not (step.needs or in_project):
+                yield from _program_warning(command.argv, expanded(command.cwd or ""), command)
+        case AgentTurn() as turn:
+            rights = _step_rights(settings, step, job)
+            yield from reach.grant_warnings(settings, rights)
+            yield from reach.outside_agent_warnings(settings, step.agent_id or job.agent_id, turn, rights)
+
+
+def _reach_warnings(settings: Settings, job: Job) -> Iterator[str]:
+    """Warn of what a prompt or a list of tools counts on and the job's rights do not allow."""
+    if isinstance(job.payload, AgentTurn):
+        yield from _turn_reach_warnings(settings, job, job.payload)
+    elif isinstance(job.payload, FlowFile) and not job.queue:
+        yield from _step_reach_warnings(settings, job, job.payload)
+
+
+def _turn_reach_warnings(settings: Settings, job: Job, turn: AgentTurn) -> Iterator[str]:
     from openclaw_cli.providers.catalog import ACP_PREFIX, model_chain
 
     rights = settings.rights_for(job.agent_id, job)
     if any(name.startswith(ACP_PREFIX) for name in model_chain(settings, job.agent_id, turn.model, ())):
         if job.allow_network is False or job.allow_web is not None or job.allow_hosts:
             yield "An outside agent always has the whole network, so the job's network and web rights do nothing."
-        yield from () if job.queue else reach.outside_agent_warnings(settings, job.agent_id, turn, rights)
+        if not job.queue:
+            yield from reach.outside_agent_warnings(settings, job.agent_id, turn, rights)
     else:
         yield from reach.tool_warnings(settings, turn, rights, job.queue)
         homes = [*map(expanded, job.projects)] or [settings.agent(job.agent_id).workspace]
@@ -277,15 +321,16 @@ def _reach_warnings(settings: Settings, job: Job, turn: AgentTurn) -> Iterator[s
 
 
 def _step_reach_warnings(settings: Settings, job: Job, flow: FlowFile) -> Iterator[str]:
-    from openclaw_cli.importers.flow_file import read_flow
     from openclaw_cli.services.tasks.enqueue import is_for_outside_agent
 
-    definition = read_flow(Path(flow.path))
+    definition = _read_flow(flow)
     projects = [expanded(each) for each in job.projects or [definition.project] if each]
     for step in definition.steps:
         agent = settings.agent(step.agent_id or job.agent_id)
-        if isinstance(turn := step.payload, AgentTurn) and not is_for_outside_agent(settings, agent.id, turn):
-            rights, homes = _step_rights(settings, step, job), None if step.queue else projects or [agent.workspace]
+        turn = step.payload
+        if isinstance(turn, AgentTurn) and not is_for_outside_agent(settings, agent.id, turn):
+            rights = _step_rights(settings, step, job)
+            homes = None if step.queue else projects or [agent.workspace]
             found = [*reach.tool_warnings(settings, turn, rights, step.queue)]
             if not (step.needs or job.when):  # or else its input may hold what the prompt names
                 found += reach.prompt_warnings(settings, rights, turn.message, homes)
@@ -293,7 +338,10 @@ def _step_reach_warnings(settings: Settings, job: Job, flow: FlowFile) -> Iterat
 
 
 def _skill_warnings(settings: Settings, job: Job) -> Iterator[tuple[str, bool]]:
-    """A worker has skills of its own, which cannot be seen from here."""
+    """Warn of skills that the job does not get, each with whether that fails its runs.
+
+    A job with a queue gets no warning: its worker's skills cannot be seen from here.
+    """
     if job.queue or not isinstance(job.payload, AgentTurn | FlowFile):
         return
     from openclaw_cli.services.skills import skill_warnings
@@ -304,9 +352,7 @@ def _skill_warnings(settings: Settings, job: Job) -> Iterator[tuple[str, bool]]:
                 settings, job.agent_id, project, settings.rights_for(job.agent_id, job), job.payload
             )
         return
-    from openclaw_cli.importers.flow_file import read_flow
-
-    definition = read_flow(Path(job.payload.path))
+    definition = _read_flow(job.payload)
     project = next(iter(job.projects), definition.project)
     for step in definition.steps:
         if isinstance(step.payload, AgentTurn) and not step.queue:
@@ -318,7 +364,8 @@ def _skill_warnings(settings: Settings, job: Job) -> Iterator[tuple[str, bool]]:
 def model_warnings(settings: Settings, agent_id: str | None, turn: AgentTurn) -> Iterator[str]:
     from openclaw_cli.providers.catalog import model_chain, model_problem
 
-    if not (names := model_chain(settings, agent_id, turn.model, turn.fallbacks)):
+    names = model_chain(settings, agent_id, turn.model, turn.fallbacks)
+    if not names:
         yield f"No model is set, so runs will be skipped. {SET_A_MODEL}"
     yield from filter(None, (model_problem(settings, name) for name in names))
 
