@@ -11,6 +11,7 @@ from openclaw_cli.config.paths import Paths
 from openclaw_cli.errors import UserError
 
 OWN_IDS: set[str] = set()  # of this process's live owners
+_RELEASE = __version__.replace(".", "_")  # in a scratch folder's name, a dot ends the owner's id
 
 
 def is_held(path: Path) -> bool:
@@ -36,13 +37,13 @@ def is_at(descriptor: int, path: Path) -> bool:
 
 
 def new_owner_id() -> str:
-    return f"{os.getpid()}-{int(time.time()):x}-{os.urandom(4).hex()}-{__version__}"
+    return f"{os.getpid()}-{int(time.time()):x}-{os.urandom(4).hex()}-{_RELEASE}"
 
 
 def owners_of_other_releases(paths: Paths) -> list[str]:
     """The ids of the live owners that run another version of openclaw."""
     files = paths.owners.glob("[!.]*")
-    return [file.name for file in files if not file.name.endswith(f"-{__version__}") and is_held(file)]
+    return [file.name for file in files if not file.name.endswith(f"-{_RELEASE}") and is_held(file)]
 
 
 def owner_is_alive(paths: Paths, owner: str) -> bool:
