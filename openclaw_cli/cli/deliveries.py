@@ -29,7 +29,7 @@ JobOption = Annotated[str | None, typer.Option(metavar="JOB", help="Only this jo
 
 
 def _json(message: Outgoing) -> dict[str, Any]:
-    """The stored target and body are left out: a URL in them may hold a token."""
+    """A delivery as JSON. The stored target and body are left out, since a URL in them may hold a token."""
     return present(
         id=message.id,
         status=message.status,
@@ -95,12 +95,13 @@ def show(
     now = now_ms()
     with context.store().read() as tx:
         message = deliveries.find(tx, reference)
-        job, text = jobs.definition(tx, message.job_id), deliveries.whole_text(tx, message)
+        job = jobs.definition(tx, message.job_id)
+        text = deliveries.whole_text(tx, message)
     files = [each.named for each in message.attachments]
     if json:
         print_json({**_json(message), "text": text, **({"files": files} if files else {})})
         return
-
+    is_whole_in_one = message.status == "delivered" and message.parts_sent == 1
     fields(
         [
             ("id", message.id),
@@ -114,7 +115,7 @@ def show(
             ("task", message.task_id and short_id(message.task_id)),
             ("files", ", ".join(files) or None),
             ("attempts", message.attempts),
-            ("parts sent", message.parts_sent if message.parts_sent > (message.status == "delivered") else None),
+            ("parts sent", None if message.parts_sent == 0 or is_whole_in_one else message.parts_sent),
             ("message id", message.message_id),
             ("queued", moment(message.created_at, now)),
             ("next attempt", moment(max(message.next_attempt_at, now), now) if message.status == "pending" else None),
@@ -140,28 +141,29 @@ def retry(
     from openclaw_cli.cli.tasks.waiting import run_pending
 
     chosen, doubtful = commit(context.store(), bulk.retry, ids, all_, status, job, now_ms())
-    if here := bool(chosen) and not is_held(context.settings().paths.gateway_lock):
+    sends_here = bool(chosen) and not is_held(context.settings().paths.gateway_lock)
+    if sends_here:
         with progress("Sending"):
             run_pending()
     with context.store().read() as tx:
         chosen = [deliveries.get(tx, message.id) or message for message in chosen]
-    failed = here and any(message.status != "delivered" for message in chosen)
+    failed = sends_here and any(message.status != "delivered" for message in chosen)
     if json:
         print_json({"ok": not failed, "deliveries": [_json(message) for message in chosen]})
-    elif here:
+    elif sends_here:
         for message in chosen:
             say([status_cell(message.status), Styled(f" {short_id(message.id)} to {message.to}{_why(message)}")])
     else:
         say(f"The gateway is sending {plural(len(chosen), 'message')}." if chosen else "There is nothing to retry.")
     if doubtful:
         warn(f"{doubtful:,} may have arrived already. To send those too, add: --status unknown")
-    if here and any(message.status == "pending" for message in chosen):
+    if sends_here and any(message.status == "pending" for message in chosen):
         context.warn_if_no_gateway("what is pending waits")
     raise typer.Exit(int(failed))
 
 
 def _why(message: Outgoing) -> str:
-    """A target that is not set up in this process is not tried, so its stored error is an old one."""
+    """Why a message is not delivered. A set-up problem comes first: it prevents a try, so the error is old."""
     from openclaw_cli.channels.registry import setup_problem
 
     error = message.status != "delivered" and (setup_problem(context.settings(), message.to) or message.error)

@@ -26,7 +26,7 @@ def health(json: JsonFlag = False) -> None:
 
     It changes nothing and needs no gateway. Exits 1 on an error; a warning alone exits 0.
     """
-    found = _look(now_ms())
+    found = _current_conditions(now_ms())
     ok = all(each.severity != "error" for each in found)
     if json:
         print_json({"ok": ok, "conditions": [condition_json(each) for each in found]})
@@ -35,8 +35,8 @@ def health(json: JsonFlag = False) -> None:
     raise typer.Exit(0 if ok else 1)
 
 
-def _look(now: int) -> list[Condition]:
-    """Without the config, nothing else can be judged."""
+def _current_conditions(now: int) -> list[Condition]:
+    """The current conditions. If the config is broken, that is the only one, since the rest depend on it."""
     try:
         settings = Settings.load(context.paths())
     except UserError as error:
@@ -45,7 +45,7 @@ def _look(now: int) -> list[Condition]:
 
 
 def show(found: Sequence[Condition], shown: Sequence[Condition], otherwise: str = "Nothing is wrong.") -> None:
-    """A fix has a line to itself, so that it can be pasted."""
+    """Print the conditions in `shown`, and count all in `found`. A fix has its own line, so that it can be pasted."""
     for each in shown:
         say(Styled(f"{each.severity}: {each.code}", "bold red" if each.severity == "error" else "bold yellow"))
         say(f"  {each.detail}".replace("\n", "\n  "))
@@ -53,6 +53,7 @@ def show(found: Sequence[Condition], shown: Sequence[Condition], otherwise: str 
     if not found:
         say(Styled(otherwise, "green"))
         return
-    errors, hidden = sum(each.severity == "error" for each in found), len(found) - len(shown)
+    errors = sum(each.severity == "error" for each in found)
+    hidden = len(found) - len(shown)
     rest = f" ({hidden:,} not shown)" if hidden else ""
     say(f"{plural(errors, 'error')}, {plural(len(found) - errors, 'warning')}{rest}.")

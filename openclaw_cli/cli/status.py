@@ -17,7 +17,7 @@ from openclaw_cli.cli.support.words import cause_first, dollars, title
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain.conditions import Condition
 from openclaw_cli.domain.durations import format_duration, relative, rough_duration
-from openclaw_cli.domain.record import present
+from openclaw_cli.domain.record import Record, present
 from openclaw_cli.domain.schedule.words import describe
 from openclaw_cli.domain.text import one_line, plural, short_id
 from openclaw_cli.errors import UserError
@@ -44,7 +44,7 @@ def status(
         _watch()
     shown = None  # a watch that is piped prints again only when something has changed
     while True:
-        view, now = _look()
+        view, now = _read_overview()
         latest = _json(view)
         if latest != shown and json:
             print_json(latest)
@@ -57,8 +57,8 @@ def status(
         time.sleep(_REFRESH_SECONDS)
 
 
-def _look() -> tuple[Overview, int]:
-    """The config is read each time, since it may change during a watch."""
+def _read_overview() -> tuple[Overview, int]:
+    """Read the overview, and the time. The config is loaded afresh, since it may change during a watch."""
     now = now_ms()
     with context.store().read() as tx:
         return overview(tx, Settings.load(context.paths()), now), now
@@ -71,7 +71,7 @@ def _watch() -> None:
     with Live(screen=True, auto_refresh=False) as live:
         while True:
             try:
-                lines = list(_screen(*_look()))
+                lines = list(_screen(*_read_overview()))
             except UserError as error:
                 lines = [Styled(context.redact(str(error)), "red")]
             live.update(Drawn.from_ansi("\n".join(render(fitted(line), sys.stdout) for line in lines)), refresh=True)
@@ -159,6 +159,7 @@ def _health(view: Overview) -> list[Styled]:
 
 
 def _counts(otherwise: str, *counts: tuple[int, str, str]) -> list[Styled]:
+    """Join the counts that are not zero, as in "2 unread, 1 to approve". If all are, say `otherwise`."""
     parts = [[Styled(", "), Styled(f"{count:,} {what}", style)] for count, what, style in counts if count]
     return [piece for part in parts for piece in part][1:] or [Styled(otherwise)]
 
@@ -166,26 +167,35 @@ def _counts(otherwise: str, *counts: tuple[int, str, str]) -> list[Styled]:
 def _failure(row: Stored) -> Sequence[Text]:
     return (
         title(row.job),
-        Styled(cause_first(row.state.claim_error or row.state.last_error or ""), "red"),
+        Styled(cause_first(_last_error(row) or ""), "red"),
         f"{row.state.consecutive_errors:,}",
     )
 
 
-def _json(view: Overview) -> dict[str, Any]:
-    def brief(row: Stored, **more: object) -> dict[str, object]:
-        return {"id": row.job.id, "name": row.job.name, **more}
+def _last_error(row: Stored) -> str | None:
+    return row.state.claim_error or row.state.last_error
 
+
+class _Upcoming(Record, frozen=True):
+    id: str
+    name: str
+    next_run_at_ms: int | None
+
+
+class _Failing(Record, frozen=True):
+    id: str
+    name: str
+    consecutive_errors: int
+    last_error: str | None
+
+
+def _json(view: Overview) -> dict[str, Any]:
     return {
         "gateway": present(running=view.gateway_pid is not None, pid=view.gateway_pid),
         "jobs": {"enabled": view.cron_enabled, "total": view.jobs, "failing": view.failing_total},
-        "next": [brief(row, nextRunAtMs=row.state.next_run_at_ms) for row in view.upcoming],
+        "next": [_Upcoming(row.job.id, row.job.name, row.state.next_run_at_ms) for row in view.upcoming],
         "failing": [
-            brief(
-                row,
-                consecutiveErrors=row.state.consecutive_errors,
-                lastError=row.state.claim_error or row.state.last_error,
-            )
-            for row in view.failing
+            _Failing(row.job.id, row.job.name, row.state.consecutive_errors, _last_error(row)) for row in view.failing
         ],
         "running": [{"taskId": task.id, "label": task.label, "startedAt": task.started_at} for task in view.running],
         "queued": view.queued,
@@ -202,5 +212,5 @@ def _json(view: Overview) -> dict[str, Any]:
 
 
 def _brief(condition: Condition) -> dict[str, str]:
-    """Without the words that change as time passes, since a piped watch prints at each change."""
+    """A condition without its detail, which changes as time passes and would make a piped watch print again."""
     return {"severity": condition.severity, "code": condition.code, "remedy": condition.fix}

@@ -206,11 +206,11 @@ class Job(Grants, frozen=True):
 
     @property
     def worktree_options(self) -> list[str]:
-        """Those that it has and that mean nothing without a worktree."""
+        """The names of the job's options that need a worktree."""
         return [option for option in WORKTREE_OPTIONS if getattr(self, option) is not None]
 
     def without_projects(self) -> "Job":
-        """And without the options that need one."""
+        """The job without its projects, and without the options that need one."""
         return msgspec.structs.replace(
             self, projects=(), worktree=None, pull_request=None, **dict.fromkeys(WORKTREE_OPTIONS)
         )

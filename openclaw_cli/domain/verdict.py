@@ -17,7 +17,10 @@ _DECLARED = re.compile(r"[\s#*_`]*FAILED[*_`]*[:：](?:[*_`]+(?=\s|$))?")
 
 
 def command_failed(exit_code: int, stderr: str) -> bool:
-    """Exit code 1 with nothing on stderr is an answer: grep found nothing, or diff found a difference."""
+    """Whether a model's command failed.
+
+    Exit code 1 with nothing on stderr is an answer: grep found nothing, or diff found a difference.
+    """
     return exit_code != 0 and (exit_code != 1 or bool(stderr.strip()))
 
 
@@ -27,6 +30,8 @@ def ack_chars(spec: RunSpec, configured: int | None) -> int:
 
 
 class ToolTally:
+    """How a turn's tool calls fared."""
+
     def __init__(self) -> None:
         self._any_ok = False
         self._last_failure = ""
@@ -65,7 +70,7 @@ def _sentence(text: str) -> str:
 
 
 def judge(outcome: Outcome, tools: ToolTally, spec: RunSpec, ack_max_chars: int | None) -> Outcome:
-    """`outcome` says only how the turn stopped, and holds the reply."""
+    """Decide from the reply and the tools' results whether a turn succeeded. `outcome` says only how it stopped."""
     reply, obstacle = outcome.summary, tools.explanation()
     if outcome.status == "succeeded":
         if declared := _DECLARED.match(reply):

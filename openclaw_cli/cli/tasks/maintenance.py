@@ -39,7 +39,8 @@ def maintain(
     with context.store().read() as tx:
         if apply:
             after = audit(tx, settings, now_ms())
-        ledger, running_jobs = _ledger(tx), {task.job_id for task in tasks.running(tx) if task.job_id}
+        ledger = _ledger(tx)
+        running_jobs = {task.job_id for task in tasks.running(tx) if task.job_id}
     if json:
         stale = [each for each in after if each.topic == "task" and each.code in ("stale_running", "zombie")]
         print_json(

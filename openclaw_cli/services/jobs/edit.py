@@ -38,13 +38,14 @@ class Saved(msgspec.Struct, frozen=True):
 
 def add(store: Store, settings: Settings, patch: JobPatch, now: int, *, dry_run: bool = False) -> Saved:
     """Add a job, or replace the one that has its declaration key."""
-    job = with_session(store, settings, new_job(_for_user(settings, patch), now))
+    job = with_session(store, settings, new_job(_with_user_zone(settings, patch), now))
     job = _with_leader(store, job, patch)
     validation = validate_job(settings, job, patch)
     if dry_run:
         return Saved(None, Stored(job, first_state(job, now)), validation.warnings)
     with store.write() as tx:
-        if old := jobs.by_declaration(tx, job.declaration_key) if job.declaration_key else None:
+        old = jobs.by_declaration(tx, job.declaration_key) if job.declaration_key else None
+        if old:
             # A script that declares its jobs at each start must not undo a person's `cron disable`.
             job = replace(job, enabled=job.enabled and old.job.enabled, managed_by=old.job.managed_by)
             job = redeclared(old.job, job, patch)
@@ -59,11 +60,14 @@ def add(store: Store, settings: Settings, patch: JobPatch, now: int, *, dry_run:
 def change(
     store: Store, settings: Settings, reference: str, patch: JobPatch, now: int, *, dry_run: bool = False
 ) -> Saved:
-    """A job that was set aside is put back. The checks run outside the write lock, and again if the job changes."""
+    """Apply a patch to a job, and put it back if it was set aside.
+
+    The checks run outside the write lock, and are repeated if the job changes meanwhile.
+    """
     while True:
         with store.read() as tx:
             old = jobs.find(tx, reference, set_aside_too=True)
-        whole_patch = without_old_address(old.job, _for_user(settings, patch))
+        whole_patch = without_old_address(old.job, _with_user_zone(settings, patch))
         job = with_session(store, settings, changed_job(old.job, whole_patch, now))
         job = _with_leader(store, job, patch)
         # A job can always be disabled, even when its model, its project or the policy no longer allows it.
@@ -76,7 +80,7 @@ def change(
                 return Saved(old.job, save(tx, settings, job, validation, now), validation.warnings)
 
 
-def _for_user(settings: Settings, patch: JobPatch) -> JobPatch:
+def _with_user_zone(settings: Settings, patch: JobPatch) -> JobPatch:
     return replace(patch, user_tz=settings.zone_for(None))
 
 
@@ -90,7 +94,7 @@ def _with_leader(store: Store, job: Job, patch: JobPatch) -> Job:
 
 
 def with_session(store: Store, settings: Settings, job: Job) -> Job:
-    """The session `current` is replaced by the one that it means now."""
+    """Replace the session `current` with the one that it means now."""
     if job.session_target != "current":
         return job
     from openclaw_cli.services.sessions import stored_key
@@ -106,26 +110,32 @@ def preview(tx: Tx, old: Stored | None, job: Job, now: int) -> Stored:
 
 
 def _keeps_time(old: Stored, job: Job) -> bool:
-    """A time that a run chose does not outlive the bounds that it was chosen under."""
+    """Whether the job keeps its next run time. A time that a run chose is dropped when the pacing changes."""
     same_pace = old.job.pacing == job.pacing or old.state.paced_from_ms is None
     return same_pace and (old.job.schedule, old.job.enabled) == (job.schedule, job.enabled)
 
 
 def _check_key(tx: Tx, job: Job) -> None:
-    if job.declaration_key and (holder := jobs.declared(tx, job.declaration_key)) and holder[0] != job.id:
+    """Refuse a declaration key that another job has."""
+    holder = jobs.declared(tx, job.declaration_key) if job.declaration_key else None
+    if not holder:
+        return
+    holder_id, holder_name = holder
+    if holder_id != job.id:
         raise UserError(
-            f"The declaration key {job.declaration_key} belongs to {holder[1]} ({short_id(holder[0])}).",
+            f"The declaration key {job.declaration_key} belongs to {holder_name} ({short_id(holder_id)}).",
             "Use another key, or remove that job.",
         )
 
 
 def first_state(job: Job, now: int) -> JobState:
-    """The first slot lies after `now`, so saving a job never sets off old runs."""
+    """The state of a new job. Its first slot lies after `now`, so saving a job never sets off old runs."""
     if job.enabled and isinstance(job.schedule, WatchSchedule | StreamSchedule):
         return JobState(armed_at_ms=now)
     if not job.enabled or isinstance(job.schedule, EventSchedule):
         return JobState()
-    if (slot := next_slot(job.schedule, now, job.id)) is not None:
+    slot = next_slot(job.schedule, now, job.id)
+    if slot is not None:
         return JobState(next_run_at_ms=slot)
     if isinstance(job.schedule, AtSchedule):
         raise UserError(f"{job.schedule.at} is in the past.", "Give a later time, or a delay such as 20m.")
@@ -136,7 +146,8 @@ def save(tx: Tx, settings: Settings, job: Job, validation: Validation, now: int)
     """Write the job under its id, with the state that follows from the change."""
     _check_key(tx, job)
     sound = jobs.get(tx, job.id)
-    if not (old := sound or jobs.get(tx, job.id, set_aside_too=True)):
+    old = sound or jobs.get(tx, job.id, set_aside_too=True)
+    if not old:
         state = replace(first_state(job, now), hook_chain=tx.hook_chain)
     elif sound and _keeps_time(old, job):
         state = old.state
@@ -174,7 +185,7 @@ def _rescheduled(tx: Tx, old: Stored, job: Job, now: int) -> JobState:
 
 
 def remove_named(store: Store, settings: Settings, reference: str, now: int) -> tuple[Job | None, list[Task]]:
-    """Returns the job, unless its row was corrupt, and its runs that are still going."""
+    """Remove a job by name or id. Returns the job, unless its row was corrupt, and its active runs."""
     with store.write() as tx:
         job_id = jobs.find_id(tx, reference)
         remove(tx, settings, job_id, now)
@@ -182,7 +193,7 @@ def remove_named(store: Store, settings: Settings, reference: str, now: int) -> 
 
 
 def remove(tx: Tx, settings: Settings, job_id: str, now: int) -> None:
-    """A run under way goes on, and the history stays readable."""
+    """Remove a job and cancel its queued runs. A run under way goes on, and the history stays readable."""
     if stored := jobs.get(tx, job_id):
         skips.close_schedule(tx, stored.job, stored.state, now)
     jobs.remove(tx, job_id, now)
