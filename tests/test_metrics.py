@@ -75,6 +75,6 @@ def test_the_examples_pass_promtool(check):
 def test_the_rules_and_the_manual_name_the_metrics_that_exist(cli):
     rules, manual = (
         set(re.findall(r"\bopenclaw_\w+", file.read_text(encoding="utf-8")))
-        for file in (EXAMPLES / "alerts.yml", EXAMPLES / "../../docs/reports.md")
+        for file in (EXAMPLES / "alerts.yml", EXAMPLES / "../../docs/operating.md")
     )
     assert rules <= manual == set(re.findall(r"# TYPE (\w+)", cli.ok("metrics").out))
