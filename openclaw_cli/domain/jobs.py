@@ -271,4 +271,4 @@ class JobState(Record, frozen=True):
     tasks_made: int = 0
     # Projects that were outside git when the job was saved. Any other that cannot have its worktree fails the run.
     in_place: tuple[str, ...] = ()
-    hook_chain: str = msgspec.field(default="", name="cause")  # the lifecycle hooks that led to this job
+    hook_chain: str = ""  # the lifecycle hooks that led to this job

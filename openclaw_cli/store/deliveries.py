@@ -31,7 +31,7 @@ class Outgoing(msgspec.Struct, frozen=True):
     job_id: str | None
     task_id: str | None
     best_effort: bool
-    hook_chain: str = msgspec.field(name="cause")
+    hook_chain: str
     status: DeliveryStatus = "pending"
     attempts: int = 0
     failures: int = 0  # since a part was last accepted

@@ -19,7 +19,7 @@ class HookCall(msgspec.Struct, frozen=True):
     hook: str
     event: str
     body: str
-    hook_chain: str = msgspec.field(name="cause")
+    hook_chain: str
     owner: str | None = None
 
 

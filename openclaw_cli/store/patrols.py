@@ -47,7 +47,7 @@ class Event(msgspec.Struct, frozen=True):
     text: str
     wake: bool
     created_at: int
-    hook_chain: str = msgspec.field(name="cause")
+    hook_chain: str
 
 
 _events = Rows("events", Event)

@@ -13,13 +13,15 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import msgspec
 import pytest
 
 import openclaw_cli
+from openclaw_cli.domain.jobs import JobState
 from openclaw_cli.errors import StoreError
 from openclaw_cli.host.process import locks
 from openclaw_cli.host.process.owner import Owner
-from openclaw_cli.store import migrations, switches, upgrading
+from openclaw_cli.store import hooks, migrations, patrols, switches, upgrading
 from openclaw_cli.store.database import Store
 from openclaw_cli.store.migrations import MIGRATIONS
 from openclaw_cli.store.writer import Writer
@@ -299,3 +301,17 @@ def test_a_bad_query_is_not_damage_and_fails_only_its_own_write(paths):
     assert contents(paths.database)[1] == [("good", "x")]
     with pytest.raises(StoreError, match=r"does not fit.*no such column"), Store(paths).write() as tx:
         bad(tx)
+
+
+def test_hook_chains_are_kept_under_their_new_name(paths):
+    write_format_1(paths.database)
+    sql(paths.database, "INSERT INTO hook_calls (hook, event, body, cause) VALUES ('h', '', '', 'a')")
+    sql(paths.database, "INSERT INTO events VALUES ('e', 'main', 'key', 'text', 0, 1, 'b')")
+    for job, state in (("caused", '{"cause": "c", "tasksMade": 2}'), ("damaged", "{"), ("plain", "{}")):
+        sql(paths.database, f"INSERT INTO jobs VALUES ('{job}', '', NULL, 0, NULL, 0, 0, NULL, '{{}}', '{state}')")
+    with contextlib.closing(Store(paths)) as store, store.read() as tx:
+        assert hooks.next_call(tx, "h").hook_chain == "a"
+        assert [event.hook_chain for event in patrols.events(tx, "main")] == ["b"]
+    caused, damaged, plain = (state for (state,) in sql(paths.database, "SELECT state FROM jobs ORDER BY id"))
+    assert msgspec.json.decode(caused, type=JobState) == JobState(hook_chain="c", tasks_made=2)
+    assert (damaged, plain) == ("{", "{}")
