@@ -1,4 +1,4 @@
-"""Run by release 0.1.0's own Python: print its commands, flags and config keys, hidden ones included."""
+"""Run by a release's own Python: print its commands, flags and config keys, hidden ones included."""
 
 import contextlib
 import io

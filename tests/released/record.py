@@ -1,11 +1,14 @@
-"""Write the data in 0.1.0/ by using that release (commit 2a04a51), installed apart with its temporal and acp extras.
+"""Write a release's folder here by using that release, installed apart with its temporal, acp and mcp extras.
 
-python -m tests.released.record PATH/TO/bin/openclaw
+python -m tests.released.record RELEASE PATH/TO/bin/openclaw
+
+0.1.0 is commit 2a04a51, and 0.2.0 is bc4b892.
 """
 
 import contextlib
 import json
 import os
+import re
 import shlex
 import signal
 import sqlite3
@@ -15,249 +18,133 @@ import tempfile
 import time
 from pathlib import Path
 
-import tomli_w
-
-from tests.released.scene import DATA, Scene, make_project, serve, shape
+from tests.released import use_0_1, use_0_2
+from tests.released.scene import Scene, environment, folder_of, git, lasting_worktree, serve, shape
 from tests.support.gateway import eventually
 from tests.support.loopback import Loopback
 
-FILES = {
-    "release.toml": """name = "release"
-[[steps]]
-id = "build"
-command = "echo built | tee -a builds"
-[[steps]]
-id = "publish"
-needs = ["build"]
-approval = true
-command = "cat > published"
-""",
-    "quick.toml": """[[steps]]
-id = "gather"
-command = ["echo", "42"]
-retries = 1
-[[steps]]
-id = "write"
-needs = ["gather"]
-message = "Sum it up."
-""",
-    "broken.toml": '[[steps]]\nid = "check"\ncommand = "test -e mended"\n',
-    "jobs.toml": '[[jobs]]\nname = "declared"\nevery = "7d"\ncommand = "echo declared"\n',
-    "crontab": "0 3 1 6 * echo imported\n",
-    "openclaw.json": '{"cron": {"maxConcurrentRuns": 4}, "browser": {"enabled": true}}',
-    "state/workspace/HEARTBEAT.md": "- Look at the disk.\n",
-    "state/hooks/journal/HOOK.md": "---\nname: journal\ndescription: Keeps events\n"
-    'metadata: {"openclaw": {"events": ["cron:finished"]}}\n---\n',
-    "state/hooks/journal/handler": "#!/bin/sh\ncat > /dev/null\n",
-}
-
-# A name, then the flags of `cron add`.
-JOBS = """
-cron --cron '0 9 1 6 *' --tz Asia/Shanghai --stagger 5m --command 'echo 你好' --description Greets --display-name 问候
-seconds --cron '30 0 9 1 6 *' --exact --command-argv '["cat"]' --command-input text --command-env A=b
-    --command-cwd @ROOT@ --timeout-seconds 50 --no-output-timeout-seconds 40 --output-max-bytes 4096 --no-deliver
-rrule --rrule 'FREQ=YEARLY;BYMONTH=6;BYMONTHDAY=1;BYHOUR=9' --tz Europe/Paris --command 'echo r' --missed skip
-    --missed-window 1h --overlap queue --retries 2 --webhook @URL@/hook --ping @URL@/ping
-at --at 2099-01-01T00:00:00Z --system-event 'Take the bread out.' --wake next-heartbeat --keep-after-run
-once --at 2099-01-01T09:00 --tz Europe/Paris --command 'echo once' --delete-after-run
-on-exit --on-exit 'until [ -e mended ]; do sleep 0.1; done' --on-exit-cwd @ROOT@ --command 'echo ended' --keep-after-run
-alarm --every 7d
-turn --every 7d --message 'Plan my day.' --model local/small --fallbacks local/large --thinking low --tools read,write
-    --light-context --timeout-seconds 90 --daily-tokens 100000 --daily-cost 5 --sandbox read-only --agent ops
-    --announce --channel telegram --to 123 --account work --thread-id 9 --best-effort-deliver --deliver-to inbox
-last --every 7d --message Hello. --channel last --sandbox none --allow-network --missed all --overlap replace
-named-session --every 7d --message 'Go on.' --session session:diary --declaration-key diary
-current-session --every 7d --message 'Go on.' --session current --session-key agent:main:notes
-from-session --every 7d --from-session notes
-worktree --every 7d --message 'Write the notes.' --project @ROOT@/project --worktree
-local --every 7d --command pwd --project @ROOT@/project --project @ROOT@/state/workspace --local
-draft --every 7d --message 'Tell the team.'
-spawner --every 7d --message 'Hand it over.'
-flow --every 7d --flow @ROOT@/quick.toml
-alerts --every 7d --command 'test -e @ROOT@/mended' --failure-alert --failure-alert-after 1 --failure-alert-cooldown 2h
-    --failure-alert-include-skipped --failure-alert-mode announce --failure-alert-channel telegram
-    --failure-alert-to 123 --failure-alert-account-id work
-alert-hook --every 7d --command 'test -e @ROOT@/mended' --retries 1 --failure-alert-mode webhook
-    --failure-alert-to @URL@/hook --failure-alert-exclude-skipped
-gated --every 7d --command 'echo open' --when 'test -e @ROOT@/mended' --no-failure-alert
-until --every 7d --command 'echo again' --until 'test ! -e @ROOT@/mended'
-timeout --every 7d --command 'test -e @ROOT@/mended || sleep 60' --timeout-seconds 1
-slow --every 7d --command 'test -e @ROOT@/mended || sleep 60'
-budget --every 7d --message Hello. --daily-tokens 1
-refused --every 7d --command 'echo refused' --webhook @URL@/gone
-late --every 7d --command 'echo late result' --webhook @URL@/late
-queued --every 7d --command 'echo from the queue'
-disabled --every 7d --command 'echo off' --disabled
-removed --every 7d --command 'echo gone'
-remote --every 7d --command 'echo far' --queue builds --disabled
-outside --every 7d --message '[["say", "Coded."]]' --model acp/coder --sandbox none
-"""
-
-# Every command that has --json, in an order in which each has something to act on. Braces name one of IDS.
-CALLS = """
-status; doctor; logs; cron list --all; cron show turn; cron get turn; cron why alerts; cron why cron; cron next cron
-cron next '0 9 * * *'; cron agenda --hours 200; cron usage; cron status; cron export; cron runs slow; cron runs turn
-cron runs rrule; cron runs worktree; cron runs gated; cron runs flow; cron runs alert-hook; cron runs late
-cron runs removed; cron runs refused; cron get missing; tasks list; tasks show {task}; tasks logs {task}; tasks audit
-tasks wait {task}; tasks flow list; tasks flow show release; heartbeat status; heartbeat history
-system heartbeat last; hooks list; hooks info journal; hooks check; inbox list --all; inbox show --all
-deliveries list; deliveries show {delivery}; sessions list --all-agents; sessions show notes
-sessions show {tool_session}; worktrees list; worktrees diff {worktree}; gateway status; config get
-config get cron.enabled; config path; config validate; channels list; channels test telegram:123
-tasks notify {queued} done_only; tasks cancel {queued}; tasks retry {task} --wait; tasks maintenance
-tasks maintenance --apply; tasks flow run quick.toml --wait; tasks flow resume broken --wait
-inbox pin {item}; inbox unpin {item}; inbox archive {item}; inbox approve {draft}; inbox reject {other_draft}
-tasks flow cancel release; deliveries retry {refused}; deliveries drop {refused}; worktrees apply {worktree}
-worktrees prune {worktree} --force; agent -m Hello; heartbeat run; heartbeat disable; heartbeat enable
-system heartbeat disable; system heartbeat enable; system event --text Hello; sessions reset notes; sessions cleanup
-hooks disable journal; hooks enable journal; cron add --name new --every 1d --command true
-cron add --name dry --every 1d --command true --dry-run; cron edit new --retries 1; cron disable new; cron enable new
-cron run new --wait; cron run new --due; cron run new; cron rm new; cron import crontab; cron apply jobs.toml
-agent -m Hello --background; config set worktrees.keep 5; config unset worktrees.keep; config import openclaw.json
-gateway install; gateway uninstall; gateway stop; backup create saved.db; backup restore saved.db
-"""
-CALLS_WITH_GATEWAY = "gateway status; cron status; gateway stop"
-IDS = {
-    "task": "SELECT id FROM tasks WHERE label LIKE 'seconds%'",
-    "queued": "SELECT id FROM tasks WHERE status = 'queued'",
-    "delivery": "SELECT id FROM deliveries WHERE status = 'pending'",
-    "refused": "SELECT id FROM deliveries WHERE status = 'failed'",
-    "item": "SELECT id FROM inbox WHERE kind = 'result' AND worktree IS NULL",
-    "draft": "SELECT id FROM inbox WHERE target IS NOT NULL ORDER BY seq",
-    "other_draft": "SELECT id FROM inbox WHERE target IS NOT NULL ORDER BY seq DESC",
-    "worktree": "SELECT name FROM worktrees",
-    "tool_session": "SELECT session_key FROM messages WHERE message LIKE '%NOTES.md%'",
-}
+# A release is put to the uses of those before it, and then to its own.
+USES = {"0.1.0": [use_0_1], "0.2.0": [use_0_1, use_0_2]}
+KEPT = (
+    *("*.*", "crontab", "builds", "stages", "scans/*", "granted/*", "state/config.toml", "state/gateway.log"),
+    *(f"project/.git/{each}" for each in ("config", "refs/**/*", "worktrees/*/*")),
+    *(f"state/{folder}/**/*" for folder in ("workspace*", "hooks", "worktrees", "attachments", "groups")),
+)
 
 
-class Release:
-    def __init__(self, program, root):
-        self.program, self.root = program, root
+class Installed:
+    """A release's program, with a home and a state folder of its own under `root`."""
+
+    def __init__(self, program, root, server):
+        self.program, self.root, self._url = program, root, server.url
         (root / "home").mkdir()
         places = {"HOME": str(root / "home"), "OPENCLAW_STATE_DIR": str(root / "state")}
-        self.options = {"cwd": root, "env": {"PATH": os.defpath, "TZ": "UTC", **places}, "stdin": subprocess.DEVNULL}
+        variables = {"TZ": "UTC", **places, **environment(root, os.defpath)}
+        self.options = {"cwd": root, "env": variables, "stdin": subprocess.DEVNULL}
 
     def __call__(self, line, check=True):
-        done = subprocess.run([self.program, *shlex.split(line)], capture_output=True, text=True, **self.options)
+        done = subprocess.run(self.argv(line), capture_output=True, text=True, **self.options)
         assert not (check and done.returncode), f"{line}: {done.stdout}{done.stderr}"
         return done.stdout
+
+    def argv(self, line):
+        return [self.program, *shlex.split(line.replace("@ROOT@", str(self.root)).replace("@URL@", self._url))]
+
+    def add_jobs(self, lines):
+        for line in lines.replace("\n    ", " ").strip().splitlines():
+            self(f"cron add --name {line}")
 
     def sql(self, query):
         with contextlib.closing(sqlite3.connect(self.root / "state/automation.db")) as store:
             return [row[0] for row in store.execute(query)]
 
     @contextlib.contextmanager
-    def gateway(self, ended_by=signal.SIGTERM):
-        process = subprocess.Popen([self.program, "gateway", "run"], stderr=subprocess.DEVNULL, **self.options)
+    def process(self, line, ended_by):
+        process = subprocess.Popen(self.argv(line), stderr=subprocess.DEVNULL, **self.options)
         try:
-            log = self.root / "state/gateway.log"
-            eventually(lambda: log.exists() and f"ready (pid {process.pid})" in log.read_text())
-            yield
+            yield process
         finally:
             process.send_signal(ended_by)
             process.wait()
 
+    @contextlib.contextmanager
+    def gateway(self, ended_by=signal.SIGTERM):
+        with self.process("gateway run", ended_by) as process:
+            log = self.root / "state/gateway.log"
+            eventually(lambda: log.exists() and f"ready (pid {process.pid})" in log.read_text())
+            yield
 
-def set_up(run, server):
-    models = [{"id": name, "contextWindow": 64_000, "cost": {"input": 1, "output": 2}} for name in ("small", "large")]
-    telegram = {"botToken": "1:test-token", "apiRoot": f"{server.url}/telegram"}
-    config = {
-        "agents": {
-            "defaults": {"model": "local/large", "heartbeat": {"every": "24h"}},
-            "entries": {"main": {"default": True}, "ops": {}},
-        },
-        "models": {"providers": {"local": server.provider(models=models)}},
-        "acp": {"agents": {"coder": {"command": ["true"]}}},
-        "channels": {"telegram": {**telegram, "accounts": {"work": telegram}}},
-        "cron": {"webhookToken": "test-webhook-token"},
-        "gateway": {"drainSeconds": 1},
-    }
-    for name, text in {**FILES, "state/config.toml": tomli_w.dumps(config)}.items():
-        (run.root / name).parent.mkdir(parents=True, exist_ok=True)
-        (run.root / name).write_text(text)
-        (run.root / name).chmod(0o700 if text.startswith("#!") else 0o600)
-    make_project(run.root / "project")
-    run("hooks enable journal")
-    run("agent --session-key notes -m 'The code word is 芝麻.'")
-    for line in JOBS.replace("\n    ", " ").strip().splitlines():
-        run(f"cron add --name {line}".replace("@ROOT@", str(run.root)).replace("@URL@", server.url))
-    run("cron apply jobs.toml")
+    def save(self, file, content):
+        """Write it with placeholders for what is long, or differs from one machine or day to the next."""
+        text = content if isinstance(content, str) else json.dumps(content, indent=1, ensure_ascii=False)
+        text = text.replace(str(self.root), "@ROOT@").replace(self._url, "@URL@")
+        text = text.replace(time.strftime("'%Y-%m-%d'", time.gmtime()), "'@TODAY@'")
+        for job in self.sql("SELECT id FROM jobs"):
+            text = text.replace(lasting_worktree(self.root, job), f"@WORKTREE OF {job}@")
+        text = re.sub("0{100,}", lambda found: f"@{len(found[0])} ZEROS@", text)
+        file.write_text(f"{text}\n", encoding="utf-8")
 
 
-def make_history(run, server):
-    def start_slow():
-        run("cron run slow")
-        return eventually(lambda: run.sql("SELECT id FROM tasks WHERE label = 'slow' AND status = 'running'"))[0]
-
-    ran = "cron seconds rrule at alarm turn named-session worktree local draft draft spawner flow alerts alert-hook"
-    for name in f"{ran} gated until timeout budget budget refused removed".split():
-        run(f"cron run {name} --wait", check=False)
-    run("cron rm removed")
-    run("heartbeat run")
-    run("tasks run --name by-hand -- echo typed")
-    run("tasks flow run broken.toml --wait", check=False)
-    run("tasks flow run release.toml --wait --wait-timeout 3s", check=False)
-    with run.gateway(ended_by=signal.SIGKILL):
-        run(f"tasks cancel {start_slow()}")
-        start_slow()
-    run("cron edit slow --every 1s --missed skip")
-    time.sleep(4)  # slots to miss
-    with run.gateway():
-        eventually(lambda: run.sql("SELECT 1 FROM history WHERE entry LIKE '%overlap%'"))
-    run("cron edit slow --every 7d")
-    server.routes["late"] = lambda request: request.reply(503)
-    run("cron run late --wait", check=False)
-    run("cron run queued")
-    run("system event --text 'The deploy is done.'")
-
-
-def write(name, content, run, server):
-    text = content if isinstance(content, str) else json.dumps(content, indent=1, ensure_ascii=False)
-    text = text.replace(str(run.root), "@ROOT@").replace(server.url, "@URL@")
-    text = text.replace(time.strftime("'%Y-%m-%d'", time.gmtime()), "'@TODAY@'")
-    (DATA / name).write_text(f"{text}\n", encoding="utf-8")
-
-
-def record_state(run, server):
-    (DATA / "recorded-at").write_text(f"{int(time.time() * 1000)}\n")
+def dump(run):
+    """The store as SQL. Paths that it keeps as bytes are spelt out, so that they can have a placeholder too."""
     with contextlib.closing(sqlite3.connect(run.root / "state/automation.db")) as store:
-        dump = ["PRAGMA journal_mode = WAL;", *store.iterdump(), "PRAGMA user_version = 1;"]
-    write("store.sql", "\n".join(dump), run, server)
-    kept = ("*.*", "crontab", "builds", "state/config.toml", "state/gateway.log", "project/.git/worktrees/*/*")
-    kept += tuple(f"state/{folder}/**/*" for folder in ("workspace*", "hooks", "worktrees"))
-    files = sorted(file for each in kept for file in run.root.glob(each) if file.is_file() and file.name != "index")
-    write("files.json", {str(file.relative_to(run.root)): file.read_text() for file in files}, run, server)
+        (number,) = store.execute("PRAGMA user_version").fetchone()
+        text = "\n".join(["PRAGMA journal_mode = WAL;", *store.iterdump(), f"PRAGMA user_version = {number};"])
+    for file in run.root.glob("scans/*"):
+        text = text.replace(f"X'{bytes(file).hex().upper()}'", f"CAST('{file}' AS BLOB)")
+    return text
+
+
+def record_state(run, data):
+    (data / "recorded-at").write_text(f"{int(time.time() * 1000)}\n")
+    run.save(data / "store.sql", dump(run))
+    files = sorted(file for each in KEPT for file in run.root.glob(each) if file.is_file() and file.name != "index")
+    run.save(data / "files.json", {str(file.relative_to(run.root)): file.read_text() for file in files})
+    objects = git(run.root / "project", "cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
+    (data / "project.pack").write_bytes(git(run.root / "project", "pack-objects", "--stdout", input=objects))
     names = run.sql("SELECT name FROM jobs ORDER BY name")
     jobs = {name: [json.loads(run(f"cron {verb} {name}")) for verb in ("get", "runs")] for name in names}
-    write("jobs.json", jobs, run, server)
+    run.save(data / "jobs.json", jobs)
 
 
-def record_json_keys(run, server):
+def record_json_keys(run, server, release):
     """On the recorded state laid out anew, as the test has it."""
-    Scene(run.root, server)
-    ids = {name: run.sql(query)[0] for name, query in IDS.items()}
+    Scene(run.root, server, release)
+    ids = {name: run.sql(query)[0] for use in USES[release] for name, query in use.IDS.items()}
 
     def keys(calls):
         lines = [each.strip().format(**ids) for each in calls.strip().replace("\n", ";").split(";")]
         return [[line, sorted(shape(json.loads(run(f"{line} --json", check=False))))] for line in lines]
 
-    alone = keys(CALLS)
+    # The first release's calls come last, since they end by restoring a backup.
+    alone = [each for use in reversed(USES[release]) for each in keys(use.CALLS)]
     with run.gateway():
-        write("json-keys.json", {"alone": alone, "withGateway": keys(CALLS_WITH_GATEWAY)}, run, server)
+        with_gateway = keys(use_0_1.CALLS_WITH_GATEWAY)
+    run.save(folder_of(release) / "json-keys.json", {"alone": alone, "withGateway": with_gateway})
 
 
-def main(program):
-    DATA.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as folder, Loopback() as server:
-        first, second, third = (Release(program, Path(tempfile.mkdtemp(dir=folder)).resolve()) for _ in range(3))
-        serve(server)
-        set_up(first, server)
-        make_history(first, server)
-        record_state(first, server)
-        record_json_keys(second, server)
+def use_release(run, server, uses):
+    serve(server)
+    for use in uses:
+        use.set_up(run, server)
+        use.make_history(run, server)
+    for use in uses:
+        use.leave_waiting(run, server)
+    for use in uses:
+        use.finish(run)
+
+
+def main(release, program):
+    (data := folder_of(release)).mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="released") as folder, Loopback() as server:
+        roots = (Path(tempfile.mkdtemp(dir=folder)).resolve() for _ in range(3))
+        first, second, third = (Installed(program, root, server) for root in roots)
+        use_release(first, server, USES[release])
+        record_state(first, data)
+        record_json_keys(second, server, release)
         introspect = [program.with_name("python"), "-P", Path(__file__).with_name("introspect.py")]
-        write("interface.json", json.loads(subprocess.check_output(introspect, **third.options)), third, server)
+        first.save(data / "interface.json", json.loads(subprocess.check_output(introspect, **third.options)))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute())
+    main(sys.argv[1], Path(sys.argv[2]).absolute())

@@ -1,11 +1,30 @@
-"""Today's commands, flags, JSON keys and config keys include all those of release 0.1.0."""
+"""Today's commands, flags, JSON keys and config keys include all those of each release."""
 
 import json
+import re
 import shlex
 
-from tests.released.scene import DATA, shape
+import pytest
 
-RELEASED = json.loads((DATA / "interface.json").read_text(encoding="utf-8"))
+from tests.released.scene import RELEASES, folder_of, shape
+
+
+def recorded(release, name):
+    return json.loads((folder_of(release) / name).read_text(encoding="utf-8"))
+
+
+def of_all_releases(part):
+    """Each command with all the flags, or each config key with all the values, that any release took."""
+    merged = {}
+    for release in RELEASES:
+        for name, listed in recorded(release, "interface.json")[part].items():
+            merged.setdefault(name, set()).update(listed.split() if isinstance(listed, str) else listed)
+    return {name: sorted(found) for name, found in merged.items()}
+
+
+def without_ids(keys):
+    """Some objects have jobs' ids for keys, and a job that a call adds gets another each time."""
+    return {re.sub(r"[0-9a-f-]{36}", "ID", each) for each in keys}
 
 
 def parses(cli, command, *flags):
@@ -26,17 +45,17 @@ def test_the_probe_tells_a_changed_flag(cli):
 
 def test_every_command_and_flag_is_still_taken(cli):
     lost = []
-    for command, listed in RELEASED["commands"].items():
+    for command, listed in of_all_releases("commands").items():
         # Each flag without a value comes last in a call of its own, where it would fail if it now wanted one.
-        calls = [[flag] for flag in listed.split() if not flag.endswith("=") and flag != "--help"]
-        calls.append([with_value(flag) for flag in listed.split() if flag.endswith("=")])
+        calls = [[flag] for flag in listed if not flag.endswith("=") and flag != "--help"]
+        calls.append([with_value(flag) for flag in listed if flag.endswith("=")])
         lost += [(command, flags) for flags in calls if not parses(cli, command, *flags)]
     assert lost == []
 
 
 def test_every_config_key_is_still_taken(cli, paths):
     lost = []
-    for key, values in RELEASED["config"].items():
+    for key, values in of_all_releases("config").items():
         for value in values:
             paths.config.unlink(missing_ok=True)
             if (result := cli("config", "set", key, value)).code:
@@ -48,24 +67,28 @@ def test_every_config_key_is_still_taken(cli, paths):
 
 
 def test_every_json_key_is_still_printed(cli, scene, gateway):
-    recorded, lost = scene.read("json-keys.json"), {}
+    calls, lost = scene.read("json-keys.json"), {}
 
     def replay(calls):
         for line, keys in calls:
-            now = shape(cli(*shlex.split(line), "--json").json)
-            if missing := set(keys) - now - {each.split()[0] for each in now}:  # a null may have become anything
+            now = without_ids(shape(cli(*shlex.split(line), "--json").json))
+            if (
+                missing := without_ids(keys) - now - {each.split()[0] for each in now}
+            ):  # a null may have become anything
                 lost[line] = sorted(missing)
 
-    replay(recorded["alone"])
+    replay(calls["alone"])
     gateway.start()
-    replay(recorded["withGateway"])
+    replay(calls["withGateway"])
     assert lost == {}
 
 
-def test_every_command_with_json_was_recorded():
-    recorded = json.loads((DATA / "json-keys.json").read_text(encoding="utf-8"))
-    called = [f"{line} " for line, _ in recorded["alone"]]
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_command_with_json_was_recorded(release):
+    called = [f"{line} " for line, _ in recorded(release, "json-keys.json")["alone"]]
     aliases = ("automations", "cron create", "cron remove", "cron delete")
-    with_json = [name for name, flags in RELEASED["commands"].items() if "--json" in flags.split()]
+    commands = recorded(release, "interface.json")["commands"]
+    commands.pop("models refresh", None)  # it answers only once a further package is installed
+    with_json = [name for name, flags in commands.items() if "--json" in flags.split()]
     unrecorded = [name for name in with_json if not any(line.startswith(f"{name} ") for line in called)]
     assert [name for name in unrecorded if not name.startswith(aliases)] == []

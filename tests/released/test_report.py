@@ -1,7 +1,9 @@
-"""What release 0.1.0 recorded is counted in reports and metrics."""
+"""What each release recorded is counted in reports and metrics."""
 
 import sqlite3
 from contextlib import closing
+
+import pytest
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.services.jobs.report import report
@@ -9,6 +11,7 @@ from openclaw_cli.store import history, tallies, usage
 from openclaw_cli.store.database import Store
 
 
+@pytest.mark.parametrize("release", ["0.1.0"])
 def test_an_upgrade_counts_the_history_and_knows_where_it_was_cut(scene, paths):
     with closing(sqlite3.connect(paths.database)) as released, released:
         (cut,) = released.execute("SELECT job_id FROM history WHERE status = 'ok'").fetchone()
@@ -26,3 +29,10 @@ def test_an_upgrade_counts_the_history_and_knows_where_it_was_cut(scene, paths):
             assert (counted.ok, counted.failures, counted.skipped, counted.tokens) == expected
         assert not ok or totals[job.id].last_ok_at == ok[0].ts
         assert (job.unknown_days > 0, job.durations.runs) == (job.id == cut, job.total.runs)
+
+
+@pytest.mark.parametrize("release", ["0.2.0"])
+def test_an_upgrade_keeps_the_counts(scene, cli):
+    then = scene.rows("SELECT job_id, sum(ok + failures), sum(failures) FROM tallies GROUP BY job_id")
+    now = {each["id"]: each for each in cli.ok("report", "--limit", 100, "--json").json["jobs"]}
+    assert [(job, now[job]["runs"], now[job]["failures"]) for job, *_ in then] == then

@@ -1,10 +1,13 @@
-"""Work that release 0.1.0 left in its store is carried on, through the command line and a real gateway only."""
+"""Work that each release left in its store is carried on, through the command line and a real gateway only."""
 
 import json
 import sys
 
+from tests.released.scene import RELEASES, folder_of
 from tests.support.gateway import eventually
 from tests.support.turns import ACP_AGENT
+
+FIRST_JOBS = json.loads((folder_of("0.1.0") / "jobs.json").read_text(encoding="utf-8")).keys()
 
 
 def differences(then, now, path=""):
@@ -20,7 +23,21 @@ def test_each_job_and_its_history_show_what_they_did(cli, scene):
     then = scene.read("jobs.json")
     now = {name: [cli.ok("cron", verb, name).json for verb in ("get", "runs")] for name in then}
     assert differences(then, now) == []
-    assert (scene.root / "state/backups/before-upgrade-format-1.db").exists()
+    assert (scene.root / f"state/backups/before-upgrade-format-{RELEASES[scene.release]}.db").exists()
+
+
+def test_each_list_shows_every_row(cli, scene):
+    lists = {
+        ("tasks list", "tasks", "taskId label status error"): "SELECT id, label, status, error FROM tasks",
+        ("tasks flow list", "flows", "flowId name status"): "SELECT id, name, status FROM flows",
+        ("inbox list --all", "items", "id kind title decision"): "SELECT id, kind, title, decision FROM inbox",
+        ("deliveries list", "deliveries", "id status attempts"): "SELECT id, status, attempts FROM deliveries",
+        ("worktrees list", "worktrees", "name project"): "SELECT name, project FROM worktrees",
+    }
+    then = {view: set(scene.rows(query)) for view, query in lists.items()}
+    for (line, name, keys), rows in then.items():
+        shown = cli.ok(*line.split(), "--json").json[name]
+        assert {tuple(map(each.get, keys.split())) for each in shown} == rows, line
 
 
 def test_each_job_runs(cli, scene, gateway, server):
@@ -29,7 +46,7 @@ def test_each_job_runs(cli, scene, gateway, server):
     cli.ok("config", "set", "acp.agents.coder.command", json.dumps([sys.executable, ACP_AGENT]))
     gateway.start()
     # The first needs a Temporal server. The others start by themselves.
-    names = scene.read("jobs.json").keys() - {"remote", "on-exit", "queued"}
+    names = FIRST_JOBS - {"remote", "on-exit", "queued"}
     runs = {name: cli.ok("cron", "run", name).json["runId"] for name in sorted(names)}
 
     def entries(name):
@@ -42,24 +59,30 @@ def test_each_job_runs(cli, scene, gateway, server):
     said = {"cron": "你好", "seconds": "text", "gated": "open", "on-exit": "ended", "queued": "from the queue"}
     assert {name: ended[name][0]["summary"] for name in said} == said
     assert ended["turn"][0]["model"] == "small"
-    eventually(lambda: any(each.json.get("message_thread_id") == 9 for each in server.requests("telegram")))
+    eventually(lambda: any(each.get("message_thread_id") == 9 for each in scene.messages()))
     server.wait("ping", 2)
+    server.wait("late", 2)  # the result that was pending, and today's
 
 
-def test_what_was_waiting_is_carried_on(cli, scene, gateway, server):
-    gateway.start()
+def test_a_pending_result_is_delivered(cli, scene, server):
+    ((pending,),) = scene.rows("SELECT id FROM deliveries WHERE status = 'pending' AND text = 'late result'")
+    cli.ok("deliveries", "retry", pending)
     (late,) = server.wait("late")
     assert (late.json["summary"], late.headers["Authorization"]) == ("late result", "Bearer test-webhook-token")
+    assert "你好" in cli.ok("inbox", "show", "--job", "cron").out
 
-    cli.ok("inbox", "approve", "--kind", "approval")
-    eventually(lambda: cli.ok("tasks", "flow", "show", "release", "--json").json["status"] == "succeeded")
+
+def test_an_approved_step_runs_and_a_failed_flow_resumes(cli, scene):
+    cli.ok("inbox", "approve", scene.approval("release: publish"))
+    assert cli.ok("tasks", "flow", "show", "release", "--json").json["status"] == "succeeded"
     assert [(scene.root / name).read_text() for name in ("builds", "published")] == ["built\n", "built\n"]
-    drafts = [each.json for each in server.wait("telegram", 2)]
-    assert [(str(each["chat_id"]), "A draft for the team" in each["text"]) for each in drafts] == [("777", True)] * 2
-
     (scene.root / "mended").touch()
     cli.ok("tasks", "flow", "resume", "broken", "--wait")
-    assert "你好" in cli.ok("inbox", "show", "--job", "cron").out
+
+
+def test_an_approved_draft_is_sent(cli, scene):
+    cli.ok("inbox", "approve", scene.approval("Draft to telegram:777%"))
+    assert scene.sent_to(777) == ["A draft for the team."]
 
 
 def test_a_session_continues_with_its_history(cli, scene, server):
@@ -71,12 +94,13 @@ def test_a_session_continues_with_its_history(cli, scene, server):
 
 
 def test_a_queued_event_reaches_the_next_patrol(cli, scene, server):
-    cli.ok("cron", "rm", "queued")  # a patrol waits while its agent has work
+    for (task,) in scene.rows("SELECT id FROM tasks WHERE status = 'queued'"):
+        cli.ok("tasks", "cancel", task)  # a patrol waits while its agent has work
     cli.ok("heartbeat", "run")
     assert b"The deploy is done." in server.requests("model")[0].raw
 
 
 def test_a_worktrees_change_applies(cli, scene):
-    (worktree,) = scene.root.glob("state/worktrees/project-*")
-    cli.ok("worktrees", "apply", worktree.name)
+    ((worktree,),) = scene.rows("SELECT name FROM worktrees WHERE label = 'worktree'")
+    cli.ok("worktrees", "apply", worktree)
     assert (scene.root / "project/NOTES.md").read_text(encoding="utf-8") == "笔记\n"
