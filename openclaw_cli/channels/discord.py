@@ -32,8 +32,10 @@ def _message(part: Part) -> dict[str, Any]:
     return {"content": part.markup or _escape(part.text), "allowed_mentions": {"parse": []}, "flags": _SUPPRESS_EMBEDS}
 
 
-async def _post(url: str, body: dict[str, Any], file: Upload | None, **headers: str) -> Reply:
-    headers["User-Agent"] = _USER_AGENT
+async def _post(url: str, body: dict[str, Any], file: Upload | None, authorization: str = "") -> Reply:
+    headers = {"User-Agent": _USER_AGENT}
+    if authorization:
+        headers["Authorization"] = authorization
     if file:
         return await post_file(url, "files[0]", file, {"payload_json": encode(body).decode()}, headers)
     return await post(url, encode(body), {"Content-Type": JSON_TYPE, **headers})
@@ -84,7 +86,7 @@ class DiscordBot(_Discord):
 
     async def _create(self, path: str, body: dict[str, Any], file: Upload | None = None) -> str:
         token = self.route.token.removeprefix("Bot ")
-        return _created_id(await _post(f"{self.route.url}/{path}", body, file, Authorization=f"Bot {token}"))
+        return _created_id(await _post(f"{self.route.url}/{path}", body, file, f"Bot {token}"))
 
 
 class DiscordWebhook(_Discord):

@@ -9,7 +9,7 @@ import logging
 import os
 import ssl
 import sys
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypedDict
 
 from lark_channel.core.json import JSON
 from lark_channel.event.callback.model.p2_card_action_trigger import P2CardActionTriggerResponse
@@ -18,8 +18,15 @@ from lark_channel.ws.client import Client
 from lark_channel.ws.exception import ClientException
 
 
-def _say(**fields: object) -> None:
-    print(json.dumps(fields), flush=True)
+class _Line(TypedDict, total=False):
+    connected: bool
+    event: dict[str, Any]
+    error: str
+    refused: int | None
+
+
+def _say(line: _Line) -> None:
+    print(json.dumps(line), flush=True)
 
 
 def _read() -> Any:
@@ -28,12 +35,13 @@ def _read() -> Any:
 
 
 def _fail(error: Exception) -> NoReturn:
-    _say(error=str(error) or type(error).__name__, refused=error.code if isinstance(error, ClientException) else None)
+    code = error.code if isinstance(error, ClientException) else None
+    _say({"error": str(error) or type(error).__name__, "refused": code})
     os._exit(1)
 
 
 def _hand_over(event: object) -> Any:
-    _say(event=json.loads(JSON.marshal(event)))
+    _say({"event": json.loads(JSON.marshal(event))})
     flash = _read()
     return P2CardActionTriggerResponse({"toast": {"type": "info", "content": flash}} if flash else {})
 
@@ -42,7 +50,7 @@ class _OneConnection(Client):  # type: ignore[misc]
     """The SDK has no hook for a connection's start or for the cause of its end, which is why its version is pinned."""
 
     async def _receive_message_loop(self, conn: object) -> None:
-        _say(connected=True)
+        _say({"connected": True})
         try:
             await super()._receive_message_loop(conn)
         except Exception as error:

@@ -17,6 +17,8 @@ _LONGEST_URL = 500  # so that a link always fits in one part
 _WIDEST_TABLE = 60
 _INDENT = "\u2003"  # services drop leading spaces, or take them for code
 
+_Table = list[list[list[Span]]]  # rows of cells of spans
+
 
 def _is_wide(character: str) -> bool:
     return unicodedata.east_asian_width(character) in "WF"
@@ -98,30 +100,49 @@ class _Reader:
                 yield from _inline(node.children, style)
 
     def _table(self, node: SyntaxTreeNode, style: Style) -> Iterator[Span]:
-        """No chat draws tables. A narrow one is lined up as code, and any other is a line for each row."""
+        """Render a table, which no chat draws. A narrow one is lined up as code, and any other is a line a row."""
         rows = [row for section in node.children for row in section.children]
         source = self._lines[slice(*node.map or (0, 0))]
         # The parser drops the cells that a row has beyond the header's.
-        if any(len(re.findall(r"(?<!\\)\|", line.strip("> \t")[1:-1])) >= len(rows[0].children) for line in source):
+        if any(_cell_count(line) > len(rows[0].children) for line in source):
             yield Span("\n".join(source), Style(block="code"))
             return
         cells = [
-            [list(_inline(cell.children, style._replace(bold=not index))) for cell in row.children]
+            [list(_inline(cell.children, style._replace(bold=index == 0))) for cell in row.children]
             for index, row in enumerate(rows)
         ]
-        texts = [["".join(span.text for span in cell) for cell in row] for row in cells]
-        widths = [max(map(_width, column)) + 2 for column in zip(*texts, strict=True)]
-        if sum(widths) <= _WIDEST_TABLE and not any(span.style.url for row in cells for cell in row for span in cell):
-            lines = (
-                "".join(text + " " * (width - _width(text)) for text, width in zip(row, widths, strict=True)).rstrip()
-                for row in texts
-            )
-            yield Span("\n".join(lines), Style(block="code"))
-            return
-        for index, row in enumerate(cells):
-            for column, cell in enumerate(row):
-                yield Span(" | " if column else "\n" * bool(index), style)
-                yield from cell
+        aligned = _aligned(cells)
+        if aligned is None:
+            yield from _line_for_each_row(cells, style)
+        else:
+            yield Span(aligned, Style(block="code"))
+
+
+def _cell_count(line: str) -> int:
+    inner_bars = re.findall(r"(?<!\\)\|", line.strip("> \t")[1:-1])
+    return len(inner_bars) + 1
+
+
+def _aligned(rows: _Table) -> str | None:
+    """Line the cells up in columns. None if that would be too wide, or would lose a link."""
+    if any(span.style.url for row in rows for cell in row for span in cell):
+        return None
+    texts = [["".join(span.text for span in cell) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) + 2 for column in zip(*texts, strict=True)]
+    if sum(widths) > _WIDEST_TABLE:
+        return None
+    return "\n".join("".join(map(_padded, row, widths)).rstrip() for row in texts)
+
+
+def _padded(text: str, width: int) -> str:
+    return text + " " * (width - _width(text))
+
+
+def _line_for_each_row(rows: _Table, style: Style) -> Iterator[Span]:
+    for index, row in enumerate(rows):
+        for column, cell in enumerate(row):
+            yield Span(" | " if column else "\n" * bool(index), style)
+            yield from cell
 
 
 def _width(text: str) -> int:

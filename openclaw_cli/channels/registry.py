@@ -191,25 +191,32 @@ def _service_route(keys: Keys, target: Target) -> Route:
             raise UserError(f"A {channel} webhook cannot post in a thread.", "Send as an app, with --to.")
         return Route(target, keys.url("webhookUrl"), by_webhook=True, secret=keys["secret"])
     missing = [key for key in kind.needs if key not in keys]
-    if missing and "webhookUrl" in keys:
-        raise UserError(
-            f"The {channel} webhook posts to its own chat and cannot reach {target.to}.",
-            f"Name no recipient, or run: {keys.remedy(*missing)}",
-        )
-    if (missing or not kind.root) and keys.other_accounts:
-        raise UserError(
-            f"{channel} is set up only in its accounts.", f"Choose one with --account: {', '.join(keys.other_accounts)}"
-        )
     if missing or not kind.root or not keys.exists:
-        ways = [keys.remedy(*missing)] if missing else []
-        ways += [keys.remedy("webhookUrl")] if kind.webhook_class and not target.to else []
-        raise UserError(f"{channel} is not set up.", f"Run: {', or '.join(ways) or keys.remedy('topic')}")
+        raise _not_set_up(keys, target, missing)
     if not target.to:
         raise NoRecipient(
             f"No {channel} recipient is named.",
             f"Give one with --to, or run: openclaw config set {keys.dotted('defaultTo')} {kind.example}",
         )
     return _api_route(keys, target)
+
+
+def _not_set_up(keys: Keys, target: Target, missing: list[str]) -> UserError:
+    """Say why the service's API cannot be used. `missing` holds the config keys that it lacks."""
+    channel, kind = target.channel, keys.kind
+    if missing and "webhookUrl" in keys:
+        return UserError(
+            f"The {channel} webhook posts to its own chat and cannot reach {target.to}.",
+            f"Name no recipient, or run: {keys.remedy(*missing)}",
+        )
+    if keys.other_accounts:
+        return UserError(
+            f"{channel} is set up only in its accounts.", f"Choose one with --account: {', '.join(keys.other_accounts)}"
+        )
+    ways = [keys.remedy(*missing)] if missing else []
+    if kind.webhook_class and not target.to:
+        ways.append(keys.remedy("webhookUrl"))
+    return UserError(f"{channel} is not set up.", f"Run: {', or '.join(ways) or keys.remedy('topic')}")
 
 
 def listening_route(settings: Settings, account: Target) -> Route:

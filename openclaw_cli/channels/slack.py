@@ -9,7 +9,7 @@ from openclaw_cli.channels.base import BaseChannel, Undelivered, content_of
 from openclaw_cli.channels.interface import Button, Part, Status, Upload
 from openclaw_cli.channels.markup import BARE_URL, Span, blocks
 from openclaw_cli.channels.splitting import utf16_units
-from openclaw_cli.channels.transport import Reply, post, post_json, posting_nothing
+from openclaw_cli.channels.transport import Reply, post, post_form, post_json, posting_nothing
 
 # After an internal or fatal error, Slack says, part of the operation may have succeeded. Other errors are lasting.
 _TRANSIENT: dict[str | None, Status] = {
@@ -98,8 +98,8 @@ class SlackBot(_Slack):
     async def upload(self, part: Part, file: Upload) -> None:
         bearer, to = f"Bearer {self.route.token}", self.target.to.rpartition(":")[2]
         with posting_nothing():
-            url, fields = f"{self.route.url}/files.getUploadURLExternal", {"filename": file.name, "length": file.size}
-            slot = checked(await post(url, None, {"Authorization": bearer}, data=fields))
+            fields = {"filename": file.name, "length": str(file.size)}
+            slot = checked(await post_form(f"{self.route.url}/files.getUploadURLExternal", fields, bearer))
             if not (address := slot.string("upload_url")):
                 raise Undelivered("failed", "Slack gave no address to upload to.")
             if not (reply := await post(address, await content_of(file), {})).ok:

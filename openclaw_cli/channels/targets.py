@@ -35,13 +35,7 @@ def make_target(channel: str | None, to: str | None, account: str | None, thread
     channel, ntfy would publish to the public topic of that name.
     """
     channel, to = _filled_in(channel, "The channel"), _filled_in(to, "The recipient")
-    if ":" in channel and not to:
-        channel, to = "", channel
-    elif is_channel(to) and channel.lower() in ("", "last"):
-        channel, to = to, ""
-    elif to.lower() == "last" and channel.lower() in ("", "last"):
-        raise UserError("last is not a recipient.", "For the chat that you last wrote from, use: --channel last")
-    named = _channel_named(channel) if channel.lower() not in ("", "last") else None
+    named, to = _channel_and_recipient(channel, to)
     prefix, rest = _split_prefix(to)
     if named and prefix and named != prefix:
         example = CHANNELS.get(named, _NO_CHANNEL).example
@@ -55,6 +49,17 @@ def make_target(channel: str | None, to: str | None, account: str | None, thread
     if colon and word.lower() not in _KINDS and did_you_mean(word, _OURS):
         raise _no_such_channel(word)
     return None
+
+
+def _channel_and_recipient(channel: str, to: str) -> tuple[str | None, str]:
+    """Sort out the two flags: --channel may hold a whole target, and --to a channel's name."""
+    if ":" in channel and not to:
+        return None, channel
+    if channel.lower() not in ("", "last"):
+        return _channel_named(channel), to
+    if to.lower() == "last":
+        raise UserError("last is not a recipient.", "For the chat that you last wrote from, use: --channel last")
+    return (_channel_named(to), "") if is_channel(to) else (None, to)
 
 
 def check_url(url: str, what: str = "The URL") -> None:

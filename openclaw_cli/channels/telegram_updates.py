@@ -46,6 +46,12 @@ class _Message(msgspec.Struct):
         """Outside a forum, `message_thread_id` names a chain of replies, to which nothing can be sent."""
         return str(self.message_thread_id) if self.is_topic_message and self.message_thread_id else None
 
+    @property
+    def replied_to(self) -> "_Message | None":
+        """The message that this one answers. The notice that opened a topic, which all in it answer, does not count."""
+        earlier = self.reply_to_message
+        return earlier if earlier and earlier.forum_topic_created is None else None
+
 
 class _Press(msgspec.Struct):
     id: str
@@ -55,26 +61,35 @@ class _Press(msgspec.Struct):
 
 
 def read_update(update: dict[str, Any], bot: User) -> Incoming | None:
-    """None for what no person wrote, and for a shape that this program does not know."""
+    """Read a message or a button press. None for what no person wrote, and for a shape that we do not know."""
     key = f"{bot.id}:{update['update_id']}"
     try:
         if "callback_query" in update:
-            press = msgspec.convert(update["callback_query"], _Press)
-            chat = press.message.chat
-            return Incoming(
-                key, str(press.sender.id), str(chat.id), "button", press.data, press.message.topic,
-                chat.type != "private", sender_name=press.sender.first_name,
-            )  # fmt: skip
+            return _read_press(key, msgspec.convert(update["callback_query"], _Press))
         message = msgspec.convert(update.get("message"), _Message)
     except msgspec.ValidationError:
         return None
-    if not message.sender or message.sender.is_bot:
+    has_content = message.text or any(name in update["message"] for name in _CONTENT)
+    if not message.sender or message.sender.is_bot or not has_content:
         return None
-    if not (message.text or any(name in update["message"] for name in _CONTENT)):
-        return None
-    # Every message of a topic is given as a reply to the notice that opened the topic.
-    earlier = message.reply_to_message
-    earlier = earlier if earlier and earlier.forum_topic_created is None else None
+    return _read_message(key, message, message.sender, bot)
+
+
+def _read_press(key: str, press: _Press) -> Incoming:
+    return Incoming(
+        key=key,
+        sender=str(press.sender.id),
+        chat=str(press.message.chat.id),
+        kind="button",
+        text=press.data,
+        thread=press.message.topic,
+        in_group=press.message.chat.type != "private",
+        sender_name=press.sender.first_name,
+    )
+
+
+def _read_message(key: str, message: _Message, sender: User, bot: User) -> Incoming:
+    earlier = message.replied_to
     to_bot = earlier if earlier and earlier.sender and earlier.sender.id == bot.id else None
     text, mentions = _without_mention(message.text or message.caption, bot)
     quoted = earlier.text or earlier.caption if earlier else ""
@@ -82,7 +97,7 @@ def read_update(update: dict[str, Any], bot: User) -> Incoming | None:
         text, quoted, mentions = _FORWARDED, message.text, 0
     return Incoming(
         key=f"{bot.id}:album:{message.media_group_id}" if message.media_group_id else key,  # one answer for all of it
-        sender=str(message.sender.id),
+        sender=str(sender.id),
         chat=str(message.chat.id),
         kind="text" if message.text else "other",
         text=text,
@@ -91,7 +106,7 @@ def read_update(update: dict[str, Any], bot: User) -> Incoming | None:
         mentions_bot=bool(mentions or to_bot),
         reply_to=str(to_bot.message_id) if to_bot else None,
         quoted=quoted,
-        sender_name=message.sender.first_name,
+        sender_name=sender.first_name,
         sent_at=message.date * 1000 or None,
     )
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import aclosing, contextmanager, suppress
 from functools import cached_property
 from typing import Any
@@ -97,23 +97,35 @@ async def post_json(url: str, body: object, authorization: str = "") -> Reply:
     return await post(url, encode(body), headers)
 
 
+async def post_form(url: str, fields: Mapping[str, str], authorization: str) -> Reply:
+    return await _request("POST", url, {"Authorization": authorization}, fields=fields)
+
+
 async def post_file(
     url: str, field: str, file: Upload, fields: dict[str, str] | None = None, headers: dict[str, str] | None = None
 ) -> Reply:
-    """A multipart form. Services tell a file's type for themselves, and a guess here would read the disk."""
+    """Post a multipart form. Services tell a file's type for themselves, and a guess here would read the disk."""
     part = (file.name, await content_of(file), "application/octet-stream")
-    return await post(url, None, headers or {}, data=fields, files={field: part})
+    return await _request("POST", url, headers or {}, fields=fields, files={field: part})
 
 
-async def post(url: str, content: bytes | None, headers: dict[str, str], **form: Any) -> Reply:
-    return await _request("POST", url, content, headers, **form)
+async def post(url: str, content: bytes, headers: dict[str, str]) -> Reply:
+    return await _request("POST", url, headers, content=content)
 
 
 async def get(url: str, authorization: str) -> Reply:
-    return await _request("GET", url, None, {"Authorization": authorization})
+    return await _request("GET", url, {"Authorization": authorization})
 
 
-async def _request(method: str, url: str, content: bytes | None, headers: dict[str, str], **form: Any) -> Reply:
+async def _request(
+    method: str,
+    url: str,
+    headers: dict[str, str],
+    *,
+    content: bytes | None = None,
+    fields: Mapping[str, str] | None = None,
+    files: Mapping[str, tuple[str, bytes, str]] | None = None,
+) -> Reply:
     try:
         http = client()
     except UserError as error:
@@ -121,7 +133,7 @@ async def _request(method: str, url: str, content: bytes | None, headers: dict[s
     # Nothing is decompressed, so that the cap on the body is a cap on memory.
     headers = headers | {"Accept-Encoding": "identity"}
     try:
-        request = http.build_request(method, url, content=content, headers=headers, **form)
+        request = http.build_request(method, url, content=content, headers=headers, data=fields, files=files)
         response = await http.send(request, stream=True)
     except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.LocalProtocolError, UnicodeError):
         raise Undelivered("failed", f"No request can be made to {url_host(url)}. Check the address.") from None

@@ -31,15 +31,15 @@ class WeCom(BaseChannel):
         return _MARKDOWN.write(spans)
 
     async def deliver(self, part: Part) -> None:
-        await self._post("markdown" if part.markup else "text", content=_escape(part.markup or part.text))
+        await self._post("markdown" if part.markup else "text", {"content": _escape(part.markup or part.text)})
 
     async def upload(self, part: Part, file: Upload) -> None:
         url = with_query(self.route.url.replace("/webhook/send", "/webhook/upload_media"), type="file")
         with posting_nothing():
             stored = await post_file(url, "media", file)
             stored.check_errcode(_TRANSIENT)
-        await self._post("file", media_id=stored.string("media_id"))
+        await self._post("file", {"media_id": stored.string("media_id")})
 
-    async def _post(self, kind: str, **fields: str | None) -> None:
+    async def _post(self, kind: str, fields: dict[str, str | None]) -> None:
         reply = await post_json(self.route.url, {"msgtype": kind, kind: fields})
         reply.check_errcode(_TRANSIENT)

@@ -61,26 +61,38 @@ class Changes:
         self.dirty = bool(staged or self.nested) or self._tree != git("rev-parse", "HEAD^{tree}")
 
     def _stage_everything(self) -> list[str]:
-        """As `git add -A`, which itself would run git inside nested repositories."""
-        git = self._git
-        # The index can tell git to overlook a file. Only one that a sparse checkout leaves out stays overlooked.
-        flagged = {entry[2:] for entry in fields(git("ls-files", "-z", "-v")) if entry[0] in "hsS"}
-        self._update(["--no-assume-unchanged"], flagged)
-        self._update(["--no-skip-worktree"], {name for name in flagged if _is_file(git.tree / name)})
-        listed = fields(git("diff-files", "--name-status", "-z", _NO_SUBMODULES))
-        touched = dict(zip(listed[1::2], listed[::2], strict=True))
-        present = {name for name, status in touched.items() if status != "D" and _is_file(git.tree / name)}
-        self._update(["--force-remove"], touched.keys() - present)
+        """Stage every change, and return the nested repositories. `git add -A` would run git inside those."""
+        self._clear_overlooked_flags()
+        edited = self._stage_deletions()
         left_folders = tuple(name for name in self._leftovers if name.endswith("/"))
-        others = fields(git("ls-files", "-z", "--others", "--exclude-standard"))
-        others = [name for name in others if not name.startswith(left_folders)]
-        self._update(["--add", "--replace"], present | {name for name in others if not name.endswith("/")})
+        untracked = fields(self._git("ls-files", "-z", "--others", "--exclude-standard"))
+        new = {name for name in untracked if not name.startswith(left_folders)}
+        new_repositories = {name for name in new if name.endswith("/")}
+        self._update(["--add", "--replace"], edited | (new - new_repositories))
         if self._leftovers:
             self._unstage_leftovers(left_folders)
-        entries = fields(git("ls-files", "-z", "--stage"))
-        links = [entry.partition("\t")[2] for entry in entries if entry.startswith(_GITLINK)]
-        filled = [f"{name}/" for name in links if (git.tree / name).is_dir() and os.listdir(git.tree / name)]
-        return sorted({*filled, *(name for name in others if name.endswith("/"))})
+        return sorted(self._filled_submodules() | new_repositories)
+
+    def _clear_overlooked_flags(self) -> None:
+        """Clear the index flags that make git overlook a file, except for files that a sparse checkout leaves out."""
+        flagged = {entry[2:] for entry in fields(self._git("ls-files", "-z", "-v")) if entry[0] in "hsS"}
+        self._update(["--no-assume-unchanged"], flagged)
+        self._update(["--no-skip-worktree"], {name for name in flagged if _is_file(self._git.tree / name)})
+
+    def _stage_deletions(self) -> set[str]:
+        """Stage the tracked files that are gone, and return those that were edited."""
+        listed = fields(self._git("diff-files", "--name-status", "-z", _NO_SUBMODULES))
+        touched = dict(zip(listed[1::2], listed[::2], strict=True))
+        edited = {name for name, status in touched.items() if status != "D" and _is_file(self._git.tree / name)}
+        self._update(["--force-remove"], touched.keys() - edited)
+        return edited
+
+    def _filled_submodules(self) -> set[str]:
+        """The submodules whose folders are not empty, each with a trailing slash."""
+        tree = self._git.tree
+        entries = _rows(self._git("ls-files", "-z", "--stage"))
+        links = [name for entry, _, name in entries if entry.startswith(_GITLINK)]
+        return {f"{name}/" for name in links if (tree / name).is_dir() and os.listdir(tree / name)}
 
     def _unstage_leftovers(self, folders: tuple[str, ...]) -> None:
         """The model may have staged or committed them."""

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol
 
 import msgspec
 
@@ -226,8 +226,15 @@ async def run_process(
     try:
         try:
             stdin = None if attached else subprocess.PIPE if input else subprocess.DEVNULL
-            pipes: dict[str, Any] = {"stdin": stdin, "stdout": stdout.child_end, "stderr": stderr.child_end}
-            process = owner.spawn(argv, env, keep_terminal=bool(attached), cwd=cwd, **pipes)
+            process = owner.spawn(
+                argv,
+                env,
+                cwd=cwd,
+                stdin=stdin,
+                stdout=stdout.child_end,
+                stderr=stderr.child_end,
+                keep_terminal=bool(attached),
+            )
         except (OSError, ValueError) as error:
             raise start_failure(argv[0], cwd, error) from None
         finally:

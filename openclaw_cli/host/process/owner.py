@@ -9,7 +9,6 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import Any
 
 import msgspec
 
@@ -57,7 +56,7 @@ class Owner:
         gone, self._lock = self._lock, self._make_file()
         os.close(gone)
         self._size = max(self._size, _BLOCK)
-        self._list()
+        self._write_groups()
         return True
 
     def __enter__(self) -> "Owner":
@@ -90,34 +89,46 @@ class Owner:
         argv: Sequence[str],
         env: Mapping[str, str],
         *,
+        cwd: str | os.PathLike[str] | None = None,
+        stdin: int | None = None,
+        stdout: int | None = None,
+        stderr: int | None = None,
         keep_terminal: bool = False,
         keep_mark: bool = False,
-        **options: Any,
     ) -> "subprocess.Popen[bytes]":
         """Start a child in a process group of its own. Call `forget` once that group is gone.
 
         With `keep_mark` the janitor also ends what the child has moved out of that group, by the mark that it inherits.
         """
-        options |= {"process_group": 0} if keep_terminal else {"start_new_session": True}
-        options["executable"] = _located(argv[0], env.get("PATH", ""), int(time.monotonic()))
+        executable = _located(argv[0], env.get("PATH", ""), int(time.monotonic()))
         # The mark covers the instant between starting the child and knowing its pid.
         mark, leader = f"{self.id}-{next(self._marks)}", None
-        self._list(add=mark)
+        self._write_groups(add=mark)
         try:
-            child = subprocess.Popen(argv, env={**env, janitor.MARK: mark}, **options)
+            child = subprocess.Popen(
+                argv,
+                executable=executable,
+                env={**env, janitor.MARK: mark},
+                cwd=cwd,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                process_group=0 if keep_terminal else None,
+                start_new_session=not keep_terminal,
+            )
             leader = str(child.pid)
             if keep_mark:
                 self._kept_marks[child.pid] = mark
         finally:
-            self._list(add=leader, remove=None if leader and keep_mark else mark)
+            self._write_groups(add=leader, remove=None if leader and keep_mark else mark)
         return child
 
     def forget(self, leader: int) -> None:
-        self._list(remove=str(leader))
+        self._write_groups(remove=str(leader))
         if mark := self._kept_marks.pop(leader, None):
-            self._list(remove=mark)
+            self._write_groups(remove=mark)
 
-    def _list(self, add: str | None = None, remove: str | None = None) -> None:
+    def _write_groups(self, add: str | None = None, remove: str | None = None) -> None:
         if add:
             self._groups[add] = round(time.time())
         if remove:

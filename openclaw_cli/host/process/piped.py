@@ -6,7 +6,6 @@ import signal
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from openclaw_cli.host.process.child import TERM_GRACE_SECONDS, start_failure
 from openclaw_cli.host.process.janitor import signal_group
@@ -53,11 +52,11 @@ class PipedProcess:
         self, owner: Owner, argv: Sequence[str], env: Mapping[str, str], cwd: Path, *, keep_mark: bool = False,
         one_output: bool = False,
     ) -> None:  # fmt: skip
-        pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        if one_output:
-            pipes["stderr"] = subprocess.STDOUT
+        stderr = subprocess.STDOUT if one_output else subprocess.PIPE
         try:
-            self._child = owner.spawn(argv, env, cwd=cwd, keep_mark=keep_mark, **pipes)
+            self._child = owner.spawn(
+                argv, env, cwd=cwd, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr, keep_mark=keep_mark
+            )
         except (OSError, ValueError) as error:
             raise start_failure(argv[0], cwd, error) from None
         self._owner = owner

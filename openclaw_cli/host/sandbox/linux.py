@@ -63,27 +63,44 @@ def _readable_mounts(bounds: Bounds) -> Iterator[Mount]:
 
 def _mounts(bounds: Bounds) -> Iterator[Mount]:
     yield from _readable_mounts(bounds)
+    yield from _project_mounts(bounds)
+    if bounds.writable:
+        yield from _guarding_mounts(bounds)
+    yield from _hiding_mounts(bounds)
+
+
+def _project_mounts(bounds: Bounds) -> Iterator[Mount]:
+    """Mount the working folder, the checkout around it, and the checkout's git folder."""
     if bounds.visible != bounds.workdir:
         yield Mount("--ro-bind", bounds.visible, bounds.visible)
     yield Mount("--bind" if bounds.writable else "--ro-bind", bounds.workdir, bounds.workdir)
     if checkout := bounds.checkout:
-        for path in {checkout.root / ".git", checkout.common_dir} - {checkout.common_dir if bounds.writable else None}:
+        read_only = {checkout.root / ".git", checkout.common_dir}
+        if bounds.writable:
+            read_only.remove(checkout.common_dir)  # a `StandIn` takes its place
+        for path in read_only:
             yield Mount("--ro-bind", path, path)
-    if bounds.writable:
-        for folder in bounds.pinned():
-            folder.mkdir(parents=True, exist_ok=True)
-            yield Mount("--bind", folder, folder)  # a mount point cannot be renamed
-        for path, kind in bounds.frozen.items():
-            # Only what exists can be mounted over, so an empty one holds the place.
-            if kind == "folder" and not path.exists():
-                path.mkdir(exist_ok=True)
-            elif not path.exists():
-                path.touch()
-            yield Mount("--ro-bind", path, path)
+
+
+def _guarding_mounts(bounds: Bounds) -> Iterator[Mount]:
+    """Keep the frozen files in a writable folder from being changed or moved."""
+    for folder in bounds.pinned():
+        folder.mkdir(parents=True, exist_ok=True)
+        yield Mount("--bind", folder, folder)  # a mount point cannot be renamed
+    for path, kind in bounds.frozen.items():
+        # Only what exists can be mounted over, so an empty one holds the place.
+        if kind == "folder" and not path.exists():
+            path.mkdir(exist_ok=True)
+        elif not path.exists():
+            path.touch()
+        yield Mount("--ro-bind", path, path)
+
+
+def _hiding_mounts(bounds: Bounds) -> Iterator[Mount]:
+    """Cover openclaw's private files and folders wherever another mount would show them."""
+    shown = (bounds.visible, *map(Path, PROGRAMS), *bounds.readable.values())
     for path in bounds.private:
-        in_sight = any(
-            path.is_relative_to(folder) for folder in (bounds.visible, *map(Path, PROGRAMS), *bounds.readable.values())
-        )
+        in_sight = any(path.is_relative_to(folder) for folder in shown)
         may_be_made = bounds.writable and path.is_relative_to(bounds.workdir)
         if in_sight and path.is_file():
             yield Mount("--ro-bind", Path(os.devnull), path)
