@@ -14,7 +14,7 @@ class Record(NamedTuple):
 
 
 def decode(line: str) -> dict[str, Any]:
-    """Release 0.1.0 stored sentences. Such a line, like a damaged one, becomes a record with no time."""
+    """Read a line of the log. A line that is no record, such as a damaged one, is kept as text with no time."""
     import json
 
     with contextlib.suppress(ValueError, RecursionError):

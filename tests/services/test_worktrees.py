@@ -106,13 +106,13 @@ def test_a_change_made_by_hand_after_the_check_is_safe(paths, repo):
     assert (sweep(world, 0), (made[1] / "mine.txt").exists()) == ([], True)
 
 
-@pytest.mark.parametrize("step", ["worktree add", "read-tree", "worktree add, as released", "removing"])
+@pytest.mark.parametrize("step", ["worktree add", "read-tree", "removing"])
 def test_what_a_kill_leaves_is_removed_and_unregistered(paths, repo, tmp_path, step):
     world = World(paths)
     world.add("every 1h", AgentTurn("Tidy."), projects=(str(repo),))
     (task,) = world.tick(HOUR)
     path = paths.worktrees / world.read(tasks.spec_of, task.id).worktree
-    killing = f'{shutil.which("git")} "$@" || exit\ncase "$*" in "{step.partition(",")[0]}"*) kill -9 $PPID;; esac'
+    killing = f'{shutil.which("git")} "$@" || exit\ncase "$*" in "{step}"*) kill -9 $PPID;; esac'
     shim = write_script(tmp_path / "bin" / "git", killing)
     program = f"""
 import os
@@ -124,8 +124,6 @@ worktrees.remove_worktree(path)
 """
     env = {**os.environ, "PATH": f"{shim.parent}:{os.environ['PATH']}"}
     assert subprocess.run([sys.executable, "-c", program], env=env).returncode == -9
-    if "released" in step:
-        path.with_name(f".{path.name}.json").unlink()
     world.finish(task)
     assert sweep(world, 10) == [path]
     assert (os.listdir(paths.worktrees), len(git(repo, "worktree", "list").splitlines())) == ([], 1)

@@ -270,19 +270,8 @@ def _origin_file(path: Path) -> Path:
 def _read_origin(path: Path) -> _Origin | None:
     try:
         return msgspec.json.decode(_origin_file(path).read_bytes(), type=_Origin)
-    except FileNotFoundError:
-        return _unrecorded_origin(path)
     except (OSError, ValueError):
         return None
-
-
-def _unrecorded_origin(path: Path) -> _Origin | None:
-    """Release 0.1.0 wrote the record after `git worktree add`. A kill between the two left no file and no index."""
-    with contextlib.suppress(OSError):
-        git_dir = read_pointer(path / ".git") if os.listdir(path) == [".git"] else None
-        if git_dir and git_dir.parent.name == "worktrees" and not (git_dir / "index").exists():
-            return _Origin("", str(git_dir), "")
-    return None
 
 
 def _write_origin(path: Path, origin: _Origin) -> None:

@@ -34,7 +34,7 @@ class Lag(msgspec.Struct, frozen=True):
 
 
 def gateway_lag(paths: Paths) -> Lag | None:
-    """None when no gateway runs, or when the one that does keeps no record, like that of release 0.1.0."""
+    """Read how far behind the gateway is. None when no gateway runs, or before it has written its first note."""
     try:
         note = msgspec.json.decode(paths.gateway_lag.read_bytes(), type=_Note)
     except (OSError, msgspec.DecodeError):
