@@ -10,7 +10,10 @@ from openclaw_cli.errors import UserError
 
 
 def listening_accounts(settings: Settings) -> list[Target]:
-    """Each is a target with no recipient. Of accounts that share a bot only the first listens, or they would clash."""
+    """List the accounts that listen, each as a target with no recipient.
+
+    Of accounts that share a bot only the first listens, or they would clash.
+    """
     found: dict[object, Target] = {}
     for each in configured_channels(settings):
         if each.channel in WITH_ACCOUNTS and keys_of(settings, each).listens:
@@ -24,7 +27,7 @@ def keys_of(settings: Settings, target: Target) -> Keys:
 
 
 def bot_of(settings: Settings, target: Target) -> object:
-    """Equal for two targets that one bot sends to."""
+    """Return a key for the bot that sends to this target. It is equal for two targets of one bot."""
     try:
         return target.channel in WITH_ACCOUNTS and (target.channel, *keys_of(settings, target).credentials)
     except UserError:  # its account has left the config

@@ -22,7 +22,7 @@ _UPLOAD_SECONDS = 300
 
 
 class Undelivered(Exception):
-    """Ends a send early."""
+    """Raised to end a send early. It carries the receipt."""
 
     def __init__(
         self, status: Status, error: str, retry_after_ms: int | None = None, *, shut_out: bool = False
@@ -49,7 +49,7 @@ class BaseChannel(ABC):
 
     @abstractmethod
     async def deliver(self, part: Part) -> str | None:
-        """Return the service's id for the message, if it gives one, or raise Undelivered."""
+        """Send one part. Return the service's id for the message, if it gives one, or raise Undelivered."""
 
     async def upload(self, part: Part, file: Upload) -> str | None:
         """Like `deliver`, for a channel that has a `file_limit`."""
@@ -67,7 +67,10 @@ class BaseChannel(ABC):
         return len(text)
 
     def split(self, text: str) -> list[str]:
-        """At least one part, and always the same ones for the same text: a stored message counts those it has sent."""
+        """Split the text into one or more parts.
+
+        The same text always gives the same parts, since a stored message counts those that it has sent.
+        """
         if self.limit is None:
             return [text]
         # Chats refuse a blank message, and show a terminal's colour codes as litter.
@@ -109,12 +112,15 @@ class BaseChannel(ABC):
         return self.render(spans) if any(span.style != PLAIN for span in spans) else None
 
     def _size_either_way(self, spans: Sequence[Span]) -> int:
-        """A part fits as plain text too, so that a refusal of its markup does not change where the next one starts."""
+        """Return the larger of the part's sizes as markup and as plain text.
+
+        A part that fits both ways can be resent as plain text without changing where the next one starts.
+        """
         markup = self._markup(spans)
         return max(self.size(plain(spans)), 0 if markup is None else self.markup_size(markup))
 
     async def send(self, part: Part) -> Receipt:
-        """Never raises for trouble with the network or the service.
+        """Send one part and return its receipt. It never raises for trouble with the network or the service.
 
         A file that the service refuses gives way to a line that says so, which is the receipt's error too.
         """
@@ -160,7 +166,10 @@ def is_picture(file: Upload) -> bool:
 
 
 def _in_pieces(text: str) -> Iterator[str]:
-    """Whole lines. A pattern holds the GIL for all of its text, so a thread must give it a little at a time."""
+    """Cut the text into pieces of whole lines.
+
+    A pattern holds the GIL for all of its text, so it gets little at a time.
+    """
     start = 0
     while start < len(text):
         end = text.find("\n", start + _PIECE_CHARS) + 1 or len(text)

@@ -26,7 +26,7 @@ _tenant_tokens: dict[tuple[str, str, str], tuple[str, float]] = {}
 
 
 def _content(text: str) -> dict[str, str]:
-    """Even a text message has markup: <at>, <b> and the like, and [label](link)."""
+    """Escape a text message, in which Feishu still reads <at>, <b> and the like, and [label](link)."""
     text = re.sub(r"<(?=\s{0,8}[A-Za-z/])", f"<{ZERO_WIDTH_SPACE}", text)
     return {"text": text.replace("](", f"]{ZERO_WIDTH_SPACE}(")}
 
@@ -106,7 +106,10 @@ class FeishuApp(BaseChannel):
         return len(encode(encode(markup).decode()))
 
     def compose(self, whole: Part, markdown_chars: int = 0, files: Sequence[Upload] = ()) -> list[Part]:
-        """Only a card has buttons, and it holds less than a text. After a long text they get a card of their own."""
+        """Split a message into parts.
+
+        Only a card has buttons, and it holds less than a text. After a long text they get a card of their own.
+        """
         *parts, last = super().compose(whole, markdown_chars, files)
         if last.buttons and self.markup_size(_card_with_buttons(last)) > self.markup_limit:
             return [*parts, replace(last, buttons=()), replace(whole, index=last.index + 1, text=whole.title)]

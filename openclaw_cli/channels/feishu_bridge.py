@@ -47,7 +47,10 @@ def _hand_over(event: object) -> Any:
 
 
 class _OneConnection(Client):  # type: ignore[misc]
-    """The SDK has no hook for a connection's start or for the cause of its end, which is why its version is pinned."""
+    """The SDK's client, made to report a connection's start and the cause of its end.
+
+    The SDK has no hook for either. This overrides a private method, which is why the SDK's version is pinned.
+    """
 
     async def _receive_message_loop(self, conn: object) -> None:
         _say({"connected": True})

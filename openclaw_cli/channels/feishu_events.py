@@ -49,7 +49,7 @@ class _Piece(msgspec.Struct):
 
 
 class _Content(msgspec.Struct):
-    """Of a text, or of a post, which is what the app sends for a list, a style or a message in a topic."""
+    """The content of a text or of a post. The app sends a post for a list, a style or a message in a topic."""
 
     text: str = ""
     title: str | None = None
@@ -76,7 +76,7 @@ class _Press(msgspec.Struct):
 
 
 def read_event(envelope: dict[str, Any], bot_id: str) -> Incoming | None:
-    """None for what no person wrote, and for a shape that this program does not know."""
+    """Read a message or a button press. None for what no person wrote, and for a shape that we do not know."""
     try:
         if envelope["header"]["event_type"] == "card.action.trigger":
             press = msgspec.convert(envelope["event"], _Press)
@@ -108,7 +108,7 @@ def read_event(envelope: dict[str, Any], bot_id: str) -> Incoming | None:
 
 
 def _text_of(message: _Message) -> str | None:
-    """None if it is more than text."""
+    """Return the message's text, or None if it holds more than text."""
     if message.message_type not in ("text", "post"):
         return None
     try:

@@ -12,7 +12,7 @@ Status = Literal["delivered", "retry", "failed", "unknown"]
 
 
 class Button(Record, frozen=True):
-    """A press comes back as an `Incoming` whose text is `value`: a chat command of at most 64 bytes."""
+    """A button under a message. A press comes back as an `Incoming` with `value`, a command of up to 64 bytes."""
 
     label: str
     value: str

@@ -37,20 +37,20 @@ class Receiver(Protocol):
     owner: "Owner"  # for a listener that runs its SDK in a child process
 
     async def store(self, messages: Sequence[Incoming]) -> list[str | None]:
-        """Returns once they are committed. Acknowledge them to the service only then, and not if this raises.
+        """Commit the messages. Acknowledge them to the service only when this has returned, and not if it raises.
 
         For each it gives a short line to flash at whoever pressed a button, or None. Answers go through the outbox.
         """
 
     async def connected(self, bot: str = "") -> None:
-        """Messages can arrive, which clears the account's condition. `bot` is its name. Repeating this is free."""
+        """Report that messages can arrive, which clears the account's condition. `bot` is its name. Safe to repeat."""
 
     async def troubled(self, problem: "ListenProblem") -> None:
         """Report a problem and go on listening. It stands until `connected`."""
 
 
 class ListenProblem(Exception):
-    """Ends `listen`, which is called again after a growing pause. It is the condition `listen_failing` meanwhile.
+    """Raised to end `listen`, which is called again after a growing pause. Meanwhile it shows as `listen_failing`.
 
     `fix` is a command. A `transient` problem, such as a lost connection, is a condition only once it has lasted.
     """
@@ -62,7 +62,7 @@ class ListenProblem(Exception):
 
     @classmethod
     def of(cls, receipt: Receipt) -> "ListenProblem":
-        """From a request that failed."""
+        """Make the problem from the receipt of a request that failed."""
         return cls(f"{receipt.error}", transient=receipt.status != "failed", wait_ms=receipt.retry_after_ms or 0)
 
 

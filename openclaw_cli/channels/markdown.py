@@ -53,7 +53,7 @@ def _parser() -> MarkdownIt:
 
 
 def read(text: str) -> list[Span]:
-    """Text that is too long or too deeply nested comes back as it is written."""
+    """Parse Markdown into spans. Text that is too long or too deeply nested comes back as it is written."""
     if len(text) > _MOST_CHARS:
         return [Span(text)]
     tokens = _parser().parse(text)
@@ -171,7 +171,7 @@ def _inline(nodes: Sequence[SyntaxTreeNode], style: Style) -> Iterator[Span]:
 
 
 def _link(node: SyntaxTreeNode, style: Style) -> Iterator[Span]:
-    """Only a web address becomes a link. Another kind could mention a person, as tg://user does."""
+    """Render a link. Only a web address becomes one, since another kind could mention a person, as tg://user does."""
     url = str(node.attrs.get("href") or node.attrs.get("src") or "")
     label = list(_inline(node.children, style))
     words, shown = "".join(span.text for span in label).strip(), _parser().normalizeLinkText(url)

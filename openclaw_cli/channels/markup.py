@@ -35,7 +35,7 @@ def merged(spans: Iterable[Span]) -> list[Span]:
 
 
 def plain(spans: Sequence[Span]) -> str:
-    """With no markup, and each link's address after its label."""
+    """Write the spans with no markup, and each link's address after its label."""
     runs = groupby(spans, lambda span: span.style.url)
     return "".join("".join(span.text for span in run) + (f" ({url})" if url else "") for url, run in runs)
 

@@ -36,7 +36,7 @@ class Keys:
         table = getattr(settings.config.channels, channel)
         self.exists = table is not None
         accounts = table.accounts if table else {}
-        name = _spelling(account or "default", accounts)
+        name = _key_in_any_case(account or "default", accounts)
         self.other_accounts = [] if name else list(accounts)
         self._take(table)
         if name:
@@ -76,7 +76,7 @@ class Keys:
 
     @property
     def credentials(self) -> list[str]:
-        """As they are written."""
+        """The credentials as the config writes them, with no variable filled in."""
         return [str(self._written[key][1]) for key in self.kind.needs if key in self]
 
     def entries(self, key: str) -> list[str]:
@@ -103,7 +103,7 @@ def setup_problem(settings: Settings, target: Target, *, needs_recipient: bool =
 
 
 def open_channel(settings: Settings, target: Target) -> "BaseChannel":
-    """The inbox is not a channel: it is written to in the store."""
+    """Make the channel that sends to this target. The inbox has none: it is written to in the store."""
     route, kind = find_route(settings, target), CHANNELS[target.channel]
     name = kind.webhook_class if route.by_webhook else kind.api_class
     channel: BaseChannel = resolve_name(f"openclaw_cli.channels.{target.channel}:{name}")(route, settings.redact)
@@ -165,7 +165,7 @@ def find_route(settings: Settings, target: Target) -> Route:
 
 
 def with_default_recipient(keys: Keys, target: Target) -> Target:
-    """Also checks a recipient that came from a file and not through the flags."""
+    """Fill in the channel's default recipient, and check the recipient, which may have come from a file."""
     if target.to or "defaultTo" not in keys:
         return make_target(target.channel, target.to, target.account, target.thread) or target
     to = keys["defaultTo"]
@@ -242,7 +242,10 @@ def _api_route(keys: Keys, target: Target) -> Route:
 
 
 def _address(target: Target, what: str) -> str:
-    """Only the operator's own job can have a variable here: `make_target` refuses one from anyone else."""
+    """Return the target's URL with its variables filled in.
+
+    Only the operator's own job can have a variable here: `make_target` refuses one from anyone else.
+    """
     check_url(url := filled(target.to, os.environ, what), what)
     return url.strip()
 
@@ -264,7 +267,7 @@ def _webhook_route(settings: Settings, target: Target) -> Route:
 
 
 def _apprise_route(urls: dict[str, str], target: Target) -> Route:
-    name = _spelling(target.to, urls)
+    name = _key_in_any_case(target.to, urls)
     if not name:
         cause = f"No Apprise URL is called {target.to}." if target.to else "No Apprise URL is named."
         known = f"Use {', '.join(f'apprise:{each}' for each in urls)}, or run" if urls else "Run"
@@ -277,7 +280,7 @@ def _apprise_route(urls: dict[str, str], target: Target) -> Route:
     return Route(Target("apprise", name), url)
 
 
-def _spelling(name: str, table: dict[str, Any]) -> str | None:
+def _key_in_any_case(name: str, table: dict[str, Any]) -> str | None:
     """The key of `table` that is `name` in any letter case."""
     return name if name in table else next((key for key in table if key.lower() == name.lower()), None)
 

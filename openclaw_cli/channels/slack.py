@@ -20,12 +20,12 @@ _SECTIONS = {"": "rich_text_section", "quote": "rich_text_quote", "code": "rich_
 
 
 def _escape(text: str) -> str:
-    """Mentions and links are all written in angle brackets."""
+    """Escape the angle brackets in which Slack writes mentions and links."""
     return html.escape(text, quote=False)
 
 
 def _element(span: Span) -> dict[str, Any]:
-    """Rich text is never parsed, so it needs no escapes and can mention nobody."""
+    """Write a span as rich text, which Slack never parses, so it needs no escapes and can mention nobody."""
     text, style = span
     marks = {name: True for name in ("bold", "italic", "strike", "code") if getattr(style, name)}
     kind = {"type": "link", "url": style.url} if style.url else {"type": "text"}
@@ -33,7 +33,7 @@ def _element(span: Span) -> dict[str, Any]:
 
 
 def _with_links(span: Span) -> Iterator[Span]:
-    """Nor is a bare address found in it."""
+    """Turn the bare addresses in a span into links, since Slack does not look for them in rich text."""
     if span.style.url or span.style.code or span.style.block == "code":
         yield span
         return

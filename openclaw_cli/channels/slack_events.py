@@ -54,7 +54,7 @@ class _Press(msgspec.Struct):
 
 
 def read_payload(payload: dict[str, Any], bot_id: str) -> Incoming | None:
-    """None for what no person wrote, and for a shape that this program does not know."""
+    """Read a message or a button press. None for what no person wrote, and for a shape that we do not know."""
     try:
         if payload.get("type") == "block_actions":
             return _read_press(msgspec.convert(payload, _Press))
@@ -97,7 +97,7 @@ def _is_group(channel: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    """As it was typed. Slack puts links and mentions in angle brackets, and escapes those that a person types."""
+    """Restore the text as it was typed. Slack puts links and mentions in angle brackets, and escapes typed ones."""
 
     def typed(found: re.Match[str]) -> str:
         where, _, label = found[1].partition("|")

@@ -83,14 +83,14 @@ class SlackListener(Listener):
             socket = _Socket(self.route, opened.string("url") or "", proxy)
             connecting = asyncio.create_task(socket.connect())  # type: ignore[no-untyped-call]
             try:
-                await self._hear(socket, me.string("user_id") or "", f"@{me.get('user')}")
+                await self._receive(socket, me.string("user_id") or "", f"@{me.get('user')}")
             finally:
                 connecting.cancel()
                 await socket.close()  # type: ignore[no-untyped-call]
             await asyncio.sleep(began + _SHORTEST_SECONDS - time.monotonic())
 
-    async def _hear(self, socket: _Socket, bot_id: str, bot_name: str) -> None:
-        """Returns when the connection is due to be renewed."""
+    async def _receive(self, socket: _Socket, bot_id: str, bot_name: str) -> None:
+        """Handle the socket's messages until the connection is due to be renewed."""
         clock, greeted = asyncio.get_running_loop().time, False
         deadline: float | None = clock() + OPEN_SECONDS
         while True:
@@ -104,7 +104,11 @@ class SlackListener(Listener):
             if message.get("type") == "hello":
                 greeted, is_shared = True, message.get("num_connections", 1) > 1
                 deadline = clock() + _RECOUNT_SECONDS if is_shared else None
-                await (self.receiver.troubled(self._shared()) if is_shared else self.receiver.connected(bot_name))
+                await (
+                    self.receiver.troubled(self._shared_app_problem())
+                    if is_shared
+                    else self.receiver.connected(bot_name)
+                )
             elif message.get("type") == "disconnect":
                 if message.get("reason") in _RENEWALS:
                     return
@@ -133,8 +137,11 @@ class SlackListener(Listener):
         cause = f"Slack's {key} cannot be used: {why}. {_WANTED[key]}"
         return ListenProblem(cause, f"openclaw config set {self.place}.{key} TOKEN")
 
-    def _shared(self) -> ListenProblem:
-        """It is transient, because Slack goes on counting a broken connection of our own for a while."""
+    def _shared_app_problem(self) -> ListenProblem:
+        """Make the problem that another program is connected as this app.
+
+        It is transient, because Slack goes on counting a broken connection of our own for a while.
+        """
         return ListenProblem(
             "Another program, such as OpenClaw or a second gateway, is connected as this Slack app and takes some of "
             "its messages. Stop that program, or make a separate app.",
@@ -145,7 +152,7 @@ class SlackListener(Listener):
     def _sent_away(self, reason: object) -> ListenProblem:
         if reason == "link_disabled":
             return ListenProblem("Socket Mode is turned off. Turn it on in the app's settings at api.slack.com/apps.")
-        return self._shared() if reason == "too_many_websockets" else _lost(f"Slack ended it ({reason})")
+        return self._shared_app_problem() if reason == "too_many_websockets" else _lost(f"Slack ended it ({reason})")
 
 
 def _lost(why: str) -> ListenProblem:

@@ -25,5 +25,5 @@ def proxy_for(api_root: str) -> str | None:
 
 
 def without_tickets(error: str) -> str:
-    """A socket's address holds the ticket that opens it, and a proxy's may hold a password."""
+    """Remove secrets from an error: a socket's address holds the ticket that opens it, and a proxy's a password."""
     return re.sub(r"\w+://[^\s'\"]+", lambda found: url_host(found[0]), error)

@@ -41,7 +41,7 @@ def _telegram_topic(to: str, thread: str | None) -> tuple[str, str | None]:
 
 
 def _slack_capitals(to: str, thread: str | None) -> tuple[str, str | None]:
-    """Slack's ids are in capitals and its channel names are not, so only what is plainly an id is changed."""
+    """Put a Slack id in capitals. Channel names are in lower case, so only what is plainly an id is changed."""
     return re.sub(r"(^|:)[cdguw]0[a-z0-9]{7,10}$", lambda found: found[0].upper(), to), thread
 
 

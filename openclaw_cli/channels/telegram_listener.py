@@ -35,7 +35,7 @@ class TelegramListener(Listener):
         self._contested = False  # another program has ended one of our polls, and may still be there
 
     async def listen(self) -> None:
-        """The offset is not kept between calls: what is sent again is known by its key."""
+        """Poll for updates. The offset is not kept between calls, since a repeated update is known by its key."""
         bot, began = await self._who_am_i(), time.monotonic()
         offset, wait = None, _POLL_SECONDS if self._contested else 0  # the first poll only proves the connection
         while True:

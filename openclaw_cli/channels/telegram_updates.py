@@ -43,7 +43,10 @@ class _Message(msgspec.Struct):
 
     @property
     def topic(self) -> str | None:
-        """Outside a forum, `message_thread_id` names a chain of replies, to which nothing can be sent."""
+        """The forum topic's id.
+
+        Outside a forum, `message_thread_id` names a chain of replies, which takes no message.
+        """
         return str(self.message_thread_id) if self.is_topic_message and self.message_thread_id else None
 
     @property
@@ -112,7 +115,10 @@ def _read_message(key: str, message: _Message, sender: User, bot: User) -> Incom
 
 
 def _without_mention(text: str, bot: User) -> tuple[str, int]:
-    """A mention stands alone or ends a command, as in /status@some_bot. Chinese puts no space around it."""
+    """Remove the bot's mentions from the text, and count them.
+
+    A mention stands alone or ends a command, as in /status@some_bot. Chinese puts no space around it.
+    """
     pattern = rf"(?:^\s*(/\w+)|(?<![\w@/.]))@{re.escape(bot.username)}(?!\w)"
     text, count = re.subn(pattern, r"\1", text, flags=re.ASCII | re.IGNORECASE) if bot.username else (text, 0)
     return text.strip(), count

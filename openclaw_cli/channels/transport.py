@@ -55,7 +55,10 @@ class Reply:
         return None if value is None else str(value)
 
     def refusal(self, words: str | None = None, status: Status | None = None, wait: object = None) -> Undelivered:
-        """`words`, `status` and `wait`, in seconds, are what the service's own error says; HTTP decides the rest."""
+        """Make the error for a refused request.
+
+        `words`, `status` and `wait`, in seconds, are what the service's own error says. HTTP decides the rest.
+        """
         if 300 <= self.status < 400:
             return Undelivered("failed", f"HTTP {self.status}: redirects are not followed. Give the final address.")
         status = status or self._status(explained=words is not None)
@@ -154,7 +157,7 @@ async def _request(
 
 @contextmanager
 def posting_nothing() -> Iterator[None]:
-    """Around a request that only prepares a message. However it ends, a repeat cannot double anything."""
+    """Make an unknown outcome a retry, around a request that only prepares a message and so is safe to repeat."""
     try:
         yield
     except Undelivered as stop:

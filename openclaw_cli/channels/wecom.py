@@ -13,7 +13,7 @@ _MARKDOWN = Dialect(str, italic="")
 
 
 def _escape(text: str) -> str:
-    """Even a text message has <@user> and <a href>."""
+    """Escape <@user> and <a href>, which WeCom reads even in a text message."""
     return re.sub(r"<(?=[@A-Za-z/])", f"<{ZERO_WIDTH_SPACE}", text)
 
 

@@ -24,7 +24,10 @@ class Scan(msgspec.Struct):
 
 
 def scan(paths: Sequence[str], state_folder: str) -> Scan:
-    """A link is followed to a file, and to a folder only if it is one of `paths`. Our own state is left out."""
+    """List the files under `paths`.
+
+    A link is followed to a file, and to a folder only if it is one of `paths`. Our own state is left out.
+    """
     found, folders = Scan(), []
     ours = os.stat(state_folder)
     for path in map(os.fsencode, paths):
@@ -73,7 +76,10 @@ def _mark(status: os.stat_result) -> str:
 
 
 def changed_at(path: bytes) -> int:
-    """By the inode's own time, which a copy or a move cannot set back. For a file that has gone, its folder's."""
+    """Return when the file last changed, or its folder if the file has gone.
+
+    This is the inode's change time, which a copy or a move cannot set back.
+    """
     while True:
         try:
             return os.stat(path).st_ctime_ns // 1_000_000

@@ -53,7 +53,7 @@ def open_regular(name: str | Path, folder: int | None = None, shown: str = "") -
 
 @contextlib.contextmanager
 def open_in_workspace(paths: Paths, workspace: Path, path: Path) -> Iterator[BinaryIO]:
-    """A workspace's file. It may link to another file there, but not to one of our own."""
+    """Open a workspace's file. It may link to another file there, but not to one of openclaw's own."""
     root, target = Path(os.path.realpath(workspace)), Path(os.path.realpath(path))
     remedy = "Put the file itself there."
     if not target.is_relative_to(root):
@@ -97,12 +97,12 @@ def private_paths(paths: Paths) -> list[Path]:
 
 
 def within(path: Path, folder: Path) -> bool:
-    """For refusals. Letter case is ignored, as macOS ignores it."""
+    """Whether `path` is in `folder`, ignoring letter case as macOS does. Use it to refuse, never to allow."""
     return Path(str(path).casefold()).is_relative_to(str(folder).casefold())
 
 
 def remove_tree(folder: Path) -> None:
-    """Also removes read-only subfolders, as build tools leave them. Links are not followed."""
+    """Remove a folder, even with the read-only subfolders that build tools leave. Links are not followed."""
     if not os.path.lexists(folder):
         return
     try:

@@ -8,7 +8,7 @@ from openclaw_cli.errors import UserError
 
 
 def file_stamp(path: Path) -> tuple[int, int, int] | None:
-    """Differs once the file has been changed, replaced or removed."""
+    """Return a value that differs once the file has been changed, replaced or removed."""
     try:
         found = os.stat(path)
     except OSError:
@@ -24,7 +24,10 @@ _AT_START = file_stamp(_FILE)
 
 
 def check_install() -> None:
-    """Modules load on first use, so a process that went on would mix two versions. A checkout's edits do not count."""
+    """Raise if this program's files were replaced while it ran. Edits to a checkout do not count.
+
+    Modules load on first use, so a process that went on would mix two versions.
+    """
     if not _IS_CHECKOUT and file_stamp(_FILE) != _AT_START:
         raise UserError(
             f"The openclaw in {_ROOT} was replaced or removed while this process ran.",

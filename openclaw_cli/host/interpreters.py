@@ -12,7 +12,10 @@ _PARTS = ("lib", "lib64", "include")
 
 
 def interpreter_paths(tree: Path) -> list[Path]:
-    """Only for a tree that no model has touched, since a link in it chooses what becomes readable."""
+    """List what the tree's Python and Node environments need to read outside the tree.
+
+    Call it only on a tree that no model has touched, since a link in the tree chooses what becomes readable.
+    """
     tree, found = tree.resolve(), set[Path]()
     for depth in range(1, _DEPTH + 1):
         for marker in tree.glob("*/" * depth + "pyvenv.cfg"):
@@ -39,7 +42,7 @@ def _python(marker: Path) -> Iterator[Path]:
 
 
 def _installation(program: Path, landmark: str, parts: tuple[str, ...]) -> Iterator[Path]:
-    """Not its whole prefix, which may be ~/.local or the home folder."""
+    """List the parts of a program's installation, but not its whole prefix, which may be the home folder."""
     real = program.resolve()
     prefix = real.parent.parent
     if any(prefix.glob(landmark)):

@@ -11,7 +11,7 @@ _POLL_SECONDS = 0.2
 
 
 def _open_all(log: Path) -> list[BinaryIO]:
-    """Oldest first. An open file is the same file whatever it is renamed to."""
+    """Open the log and its rotated files, oldest first. An open file stays the same through a rotation."""
     while True:
         before = _identities(log)
         opened: list[BinaryIO] = []
@@ -73,7 +73,7 @@ class LogReader(contextlib.AbstractContextManager["LogReader"]):
 
 
 def _whole_lines(file: BinaryIO) -> list[str]:
-    """A line that is still being written is left for the next read."""
+    """Read the complete lines. A line that is still being written is left for the next read."""
     if file.tell() > os.fstat(file.fileno()).st_size:
         file.seek(0)
     *lines, unfinished = file.read().split(b"\n")

@@ -9,7 +9,10 @@ from openclaw_cli.config.paths import Paths
 
 
 def watch_folders(paths: Paths) -> Callable[[], None]:
-    """Returns what to call when the command is done. What root owned beforehand stays root's."""
+    """Note what root owns in openclaw's folders, and return a function that hands over what root makes later.
+
+    Call that function when the command is done. What root owned beforehand stays root's.
+    """
     watched = []
     for folder in {paths.state, paths.config.parent, paths.backups, paths.owners, paths.attachments, paths.worktrees}:
         chain = [folder, *folder.parents]
@@ -41,7 +44,10 @@ def _owned_by_root(folder: int) -> set[str]:
 
 
 def _give(folder: int, name: str, owner: os.stat_result) -> None:
-    """Through descriptors, and past links of both kinds, since that user could point one at any file."""
+    """Give a file or a folder to `owner`'s user.
+
+    Symbolic and hard links are skipped, since that user could point one at any file.
+    """
     with contextlib.suppress(OSError):
         descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
         try:

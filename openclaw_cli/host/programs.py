@@ -16,7 +16,10 @@ _ASK_SECONDS = 5
 
 
 def program_problem(argv: Sequence[str], folder: Path, env: Mapping[str, str]) -> str | None:
-    """None too where only running the command could tell. `folder` is where it runs, and `env` its own variables."""
+    """Say why the command cannot start. None if it can, or if only running it could tell.
+
+    `folder` is where it runs, and `env` holds its own variables.
+    """
     program, in_shell = argv[0], len(argv) == 3 and tuple(argv[:2]) == ("sh", "-lc")
     if in_shell:
         if not (start := _PLAIN_START.match(argv[2])):
@@ -52,7 +55,7 @@ def _file_problem(program: str, folder: Path) -> str | None:
 
 @lru_cache(maxsize=256)
 def _login_shell_has(program: str, path: str) -> bool:
-    """A profile may add to the PATH, and the shell has commands of its own."""
+    """Whether a login shell finds the program. A profile may add to the PATH, and the shell has its own commands."""
     try:
         asked = subprocess.run(
             ["/bin/sh", "-lc", 'command -v -- "$1"', "sh", program], env={**os.environ, "PATH": path},

@@ -45,7 +45,10 @@ def choose(url: httpx2.URL, settings: Mapping[str, str]) -> str | None:
 
 
 class Router(httpx2.AsyncBaseTransport):
-    """A proxy setting that cannot be used fails only the requests that it applies to."""
+    """Send each request through the proxy that applies to its address.
+
+    A proxy setting that cannot be used fails only the requests that it applies to.
+    """
 
     def __init__(self, certificates: ssl.SSLContext) -> None:
         self._settings = getproxies()

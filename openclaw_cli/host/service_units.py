@@ -22,7 +22,7 @@ STOP_MARGIN_SECONDS = 30
 
 
 class Service(ABC):
-    """Named apart from OpenClaw's own service, and apart for each chosen state folder."""
+    """The gateway's service. Its name differs from that of OpenClaw's own, and for each chosen state folder."""
 
     def __init__(self, paths: Paths) -> None:
         self.paths = paths
@@ -60,7 +60,10 @@ class Service(ABC):
         return self._text(drain_seconds + STOP_MARGIN_SECONDS)
 
     def install(self, drain_seconds: int, variables: list[str]) -> None:
-        """Keys are never copied: the environment file starts as a list of the names to fill in."""
+        """Install the service.
+
+        Keys are never copied: the environment file starts as a list of the names to fill in.
+        """
         write_private(self.file, self.text(drain_seconds))
         self.paths.state.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not self.paths.variables.exists():

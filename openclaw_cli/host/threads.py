@@ -17,7 +17,7 @@ _loaded: set[str] = set()
 
 
 class _ThreadPerCall(ThreadPoolExecutor):
-    """It has no pool. asyncio accepts a default executor only if it is of this base class."""
+    """An executor that starts a thread for each call. asyncio's default executor has to be of this base class."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -46,7 +46,10 @@ class _ThreadPerCall(ThreadPoolExecutor):
 
 
 def give_each_call_a_thread() -> None:
-    """In asyncio's own small pool, a few slow name lookups would hold up git, file tools and every other lookup."""
+    """Replace the loop's default executor with one that has no pool.
+
+    In asyncio's own small pool, a few slow name lookups would hold up git, file tools and every other lookup.
+    """
     asyncio.get_running_loop().set_default_executor(_ThreadPerCall())
     # The loop gives up the GIL at each statement and system call, and a busy thread then keeps it for this long.
     sys.setswitchinterval(_SWITCH_SECONDS)

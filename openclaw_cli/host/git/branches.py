@@ -31,7 +31,7 @@ def series_of(job_id: str, template: str) -> str:
 
 
 def _made(root: Path, series: str) -> list[_Made]:
-    """Newest first."""
+    """List the commits that the job has made, newest first."""
     names = git(root, "for-each-ref", "--sort=-committerdate", "--format=%(refname)", f"{series}/").splitlines()
     return [_Made(*name.removeprefix(f"{series}/").split("/", 2)) for name in names]
 
@@ -46,7 +46,7 @@ def tip_of(root: Path, branch: str) -> str | None:
 
 
 def is_ancestor(root: Path, commit: str, of: str) -> bool:
-    """False too for a commit that this repository does not have."""
+    """Whether `commit` is an ancestor of `of`. False for a commit that this repository does not have."""
     try:
         git(root, "merge-base", "--is-ancestor", commit, of)
     except UserError:
@@ -59,7 +59,10 @@ def is_superseded(root: Path, series: str, branch: str, commit: str) -> bool:
 
 
 def commit_changes(root: Path, changes: Changes, series: str, branch: str, message: str) -> Commit | None:
-    """One commit on the worktree's base. It takes the place of the job's earlier one, and never of anyone else's."""
+    """Commit the changes on the worktree's base, and point the branch at that commit.
+
+    It replaces the job's earlier commit, and never anyone else's. Returns None if nothing has changed.
+    """
     if changes.nested:
         nested = name_some(changes.nested, 20)
         raise UserError(f"A commit cannot carry the nested repository {nested}.", "Have git ignore it.")
@@ -88,7 +91,10 @@ def commit_changes(root: Path, changes: Changes, series: str, branch: str, messa
 
 
 def _refuse_if_filtered(changes: Changes) -> None:
-    """Our git calls run no filter, so a file that git-crypt would encrypt would be committed in the clear."""
+    """Raise if a changed file has a git filter.
+
+    Our git calls run no filter, so a file that git-crypt would encrypt would be committed in the clear.
+    """
     if filtered := changes.filtered():
         raise UserError(
             f"Nothing was committed: openclaw does not run the git filter {name_some(set(filtered.values()), 3)}, "
@@ -98,7 +104,10 @@ def _refuse_if_filtered(changes: Changes) -> None:
 
 
 def _outdated(root: Path, series: str) -> list[_Made]:
-    """A commit that a branch holds, here or on a remote, has to stay known as the job's own, however old it is."""
+    """List the records of old commits that can be dropped.
+
+    A commit that a branch points to, here or on a remote, stays recorded as the job's own, however old it is.
+    """
     if not (old := _made(root, series)[_RECORDS_KEPT:]):
         return []
     tips = set(git(root, "for-each-ref", "--format=%(objectname)", "refs/heads", "refs/remotes").split())

@@ -50,7 +50,7 @@ def changes_since(base: str, worktree: Git, leftovers: Leftovers, *, to_commit: 
 
 
 class Changes:
-    """Committed, uncommitted and untracked alike. Ignored files and leftovers are left out."""
+    """A worktree's changes: committed, uncommitted and untracked alike. Ignored files and leftovers are left out."""
 
     def __init__(self, base: str, git: Git, scratch: Path, leftovers: Leftovers) -> None:
         self._leftovers = leftovers
@@ -95,7 +95,7 @@ class Changes:
         return {f"{name}/" for name in links if (tree / name).is_dir() and os.listdir(tree / name)}
 
     def _unstage_leftovers(self, folders: tuple[str, ...]) -> None:
-        """The model may have staged or committed them."""
+        """Take the leftovers out of the index, since the model may have staged or committed them."""
         staged = {name: entry.split()[:2] for entry, _, name in _rows(self._git("ls-files", "-z", "--stage"))}
         self._update(["--force-remove"], {name for name in staged if name.startswith(folders)})
         restored = ""
@@ -122,7 +122,7 @@ class Changes:
         return dict(zip(listed[1::2], listed[::2], strict=True))
 
     def fingerprint(self) -> str:
-        """The same for the same edits to the same files, whatever else has happened to the base."""
+        """Hash the changes. The same edits to the same files give the same hash, even on another base."""
         return hashlib.sha256(os.fsencode(self._diff("--raw", "-z"))).hexdigest()[:32]
 
     def filtered(self) -> dict[str, str]:
@@ -137,7 +137,7 @@ class Changes:
         return _filters(at_base, written, "--cached") | _filters(self._git, written)
 
     def commit(self, message: str) -> str:
-        """On the base, and on no branch. It needs `to_commit`."""
+        """Make a commit on the base, without moving any branch. It needs `changes_since(..., to_commit=True)`."""
         git = copy.copy(self._git)
         name, email = git.setting("user.name") or "OpenClaw", git.setting("user.email") or "openclaw@localhost"
         git.env = git.env | {
@@ -197,7 +197,7 @@ class Changes:
 
 
 def untracked_folders(worktree: Git) -> set[str]:
-    """Those in which git tracks nothing, each with its slash."""
+    """List the folders in which git tracks nothing, each with a trailing slash."""
     listed = worktree("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
     return {name for name in fields(listed) if name.endswith("/")}
 
@@ -214,7 +214,7 @@ def _rows(output: str) -> Iterator[tuple[str, str, str]]:
 
 
 def propose_message(checkout: Git, messages: list[str]) -> None:
-    """The next `git commit` there starts with these, as after `git merge --squash`."""
+    """Make `messages` the draft of the checkout's next commit message, as `git merge --squash` does."""
     if messages:
         with (checkout.git_dir / "SQUASH_MSG").open("a", encoding="utf-8") as file:
             file.writelines(f"{message}\n\n" for message in messages)

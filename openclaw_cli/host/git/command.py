@@ -33,7 +33,7 @@ class Setting(NamedTuple):
 
 
 def config_environment(settings: Mapping[str, str]) -> dict[str, str]:
-    """Settings that outrank every config file. Unlike `-c`, this form takes a key with any character in it."""
+    """Return variables that give git these settings, above every config file. Unlike `-c`, they take any key."""
     env = {"GIT_CONFIG_COUNT": str(len(settings))}
     for number, (key, value) in enumerate(settings.items()):
         env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
@@ -47,7 +47,7 @@ def check_git() -> str:
 
 @functools.cache
 def _checked_version(_search_path: str | None) -> str:
-    """Only a success is cached, so a gateway notices an upgrade of git."""
+    """Ask git for its version. Only a success is cached, so a gateway notices an upgrade of git."""
     said = _run(Path("/"), ["version"], {}, b"", _CONFIG_TIMEOUT_SECONDS)
     version = said.removeprefix("git version ")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < LEAST_GIT:

@@ -13,7 +13,10 @@ _REMOTE = r"(?:\w+://)?(?:[^/]*@)?([^/:]+)(?::\d+(?=/))?[:/]/*(.+?)(?:\.git)?/*"
 
 
 def address_of(path: str) -> str | None:
-    """As in github.com/team/ops/:/jobs/nightly.toml. None outside git. It holds no user and no password."""
+    """Name a file by its repository and its path there, as in github.com/team/ops/:/jobs/nightly.toml.
+
+    None outside git. The name holds no user and no password.
+    """
     root = repository_root(Path(path if os.path.isdir(path) else os.path.dirname(path)))
     if not (root and (name := _repository_name(root))):
         return None
@@ -21,13 +24,16 @@ def address_of(path: str) -> str | None:
 
 
 def host_and_path(url: str) -> tuple[str, str] | None:
-    """Of a remote, as in github.com and team/ops. None for one on this machine."""
+    """Split a remote's URL into host and path, as in github.com and team/ops. None for a local remote."""
     found = None if url.startswith(("/", ".", "file://")) else re.fullmatch(_REMOTE, url)
     return (found[1], found[2]) if found else None
 
 
 def _repository_name(repository: Path) -> str | None:
-    """Its origin, which a shallow clone has too, through clones on this machine. With none, its first commit."""
+    """Name a repository by its origin, following local clones, or by its first commit if it has no origin.
+
+    The origin comes first because a shallow clone lacks the first commit.
+    """
     with contextlib.suppress(UserError):
         for _ in range(_MOST_HOPS):
             origin = git(repository, "config", "--default", "", "--get", "remote.origin.url").removeprefix("file://")

@@ -41,7 +41,7 @@ async def reach(owner: Owner, root: Path, argv: Sequence[str], input: str | None
 
 
 async def fetch(owner: Owner, root: Path, remote: str, branch: str) -> None:
-    """Only the remote-tracking branch moves."""
+    """Fetch one branch. Only its remote-tracking branch moves."""
     source = "refs/heads/*" if branch == "HEAD" else f"refs/heads/{branch}"
     target = source.replace("refs/heads/", f"refs/remotes/{remote}/", 1)
     alone = ("--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--refmap=")
@@ -79,7 +79,7 @@ def _push_url(root: Path, remote: str) -> str:
 
 
 def push_url(root: Path, remote: str) -> str:
-    """Without the credentials that it may hold."""
+    """Return the URL that the remote pushes to, without any credentials in it."""
     return re.sub(r"^(https?://)[^/]*@", r"\1", _push_url(root, remote))
 
 

@@ -62,7 +62,7 @@ def ensure_worktree(project: Path, path: Path, base: str | None = None, setup: s
     if not (root := repository_root(project)):
         raise UserError(f"{project} is not in a git repository.", "Check the path, or run the job with --local.")
     subfolder = project.resolve().relative_to(root)
-    with _exclusively(path):
+    with _locked(path):
         if (origin := _read_origin(path)) and is_usable(path):
             if origin.repository != str(root):
                 raise UserError(f"{path} is a worktree of {origin.repository}, not of {root}.", _START_AFRESH)
@@ -83,7 +83,7 @@ def is_usable(path: Path) -> bool:
 
 
 def finish_setup(path: Path, readable: Sequence[Path]) -> None:
-    """Whatever differs from the base now is the set-up's doing."""
+    """Mark the worktree as set up. What differs from the base by now is recorded as the set-up's leftovers."""
     with _explained(path):
         origin, worktree = _open(path)
         leftovers = dict.fromkeys(untracked_folders(worktree), "")
@@ -113,8 +113,8 @@ def changed_files(path: Path) -> set[str]:
 
 
 def leave_out_additions(path: Path, before: set[str]) -> None:
-    """After a check. `before` is what `changed_files` said before it."""
-    with _exclusively(path):
+    """Record the files that a check added as leftovers. `before` is `changed_files` from before the check."""
+    with _locked(path):
         origin, worktree = _open(path)
         with changes_since(origin.base, worktree, origin.leftovers) as changes:
             added = {name: each for name, each in changes.headers().items() if each[-1] == "A" and name not in before}
@@ -124,8 +124,8 @@ def leave_out_additions(path: Path, before: set[str]) -> None:
 
 @contextlib.contextmanager
 def committing(path: Path) -> Iterator[tuple[Path, Git, Changes]]:
-    """The user's checkout, the worktree and its changes."""
-    with _exclusively(path):
+    """Lock the worktree for a commit, and yield the user's checkout, the worktree and its changes."""
+    with _locked(path):
         origin, worktree = _open(path)
         with changes_since(origin.base, worktree, origin.leftovers, to_commit=True) as changes:
             yield Path(origin.repository), worktree, changes
@@ -133,12 +133,12 @@ def committing(path: Path) -> Iterator[tuple[Path, Git, Changes]]:
 
 def note_change(path: Path, job: str) -> Path | None:
     """Record what a job's run has left. Returns an earlier worktree of the job that still holds the same."""
-    with _exclusively(path):
+    with _locked(path):
         if not (change := _fingerprint(path)):
             return None
         origin, _ = _open(path)
         origin = replace(origin, job=job, change=change, is_repeat=False, is_pushed=False)
-        for other, its in _left_with(path.parent, origin.repository, change):
+        for other, its in _worktrees_with_change(path.parent, origin.repository, change):
             if other != path and its.job == job and _fingerprint(other) == change:
                 # A pushed one will be swept away, so its repeats stand in for it.
                 _write_origin(path, replace(origin, is_repeat=not its.is_pushed, is_pushed=its.is_pushed))
@@ -150,21 +150,21 @@ def note_change(path: Path, job: str) -> Path | None:
 def note_push(folder: Path, repository: str, change: str) -> None:
     """Release the worktrees in `folder` that were kept for the review of this change."""
     with _explained(folder):
-        for path, _ in list(_left_with(folder, repository, change)):
-            with _exclusively(path):
+        for path, _ in list(_worktrees_with_change(folder, repository, change)):
+            with _locked(path):
                 if (origin := _read_origin(path)) and origin.change == change:
                     _write_origin(path, replace(origin, is_pushed=True))
 
 
-def _left_with(folder: Path, repository: str, change: str) -> Iterator[tuple[Path, _Origin]]:
-    """Repeats are left out."""
+def _worktrees_with_change(folder: Path, repository: str, change: str) -> Iterator[tuple[Path, _Origin]]:
+    """Find the worktrees in `folder` that were left holding this change, apart from repeats."""
     for path in filter(Path.is_dir, folder.glob("*")):
         if (its := _read_origin(path)) and not its.is_repeat and (its.repository, its.change) == (repository, change):
             yield path, its
 
 
 def _fingerprint(path: Path) -> str | None:
-    """None unless that says all there is to say of its changes."""
+    """Hash the worktree's changes. None if they cannot be read, or include a nested repository."""
     with contextlib.suppress(UserError):
         origin, worktree = _open(path)
         with changes_since(origin.base, worktree, origin.leftovers) as changes:
@@ -199,7 +199,7 @@ def inspect_worktree(path: Path) -> WorktreeState:
 
 
 def worktree_size(path: Path) -> int:
-    """The bytes in its files. History is shared with the repository and not counted."""
+    """Count the bytes in the worktree's files. History is shared with the repository and not counted."""
     total = 0
     for folder, _, names in os.walk(path):
         for name in names:
@@ -227,7 +227,7 @@ class Applied(Record, frozen=True):
 
 def apply_worktree(path: Path) -> Applied:
     """Bring all its changes into the project's checkout as uncommitted edits, or none of them."""
-    with _exclusively(path):
+    with _locked(path):
         origin, worktree = _open(path)
         with changes_since(origin.base, worktree, origin.leftovers) as changes:
             checkout, messages = _open_checkout(Path(origin.repository)), changes.commit_messages()
@@ -237,7 +237,7 @@ def apply_worktree(path: Path) -> Applied:
 
 
 def remove_worktree(path: Path, *, force: bool = False) -> None:
-    with _exclusively(path):
+    with _locked(path):
         _remove(path, force=force)
         setup_lock_file(path).unlink(missing_ok=True)  # of a run that was killed
 
@@ -251,8 +251,11 @@ def _explained(path: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _exclusively(path: Path) -> Iterator[None]:
-    """git trips over a worktree that another git is halfway through adding. No model can see this lock's folder."""
+def _locked(path: Path) -> Iterator[None]:
+    """Lock the folder of worktrees, which no model can see.
+
+    git trips over a worktree that another git is halfway through adding.
+    """
     with _explained(path):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         descriptor = os.open(path.parent, os.O_RDONLY)
@@ -283,7 +286,7 @@ def _is_registered(origin: _Origin, path: Path) -> bool:
 
 
 def _belongs_to(git_dir: Path, path: Path) -> bool:
-    """After a `git worktree prune`, the same git folder may belong to another worktree."""
+    """Whether `git_dir` is this worktree's. After a `git worktree prune`, it may be another worktree's."""
     return read_pointer(git_dir / "gitdir") == Path(os.path.realpath(path / ".git"))
 
 

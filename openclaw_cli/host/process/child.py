@@ -35,16 +35,19 @@ class ProcessResult(msgspec.Struct, frozen=True):
 
 
 class Attached(Protocol):
-    """For a child that shares our stdin and terminal."""
+    """The callbacks for a child that shares our stdin and terminal."""
 
     def started(self, leader: int) -> None: ...
 
     def echo(self, stream: int, chunk: bytes) -> None:
-        """Stream 0 is the child's stdout, 1 its stderr."""
+        """Pass on a chunk of the child's output. Stream 0 is its stdout, and 1 its stderr."""
 
 
 class _Child:
-    """Exit is watched apart from end of file, because a grandchild can hold the pipes open for ever."""
+    """A running child's output and exit.
+
+    Exit is watched apart from end of file, because a grandchild can hold the pipes open for ever.
+    """
 
     def __init__(
         self, max_bytes: int, on_output: Callable[[str], None] | None, secrets: Sequence[str], attached: Attached | None
@@ -176,8 +179,8 @@ class _Child:
             if heard == self.last_output:
                 return "no-output"
 
-    async def let_go(self) -> None:
-        """A program whose pipe has no reader dies at its next write, so a `cat` that belongs to nobody reads on."""
+    async def detach(self) -> None:
+        """Hand the open pipes to a detached `cat`, since a program whose pipe has no reader dies at its next write."""
         for output in self.outputs:
             if output.open:
                 self.loop.remove_reader(output.descriptor)
@@ -214,7 +217,9 @@ async def run_process(
     large_from: int | None = None,
     keep_background: bool = False,
 ) -> ProcessResult:
-    """However this ends, cancellation included, the child's whole process group ends with it.
+    """Run a program to its end, and return its exit code and output.
+
+    However this ends, cancellation included, the child's whole process group ends with it.
 
     With `keep_background`, a child that exits by itself leaves the rest of its group running.
 
@@ -243,14 +248,14 @@ async def run_process(
         if attached:
             attached.started(process.pid)
         child.watch(process, (input or "").encode())
-        is_let_go = False
+        is_detached = False
         try:
             expired = await child.wait_for_exit(timeout, quiet_timeout)
             if keep_background and not expired:
-                await child.let_go()
-                is_let_go = True
+                await child.detach()
+                is_detached = True
         finally:
-            if not is_let_go:
+            if not is_detached:
                 await child.end_group(process.pid)
     finally:
         child.close(stderr)

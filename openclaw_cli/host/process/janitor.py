@@ -15,7 +15,10 @@ _START_TOLERANCE_SECONDS = 3
 
 
 def signal_group(leader: int, number: int) -> bool:
-    """Whether the group was still there. macOS answers EPERM for a group that holds only zombies."""
+    """Signal a process group, and return whether it was still there.
+
+    macOS answers EPERM for a group that holds only zombies.
+    """
     try:
         os.killpg(leader, number)
     except (ProcessLookupError, PermissionError):
@@ -24,7 +27,10 @@ def signal_group(leader: int, number: int) -> bool:
 
 
 def end_groups(owner_file: str, *, just_died: bool) -> None:
-    """Long after a death a pid may have been reused, so then a group is ended only if its leader is the same."""
+    """Kill the process groups that an owner's file lists, and remove the file.
+
+    Long after a death a pid may have been reused, so a group is then killed only if its leader is the same process.
+    """
     try:
         with open(owner_file, "rb") as file:
             groups: dict[str, float] = json.load(file)

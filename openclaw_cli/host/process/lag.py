@@ -46,7 +46,10 @@ def gateway_lag(paths: Paths) -> Lag | None:
 
 
 def note_due(paths: Paths, due: float, longest_ms: int) -> None:
-    """Written in place at one size and never synced: it needs no free space and does not wait for the disk."""
+    """Write down when the gateway's loop is next due.
+
+    Written in place at one size and never synced: it needs no free space and does not wait for the disk.
+    """
     with contextlib.suppress(OSError):
         descriptor = os.open(paths.gateway_lag, os.O_WRONLY | os.O_CREAT, 0o600)
         try:

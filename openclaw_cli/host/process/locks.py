@@ -53,7 +53,9 @@ def owner_is_alive(paths: Paths, owner: str) -> bool:
 
 
 def _lives_without_its_file(owner: str) -> bool:
-    """A janitor removes a dead owner's file, but a cleaner of old files may remove a live one's.
+    """Whether an owner whose file has gone is alive.
+
+    A janitor removes a dead owner's file, but a cleaner of old files may remove a live one's.
 
     A process that has the owner's pid, and is older than the owner's id, is the one that made that id.
     """
@@ -71,7 +73,7 @@ def _lives_without_its_file(owner: str) -> bool:
 
 
 def owner_pid(owner: str) -> str:
-    """For messages only. A pid may be reused, so whether an owner lives is decided by its lock."""
+    """Return an owner's pid, for messages only. A pid may be reused, so its lock decides whether an owner lives."""
     return owner.partition("-")[0]
 
 

@@ -31,7 +31,7 @@ class Output:
         self._tail_room = limit - limit // 2
 
     def keep(self, chunk: bytes) -> bytes:
-        """Returns the chunk with its secrets masked. An empty one ends the stream."""
+        """Store a chunk, and return it with its secrets masked. An empty chunk ends the stream."""
         if self._redactor:
             chunk = self._redactor.feed(chunk.decode("latin-1"), final=not chunk).encode("latin-1")
         if not chunk:
@@ -51,7 +51,10 @@ class Output:
         return chunk
 
     def decode(self, chunk: bytes) -> str:
-        """For passing output on as it comes. Half a character waits for its other half while the pipe is open."""
+        """Decode a chunk to pass it on as it comes.
+
+        Half a character waits for its other half while the pipe is open.
+        """
         data = self._undecoded + chunk
         text, used = codecs.utf_8_decode(data, "replace", not self.open)
         self._undecoded = data[used:]
@@ -86,7 +89,10 @@ class Output:
 
 
 def _append(pieces: deque[bytearray], data: bytes) -> None:
-    """Small writes share a piece, or a child that writes byte by byte would cost fifty times its output."""
+    """Add data to the pieces.
+
+    Small writes share one, or output written byte by byte would cost fifty times its size.
+    """
     if pieces and len(pieces[-1]) < 4096:
         pieces[-1] += data
     elif data:

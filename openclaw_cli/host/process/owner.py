@@ -23,7 +23,10 @@ _BLOCK = 4096
 
 @lru_cache(maxsize=32)
 def _located(program: str, path: str, _second: int) -> str | None:
-    """Where the program is, remembered for a second. None leaves the search to the child, for which the loop waits."""
+    """Find a program on the PATH, and remember its place for a second.
+
+    None leaves the search to the child, during which the event loop waits.
+    """
     is_plain = "/" not in program and all(folder.startswith("/") for folder in path.split(":"))
     return shutil.which(program, path=path) if is_plain else None
 
@@ -81,7 +84,7 @@ class Owner:
 
     @cached_property
     def environment(self) -> Mapping[str, str]:
-        """Ours, decoded once and not for every child."""
+        """This process's environment, decoded once and not for every child."""
         return dict(os.environ)
 
     def spawn(

@@ -19,12 +19,12 @@ _POLL_SECONDS = 0.05
 
 
 def inherited_environment() -> dict[str, str]:
-    """For an outside program that the config names."""
+    """The variables that are passed on to an outside program which the config names."""
     return {name: os.environ[name] for name in _INHERITED if name in os.environ}
 
 
 class _Messages(asyncio.StreamReaderProtocol):
-    """The SDK would gather a line of any length."""
+    """Read lines, and call `on_flood` for one that is too long. An SDK would gather a line of any length."""
 
     def __init__(self, reader: asyncio.StreamReader, on_flood: Callable[[], None]) -> None:
         super().__init__(reader)
@@ -79,7 +79,10 @@ class PipedProcess:
         return asyncio.StreamWriter(transport, protocol, None, loop), reader
 
     async def exit_code(self, within: float = float("inf")) -> int | None:
-        """Exit is watched apart from end of file, because a grandchild can hold the pipes open for ever."""
+        """Wait up to `within` seconds for the exit code.
+
+        Exit is watched apart from end of file, because a grandchild can hold the pipes open for ever.
+        """
         clock = asyncio.get_running_loop().time
         deadline = clock() + within
         while self._child.poll() is None and clock() < deadline:
@@ -87,7 +90,7 @@ class PipedProcess:
         return self._child.returncode
 
     async def end(self, save_seconds: float = TERM_GRACE_SECONDS) -> None:
-        """End of input comes first, so that the child can save its state."""
+        """End the child and its group. Its input is closed first, and it gets `save_seconds` to save its state."""
         leader = self._child.pid
         try:
             for transport in self._transports[-1:]:

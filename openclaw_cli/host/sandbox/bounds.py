@@ -105,7 +105,10 @@ class Bounds:
                 )
 
     def _is_private(self, path: Path) -> bool:
-        """The default workspace and the worktrees lie inside the state folder, and stay in sight."""
+        """Whether the path is among openclaw's own files, which a model may not see.
+
+        The default workspace and the worktrees lie inside the state folder, and stay in sight.
+        """
         return any(within(path, folder) and not self.workdir.is_relative_to(folder) for folder in self.private)
 
     def _find_checkout(self) -> Checkout | None:
@@ -152,7 +155,7 @@ class Bounds:
         return {folder for path in guarded for folder in path.parents if self.workdir in folder.parents}
 
     def check(self, target: Path, *, writing: bool) -> None:
-        """Refuse a file tool this path, whose links are resolved."""
+        """Raise if a file tool may not use this path. The caller has resolved its links."""
         # The model reads these refusals, and a small one builds wrong absolute paths from any that it is shown.
         shown = os.path.relpath(target, self.workdir)
         if self.confined and (writing or not self._is_granted(target)):

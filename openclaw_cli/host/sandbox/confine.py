@@ -90,7 +90,10 @@ async def confine(bounds: Bounds, owner: Owner, argv: Sequence[str], secrets: Se
 
 
 def _scratch_folder(bounds: Bounds) -> Path:
-    """In the state folder, where no other run's model can reach it. What a killed owner left is cleared here."""
+    """Return the folder for commands' scratch space, after clearing what dead owners left there.
+
+    It is in the state folder, where no other run's model can reach it.
+    """
     folder = bounds.paths.state.resolve() / "scratch"
     folder.mkdir(mode=0o700, exist_ok=True)
     for left in folder.iterdir():
@@ -136,7 +139,10 @@ def _global_ignore_file(repository: Git) -> Path:
 
 
 def _copy_ignore_file(bounds: Bounds, ignored: Path, copy: Path) -> None:
-    """In a dotfiles repository it is one of the working files, which a model can replace with a link."""
+    """Copy the user's global ignore list into the sandbox's home.
+
+    In a dotfiles repository that list is a working file, which a model can replace with a link.
+    """
     if not leads_through(ignored, bounds.workdir):
         shutil.copyfile(ignored, copy)
         return
@@ -148,7 +154,7 @@ def _copy_ignore_file(bounds: Bounds, ignored: Path, copy: Path) -> None:
 
 
 def _git_environment(repository: Git | None) -> dict[str, str]:
-    """The user's own config and signing key are out of sight, so what a commit needs is passed in."""
+    """Return the git settings that a commit needs in the sandbox, which hides the user's config and signing key."""
     settings = {"user.name": "OpenClaw", "user.email": "openclaw@localhost"}
     for key in (*settings, "core.autocrlf"):
         if repository and (value := repository.setting(key)):

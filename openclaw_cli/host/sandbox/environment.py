@@ -42,7 +42,7 @@ def unconfined(secrets: Sequence[str]) -> dict[str, str]:
 
 
 def for_program(program: str, secrets: Sequence[str]) -> dict[str, str]:
-    """For a command in `tools.exec.allow`, which also gets its own credentials."""
+    """The environment of a command in `tools.exec.allow`, which includes that program's own credentials."""
     name = os.path.basename(program)
     own = (f"{name.upper().replace('-', '_')}_*", *_ALSO.get(name, ()))
     return _inherit((*_BASIC, *_NETWORK, *_ACCOUNT, *_KEYRINGS, *own), secrets)

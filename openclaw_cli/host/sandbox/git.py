@@ -114,7 +114,7 @@ class StandIn:
         return warnings
 
     def _keep(self, name: str) -> None:
-        """Follows git's own locking, and gives way to a person who used git meanwhile."""
+        """Copy one position file back, under git's own lock. It gives way to a person who used git meanwhile."""
         changed, real, lock = self._own / name, self._real / name, self._real / f"{name}.lock"
         with lock.open("xb") as draft:
             try:
@@ -138,7 +138,10 @@ class StandIn:
                 raise
 
     def _keep_table_head(self, before: str) -> None:
-        """The command's tables are read in an empty repository of ours, and only the commit's name is taken."""
+        """Carry back the HEAD of a reftable worktree.
+
+        The command's tables are read in an empty repository of ours, and only the commit's name is taken.
+        """
         object_format = "sha1" if len(before) == 40 else "sha256"
         options = ("--bare", "--template=", "--ref-format=reftable", f"--object-format={object_format}")
         git(self._reader.parent, "init", *options, self._reader)
@@ -182,7 +185,7 @@ class StandIn:
 
 
 def _keep_object(source: Path, target: Path) -> None:
-    """Checked against its name, since git would later take it on trust for the user's own content."""
+    """Copy a loose object into the repository, after checking it against its name, which git would take on trust."""
     if target.exists():
         return
     digest, inflater = hashlib.new("sha1" if len(source.name) == 38 else "sha256"), zlib.decompressobj()

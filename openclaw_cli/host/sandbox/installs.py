@@ -15,7 +15,10 @@ _MOST_LINKS = 40
 
 
 def install_paths(program: Path, search_path: str, is_untrusted: Callable[[Path], bool]) -> list[Path]:
-    """A file that `is_untrusted` is not followed, since its writer would choose what comes into sight."""
+    """List what must be readable for the program to start.
+
+    A file that `is_untrusted` is not followed, since its writer would choose what comes into sight.
+    """
     found: list[Path] = []
     for file in _files(program, search_path, is_untrusted):
         if any(map(file.is_relative_to, (*PROGRAMS, "/etc"))):

@@ -27,7 +27,7 @@ _NETWORK = """\
 
 
 def _rule(head: str, kind: str, paths: Iterable[str | Path]) -> str:
-    """Nothing for no paths: a rule without a filter would apply to every path."""
+    """Write a rule for these paths. With no paths it is empty, since a rule without a filter applies to every path."""
     quoted = (str(path).replace("\\", "\\\\").replace('"', '\\"') for path in paths)
     filters = " ".join(f'({kind} "{path}")' for path in quoted)
     return f"({head} {filters})" if filters else ""

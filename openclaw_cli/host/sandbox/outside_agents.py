@@ -17,7 +17,7 @@ def check_agent(policy: Policy, name: str, agent: AcpAgent, rights: Rights) -> N
 
 
 def unconfined_warning(policy: Policy, name: str, rights: Rights) -> str | None:
-    """For rights that ask for a sandbox on a machine that has none. This starts a process."""
+    """Return a warning if the rights ask for a sandbox and this machine has none. It starts a process to find out."""
     if rights.sandbox == "none" or not (problem := confine.sandbox_problem(or_else="")):
         return None
     cause, _, remedy = problem.partition("\n")
