@@ -1,4 +1,6 @@
 import contextlib
+import os
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,7 @@ from openclaw_cli.host.clock import now_ms
 from openclaw_cli.services.health.doctor import examine
 from openclaw_cli.store import hooks
 from openclaw_cli.store.database import Store
+from tests.host.repos import make_repo, write_script
 from tests.support.gateway import write_config
 
 
@@ -104,3 +107,18 @@ def test_keys_are_looked_for_where_the_service_gets_them(cli, paths, monkeypatch
     monkeypatch.delenv("DEEPSEEK_API_KEY")
     keys.write_text("DEEPSEEK_API_KEY='hush-hush'\n")
     assert not problems(cli)
+
+
+def test_an_sqlite_that_is_too_old_is_a_problem_before_there_is_a_store(cli, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 33, 0))
+    assert problems(cli).startswith("store: This Python has SQLite")
+
+
+def test_a_git_that_is_too_old_is_a_problem_once_a_job_needs_it(cli, tmp_path, monkeypatch):
+    job = ("--name", "chore", "--every", "1d", "--command", "true", "--branch", "fix", "--disabled")
+    cli.ok("cron", "add", *job, "--project", make_repo(tmp_path / "repo"))
+    write_script(tmp_path / "old/git", "echo git version 2.30.2")
+    monkeypatch.setenv("PATH", f"{tmp_path}/old:{os.environ['PATH']}")
+    assert ("git 2.30.2" in cli("doctor").out, problems(cli)) == (True, "")
+    cli.ok("cron", "enable", "chore")
+    assert "git: This is git 2.30.2, and openclaw needs 2.31" in problems(cli)

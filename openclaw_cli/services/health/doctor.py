@@ -16,6 +16,7 @@ from openclaw_cli.domain.jobs import AgentTurn, Job
 from openclaw_cli.domain.remedies import START_GATEWAY
 from openclaw_cli.domain.text import one_line, plural
 from openclaw_cli.errors import UserError
+from openclaw_cli.host.git.command import check_git
 from openclaw_cli.host.process.locks import gateway_pid
 from openclaw_cli.host.sandbox.confine import sandbox_problem
 from openclaw_cli.host.service_units import service_for
@@ -27,7 +28,7 @@ from openclaw_cli.services.heartbeat.patrol import read_checklist
 from openclaw_cli.services.hooks import states as hook_states
 from openclaw_cli.services.jobs.validate import validate_job
 from openclaw_cli.store import backup, jobs
-from openclaw_cli.store.database import Store
+from openclaw_cli.store.database import Store, check_sqlite
 
 Verdicts = Iterator[tuple[Verdict, str]]
 
@@ -48,7 +49,7 @@ def examine(store: Store, now: int) -> list[Diagnosis]:
         with store.read() as tx:
             found = conditions(tx, settings, now)
         findings += [*_health([each for each in found if each.code not in _OF_GATEWAY]), _gateway(settings, found)]
-        checks |= {"jobs": partial(_jobs, settings, store)}
+        checks |= {"jobs": partial(_jobs, settings, store), "git": partial(_git, store)}
         checks |= {"sandbox": partial(_sandbox, settings, store), "hooks": partial(_hooks, settings, store)}
     if settings:
         checks |= {"models": partial(_models, settings), "keys": partial(_keys, settings)}
@@ -84,6 +85,7 @@ def _config(paths: Paths) -> Verdicts:
 
 def _store(store: Store) -> Verdicts:
     paths = store.paths
+    check_sqlite()
     folder = next(each for each in (paths.state, *paths.state.parents) if each.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
         raise UserError(f"{folder} is not a folder that you can write to.", "Mend that, or set OPENCLAW_STATE_DIR.")
@@ -166,6 +168,20 @@ def _sandbox(settings: Settings, store: Store) -> Verdicts:
         for job in enabled
     )
     yield "error" if needed else "warn", problem.replace("\n", " ")
+
+
+def _git(store: Store) -> Verdicts:
+    """Check git's version. A git that is missing or too old is a problem only if a job needs a worktree."""
+    try:
+        version = check_git()
+    except UserError as error:
+        enabled, _ = _enabled_jobs(store)
+        if any(job.projects and job.wants_worktree and not job.queue for job in enabled):
+            yield "error", str(error)
+        else:
+            yield "warn", f"{error} Only jobs that work in a worktree need it."
+    else:
+        yield "ok", f"Version {version} is new enough."
 
 
 def _hooks(settings: Settings, store: Store) -> Verdicts:
