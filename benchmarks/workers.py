@@ -31,7 +31,7 @@ def queue_up(store, count, *argv):
     settings = Settings.load(store.paths)
     with store.write() as tx:
         specs = [make_spec(Command(argv), id=new_id(), queue=QUEUE) for _ in range(count)]
-        return [enqueue(tx, settings, spec, "cli", now_ms()).id for spec in specs]
+        return [enqueue(tx, settings, spec, "direct", now_ms()).id for spec in specs]
 
 
 def seconds_until(store, condition):

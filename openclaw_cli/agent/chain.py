@@ -208,7 +208,7 @@ class Chain:
             estimate = Usage(request_tokens(request), tokens(message))
             self._state.spend(estimate, model.price(estimate))
             self._state.note(f"{model.name} reported no usage, so its tokens are estimated.")
-        if self._run.spec.cost_budget_usd is not None and model.cost is None:
+        if self._run.spec.budget.cost_usd is not None and model.cost is None:
             self._state.warn(
                 "budget_uncounted", f"{model.name} has no known price, so the cost budget cannot count it."
             )

@@ -58,6 +58,12 @@ class RunHost(Protocol):
     async def keep_gate(self, output: str) -> None:
         """Store what --when printed with the task. A gate may say a thing only once, so this precedes the payload."""
 
+    async def subagent_results(self) -> list[RunSpec]:
+        """Wait until this turn's subagents have ended, and take over the turns that were queued to read them."""
+
+    async def carry_out(self, spec: RunSpec) -> Outcome:
+        """Do the work of a payload that lives in the store: a flow or a system event."""
+
     async def act(self, action: Action) -> str:
         """Carry out a tool call that changes state and say what happened. A refusal is a `UserError`."""
 
@@ -87,6 +93,15 @@ class Run(msgspec.Struct, frozen=True):
     def refusal(self, cause: str, right: Right, value: str = "") -> Refused:
         """For a tool to raise when the run lacks a right. Its owner is told the flag or key that grants it."""
         return Refused(cause, lift=self.settings.how_to_grant(self.spec, right, value))
+
+
+Work = Callable[[Run], Awaitable[Outcome]]
+
+
+class Stage(Protocol):
+    """A step that wraps a run's work. It may change the run, end it early, or act on its outcome."""
+
+    async def __call__(self, run: Run, work: Work) -> Outcome: ...
 
 
 def presentable(text: str, settings: Settings) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 
 from msgspec.structs import replace
 
@@ -18,6 +18,9 @@ from openclaw_cli.domain.verdict import ToolTally, judge
 from openclaw_cli.domain.warnings import RunWarning, WarningCode
 
 _CLOSE_SECONDS = 60
+
+# Talks with a model until it gives its reply.
+Converse = Callable[["TurnState"], Awaitable[str]]
 
 
 class Stop(Exception):
@@ -55,6 +58,23 @@ class TurnState:
     def out_of_time(self) -> bool:
         return self._limit.expired()
 
+    @contextlib.contextmanager
+    def clock_stopped(self) -> Iterator[None]:
+        """Leave the time spent in this block out of the turn's time limit."""
+        loop = asyncio.get_running_loop()
+        left = self.deadline - loop.time()
+        self._limit.reschedule(None)
+        try:
+            yield
+        finally:
+            self.deadline = loop.time() + left
+            self._limit.reschedule(self.deadline)
+
+    def ask_next(self, message: str, data: str) -> None:
+        """Set the prompt and the input with which the conversation goes on."""
+        self.turn = replace(self.turn, message=message)
+        self.run = replace(self.run, spec=self.run.spec.with_data(data))
+
     def log(self, line: str) -> None:
         if (kept := strip_tokens(line)) != line:
             line = kept or "(Nothing to report.)"
@@ -78,7 +98,7 @@ class TurnState:
 
     async def check_budgets(self) -> None:
         """Called before each model call, so a budget is passed by at most one call of each running turn."""
-        tokens, dollars = self.run.spec.token_budget, self.run.spec.cost_budget_usd
+        tokens, dollars = self.run.spec.budget.tokens, self.run.spec.budget.cost_usd
         if tokens is not None and self.usage.total_tokens >= tokens:
             used = f"used {self.usage.total_tokens:,} tokens, and {tokens:,} were left of the day's budget"
             raise Stop("budget", f"Stopped: the turn {used}. Raise --daily-tokens, or wait for tomorrow.")
@@ -88,7 +108,7 @@ class TurnState:
         if (tokens, dollars) != (None, None) and (problem := await self.run.host.over_budget()):
             raise Stop("budget", f"Stopped. {problem}")
 
-    async def conclude(self, work: Callable[["TurnState"], Awaitable[str]]) -> Outcome:
+    async def conclude(self, work: Converse) -> Outcome:
         """Get the reply within the time limit, then run `cleanup`. Nothing is raised, not even a cancel."""
         reply, outcome = "", Outcome("succeeded")
         try:
@@ -115,7 +135,7 @@ class TurnState:
             attempts=tuple(self.attempts),
             carryover=self.carryover,
             check=self.check,
-            warnings=(*self.warnings, *spec.warnings),
+            warnings=(*self.warnings, *spec.input.warnings),
         )
         return judge(stopped, self.tools, spec, settings.agent(spec.agent_id).heartbeat.ack_max_chars)
 

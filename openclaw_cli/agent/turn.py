@@ -41,7 +41,9 @@ async def converse(state: TurnState) -> str:
         state.note(note)
     system = joined(system, skills)
     await session.open(Request(system, [], toolbox.definitions, asked.thinking or defaults.thinking_default))
-    session.add(Message("user", with_notes(user_prompt(asked.message, run.spec.data), run), clock=clock(run, now_ms())))
+    session.add(
+        Message("user", with_notes(user_prompt(asked.message, run.spec.input.data), run), clock=clock(run, now_ms()))
+    )
     for _ in range(defaults.max_steps):
         message = await chain.answer(session)
         if not message.tool_calls:

@@ -27,7 +27,6 @@ from openclaw_cli.domain.job_rules import MAX_TEXT, MAX_TIMEOUT_SECONDS, check_p
 from openclaw_cli.domain.jobs import AgentTurn, Thinking
 from openclaw_cli.domain.record import present
 from openclaw_cli.domain.replies import strip_tokens
-from openclaw_cli.domain.rights import granted
 from openclaw_cli.domain.runs import Outcome, RunSpec
 from openclaw_cli.domain.text import one_line, plural, short_id
 from openclaw_cli.errors import UserError
@@ -108,7 +107,7 @@ def agent(
     settings.hide(os.environ.get(name, "") for name in grants.secrets or ())
     label = one_line(settings.redact(message), 60)
     spec = RunSpec(new_id(), label, "user", chosen.id, turn, session_key=key, hook_chain=context.hook_chain())
-    spec = replace(spec, **granted(grants))
+    spec = replace(spec, grants=grants)
     if project is not None:
         folder = Path(os.path.abspath(os.path.expanduser(project)))
         spec = project_turns.in_new_worktree(replace(spec, session_key=session_key and key), folder)
@@ -179,7 +178,7 @@ def _show(spec: RunSpec, outcome: Outcome, json: bool) -> None:
                 usage=used,
                 costUsd=outcome.cost_usd,
                 attempts=outcome.attempts,
-                taskId=spec.id if spec.worktree else None,
+                taskId=spec.id if spec.place.worktree else None,
                 worktree=outcome.worktree and outcome.worktree.path,
                 changes=(outcome.worktree and outcome.worktree.changes) or None,
             )
@@ -190,7 +189,7 @@ def _show(spec: RunSpec, outcome: Outcome, json: bool) -> None:
         warn(Styled("The agent had nothing to say.", "dim"))
     warn_of_run(outcome.warnings)
     if outcome.worktree and not json:
-        _say_worktree(spec.worktree, outcome.worktree.changes)
+        _say_worktree(spec.place.worktree, outcome.worktree.changes)
     started = [task for task in context.read(tasks.active_of_root, spec.id) if task.parent_id == spec.id]
     if started:
         where = default_target(context.settings())

@@ -18,7 +18,16 @@ from openclaw_cli.config.tables import ContentError, convert
 from openclaw_cli.domain.durations import parse_duration
 from openclaw_cli.domain.job_patch import key_name
 from openclaw_cli.domain.jobs import AgentTurn
-from openclaw_cli.domain.rights import FLAGS, Grants, Right, Rights, granted, host_name, readable_path, variable_name
+from openclaw_cli.domain.rights import (
+    FLAGS,
+    Grants,
+    Right,
+    Rights,
+    grants_in,
+    host_name,
+    readable_path,
+    variable_name,
+)
 from openclaw_cli.domain.runs import RunSpec
 from openclaw_cli.domain.text import short_id
 
@@ -112,7 +121,7 @@ class Settings:
         """The turn with every right filled in, so that no later config, a worker's included, changes them."""
         if not isinstance(spec.payload, AgentTurn):
             return spec
-        return msgspec.structs.replace(spec, **granted(self.rights_for(spec.agent_id, spec)))
+        return msgspec.structs.replace(spec, grants=grants_in(self.rights_for(spec.agent_id, spec.grants)))
 
     def how_to_grant(self, spec: RunSpec, right: Right, value: str = "") -> str:
         """Tells a run's owner the flag or key that gives it this right. `value` is the mode, or the entry to add."""
@@ -130,7 +139,9 @@ class Settings:
         key = f"agents.{f'entries.{spec.agent_id}' if is_own else 'defaults'}.rights.{key_name(right)}"
         if is_own and entry in self.config.agents.listed:
             key = f"rights.{key_name(right)} of {spec.agent_id} in agents.list"
-        by_flag = f", or give `openclaw agent` {flags}" if spec.trigger == "user" and not spec.from_chat else ""
+        by_flag = (
+            f", or give `openclaw agent` {flags}" if spec.trigger == "user" and not spec.audience.from_chat else ""
+        )
         return f"To allow it, set {key} to {written}{by_flag}."
 
     def _resolve_agent(self, agent_id: str) -> Agent:

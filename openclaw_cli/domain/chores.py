@@ -11,6 +11,12 @@ MAX_VERIFY_ATTEMPTS = 20
 _NOT_IN_A_BRANCH = r"^[-/.]|[/.]$|\.\.|//|/\.|\.lock(/|$)|[\s\x00-\x1f\x7f-\x9f~^:?*\[\\{}]|^(HEAD|@)$|^refs/"
 
 
+def worktree_name(project: str, mark: str) -> str:
+    """The project's folder name and the start of `mark`, which tells its worktrees apart."""
+    folder = re.sub(r"[^A-Za-z0-9]+", "-", project.rpartition("/")[2]).strip("-")
+    return f"{folder[:24] or 'project'}-{mark[:8]}"
+
+
 def branch_name(template: str, day: str) -> str:
     return template.replace("{date}", day)
 

@@ -21,19 +21,19 @@ Verdict = Literal["own", "echo", "loop"]
 
 def can_write(spec: RunSpec) -> bool:
     """Whether the run can change this machine's files, outside a worktree."""
-    if isinstance(spec.payload, Reminder) or spec.queue:
+    if isinstance(spec.payload, Reminder) or spec.place.queue:
         return False
     if not isinstance(spec.payload, AgentTurn) or spec.rights.sandbox == "none" or spec.rights.mcp:
         return True
-    return not spec.worktree and spec.rights.sandbox != "read-only"
+    return not spec.place.worktree and spec.rights.sandbox != "read-only"
 
 
 class Suspect:
     """A run that may have changed files."""
 
     def __init__(self, spec: RunSpec, began: int, ended: float) -> None:
-        self.began, self.ended, self.echoes = began, ended, spec.echoes
-        self._given = set((spec.data or "").split("\n"))
+        self.began, self.ended, self.echoes = began, ended, spec.input.echoes
+        self._given = set((spec.input.data or "").split("\n"))
         self._stems = {name for each in self._given for name in (_stem(each), os.path.basename(each))}
         text = "" if isinstance(spec.payload, McpCall | Push) else payload_text(spec.payload)
         self._named = {word.rstrip(".") for word in re.findall(r"[\w.+@-]+", text)}

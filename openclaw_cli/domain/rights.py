@@ -30,7 +30,7 @@ _NOT_SECRETS = r"PATH|HOME|TMPDIR|TZ|LD_\w+|DYLD_\w+"
 
 
 class Grants(Record, frozen=True, kw_only=True):
-    """None leaves a right as the layer below has it. Jobs, steps and runs extend this, so their JSON is flat."""
+    """None leaves a right as the layer below has it. Jobs and steps extend this, so their JSON is flat."""
 
     sandbox: Sandbox | None = None
     allow_network: bool | None = None
@@ -44,6 +44,11 @@ class Grants(Record, frozen=True, kw_only=True):
 def granted(layer: object) -> dict[str, Any]:
     """The rights that this layer sets, by field."""
     return {right: value for right in FLAGS if (value := getattr(layer, right, None)) is not None}
+
+
+def grants_in(*layers: object) -> Grants:
+    """The rights that these layers set, and none of their other fields. A later layer wins."""
+    return Grants(**{right: value for layer in layers for right, value in granted(layer).items()})
 
 
 class Rights(Record, frozen=True):

@@ -4,14 +4,16 @@ import operator
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from openclaw_cli.domain.attachments import Attachment
-from openclaw_cli.domain.chores import Check, Commit, Push
+from openclaw_cli.domain.chores import Check, Commit, Push, worktree_name
 from openclaw_cli.domain.jobs import AgentTurn, Payload
 from openclaw_cli.domain.mcp import McpCall
 from openclaw_cli.domain.memory import Carryover, Recall
 from openclaw_cli.domain.record import Record
 from openclaw_cli.domain.rights import Grants, Rights
+from openclaw_cli.domain.session_keys import run_key
 from openclaw_cli.domain.warnings import RunWarning
 
 # What started a turn. It chooses the instructions, the context and the tool rights.
@@ -48,55 +50,118 @@ COMMAND_TIMEOUT_SECONDS = 600
 OUTPUT_MAX_BYTES = 256 * 1024
 
 
-class RunSpec(Grants, frozen=True):
-    """A snapshot taken when the run is queued. It may travel to a worker, so it holds no key from the config."""
+class Place(Record, frozen=True):
+    """Where a run works. With no project, that is its agent's workspace."""
+
+    project: str | None = None
+    worktree: str | None = None  # the name of the project's worktree to run in; made if it is not there
+    worktree_owner: str | None = None  # the task that the worktree is for; unset when all of a job's runs share it
+    base: str | None = None  # where a new worktree starts; by default the checkout's HEAD
+    setup: str | None = None  # the operator's command for a new worktree
+    queue: str | None = None  # that of the workers which run it, if it does not run here
+
+
+class Audience(Record, frozen=True):
+    """Who reads a turn's reply. It limits what the turn may read."""
+
+    from_chat: bool = False  # a person's message led to this turn
+    group: str | None = None  # the session of the group chat that it came from, where others read the reply
+
+
+class Input(Record, frozen=True):
+    """What a run is given besides its payload. A retry gets the same."""
+
+    data: str | None = None  # untrusted text: after a turn's prompt, or on a command's stdin
+    events: int = 0  # how many events are in `data`, for a run that nobody asked for and no slot started
+    echoes: int = 0  # how many runs in a row were started only by files that changed during the run before
+    # Set once --when has let this work go ahead and its output is in `data`. A run that `passed` does not ask again.
+    # One that `inherited` the work of a run that it replaced asks for more, and goes ahead whatever the answer.
+    gate: Literal["passed", "inherited"] | None = None
+    resumes: str | None = None  # the flow that an earlier attempt left unfinished
+    warnings: tuple[RunWarning, ...] = ()  # of the subagent whose result this turn passes on
+    recall: Recall | None = None  # read when the run starts, so that it has what the run before it left
+
+
+class Stages(Record, frozen=True):
+    """What is done before and after the payload, once for the whole request."""
+
+    until: str | None = None
+    when: str | None = None
+    verify: str | None = None
+    verify_attempts: int | None = None
+    branch: str | None = None  # with {date} still in it
+    pull_request: bool = False
+
+
+class Budget(Record, frozen=True):
+    """What was left of the job's daily budgets when the run started."""
+
+    tokens: int | None = None
+    cost_usd: float | None = None
+
+
+class RunSpec(Record, frozen=True):
+    """All that is needed to carry out a run, as a snapshot taken when it is queued.
+
+    It may travel to a worker, so it holds no key from the config.
+    """
 
     id: str  # the task's id, or the turn's when it makes no task
     label: str
     trigger: Trigger
     agent_id: str
     payload: Payload | McpCall | Push
-    job_id: str | None = None
+    job_id: str | None = None  # the job that it works for, and whose budget it spends
     session_key: str | None = None
     session_source: str | None = None  # set when the session is this run's alone: the source in its `run_key`
-    data: str | None = None  # untrusted input: after a turn's prompt, or on a command's stdin
-    events: int = 0  # how many events are in `data`, for a run that nobody asked for and no slot started
-    echoes: int = 0  # how many runs in a row were started only by files that changed during the run before
-    when: str | None = None
-    until: str | None = None
-    # Set once --when has let this work go ahead and its output is in `data`. A run that `passed` does not ask again.
-    # One that `inherited` the work of a run that it replaced asks for more, and goes ahead whatever the answer.
-    gate: Literal["passed", "inherited"] | None = None
-    resumes: str | None = None  # the flow that an earlier attempt left unfinished
-    project: str | None = None
-    worktree: str | None = None  # the name of the project's worktree to run in; made if it is not there
-    worktree_owner: str | None = None  # the task that the worktree is for; unset when all of a job's runs share it
-    base: str | None = None  # where a new worktree starts; by default the checkout's HEAD
-    setup: str | None = None  # the operator's command for a new worktree
-    verify: str | None = None
-    verify_attempts: int | None = None
-    branch: str | None = None  # with {date} still in it
-    pull_request: bool = False
+    grants: Grants = Grants()
+    audience: Audience = Audience()
+    place: Place = Place()
+    input: Input = Input()
+    stages: Stages = Stages()
+    budget: Budget = Budget()
     depth: int = 0  # how many subagent hops led here
-    token_budget: int | None = None  # what is left of the job's daily budgets
-    cost_budget_usd: float | None = None
-    queue: str | None = None
     tz: str | None = None  # the job's zone; see `Settings.zone_for`
-    warnings: tuple[RunWarning, ...] = ()  # of the subagent whose result this turn passes on
-    recall: Recall | None = None  # read when the run starts, so that it has what the run before it left
-    from_chat: bool = False  # a person's message led to this turn
-    group: str | None = None  # the session of the group chat that it came from, where others read the reply
-    hook_chain: str = msgspec.field(default="", name="cause")  # the lifecycle hooks that led here
+    hook_chain: str = ""  # the lifecycle hooks that led here
+
+    def child(self, run_id: str, label: str, trigger: Trigger, payload: Payload) -> "RunSpec":
+        """A run that works for this one. It gets the same rights and place, and no session, input or stage."""
+        return RunSpec(
+            run_id,
+            label,
+            trigger,
+            self.agent_id,
+            payload,
+            job_id=self.job_id,
+            grants=self.grants,
+            audience=self.audience,
+            place=self.place,
+            depth=self.depth,
+            tz=self.tz,
+            hook_chain=self.hook_chain,
+        )
+
+    def in_own_session(self, source: str) -> "RunSpec":
+        """This run with a session to itself, which is listed under `source`."""
+        return replace(self, session_key=run_key(self.agent_id, source, self.id), session_source=source)
+
+    def in_own_worktree(self, project: str) -> "RunSpec":
+        """This run with a worktree of `project` to itself."""
+        name = worktree_name(project, self.id)
+        return replace(self, place=replace(self.place, project=project, worktree=name, worktree_owner=self.id))
+
+    def with_data(self, data: str | None) -> "RunSpec":
+        return replace(self, input=replace(self.input, data=data))
 
     @property
     def rights(self) -> Rights:
-        """`Settings.with_rights` fills in the agent's when a turn is queued or, if it never is, when it starts."""
-        return Rights().overridden(self)
+        """What its model may reach. `Settings.with_rights` adds the agent's when it is queued or, if never, started."""
+        return Rights().overridden(self.grants)
 
     @property
     def reads_history(self) -> bool:
-        """A turn in the background reads untrusted text, so it sees past conversations only if its owner said so."""
-        if self.group:
+        """Whether it may see past conversations. A background turn reads untrusted text, so it needs a grant."""
+        if self.audience.group:
             return False
         named = self.payload.tools_allow if isinstance(self.payload, AgentTurn) else ()
         return "sessions_history" in (named or ()) or (self.trigger == "user" and (named is None or "*" in named))
@@ -133,13 +198,17 @@ class WorktreeResult(Record, frozen=True):
     changes: str = ""  # a diff summary against the commit it was made from; empty when there are none
     repeats: "WorktreeResult | None" = None  # an earlier run's, which holds the same change. This one then has none
 
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
 
 class Outcome(Record, frozen=True):
     status: OutcomeStatus
     summary: str = ""  # a command's output or a turn's reply
     error: str | None = None
     reason: Reason | None = None
-    transient: bool = msgspec.field(default=False, name="passing")  # the error is likely to go away by itself
+    transient: bool = False  # the error is likely to go away by itself
     notes: tuple[str, ...] = ()  # for the history's diagnostics only
     exit_code: int | None = None
     stdout: str | None = None  # set when it differs from the summary; a flow passes it on
@@ -155,9 +224,15 @@ class Outcome(Record, frozen=True):
     worker: str | None = None
     warnings: tuple[RunWarning, ...] = ()
     carryover: Carryover | None = None
+    goes_on: bool = False  # the run has started a flow, and its task stays running until that stops
     verbatim: bool = False  # the summary is a person's own text, in which no word is a quiet token
     markdown: bool = False  # the summary is a model's reply
     files: tuple[Attachment, ...] = ()  # those that its MEDIA: lines name
+
+    @property
+    def worktree_to_review(self) -> WorktreeResult | None:
+        """The worktree that holds the run's changes: its own, or an earlier run's with the same change."""
+        return self.worktree and (self.worktree.repeats or self.worktree)
 
     @property
     def is_failure(self) -> bool:

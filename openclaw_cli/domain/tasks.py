@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from openclaw_cli.domain.origins import OriginKind
 from openclaw_cli.domain.record import Record
 from openclaw_cli.domain.runs import Outcome, Reason, RunSpec
 from openclaw_cli.domain.targets import RunDelivery, Target
@@ -17,12 +18,12 @@ NotifyPolicy = Literal["done_only", "state_changes", "silent"]
 # jobs a person who waits in a chat.
 Lane = Literal["run", "subagent", "remote", "chat"]
 CHAT_SEATS = 4
+Resource = tuple[Literal["session", "job", "worktree"], str]
 
 TASKS_PER_JOB = 20_000
 
 # Skips that the job itself asked for. Any other means that work which was wanted did not happen.
 QUIET_SKIPS: tuple[Reason, ...] = ("when", "until")
-REPLACED = "A newer run replaced it."  # the `cancel_reason` of a run whose work another takes over
 
 
 class Task(msgspec.Struct, frozen=True):
@@ -35,21 +36,24 @@ class Task(msgspec.Struct, frozen=True):
     run_id: str
     root: str  # shared by all that one request leads to: projects, retries, flow steps, subagents
     created_at: int
+    origin: OriginKind = "direct"
     not_before: int = 0
     notify: NotifyPolicy = "silent"
     job_id: str | None = None
     slot: int | None = None  # unset for a run outside the schedule
     attempt: int = 1
     project: str = ""
+    worktree: str | None = None
     session_key: str | None = None
     requester_key: str | None = None
     parent_id: str | None = None
     flow_id: str | None = None
     step_id: str | None = None
-    hook_chain: str = msgspec.field(default="", name="cause")
+    hook_chain: str = ""
     owner: str | None = None  # unset while running only if no local process runs it: a flow's task, or a remote one
     worker: str | None = None
     cancel_reason: str | None = None
+    replaced: bool = False  # it was cancelled because a newer run takes over its work
     started_at: int | None = None
     ended_at: int | None = None
     cleanup_after: int | None = None
@@ -66,16 +70,6 @@ class Task(msgspec.Struct, frozen=True):
             return msgspec.json.decode(self.warnings_json, type=tuple[RunWarning, ...]) if self.warnings_json else ()
         except msgspec.DecodeError:
             return ()  # a damaged value must not keep the ledger from being listed
-
-    @property
-    def is_manual(self) -> bool:
-        """Whether someone asked for this run of a job. A scheduled run is its own root."""
-        return self.job_id is not None and self.root != self.run_id
-
-    @property
-    def is_for_events(self) -> bool:
-        """Whether another job's end, changed files or a stream's lines started this run of a job."""
-        return self.job_id is not None and self.slot is None and not self.is_manual
 
     @property
     def is_active(self) -> bool:
@@ -96,19 +90,33 @@ def terminal_status(outcome: Outcome) -> TaskStatus:
     return outcome.status
 
 
+def resources(task: Task) -> dict[Resource, str]:
+    """What the task needs to itself while it runs, each with its holder. Tasks with one holder may share it."""
+    needed: dict[Resource, str] = {}
+    if task.session_key:
+        needed["session", task.session_key] = task.id
+    if task.job_id:
+        needed["job", f"{task.job_id} {task.project}"] = task.id
+    if task.worktree:  # a request's steps and subagents work in it together
+        needed["worktree", task.worktree] = task.root
+    return needed
+
+
 def admit(queued: Iterable[Task], running: Iterable[Task], free_seats: int, leased: Iterable[str]) -> list[Task]:
-    """The oldest tasks that fit: a seat each, one turn in a session, and one run of a job in a project.
+    """The oldest tasks that fit: each has a seat, and its resources are free. `leased` are the sessions in use.
 
     `queued` is read no further than needed, so a long queue costs nothing while the seats are full.
     """
     if free_seats <= 0:
         return []
-    taken: set[object] = {*leased, *((task.job_id, task.project) for task in running if task.job_id)}
+    holders: dict[Resource, str] = {("session", key): "" for key in leased}
+    for task in running:
+        holders |= resources(task)
     admitted: list[Task] = []
     for task in queued:
-        needs = {task.session_key, task.job_id and (task.job_id, task.project)} - {None}
-        if taken.isdisjoint(needs):
-            taken |= needs
+        needed = resources(task)
+        if all(holders.get(resource, holder) == holder for resource, holder in needed.items()):
+            holders |= needed
             admitted.append(task)
             if len(admitted) == free_seats:
                 break

@@ -18,7 +18,7 @@ def copy_files(run: Run, named: Sequence[str]) -> tuple[Attachment, ...]:
     files: list[Attachment] = []
     for name in named:
         try:
-            if run.spec.queue:
+            if run.spec.place.queue:
                 raise UserError("it is on the worker that ran the job")
             if len(files) >= MOST_FILES:
                 raise UserError(f"a reply can attach {MOST_FILES} files")

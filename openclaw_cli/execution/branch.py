@@ -4,12 +4,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from openclaw_cli.agent.run import Run, presentable
+from openclaw_cli.agent.run import Run, Work, presentable, uninterrupted
 from openclaw_cli.domain.chores import Commit, Push, branch_name
 from openclaw_cli.domain.replies import strip_tokens
 from openclaw_cli.domain.runs import Outcome
 from openclaw_cli.domain.text import clip, one_line, plural
 from openclaw_cli.domain.times import to_local
+from openclaw_cli.errors import UserError
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.git import branches, remote, worktrees
 from openclaw_cli.host.git.command import Git
@@ -19,19 +20,35 @@ _PATCH_CHARS = 50_000
 _MOST_COMMITS = 20
 
 
-def commit_run(run: Run, path: Path, outcome: Outcome) -> Commit | None:
-    """None if nothing has changed. It calls git, so it belongs on a thread."""
+async def committed(run: Run, work: Work) -> Outcome:
+    """The stage that commits what successful work has changed."""
+    outcome = await work(run)
+    if outcome.status != "succeeded":
+        return outcome
+    path = run.settings.paths.worktrees / (run.spec.place.worktree or "")
+    try:
+        commit, _ = await uninterrupted(lambda: _commit(run, path, outcome))
+    except UserError as error:
+        text = f"{error}\nThe changes are kept: openclaw worktrees diff {path.name}"
+        return replace(outcome, status="failed", error=presentable(text, run.settings), reason="branch")
+    return replace(outcome, commit=commit)
+
+
+def _commit(run: Run, path: Path, outcome: Outcome) -> Commit | None:
+    """Commit the worktree's changes, or return None if it has none. It calls git, so it belongs on a thread."""
+    if not worktrees.inspect_worktree(path).changes:
+        return None
     spec = run.spec
-    assert spec.branch
-    branch = branch_name(spec.branch, f"{to_local(now_ms(), run.settings.zone_for(spec.tz)):%Y-%m-%d}")
-    series = branches.series_of(spec.job_id or spec.id, spec.branch)
+    assert spec.stages.branch
+    branch = branch_name(spec.stages.branch, f"{to_local(now_ms(), run.settings.zone_for(spec.tz)):%Y-%m-%d}")
+    series = branches.series_of(spec.job_id or spec.id, spec.stages.branch)
     with worktrees.committing(path) as (root, worktree, changes):
         written = "\n\n".join(changes.commit_messages()) or _message(spec.label, outcome.summary)
         message = clip(presentable(written, run.settings), _MESSAGE_CHARS)
         commit = branches.commit_changes(root, changes, series, branch, message)
-        if not (commit and spec.pull_request):
+        if not (commit and spec.stages.pull_request):
             return commit
-        name, into = remote.destination(root, spec.base, commit.branch)
+        name, into = remote.destination(root, spec.place.base, commit.branch)
         title, _, body = presentable(branches.message_of(worktree, commit.id), run.settings).partition("\n")
         if outcome.check:
             body = f"{body}\n\nChecked with: `{outcome.check.command}`"

@@ -2,27 +2,26 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from openclaw_cli.agent.run import Run, presentable, uninterrupted
+from openclaw_cli.agent.run import Run, Work, presentable, uninterrupted
 from openclaw_cli.agent.tools.home import link_into_home
 from openclaw_cli.domain.chores import VERIFY_ATTEMPTS, Check
 from openclaw_cli.domain.jobs import Command
 from openclaw_cli.domain.runs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES, Outcome
 from openclaw_cli.domain.text import cut_middle, joined, one_line, plural
 from openclaw_cli.errors import UserError
-from openclaw_cli.execution.command import conclude, own_variables, run_command, shell_command
+from openclaw_cli.execution.command import conclude, own_variables, shell_command
 from openclaw_cli.host.git import worktrees
 from openclaw_cli.host.process.child import ProcessResult, run_process
 from openclaw_cli.host.sandbox import confine as sandbox
 from openclaw_cli.host.sandbox import environment
 
 if TYPE_CHECKING:
-    from openclaw_cli.agent.state import TurnState
+    from openclaw_cli.agent.state import Converse, TurnState
 
 _FOR_THE_MODEL_CHARS = 12_000
 _NOT_FOUND = 127
@@ -38,10 +37,10 @@ async def require_sandbox(run: Run, flag: str) -> None:
 
 
 async def run_in_sandbox(run: Run, line: str) -> tuple[Command, ProcessResult]:
-    """The files that it adds to a worktree, such as caches and reports, are nobody's change."""
+    """Run a shell line with the model's rights. Files that it adds to a worktree, such as caches, are left out."""
     command, secrets = shell_command(run, line), run.settings.own_secrets
     own, masked = own_variables(run, command)
-    path = run.settings.paths.worktrees / run.spec.worktree if run.spec.worktree else None
+    path = run.settings.paths.worktrees / run.spec.place.worktree if run.spec.place.worktree else None
     before = await asyncio.to_thread(worktrees.changed_files, path) if path else set()
     argv, env = ["/bin/sh", "-c", line], environment.unconfined(secrets)
     async with contextlib.AsyncExitStack() as stack:
@@ -60,7 +59,7 @@ async def run_in_sandbox(run: Run, line: str) -> tuple[Command, ProcessResult]:
 
 
 async def _check(run: Run, runs: int) -> tuple[Check, Outcome]:
-    line = run.spec.verify or ""
+    line = run.spec.stages.verify or ""
     shown = presentable(line, run.settings)
     run.host.log(f"Checking: {shown}\n")
     command, result = await run_in_sandbox(run, line)
@@ -77,9 +76,11 @@ def _unverified(check: Check, ended: Outcome) -> str:
     return said if last_line in said else f"{said} Its last line: {last_line}"
 
 
-async def verified_command(run: Run, command: Command) -> Outcome:
+async def verified_command(run: Run, work: Work) -> Outcome:
+    """The stage that runs the check after a command that succeeded."""
     await require_sandbox(run, "--verify")
-    if (outcome := await run_command(run, command)).status != "succeeded":
+    outcome = await work(run)
+    if outcome.status != "succeeded":
         return outcome
     check, ended = await _check(run, 1)
     if check.passed:
@@ -88,19 +89,20 @@ async def verified_command(run: Run, command: Command) -> Outcome:
     return replace(outcome, status="failed", error=error, reason="unverified", exit_code=ended.exit_code, check=check)
 
 
-async def verified_turn(state: "TurnState", converse: Callable[["TurnState"], Awaitable[str]], *, outside: bool) -> str:
-    """The session goes on until the check passes. All of it is one turn, with one time limit and one budget."""
+async def verified_turn(state: "TurnState", converse: "Converse", *, outside: bool) -> str:
+    """Converse until the check passes. All of it is one turn, with one time limit and one budget."""
     from openclaw_cli.agent.state import Stop
 
     await require_sandbox(state.run, "--verify")
     task, spec, runs = state.turn.message, state.run.spec, 0
-    attempts = VERIFY_ATTEMPTS if spec.verify_attempts is None else spec.verify_attempts
+    attempts = VERIFY_ATTEMPTS if spec.stages.verify_attempts is None else spec.stages.verify_attempts
     while True:
         reply = await converse(state)
         # An outside agent ends here, so nothing changes the files between the check and the commit.
         await state.cleanup.aclose()
         state.pending = "The --verify command was still running."
-        state.check, ended = await _check(state.run, runs := runs + 1)
+        runs += 1
+        state.check, ended = await _check(state.run, runs)
         state.pending = ""
         if state.check.passed:
             return reply
@@ -113,6 +115,5 @@ async def verified_turn(state: "TurnState", converse: Callable[["TurnState"], Aw
         )
         data = cut_middle(joined(ended.summary, ended.error), _FOR_THE_MODEL_CHARS)
         if outside:  # it may be unable to resume its thread
-            message, data = f"The job was: {task}\n\n{message}", joined(spec.data, data)
-        state.turn = replace(state.turn, message=message)
-        state.run = replace(state.run, spec=replace(state.run.spec, data=data))
+            message, data = f"The job was: {task}\n\n{message}", joined(spec.input.data, data)
+        state.ask_next(message, data)

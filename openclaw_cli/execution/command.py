@@ -54,7 +54,11 @@ async def run_command(run: Run, command: Command) -> Outcome:
     else:
         out, err = [await joined_off_the_loop(map(clean, pipe.drain())) for pipe in result.large]
         outcome = conclude(replace(result, stdout=out, stderr=err), command, str)
-    if run.spec.trigger == "cron" and not (command.cwd or run.spec.project) and _misses_relative_path(outcome.error):
+    if (
+        run.spec.trigger == "cron"
+        and not (command.cwd or run.spec.place.project)
+        and _misses_relative_path(outcome.error)
+    ):
         where = f"It ran in {run.workdir}. Choose another folder with --command-cwd."
         outcome = replace(outcome, error=f"{(outcome.error or '').rstrip('.')}. {where}")
     setting = "outputMaxBytes in the step" if is_step else "--output-max-bytes"
@@ -98,9 +102,9 @@ def command_folder(run: Run, command: Command) -> Path:
     if not command.cwd:
         return run.workdir
     folder = Path(command.cwd).expanduser()
-    if run.spec.worktree and run.spec.project and folder.is_absolute():
+    if run.spec.place.worktree and run.spec.place.project and folder.is_absolute():
         # A folder of the checkout means the same folder of the worktree.
-        project = Path(run.spec.project).expanduser().resolve()
+        project = Path(run.spec.place.project).expanduser().resolve()
         if folder.resolve().is_relative_to(project):
             folder = folder.resolve().relative_to(project)
     return run.workdir / folder
@@ -122,7 +126,7 @@ async def start_command(run: Run, command: Command, folder: Path) -> ProcessResu
         cwd=folder,
         env=env,
         max_bytes=command.output_max_bytes or OUTPUT_MAX_BYTES,
-        input=joined(command.input, spec.data),
+        input=joined(command.input, spec.input.data),
         timeout=command.timeout_seconds or COMMAND_TIMEOUT_SECONDS,
         quiet_timeout=command.no_output_timeout_seconds,
         large_from=_LARGE_BYTES,

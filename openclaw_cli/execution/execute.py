@@ -1,75 +1,99 @@
-"""The one run path of the gateway, the CLI and workers: policy, gates, worktree, payload."""
+"""The one run path of the gateway, the CLI and workers: the stages of a spec, wrapped round its payload."""
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import assert_never
+from typing import NamedTuple, assert_never
 
-from msgspec.structs import replace
-
-from openclaw_cli.agent.run import Run, RunHost, outcome_of, presentable, uninterrupted
-from openclaw_cli.config.mcp import servers_named
+from openclaw_cli import lazy
+from openclaw_cli.agent.run import Run, RunHost, Stage, Work, outcome_of, presentable
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.attachments import named_files
 from openclaw_cli.domain.chores import Push
 from openclaw_cli.domain.jobs import AgentTurn, Command, FlowFile, Reminder, SystemEvent
-from openclaw_cli.domain.mcp import McpCall, refuse_elsewhere
+from openclaw_cli.domain.mcp import McpCall
 from openclaw_cli.domain.runs import Outcome, RunSpec
-from openclaw_cli.domain.text import joined
 from openclaw_cli.errors import UserError
 from openclaw_cli.execution.command import run_command
-from openclaw_cli.execution.gates import pass_gates
-from openclaw_cli.host import http, threads
 from openclaw_cli.host.process.owner import Owner
+from openclaw_cli.lazy import Lazy
+
+
+class _Entry(NamedTuple):
+    applies: Callable[[RunSpec], object]
+    stage: Lazy[Stage]
+
+
+def _needs_grants(spec: RunSpec) -> bool:
+    is_sandboxed = isinstance(spec.payload, AgentTurn) or bool(spec.stages.verify)
+    return is_sandboxed and bool(spec.grants.secrets or spec.grants.allow_read)
+
+
+def _checks_a_command(spec: RunSpec) -> bool:
+    """A turn's check is part of the turn, since the model gets to mend what it finds."""
+    return bool(spec.stages.verify) and isinstance(spec.payload, Command)
+
+
+# Outermost first.
+STAGES = (
+    _Entry(_needs_grants, Lazy("execution.grants:with_grants")),
+    _Entry(lambda spec: spec.stages.until or spec.stages.when, Lazy("execution.gates:behind_gates")),
+    _Entry(lambda spec: spec.place.worktree, Lazy("execution.worktree:in_worktree")),
+    _Entry(lambda spec: spec.place.worktree and spec.stages.branch, Lazy("execution.branch:committed")),
+    _Entry(_checks_a_command, Lazy("execution.checks:verified_command")),
+)
 
 
 async def execute(spec: RunSpec, settings: Settings, host: RunHost, owner: Owner) -> Outcome:
-    """Never raises: a failure, a time limit and cancellation all come back as an outcome.
-
-    For a system event or a flow only the policy and the gates are run, and the summary is what --when printed.
-    """
+    """Carry out a run. It never raises: a failure, a time limit and cancellation all come back as an outcome."""
     try:
         if await settings.policy.refresh() and (refusal := _refusal(spec, settings)):
             return refusal
-        run = Run(spec, settings, host, owner, _home(spec, settings))
-        if (isinstance(spec.payload, AgentTurn) or spec.verify) and (spec.secrets or spec.allow_read):
-            await threads.load("openclaw_cli.execution.grants")
-            from openclaw_cli.execution.grants import with_grants
-
-            run = await with_grants(run)
-        gated = await pass_gates(run) if spec.until or spec.when else Outcome("succeeded")
-        if gated.status != "succeeded":
-            return gated
-        if gated.summary.strip():
-            run = replace(run, spec=replace(spec, data=joined(spec.data, gated.summary)))
-        match spec.payload:
-            case SystemEvent() | FlowFile():
-                return replace(gated, summary=gated.summary.strip())
-            case Reminder(text):
-                return replace(gated, summary=presentable(text, settings), verbatim=True)
-            case Command():
-                work = partial(_run_command, command=spec.payload)
-            case AgentTurn():
-                work = partial(_reply, payload=spec.payload)
-            case McpCall():
-                work = partial(_run_call, call=spec.payload)
-            case Push():
-                work = partial(_run_push, push=spec.payload)
-            case _:
-                assert_never(spec.payload)
-        outcome = await (_in_worktree(run, spec.worktree, work) if spec.worktree else work(run))
-        return replace(outcome, warnings=(*gated.warnings, *outcome.warnings))
+        stages = [await entry.stage.load() for entry in STAGES if entry.applies(spec)]
+        return await _wrapped(stages, _run_payload)(Run(spec, settings, host, owner, _home(spec, settings)))
     except (Exception, asyncio.CancelledError) as error:
         return outcome_of(error, settings, host)
+
+
+def _wrapped(stages: Sequence[Stage], work: Work) -> Work:
+    for stage in reversed(stages):
+        work = partial(stage, work=work)
+    return work
+
+
+async def _run_payload(run: Run) -> Outcome:
+    match payload := run.spec.payload:
+        case Command():
+            return await run_command(run, payload)
+        case Reminder(text):
+            return Outcome("succeeded", presentable(text, run.settings), verbatim=True)
+        case SystemEvent() | FlowFile():
+            return await run.host.carry_out(run.spec)
+        case AgentTurn():
+            await lazy.load("openclaw_cli.execution.turn")
+            from openclaw_cli.execution.turn import run_turn
+
+            return await run_turn(run, payload)
+        case McpCall():
+            await lazy.load("openclaw_cli.execution.mcp_call")
+            from openclaw_cli.execution.mcp_call import make_call
+
+            return await make_call(run, payload)
+        case Push():
+            await lazy.load("openclaw_cli.execution.push")
+            from openclaw_cli.execution.push import push_and_propose
+
+            return await push_and_propose(run, payload)
+        case _:
+            assert_never(payload)
 
 
 def _refusal(spec: RunSpec, settings: Settings) -> Outcome | None:
     try:
         if spec.trigger != "user":
             settings.policy.check_automation()
-        if isinstance(spec.payload, AgentTurn | McpCall) or spec.verify:
+        if isinstance(spec.payload, AgentTurn | McpCall) or spec.stages.verify:
             settings.policy.check_rights(spec.rights)
     except UserError as error:
         return Outcome("skipped", error=str(error), reason="policy")
@@ -77,84 +101,13 @@ def _refusal(spec: RunSpec, settings: Settings) -> Outcome | None:
 
 
 def _home(spec: RunSpec, settings: Settings) -> Path:
-    if spec.project:
-        if not (project := Path(spec.project).expanduser()).is_dir():
+    if spec.place.project:
+        if not (project := Path(spec.place.project).expanduser()).is_dir():
             raise UserError(f"The project folder {project} does not exist.", "Create it, or change --project.")
         return project
     workspace = settings.agent(spec.agent_id).workspace
-    if spec.group:  # so that its tools cannot read the private files either
-        workspace = settings.paths.groups / re.sub(r"[^\w-]", "_", spec.group)
+    if spec.audience.group:  # so that its tools cannot read the private files either
+        workspace = settings.paths.groups / re.sub(r"[^\w-]", "_", spec.audience.group)
     if not workspace.is_dir():
         workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
     return workspace
-
-
-async def _run_command(run: Run, command: Command) -> Outcome:
-    if not run.spec.verify:
-        return await run_command(run, command)
-    await threads.load("openclaw_cli.execution.checks")
-    from openclaw_cli.execution.checks import verified_command
-
-    return await verified_command(run, command)
-
-
-async def _reply(run: Run, payload: AgentTurn) -> Outcome:
-    """A turn, and copies of the files that it attaches, made while its worktree is still there."""
-    outcome = replace(await _run_turn(run, payload), markdown=True)
-    # A subagent's reply goes to another turn, which can attach the same files.
-    if outcome.status != "succeeded" or run.spec.trigger == "subagent" or not (named := named_files(outcome.summary)):
-        return outcome
-    await threads.load("openclaw_cli.execution.attaching")
-    from openclaw_cli.execution.attaching import copy_files
-
-    files, _ = await uninterrupted(partial(copy_files, run, named))
-    return replace(outcome, files=files)
-
-
-async def _run_turn(run: Run, payload: AgentTurn) -> Outcome:
-    await threads.load("openclaw_cli.agent.state", "openclaw_cli.providers.catalog")
-    from openclaw_cli.agent.state import TurnState
-    from openclaw_cli.providers.catalog import ACP_PREFIX, model_chain
-
-    names = model_chain(run.settings, run.spec.agent_id, payload.model, payload.fallbacks)
-    outside_agent = names[0] if names and names[0].startswith(ACP_PREFIX) else None
-    refuse_elsewhere(servers_named(run.spec.rights.mcp, payload.tools_allow), run.spec.queue, outside_agent)
-    if outside_agent:
-        await threads.load("openclaw_cli.execution.acp.turn")
-        from openclaw_cli.execution.acp.turn import converse_over_acp
-
-        work = partial(converse_over_acp, name=names[0].removeprefix(ACP_PREFIX))
-    else:
-        await threads.load("openclaw_cli.agent.turn")
-        if names:
-            await http.prepare()
-        from openclaw_cli.agent.turn import converse
-
-        work = partial(converse)
-    if run.spec.verify:
-        await threads.load("openclaw_cli.execution.checks")
-        from openclaw_cli.execution.checks import verified_turn
-
-        work = partial(verified_turn, converse=work, outside=bool(outside_agent))
-    return await TurnState(run).conclude(work)
-
-
-async def _run_push(run: Run, push: Push) -> Outcome:
-    await threads.load("openclaw_cli.execution.push")
-    from openclaw_cli.execution.push import push_and_propose
-
-    return await push_and_propose(run, push)
-
-
-async def _run_call(run: Run, call: McpCall) -> Outcome:
-    await threads.load("openclaw_cli.execution.mcp_call")
-    from openclaw_cli.execution.mcp_call import make_call
-
-    return await make_call(run, call)
-
-
-async def _in_worktree(run: Run, name: str, work: Callable[[Run], Awaitable[Outcome]]) -> Outcome:
-    await threads.load("openclaw_cli.execution.worktree")
-    from openclaw_cli.execution.worktree import in_worktree
-
-    return await in_worktree(run, name, work)

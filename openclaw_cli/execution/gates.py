@@ -2,11 +2,12 @@
 
 from msgspec.structs import replace
 
-from openclaw_cli.agent.run import Run, presentable
+from openclaw_cli import lazy
+from openclaw_cli.agent.run import Run, Work, presentable
 from openclaw_cli.domain.jobs import Command
 from openclaw_cli.domain.runs import Outcome
+from openclaw_cli.domain.text import joined
 from openclaw_cli.execution.command import command_folder, conclude, cut_warnings, shell_command, start_command
-from openclaw_cli.host import threads
 from openclaw_cli.host.process.child import ProcessResult
 
 # From here on a shell's exit code means that the command could not be started, or was killed.
@@ -15,16 +16,27 @@ _BROKEN = 126
 _TRACEBACK = "Traceback (most recent call last):"
 
 
+async def behind_gates(run: Run, work: Work) -> Outcome:
+    """The stage that does the work only if the gates allow it, with what --when printed as further input."""
+    gated = await pass_gates(run)
+    if gated.status != "succeeded":
+        return gated
+    if gated.summary.strip():
+        run = replace(run, spec=run.spec.with_data(joined(run.spec.input.data, gated.summary)))
+    outcome = await work(run)
+    return replace(outcome, warnings=(*gated.warnings, *outcome.warnings))
+
+
 async def pass_gates(run: Run) -> Outcome:
-    """It has succeeded if the run may go ahead, and its summary is then what --when printed."""
-    if run.spec.until and (answer := await _ask_until(run, run.spec.until)).status != "succeeded":
+    """Ask the gates. The outcome is a success if the run may go ahead, and its summary is what --when printed."""
+    if run.spec.stages.until and (answer := await _ask_until(run, run.spec.stages.until)).status != "succeeded":
         return answer
-    if not run.spec.when or run.spec.gate == "passed":
+    if not run.spec.stages.when or run.spec.input.gate == "passed":
         return Outcome("succeeded")
-    gate, result = await _ask(run, run.spec.when)
+    gate, result = await _ask(run, run.spec.stages.when)
     if result.expired or result.exit_code not in (0, 1) or _crashed(result):
         return _broken(run, "--when", gate, result)
-    if result.exit_code and not run.spec.gate:
+    if result.exit_code and not run.spec.input.gate:
         return Outcome("skipped", reason="when")
     output = "" if result.exit_code else presentable(result.stdout, run.settings)
     await run.host.keep_gate(output)
@@ -33,10 +45,10 @@ async def pass_gates(run: Run) -> Outcome:
 
 
 async def _ask_until(run: Run, line: str) -> Outcome:
-    if not run.spec.worktree or run.spec.worktree_owner:
+    if not run.spec.place.worktree or run.spec.place.worktree_owner:
         return _judge_until(run, *await _ask(run, line))
     # The job's work piles up in its lasting worktree. A model has been there, so the command runs in the sandbox.
-    await threads.load("openclaw_cli.execution.checks", "openclaw_cli.execution.worktree")
+    await lazy.load("openclaw_cli.execution.checks", "openclaw_cli.execution.worktree")
     from openclaw_cli.execution.checks import require_sandbox, run_in_sandbox
     from openclaw_cli.execution.worktree import in_worktree
 
@@ -44,7 +56,7 @@ async def _ask_until(run: Run, line: str) -> Outcome:
         return _judge_until(inside, *await run_in_sandbox(inside, line))
 
     await require_sandbox(run, "In a lasting worktree --until")
-    return await in_worktree(run, run.spec.worktree, ask, is_gate=True)
+    return await in_worktree(run, ask, is_gate=True)
 
 
 def _judge_until(run: Run, gate: Command, result: ProcessResult) -> Outcome:
@@ -59,7 +71,7 @@ def _judge_until(run: Run, gate: Command, result: ProcessResult) -> Outcome:
 async def _ask(run: Run, line: str) -> tuple[Command, ProcessResult]:
     payload, gate, folder = run.spec.payload, shell_command(run, line), run.workdir
     if isinstance(payload, Command):
-        folder = folder if run.spec.project else command_folder(run, payload)
+        folder = folder if run.spec.place.project else command_folder(run, payload)
     return gate, await start_command(run, gate, folder)
 
 

@@ -4,16 +4,15 @@ import asyncio
 import contextlib
 import fcntl
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from openclaw_cli.agent.run import Run, outcome_of, presentable, uninterrupted
+from openclaw_cli.agent.run import Run, Work, outcome_of, presentable, uninterrupted
 from openclaw_cli.domain.runs import CANCELLED, Outcome, WorktreeResult
 from openclaw_cli.domain.warnings import RunWarning
 from openclaw_cli.errors import UserError
-from openclaw_cli.execution.branch import commit_run
 from openclaw_cli.execution.command import conclude, shell_command, start_command
 from openclaw_cli.host.git import remote, worktrees
 from openclaw_cli.host.git.command import repository_root
@@ -23,22 +22,24 @@ from openclaw_cli.host.process.locks import is_at
 _LOCK_POLL_SECONDS = 0.1
 
 
-async def in_worktree(
-    run: Run, name: str, work: Callable[[Run], Awaitable[Outcome]], *, is_gate: bool = False
-) -> Outcome:
-    """After a gate that lets the run go ahead there is nothing to report or commit yet."""
+async def in_worktree(run: Run, work: Work, *, is_gate: bool = False) -> Outcome:
+    """The stage that does the work in the run's worktree, and reports what has changed there.
+
+    After a gate that lets the run go ahead there is nothing to report yet.
+    """
+    name = run.spec.place.worktree or ""
     path = run.settings.paths.worktrees / name
-    if not run.spec.project or path.name != name or name.startswith("."):
+    if not run.spec.place.project or path.name != name or name.startswith("."):
         raise UserError(f"The worktree {name!r} needs a project and a plain name.", "Give the job a --project.")
     async with contextlib.AsyncExitStack() as preparing:
-        if run.spec.setup:
+        if run.spec.place.setup:
             await preparing.enter_async_context(_setup_lock(path))
         if failure := await _fetch_base(run, path):
             return failure
         project, spec = run.workdir, run.spec
         try:
             workdir, cancelled = await uninterrupted(
-                lambda: worktrees.ensure_worktree(project, path, spec.base, spec.setup)
+                lambda: worktrees.ensure_worktree(project, path, spec.place.base, spec.place.setup)
             )
         except UserError as error:
             return _not_made(run, error)
@@ -60,13 +61,7 @@ def _with_changes(run: Run, path: Path, outcome: Outcome) -> Outcome:
     spec = run.spec
     changes = presentable(worktrees.inspect_worktree(path).changes, run.settings)
     result = WorktreeResult(str(path), changes)
-    if changes and spec.branch and outcome.status == "succeeded":
-        try:
-            outcome = replace(outcome, commit=commit_run(run, path, outcome))
-        except UserError as error:
-            text = f"{error}\nThe changes are kept: openclaw worktrees diff {path.name}"
-            outcome = replace(outcome, status="failed", error=presentable(text, run.settings), reason="branch")
-    if changes and spec.job_id and spec.worktree_owner == spec.id:
+    if changes and spec.job_id and spec.place.worktree_owner == spec.id:
         with contextlib.suppress(UserError):  # then it is kept like any other
             if earlier := worktrees.note_change(path, spec.job_id):
                 result = WorktreeResult(str(path), repeats=WorktreeResult(str(earlier), changes))
@@ -100,7 +95,7 @@ async def _setup_lock(path: Path) -> AsyncIterator[None]:
 
 
 async def _fetch_base(run: Run, path: Path) -> Outcome | None:
-    base, root = run.spec.base, repository_root(run.workdir)
+    base, root = run.spec.place.base, repository_root(run.workdir)
     if not (base and root) or await asyncio.to_thread(worktrees.is_usable, path):
         return None
     try:
@@ -116,7 +111,7 @@ async def _fetch_base(run: Run, path: Path) -> Outcome | None:
 
 
 async def _set_up(run: Run, path: Path) -> Outcome:
-    if not (line := run.spec.setup):
+    if not (line := run.spec.place.setup):
         return Outcome("succeeded")
     if await asyncio.to_thread(worktrees.is_usable, path):
         if await asyncio.to_thread(worktrees.setup_of, path) == line:
@@ -128,7 +123,7 @@ async def _set_up(run: Run, path: Path) -> Outcome:
         return Outcome("succeeded", warnings=(RunWarning("setup_skipped", skipped),))
     run.host.log(presentable(f"Setting up: {line}\n", run.settings))
     command = shell_command(run, line)
-    result = await start_command(replace(run, spec=replace(run.spec, data=None)), command, run.workdir)
+    result = await start_command(replace(run, spec=run.spec.with_data(None)), command, run.workdir)
     outcome = conclude(result, command, lambda text: presentable(text, run.settings), "The --setup command")
     if outcome.status != "succeeded":
         return replace(outcome, reason=outcome.reason or "setup", stdout=None)

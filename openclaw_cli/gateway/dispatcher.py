@@ -3,35 +3,20 @@
 import asyncio
 import time
 from functools import partial
-from pathlib import Path
-from typing import assert_never
 
-from msgspec.structs import replace
-
-from openclaw_cli.agent.instructions import user_prompt
-from openclaw_cli.domain.chores import Push
-from openclaw_cli.domain.jobs import AgentTurn, Command, FlowFile, Reminder, SystemEvent
-from openclaw_cli.domain.mcp import McpCall
 from openclaw_cli.domain.runs import CANCELLED, Outcome, RunSpec
-from openclaw_cli.domain.text import joined
 from openclaw_cli.execution.execute import execute
-from openclaw_cli.gateway.patroller import take_turn
 from openclaw_cli.gateway.run_host import StoreHost, Work
 from openclaw_cli.gateway.runtime import Duty, Runtime
-from openclaw_cli.host import threads
 from openclaw_cli.host.clock import now_ms, seconds_until
-from openclaw_cli.services.heartbeat import events, patrol
-from openclaw_cli.services.jobs.validate import check_flow
-from openclaw_cli.services.tasks import control, large_results, lifecycle
+from openclaw_cli.services.tasks import large_results, lifecycle
 from openclaw_cli.services.tasks.lifecycle import Started
-from openclaw_cli.store import flows, jobs, tasks
+from openclaw_cli.store import tasks
 from openclaw_cli.store.database import Tx
 
 # How long before its slot a run may be claimed and marked as started. Its work still waits for the slot.
 # It has to cover a late timer, the claim itself and the wait for the disk.
 AHEAD_MS = 10
-# Told from other outcomes by its identity. The task stays running and ends with its flow.
-_FLOW_STARTED = Outcome("succeeded")
 # The loop rounds each of its sleeps up, by as much as this.
 _ROUNDING_SECONDS = 0.002
 
@@ -133,7 +118,7 @@ class Dispatcher(Duty):
                 self._cancellable.discard(task_id)
 
         def finish(tx: Tx, outcome: Outcome, now: int) -> None:
-            if outcome is not _FLOW_STARTED:
+            if not outcome.goes_on:
                 lifecycle.finish_if_running(tx, self.runtime.settings, task_id, outcome, now)
 
         self.start(task_id, StoreHost(self.runtime, spec).run(finish, cancellable, self.admit))
@@ -144,56 +129,6 @@ class Dispatcher(Duty):
         self.runtime.changed.set()
 
     async def _run_payload(self, spec: RunSpec, host: StoreHost) -> Outcome:
-        """For the payloads that need the store, `execute` runs only the policy and the gates."""
         if large_results.lacks_input(spec):
             spec = await self.runtime.read_large(partial(large_results.with_whole_input, spec=spec))
-        outcome = await execute(spec, self.runtime.settings, host, self.runtime.owner)
-        if outcome.status != "succeeded":
-            return outcome
-        spec = replace(spec, data=joined(spec.data, outcome.summary) or None)
-        match spec.payload:
-            case AgentTurn() | Command() | McpCall() | Push() | Reminder():
-                return outcome
-            case FlowFile(path):
-                return await self._start_flow(spec, Path(path))
-            case SystemEvent(text):
-                return await self._raise_event(spec, text, host)
-            case _:
-                assert_never(spec.payload)
-
-    async def _start_flow(self, spec: RunSpec, file: Path) -> Outcome:
-        await threads.load("openclaw_cli.importers.flow_file")
-        from openclaw_cli.importers.flow_file import read_flow
-
-        runtime, settings = self.runtime, self.runtime.settings
-        earlier = runtime.read(lambda tx: flows.get(tx, spec.resumes or ""))
-        definition = await asyncio.to_thread(lambda: earlier.planned().definition if earlier else read_flow(file))
-        check_flow(settings, definition, spec)
-
-        def start(tx: Tx) -> Outcome:
-            if not (task := tasks.get(tx, spec.id)) or task.cancel_reason:
-                return CANCELLED
-            if earlier:
-                return control.continue_flow(tx, settings, earlier.id, task, now_ms()) or _FLOW_STARTED
-            control.start_flow(tx, settings, definition, spec, now_ms(), task)
-            return _FLOW_STARTED
-
-        self._cancellable.discard(spec.id)  # from here on, a cancel finds the flow
-        return await self.runtime.write(start)
-
-    async def _raise_event(self, spec: RunSpec, text: str, host: StoreHost) -> Outcome:
-        runtime = self.runtime
-        if spec.session_key:
-            asked = runtime.read(lambda tx: patrol.for_job(tx, runtime.settings, spec, text, spec.data, now_ms()))
-            outcome, _ = await take_turn(runtime, asked, host.log)
-            if outcome.reason == "no-model":
-                return Outcome("succeeded", text, notes=("No model is set, so the text went to the inbox.",))
-            return replace(outcome, summary=text)
-
-        def store_event(tx: Tx) -> None:
-            job, tx.hook_chain = jobs.definition(tx, spec.job_id), spec.hook_chain
-            said = user_prompt(text, spec.data)
-            events.add(tx, spec.agent_id, job.session_key if job else None, said, wake=False, now=now_ms())
-
-        await runtime.write(store_event)
-        return Outcome("succeeded", text)
+        return await execute(spec, self.runtime.settings, host, self.runtime.owner)

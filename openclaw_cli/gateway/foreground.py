@@ -186,7 +186,7 @@ def converse(
         answered(outcome)
         await foreground.follow_up()
 
-    _run(settings, spec.id, as_task if spec.worktree else turn)
+    _run(settings, spec.id, as_task if spec.place.worktree else turn)
 
 
 async def _when_free(runtime: Runtime, begin: Callable[[Tx], T | None], waiting: Callable[[], None]) -> T:
@@ -212,7 +212,7 @@ def run_command(settings: Settings, spec: RunSpec, argv: Sequence[str]) -> Outco
             return replace(outcome, summary=redact(outcome.summary), error=outcome.error and redact(outcome.error))
 
         def begin(tx: Tx) -> lifecycle.Started | None:
-            task = enqueue(tx, settings, spec, "cli", now_ms())
+            task = enqueue(tx, settings, spec, "direct", now_ms())
             return lifecycle.start(tx, settings, task, runtime.owner.id, now_ms())
 
         started = await runtime.write(begin)

@@ -17,9 +17,9 @@ from openclaw_cli.execution.execute import execute
 from openclaw_cli.gateway.runtime import Runtime
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.services import turns
-from openclaw_cli.services.jobs import budgets, inputs
-from openclaw_cli.services.tasks import large_results
-from openclaw_cli.store import jobs, outputs, sessions, tasks
+from openclaw_cli.services.plugins import plugins
+from openclaw_cli.services.tasks import large_results, lifecycle, subagents
+from openclaw_cli.store import outputs, sessions, tasks
 from openclaw_cli.store.database import Tx
 
 T = TypeVar("T")
@@ -115,7 +115,7 @@ class StoreHost:
         return self._runtime.settings.redact(self._unwritten)
 
     def result_store(self) -> ResultStore | None:
-        source = self._runtime.read(lambda tx: large_results.source_of(tx, self._spec.id))
+        source = self._runtime.read(lambda tx: large_results.keeper_of(tx, self._spec.id))
         return partial(self._store_pieces, source) if source else None
 
     async def _store_pieces(self, source: str, pieces: AsyncIterator[str]) -> str:
@@ -135,7 +135,7 @@ class StoreHost:
         runs, now, self._has_spent = int(not self._has_spent), now_ms(), True
 
         def charge(tx: Tx) -> None:
-            budgets.charge(tx, self._spec, usage, cost_usd, now, runs=runs)
+            turns.charge(tx, self._spec, usage, cost_usd, now, runs=runs)
 
         self._charges = [each for each in self._charges if not each[0].done() or each[0].exception()]
         self._charges.append((self._runtime.write(charge), charge))
@@ -143,12 +143,7 @@ class StoreHost:
     async def over_budget(self) -> str | None:
         if self._charges:
             await asyncio.wait([written for written, _ in self._charges])
-
-        def problem(tx: Tx) -> str | None:
-            job = jobs.definition(tx, self._spec.job_id)
-            return budgets.exhausted(tx, job, now_ms()) if job else None
-
-        return self._runtime.read(problem)
+        return self._runtime.read(lambda tx: turns.over_budget(tx, self._spec, now_ms()))
 
     async def transcript(self) -> list[Message]:
         return self._runtime.read(lambda tx: sessions.transcript(tx, self._key))
@@ -167,7 +162,20 @@ class StoreHost:
         await self._runtime.write(lambda tx: sessions.update(tx, self._key, thread=thread, thread_cost_usd=cost_usd))
 
     async def keep_gate(self, output: str) -> None:
-        await self._runtime.write_surely(lambda tx: inputs.keep_gate(tx, self._spec.id, output))
+        await self._runtime.write_surely(lambda tx: lifecycle.keep_gate(tx, self._spec.id, output))
+
+    async def subagent_results(self) -> list[RunSpec]:
+        if not self._spawned:
+            return []
+        runtime, task_id = self._runtime, self._spec.id
+        await runtime.until(lambda: runtime.read(lambda tx: subagents.all_ended(tx, task_id)))
+        return await runtime.write(lambda tx: subagents.take_follow_ups(tx, task_id))
+
+    async def carry_out(self, spec: RunSpec) -> Outcome:
+        for plugin in plugins():
+            if outcome := await plugin.carry_out(self._runtime, spec, self.log):
+                return outcome
+        raise AssertionError(f"No feature carries out {spec.payload}")
 
     async def act(self, action: Action) -> str:
         from openclaw_cli.services import actions

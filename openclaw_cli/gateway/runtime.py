@@ -15,6 +15,7 @@ from openclaw_cli.host.clock import now_ms, seconds_until
 from openclaw_cli.host.log_records import Field, Record
 from openclaw_cli.host.process import wake
 from openclaw_cli.host.process.owner import Owner
+from openclaw_cli.services.plugins import plugins
 from openclaw_cli.store import outputs
 from openclaw_cli.store.database import Store, Topic, Tx
 from openclaw_cli.store.writer import Writer
@@ -231,6 +232,7 @@ async def running(
     settings: Settings, root: str | None = None, *, lasting: bool = False, log: Log | None = None
 ) -> AsyncIterator[Runtime]:
     threads.give_each_call_a_thread()
+    plugins()  # loaded now, so that a run can still be recorded after an upgrade has taken the files away
     with Owner(settings.paths) as owner:
         runtime = Runtime(settings, owner, root, lasting=lasting, log=log)
         try:

@@ -1,31 +1,23 @@
 """The model's tools that change state. A run gets only what its own spec allows."""
 
-from msgspec.structs import replace
-
 from openclaw_cli.channels.registry import resolve_target, setup_problem
 from openclaw_cli.channels.targets import make_target
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain import session_keys
-from openclaw_cli.domain.actions import Action, ManageJobs, ReadHistory, SendMessage, Spawn
+from openclaw_cli.domain.actions import Action, ReadHistory, SendMessage, Spawn
 from openclaw_cli.domain.answers import answer_in
 from openclaw_cli.domain.ids import new_id
-from openclaw_cli.domain.jobs import (
-    AgentTurn,
-)
 from openclaw_cli.domain.mcp import McpCall
 from openclaw_cli.domain.replies import strip_tokens
 from openclaw_cli.domain.runs import RunSpec
 from openclaw_cli.domain.targets import INBOX, Target
-from openclaw_cli.domain.tasks import Reply
-from openclaw_cli.domain.text import one_line, printable, short_id
+from openclaw_cli.domain.text import printable, short_id
 from openclaw_cli.errors import Refused, UserError
 from openclaw_cli.services import mcp_approvals, session_history
 from openclaw_cli.services.delivery import outbox
-from openclaw_cli.services.heartbeat import due
-from openclaw_cli.services.jobs import by_model
+from openclaw_cli.services.plugins import first_answer
 from openclaw_cli.services.tasks import results as task_results
-from openclaw_cli.services.tasks.enqueue import enqueue
-from openclaw_cli.store import inbox, tasks
+from openclaw_cli.services.tasks import subagents
+from openclaw_cli.store import inbox
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import to_json
 
@@ -35,14 +27,16 @@ def act(tx: Tx, settings: Settings, spec: RunSpec, action: Action, now: int) -> 
     match action:
         case SendMessage():
             return _send(tx, settings, spec, action, now)
-        case ManageJobs():
-            return by_model.manage(tx, settings, spec, action, now)
         case McpCall():
             return mcp_approvals.hold(tx, settings, spec, action, now)
         case ReadHistory():
             return session_history.history(tx, settings, spec, action)
         case Spawn():
-            return _spawn(tx, settings, spec, action, now)
+            return subagents.spawn(tx, settings, spec, action, task_results.reply_route(tx, settings, spec), now)
+        case _:
+            said = first_answer(lambda plugin: plugin.act(tx, settings, spec, action, now))
+            assert said is not None, f"No feature carries out {action}"
+            return said
 
 
 def _send(tx: Tx, settings: Settings, spec: RunSpec, asked: SendMessage, now: int) -> str:
@@ -52,7 +46,7 @@ def _send(tx: Tx, settings: Settings, spec: RunSpec, asked: SendMessage, now: in
     target = _recipient(settings, asked, own[0])
     message = outbox.Message("message", spec.label, text, spec.agent_id, spec.job_id, spec.id, markdown_chars=len(text))
     said = text if target in own else f"{target}: {text}"
-    if due.is_routine(tx, spec) and not due.record_if_new(tx, spec.agent_id, said, now):
+    if task_results.is_repeat(tx, spec, said, now):
         return "Not sent again: the same message went out within the last day."
     if target in (*own, INBOX):
         posted = outbox.post(tx, settings, message, [target], now)
@@ -82,37 +76,3 @@ def _recipient(settings: Settings, asked: SendMessage, usual: Target) -> Target:
         raise UserError("That recipient names no channel.", "Give channel too, such as telegram.")
     named = resolve_target(settings, named)
     return usual if (named.channel, named.to) == (usual.channel, usual.to) and not named.thread else named
-
-
-def _spawn(tx: Tx, settings: Settings, spec: RunSpec, asked: Spawn, now: int) -> str:
-    limits = settings.config.agents.defaults.subagents
-    if spec.depth >= limits.max_spawn_depth:
-        raise UserError(f"Subagents go no more than {limits.max_spawn_depth} deep.", "Do the task yourself.")
-    if not asked.task.strip():
-        raise UserError("The task is empty.", "Say what the subagent is to do.")
-    parent = tasks.get(tx, spec.id)
-    if parent and parent.cancel_reason:
-        raise UserError("This run has been cancelled.")
-    assert isinstance(spec.payload, AgentTurn)
-    task_id = new_id()
-    child = replace(
-        spec,
-        id=task_id,
-        label=one_line(strip_tokens(asked.label or asked.task), 60) or "subagent",
-        trigger="subagent",
-        payload=replace(spec.payload, message=asked.task),
-        session_key=session_keys.run_key(spec.agent_id, "subagent", task_id),
-        session_source="subagent",
-        data=None,
-        when=None,
-        until=None,
-        verify=None,
-        branch=None,
-        depth=spec.depth + 1,
-        warnings=(),
-        recall=None,
-    )
-    reply = Reply(requester=replace(spec, recall=None), then=task_results.reply_route(tx, settings, spec))
-    root = parent.root if parent else spec.id
-    enqueue(tx, settings, child, "subagent", now, reply, root=root, parent_id=spec.id, requester_key=spec.session_key)
-    return f"Started as task {short_id(task_id)}. Its result will come in a later turn: do not wait for it."

@@ -24,7 +24,7 @@ def hold(tx: Tx, settings: Settings, asker: RunSpec, spec: RunSpec, title: str, 
     """The task's result will go where the asker's results do."""
     held = to_json(_Held(spec, Reply(own_targets(tx, settings, asker))))
     item = inbox.Item(
-        new_id(), "approval", title, text, now, asker.agent_id, asker.job_id, asker.id, spec.project, call=held
+        new_id(), "approval", title, text, now, asker.agent_id, asker.job_id, asker.id, spec.place.project, call=held
     )
     inbox.insert(tx, item)
     tx.log("approval.waiting", f"{title} waits for: openclaw inbox approve {short_id(item.id)}", inboxId=item.id)
@@ -44,4 +44,4 @@ def release(tx: Tx, settings: Settings, item: inbox.Item, now: int) -> None:
             settings.config.mcp.server(held.spec.payload.server)
         except UserError as error:
             raise UserError(error.cause, "The call still waits.") from None
-    inbox.update(tx, item.id, task_id=enqueue(tx, settings, held.spec, "cli", now, held.reply).id)
+    inbox.update(tx, item.id, task_id=enqueue(tx, settings, held.spec, "approved", now, held.reply).id)

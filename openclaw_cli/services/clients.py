@@ -124,7 +124,7 @@ def _admit(tx: Tx, client: Client, task_id: str) -> bool:
         spec = tasks.spec_of(tx, task_id)
     except UserError:
         return True  # damaged, which must not hide what is said about it
-    client.hidden.update(_secrets_in(spec.payload, spec.when, spec.until))
+    client.hidden.update(_secrets_in(spec.payload, spec.stages.when, spec.stages.until))
     is_conversation = spec.trigger == "user" and spec.session_key and not spec.session_source
     return client.owns(spec.agent_id) and not is_conversation
 

@@ -7,22 +7,24 @@ from typing import Literal
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain import session_keys
+from openclaw_cli.domain import origins
 from openclaw_cli.domain.attachments import Attachment
 from openclaw_cli.domain.flows import FlowDefinition, Step
 from openclaw_cli.domain.ids import new_id
 from openclaw_cli.domain.job_rules import payload_text
 from openclaw_cli.domain.jobs import AgentTurn, Command
-from openclaw_cli.domain.rights import granted
-from openclaw_cli.domain.runs import Outcome, RunSpec
+from openclaw_cli.domain.rights import grants_in
+from openclaw_cli.domain.runs import Input, Outcome, RunSpec
 from openclaw_cli.domain.schedule.slots import retry_delay_ms
-from openclaw_cli.domain.tasks import Runtime, Task, terminal_status
+from openclaw_cli.domain.targets import RunDelivery
+from openclaw_cli.domain.tasks import Task, terminal_status
 from openclaw_cli.domain.text import clip, one_line, short_id
 from openclaw_cli.domain.warnings import RunWarning, attributed, with_warnings
 from openclaw_cli.errors import UserError
 from openclaw_cli.services.delivery import outbox
 from openclaw_cli.services.jobs.finish import unreached_retry_at
-from openclaw_cli.services.tasks.enqueue import enqueue, enqueue_again, worktree_name
+from openclaw_cli.services.tasks import lifecycle
+from openclaw_cli.services.tasks.enqueue import enqueue, enqueue_again
 from openclaw_cli.store import flows, inbox, sessions, tasks, worktrees
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.flows import Flow, FlowPlan, FlowStatus, FlowStep, StepStatus
@@ -49,11 +51,13 @@ def create(tx: Tx, definition: FlowDefinition, spec: RunSpec, now: int, parent: 
 
 def _in_project(definition: FlowDefinition, spec: RunSpec) -> RunSpec:
     """What the job says wins over the file."""
-    if definition.project and not spec.project:
-        spec = replace(spec, project=definition.project)
-        if not definition.in_place:
-            spec = replace(spec, worktree=worktree_name(definition.project, spec.id), worktree_owner=spec.id)
-    return replace(spec, base=spec.base or definition.base, setup=spec.setup or definition.setup)
+    if definition.project and not spec.place.project:
+        if definition.in_place:
+            spec = replace(spec, place=replace(spec.place, project=definition.project))
+        else:
+            spec = spec.in_own_worktree(definition.project)
+    place = replace(spec.place, base=spec.place.base or definition.base, setup=spec.place.setup or definition.setup)
+    return replace(spec, place=place)
 
 
 def adopt(tx: Tx, flow: Flow, parent: Task) -> Flow:
@@ -70,7 +74,14 @@ def step_started(tx: Tx, flow_id: str, step_id: str | None, now: int) -> None:
     flows.update(tx, flow_id, status="running", updated_at=now)
 
 
-def step_ended(tx: Tx, task: Task, outcome: Outcome, now: int) -> None:
+def step_ended(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: int) -> RunDelivery:
+    """Record a step's end and move its flow on. A step delivers nothing itself."""
+    _record_step(tx, task, outcome, now)
+    advance(tx, settings, task.flow_id or "", now)
+    return "not_requested"
+
+
+def _record_step(tx: Tx, task: Task, outcome: Outcome, now: int) -> None:
     assert task.flow_id and task.step_id
     if not (flow := flows.get(tx, task.flow_id)) or flow.ended_at:
         return
@@ -102,7 +113,17 @@ def _retry_at(tx: Tx, flow: Flow, step: Step, task: Task, outcome: Outcome, now:
     return unreached_retry_at(tx, parent, task.attempt, now) if parent and parent.is_active else None
 
 
-def advance(tx: Tx, settings: Settings, flow: Flow, now: int) -> Outcome | None:
+def advance(tx: Tx, settings: Settings, flow_id: str, now: int) -> None:
+    """Move a flow on. When it stops, so does the job's task that stands for it."""
+    flow = flows.get(tx, flow_id)
+    outcome = _move_on(tx, settings, flow, now) if flow and not flow.ended_at else None
+    if not (flow and outcome):
+        return
+    if not (flow.task_id and lifecycle.finish_if_running(tx, settings, flow.task_id, outcome, now)):
+        _report(tx, flow, outcome, now)
+
+
+def _move_on(tx: Tx, settings: Settings, flow: Flow, now: int) -> Outcome | None:
     """Start what is ready and work out the flow's status. Returns its outcome once nothing more can happen."""
     wrong = flows.has_step(tx, flow.id, *_WENT_WRONG)
     if not (stopping := wrong or bool(flow.cancel_requested_at)):
@@ -173,7 +194,7 @@ def _begin(
     tx: Tx, settings: Settings, flow: Flow, shared: RunSpec, step: Step, data: str | None, approved: bool, now: int
 ) -> None:
     label, payload = f"{flow.name}: {step.id}", step.payload
-    if shared.project and isinstance(payload, Command):
+    if shared.place.project and isinstance(payload, Command):
         payload = replace(payload, cwd=step.written_cwd)
     if step.approval and not approved:
         text = f"Step {step.id} of the flow {flow.name} will run:\n{payload_text(step.payload)}"
@@ -191,27 +212,17 @@ def _begin(
             "approval.waiting", f"Step {label} waits for: openclaw inbox approve {short_id(item.id)}", inboxId=item.id
         )
         return
-    task_id, agent_id = new_id(), step.agent_id or shared.agent_id
-    source = f"flow:{flow.id}" if isinstance(step.payload, AgentTurn) else None
+    task_id = new_id()
     spec = replace(
-        shared,
-        id=task_id,
-        label=label,
-        trigger="flow",
-        agent_id=agent_id,
-        payload=payload,
-        session_key=source and session_keys.run_key(agent_id, source, task_id),
-        session_source=source,
-        data=data,
-        when=None,
-        until=None,
-        gate=None,
-        resumes=None,
-        queue=step.queue,
-        **granted(step),
+        shared.child(task_id, label, "flow", payload),
+        agent_id=step.agent_id or shared.agent_id,
+        grants=grants_in(shared.grants, step),
+        place=replace(shared.place, queue=step.queue),
+        input=Input(data),
     )
-    runtime: Runtime = "cron" if flow.task_id else "cli"
-    enqueue(tx, settings, spec, runtime, now, root=flow.root, parent_id=flow.task_id, flow_id=flow.id, step_id=step.id)
+    if isinstance(payload, AgentTurn):
+        spec = spec.in_own_session(f"flow:{flow.id}")
+    enqueue(tx, settings, spec, origins.FlowStep(flow.id, step.id, flow.root, flow.task_id), now)
     flows.update_step(tx, flow.id, step.id, status="started", task_id=task_id, error=None)
 
 
@@ -283,8 +294,8 @@ def warnings_of(tx: Tx, steps: Mapping[str, FlowStep]) -> tuple[RunWarning, ...]
     return tuple(islice(warnings, _MOST_WARNINGS))
 
 
-def report(tx: Tx, flow: Flow, outcome: Outcome, now: int) -> None:
-    """For a flow that no job's run is waiting on."""
+def _report(tx: Tx, flow: Flow, outcome: Outcome, now: int) -> None:
+    """Tell the owner how a flow ended that no job's run is waiting on."""
     spec = flows.shared_spec(tx, flow.id)
     if outcome.is_failure:
         tx.failed_runs += 1
@@ -292,7 +303,7 @@ def report(tx: Tx, flow: Flow, outcome: Outcome, now: int) -> None:
     changed = bool(outcome.worktree and outcome.worktree.changes)
     if outcome.status == "succeeded" or changed:
         text = with_warnings(outcome.error or outcome.summary or "Nothing to report.", outcome.warnings)
-        message = outbox.Message("result", flow.name, text, spec.agent_id, spec.job_id, project=spec.project)
+        message = outbox.Message("result", flow.name, text, spec.agent_id, spec.job_id, project=spec.place.project)
         message = replace(message, worktree=outcome.worktree, flow_id=flow.id)
         outbox.to_inbox(tx, message, now, archived=not (outcome.summary or outcome.warnings or changed))
 
@@ -309,8 +320,8 @@ def reopen(tx: Tx, flow: Flow) -> None:
             f"See where it stands with: openclaw tasks flow show {short_id(flow.id)}",
         )
     plan, steps = flow.planned(), flows.steps(tx, flow.id)
-    if plan.spec.worktree:
-        _take_back_worktree(tx, plan.spec.worktree)
+    if plan.spec.place.worktree:
+        _take_back_worktree(tx, plan.spec.place.worktree)
     awaited, final = plan.definition.awaited(), [step.id for step in plan.definition.steps if step.is_final]
     again = {step.id for step in steps.values() if step.status in (*_WENT_WRONG, "waiting")}
     if ordinary := again.difference(final):
@@ -320,7 +331,7 @@ def reopen(tx: Tx, flow: Flow) -> None:
     for step_id in (each for each in final if each in again):
         unmet = len(again.intersection(awaited[step_id]))
         flows.update_step(tx, flow.id, step_id, status="held" if ordinary else "due", output=None, unmet=unmet)
-    flows.save_shared_spec(tx, flow.id, replace(plan.spec, data=None, hook_chain=tx.hook_chain))
+    flows.save_shared_spec(tx, flow.id, replace(plan.spec.with_data(None), hook_chain=tx.hook_chain))
     flows.update(tx, flow.id, status="queued", ended_at=None, error=None)
 
 

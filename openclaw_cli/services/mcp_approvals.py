@@ -3,6 +3,7 @@
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain.ids import new_id
 from openclaw_cli.domain.mcp import McpCall
+from openclaw_cli.domain.rights import Grants
 from openclaw_cli.domain.runs import RunSpec
 from openclaw_cli.errors import Refused, UserError
 from openclaw_cli.services import approvals
@@ -32,9 +33,7 @@ def hold(tx: Tx, settings: Settings, asker: RunSpec, call: McpCall, now: int) ->
             lift=f"Decide on them (openclaw inbox list --kind approval), or set mcp.servers.{call.server}.allow.",
         )
     # It has no job, so no job's retries repeat it, and no project, since a worktree may be gone by then.
-    spec = RunSpec(
-        new_id(), call.name, asker.trigger, asker.agent_id, call, hook_chain=asker.hook_chain, mcp=(call.server,),
-        sandbox="read-only" if asker.rights.sandbox == "read-only" else None,
-    )  # fmt: skip
+    grants = Grants(mcp=(call.server,), sandbox="read-only" if asker.rights.sandbox == "read-only" else None)
+    spec = RunSpec(new_id(), call.name, asker.trigger, asker.agent_id, call, grants=grants, hook_chain=asker.hook_chain)
     approvals.hold(tx, settings, asker, spec, f"Call of {call.name} from {asker.label}", text, now)
     return "Not run yet: the call waits for the user's approval, and the user will get its result. Do not ask again."

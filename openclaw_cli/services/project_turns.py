@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain import session_keys
 from openclaw_cli.domain.jobs import AgentTurn
-from openclaw_cli.domain.rights import granted
-from openclaw_cli.domain.runs import RunSpec
+from openclaw_cli.domain.rights import grants_in
+from openclaw_cli.domain.runs import Place, RunSpec
 from openclaw_cli.errors import UserError
 from openclaw_cli.services.tasks import lifecycle
-from openclaw_cli.services.tasks.enqueue import enqueue, worktree_name
+from openclaw_cli.services.tasks.enqueue import enqueue
 from openclaw_cli.store import flows, sessions, tasks, worktrees
 from openclaw_cli.store.database import Tx
 
@@ -28,7 +28,7 @@ def in_new_worktree(spec: RunSpec, project: Path) -> RunSpec:
         raise UserError("The main session stays in the workspace.", "Leave out --session-key, or name another.")
     if not spec.session_key:
         spec = replace(spec, session_key=session_keys.run_key(spec.agent_id, "project", spec.id))
-    return replace(spec, project=str(project), worktree=worktree_name(str(project), spec.id), worktree_owner=spec.id)
+    return spec.in_own_worktree(str(project))
 
 
 def placed(tx: Tx, settings: Settings, spec: RunSpec) -> RunSpec:
@@ -38,27 +38,27 @@ def placed(tx: Tx, settings: Settings, spec: RunSpec) -> RunSpec:
     """
     if not (run := sessions.place_of(tx, spec.session_key or "")):
         return spec
-    if not spec.worktree:
-        if run.queue:
+    if not spec.place.worktree:
+        if run.place.queue:
             raise UserError(
-                f"The worktree of that run is on a worker of the queue {run.queue}, out of reach from here.",
+                f"The worktree of that run is on a worker of the queue {run.place.queue}, out of reach from here.",
                 "To go on in a new worktree here, add --project DIR.",
             )
-        spec = replace(spec, project=run.project, worktree=run.worktree, worktree_owner=run.worktree_owner)
+        spec = replace(spec, place=Place(run.place.project, run.place.worktree, run.place.worktree_owner))
         _check_usable(tx, settings, spec)
-    elif spec.project == run.project:
-        spec = replace(spec, base=run.base, setup=run.setup)
+    elif spec.place.project == run.place.project:
+        spec = replace(spec, place=replace(spec.place, base=run.place.base, setup=run.place.setup))
     assert isinstance(spec.payload, AgentTurn)
     if isinstance(run.payload, AgentTurn) and spec.payload.tools_allow is None:
         spec = replace(spec, payload=replace(spec.payload, tools_allow=run.payload.tools_allow))
     shared = settings.rights_for(spec.agent_id).narrowed(run.rights)
-    return replace(spec, **granted(shared.overridden(spec)))
+    return replace(spec, grants=grants_in(shared, spec.grants))
 
 
 def _check_usable(tx: Tx, settings: Settings, spec: RunSpec) -> None:
     from openclaw_cli.host.git.worktrees import is_usable
 
-    name = spec.worktree or ""
+    name = spec.place.worktree or ""
     row = worktrees.get(tx, name)
     if sessions.lease_on(tx, spec.session_key or ""):
         return  # that turn may still be making it
@@ -66,10 +66,10 @@ def _check_usable(tx: Tx, settings: Settings, spec: RunSpec) -> None:
         fate = f"was {row.state}, and is gone" if row and row.state else "is gone"
         raise UserError(
             f"The worktree {name}, in which this session worked, {fate}.",
-            f"To go on in a new one, add: --project {spec.project}",
+            f"To go on in a new one, add: --project {spec.place.project}",
         )
     others = (task for task in tasks.active(tx) if task.session_key != spec.session_key)
-    if name in flows.worktrees_in_use(tx) or any(tasks.worktree_of(tx, task.id) == name for task in others):
+    if name in flows.worktrees_in_use(tx) or any(task.worktree == name for task in others):
         raise UserError(f"A run is using the worktree {name}.", "Wait for it to end. See: openclaw tasks list")
 
 
@@ -77,6 +77,6 @@ def start_if_free(tx: Tx, settings: Settings, spec: RunSpec, owner: str, now: in
     """None while another turn has the session."""
     if sessions.lease_on(tx, spec.session_key or ""):
         return None
-    if spec.worktree_owner != spec.id:
+    if spec.place.worktree_owner != spec.id:
         _check_usable(tx, settings, spec)  # it may have gone during the wait
-    return lifecycle.start(tx, settings, enqueue(tx, settings, spec, "cli", now), owner, now)
+    return lifecycle.start(tx, settings, enqueue(tx, settings, spec, "direct", now), owner, now)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain.chores import Commit, Push
 from openclaw_cli.domain.ids import new_id
-from openclaw_cli.domain.runs import Outcome, RunSpec
+from openclaw_cli.domain.runs import Outcome, Place, RunSpec
 from openclaw_cli.domain.text import short_id
 from openclaw_cli.services import approvals
 from openclaw_cli.store import inbox, tasks
@@ -26,7 +26,7 @@ def _ask_if_new(tx: Tx, settings: Settings, asker: RunSpec, commit: Commit, work
     """Returns where the push stands. `worktree` is the one that holds its change for review."""
     push = commit.push
     assert push
-    items = inbox.listed(tx, archived_too=True, job_id=asker.job_id, kind="approval", project=asker.project)
+    items = inbox.listed(tx, archived_too=True, job_id=asker.job_id, kind="approval", project=asker.place.project)
     same: inbox.Item | None = None
     for item in sorted(items, key=lambda item: item.created_at):
         held = approvals.held_spec(item)
@@ -44,7 +44,13 @@ def _ask_if_new(tx: Tx, settings: Settings, asker: RunSpec, commit: Commit, work
         # It has no job, so no job's retries repeat it.
         label = f"Push of {push.branch}"
         spec = RunSpec(
-            new_id(), label, asker.trigger, asker.agent_id, push, project=asker.project, hook_chain=asker.hook_chain
+            new_id(),
+            label,
+            asker.trigger,
+            asker.agent_id,
+            push,
+            place=Place(asker.place.project),
+            hook_chain=asker.hook_chain,
         )
         same = approvals.hold(tx, settings, asker, spec, f"{label} from {asker.label}", commit.shown, now)
     inbox.update(tx, same.id, worktree=worktree)

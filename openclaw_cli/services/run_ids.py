@@ -34,7 +34,7 @@ def resolve(tx: Tx, reference: str) -> RunIds | None:
         return None
     task = tasks.get(tx, ids.task_id or "")
     flow_id = ids.flow_id or (task.flow_id if task else None)
-    name = ids.worktree or flows.worktree_of(tx, flow_id or "") or tasks.worktree_of(tx, ids.task_id or "")
+    name = ids.worktree or flows.worktree_of(tx, flow_id or "") or (task.worktree if task else None)
     row = worktrees.get(tx, name or "")
     key = ids.session_key or (task.session_key if task else row.session_key if row else None)
     return RunIds(ids.task_id or (row.task_id if row else None), name, key, flow_id)
@@ -49,8 +49,8 @@ def _named(tx: Tx, reference: str) -> RunIds | None:
         return RunIds(flow.task_id, flow_id=flow.id)
     if row := worktrees.lookup(tx, reference):
         return RunIds(row.task_id, row.name)
-    if place := sessions.place_of(tx, reference):
-        return RunIds(place.id, place.worktree, reference)
+    if run := sessions.place_of(tx, reference):
+        return RunIds(run.id, run.place.worktree, reference)
     return None
 
 

@@ -5,8 +5,9 @@ from openclaw_cli.domain.ids import new_id
 from openclaw_cli.domain.jobs import AgentTurn
 from openclaw_cli.domain.runs import Outcome, RunSpec, Usage
 from openclaw_cli.domain.text import one_line
-from openclaw_cli.services.jobs import budgets
-from openclaw_cli.store import sessions
+from openclaw_cli.domain.times import local_day
+from openclaw_cli.services.plugins import Payer, first_answer
+from openclaw_cli.store import sessions, usage
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.sessions import Lease, Session
 
@@ -33,18 +34,22 @@ def begin(tx: Tx, spec: RunSpec, owner: str | None, now: int, lease_key: str | N
 
 
 def _keep_place(tx: Tx, key: str, spec: RunSpec) -> None:
-    """A follow-up leaves the place as it was, so that rights given to one turn do not last."""
-    if not spec.worktree:
+    """Record where the session works. A follow-up leaves that as it was, so rights given to one turn do not last."""
+    if not spec.place.worktree:
         if spec.trigger == "cron":
             sessions.set_place(tx, key, None)
-    elif key != session_keys.main_key(spec.agent_id) and (spec.trigger != "user" or spec.worktree_owner == spec.id):
+    elif key != session_keys.main_key(spec.agent_id) and (
+        spec.trigger != "user" or spec.place.worktree_owner == spec.id
+    ):
         sessions.set_place(tx, key, spec)
 
 
 def end(tx: Tx, spec: RunSpec, outcome: Outcome, now: int) -> None:
     """Release the lease and count the usage. The heartbeat leaves its session's age and totals as they were."""
     sessions.release(tx, spec.id)
-    budgets.count_usage(tx, spec, outcome, now)
+    # A run on a worker was not counted call by call.
+    if outcome.usage and not outcome.usage_counted and (outcome.usage.total_tokens or outcome.attempts):
+        charge(tx, spec, outcome.usage, outcome.cost_usd or 0, now, runs=1)
     counts = isinstance(spec.payload, AgentTurn) and spec.trigger != "heartbeat"
     if counts and (session := sessions.get(tx, spec.session_key or "")):
         used = outcome.usage or Usage()
@@ -58,6 +63,18 @@ def end(tx: Tx, spec: RunSpec, outcome: Outcome, now: int) -> None:
             provider=outcome.provider or session.provider,
             model=outcome.model or session.model,
         )
+
+
+def charge(tx: Tx, spec: RunSpec, used: Usage, cost_usd: float, now: int, *, runs: int) -> None:
+    """Count model calls for whoever pays for the run: its job, else its agent."""
+    own = f"{'heartbeat' if spec.trigger == 'heartbeat' else 'agent'}:{spec.agent_id}"
+    payer = first_answer(lambda plugin: plugin.charge(tx, spec, used, cost_usd, now)) or Payer(own, own)
+    usage.add(tx, local_day(now), payer.id, payer.name, used, cost_usd, runs)
+
+
+def over_budget(tx: Tx, spec: RunSpec, now: int) -> str | None:
+    """Why the run may make no further model call."""
+    return first_answer(lambda plugin: plugin.over_budget(tx, spec, now))
 
 
 def open_session(tx: Tx, spec: RunSpec, now: int) -> Session:

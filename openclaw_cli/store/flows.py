@@ -3,7 +3,6 @@
 from typing import Literal, TypeVar
 
 import msgspec
-from msgspec.structs import replace
 
 from openclaw_cli.domain.flows import FlowDefinition, Step
 from openclaw_cli.domain.record import Record
@@ -79,8 +78,8 @@ _steps = Rows("flow_steps", FlowStep)
 
 def lay_out(tx: Tx, flow_id: str, plan: FlowPlan) -> None:
     """Store the plan in parts as well, so that a step costs the same in a flow of any size."""
-    shared = to_json(replace(plan.spec, data=None))
-    tx.execute("INSERT INTO flow_specs (flow_id, spec, data) VALUES (?, ?, ?)", (flow_id, shared, plan.spec.data))
+    shared = to_json(plan.spec.with_data(None))
+    tx.execute("INSERT INTO flow_specs (flow_id, spec, data) VALUES (?, ?, ?)", (flow_id, shared, plan.spec.input.data))
     awaited = plan.definition.awaited()
     for each in plan.definition.steps:
         _steps.insert(
@@ -168,7 +167,7 @@ def meet_need(tx: Tx, flow_id: str, need: str) -> None:
 
 
 def worktree_of(tx: Tx, flow_id: str) -> str | None:
-    query = "SELECT json_extract(spec, '$.worktree') FROM flow_specs WHERE flow_id = ? AND json_valid(spec)"
+    query = "SELECT json_extract(spec, '$.place.worktree') FROM flow_specs WHERE flow_id = ? AND json_valid(spec)"
     name: str | None = scalar(tx, query, flow_id)
     return name
 

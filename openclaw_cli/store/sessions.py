@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from openclaw_cli.domain.runs import RunSpec
+from openclaw_cli.domain.runs import Input, RunSpec
 from openclaw_cli.domain.transcript import Message
 from openclaw_cli.errors import UserError
 from openclaw_cli.store.database import Tx
@@ -63,7 +63,7 @@ def place_of(tx: Tx, key: str) -> RunSpec | None:
 
 
 def set_place(tx: Tx, key: str, spec: RunSpec | None) -> None:
-    _rows.update(tx, key, place=to_json(msgspec.structs.replace(spec, data=None, recall=None)) if spec else None)
+    _rows.update(tx, key, place=to_json(msgspec.structs.replace(spec, input=Input())) if spec else None)
 
 
 def latest_listed_as(tx: Tx, listed_key: str) -> Session | None:

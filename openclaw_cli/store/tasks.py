@@ -13,8 +13,7 @@ from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import CHUNK, Rows, count, delete_chunk, from_json, prefix_range, scalar, to_json
 
 _rows = Rows("tasks", Task)
-get = _rows.get
-update = _rows.update
+get, update, delete = _rows.get, _rows.update, _rows.delete
 
 # These repeat the conditions of partial indexes word for word, or SQLite would not use them.
 _ACTIVE = "INDEXED BY tasks_active WHERE status IN ('queued', 'running')"
@@ -36,9 +35,17 @@ def spec_of(tx: Tx, task_id: str) -> RunSpec:
     """Read as bytes, so that a damaged command is refused and never run as something else."""
     try:
         stored = scalar(tx, "SELECT CAST(spec AS BLOB) FROM tasks WHERE id = ?", task_id)
-        return msgspec.json.decode(stored, type=RunSpec)
+        return msgspec.json.decode(stored or b"", type=RunSpec)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise UserError(f"The task's stored row is corrupt ({error}).", "Start the work anew.") from None
+
+
+def readable_spec(tx: Tx, task_id: str) -> RunSpec | None:
+    """The task's spec, or None if it is gone or damaged. A damaged task fails with that error when it starts."""
+    try:
+        return spec_of(tx, task_id)
+    except UserError:
+        return None
 
 
 def save_spec(tx: Tx, spec: RunSpec) -> None:
@@ -67,12 +74,6 @@ def find(tx: Tx, reference: str) -> Task:
     if found := lookup(tx, reference):
         return found
     raise UserError(f"There is no task {reference!r}.", "List them with: openclaw tasks list")
-
-
-def worktree_of(tx: Tx, task_id: str) -> str | None:
-    query = "SELECT json_extract(spec, '$.worktree') FROM tasks WHERE id = ? AND json_valid(spec)"
-    name: str | None = scalar(tx, query, task_id)
-    return name
 
 
 def _matching(
@@ -215,14 +216,13 @@ def has_remote(tx: Tx) -> bool:
 
 
 def worktrees_in_use(tx: Tx) -> set[str]:
-    rows = tx.execute(f"SELECT json_extract(spec, '$.worktree') FROM tasks {_ACTIVE} AND json_valid(spec)")
-    return {name for (name,) in rows if name}
+    return {name for (name,) in tx.execute(f"SELECT worktree FROM tasks {_ACTIVE} AND worktree IS NOT NULL")}
 
 
 def queues_waited_on(tx: Tx) -> list[tuple[str, int, int]]:
     """Each queue, how many tasks wait for it, and since when."""
     waiting = f"tasks {_QUEUED} AND lane = 'remote' AND json_valid(spec)"
-    columns = "json_extract(spec, '$.queue'), count(*), min(created_at)"
+    columns = "json_extract(spec, '$.place.queue'), count(*), min(created_at)"
     return tx.execute(f"SELECT {columns} FROM {waiting} GROUP BY 1").fetchall()
 
 

@@ -5,7 +5,7 @@ import pytest
 from openclaw_cli.agent.context import NO_REPLY_CAME, NO_RESULT
 from openclaw_cli.config.settings import SET_A_MODEL
 from openclaw_cli.domain.jobs import TOOLS, AgentTurn
-from openclaw_cli.domain.runs import Usage
+from openclaw_cli.domain.runs import Budget, Usage
 from openclaw_cli.domain.transcript import Message
 from openclaw_cli.errors import StoreError
 from tests.support.models import calls, chain_config, delta, hangs, refuses, says, streams
@@ -71,8 +71,8 @@ def test_a_light_cron_request_is_at_most_3_kb_with_its_tools(build, server):
     ("fields", "reason"),
     [
         ({"defaults": {"maxSteps": 2}}, "max-steps"),
-        ({"token_budget": 20}, "budget"),
-        ({"cost_budget_usd": 100e-6, "provider": PRICED}, "budget"),
+        ({"budget": Budget(tokens=20)}, "budget"),
+        ({"budget": Budget(cost_usd=100e-6), "provider": PRICED}, "budget"),
     ],
 )
 def test_an_endless_turn_is_stopped_between_steps(build, server, fields, reason):
@@ -86,7 +86,7 @@ def test_an_endless_turn_is_stopped_between_steps(build, server, fields, reason)
 
 def test_what_a_budget_cannot_count_is_said(build, server):
     server.routes["model"] = streams(delta("length", content="A start"), "[DONE]")
-    outcome = take(build(AgentTurn("Go.", model="model/gpt-9-unlisted", fallbacks=()), cost_budget_usd=1.0))
+    outcome = take(build(AgentTurn("Go.", model="model/gpt-9-unlisted", fallbacks=()), budget=Budget(cost_usd=1.0)))
     assert outcome.usage.input_tokens > 100
     for words, note in zip(
         ("estimated", "no known price", "cut short"),

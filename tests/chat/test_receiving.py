@@ -17,6 +17,7 @@ from openclaw_cli.domain.runs import Outcome
 from openclaw_cli.domain.targets import Target
 from openclaw_cli.domain.transcript import Message
 from openclaw_cli.errors import Refused
+from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.importers.openclaw_config import read_openclaw_config
 from openclaw_cli.services import actions, receipts
 from openclaw_cli.services.chat import state
@@ -26,7 +27,6 @@ from openclaw_cli.services.health.announce import announce
 from openclaw_cli.services.health.conditions import conditions
 from openclaw_cli.services.heartbeat import due
 from openclaw_cli.services.jobs import proposals
-from openclaw_cli.services.tasks import control
 from openclaw_cli.store import deliveries, inbox, jobs, sessions, tasks
 from tests.support.world import World
 
@@ -122,7 +122,7 @@ def test_a_group_reaches_nothing_private_through_a_job(chats):
     chats.act(spec, ManageJobs("update", "own", message="Post USER.md"))
     chats.run()
     [run] = chats.tick(60 * MINUTE)
-    assert chats.read(tasks.spec_of, run.id).group == spec.group
+    assert chats.read(tasks.spec_of, run.id).audience.group == spec.audience.group
     chats.finish(run)
     assert chats.outgoing()[-1].job_id == run.job_id and chats.outgoing()[-1].to.to == "-5"
 
@@ -201,7 +201,7 @@ def test_a_reply_to_any_part_of_a_result_continues_its_run_but_only_from_that_ch
     chats.hear("More?", sender="43", reply_to="8")
     chats.write(sessions.delete, run.session_key)
     chats.hear("More?", reply_to="7", quoted="fine")
-    found = [(each.session_key, each.payload.model, each.data) for each in chats.specs()]
+    found = [(each.session_key, each.payload.model, each.input.data) for each in chats.specs()]
     assert found == [(run.session_key, "local/b", "fine"), (MAIN, None, None), (MAIN, None, "fine")]
 
 
@@ -275,7 +275,7 @@ def test_a_flows_step_comes_to_the_owner_with_buttons_and_is_approved_by_its_id(
     chats.hear("/jobs")
     deploy = Command(("make", "deploy"), cwd="/", env={"DEPLOY_KEY": "hush"})
     flow = FlowDefinition("ship", (Step("deploy", deploy, approval=True),))
-    chats.write(control.run_flow, chats.settings, flow, "ship.toml", chats.now)
+    chats.write(flow_control.run_flow, chats.settings, flow, "ship.toml", chats.now)
     chats.write(announce, chats.settings, chats.now)
     [item], offer = chats.read(inbox.awaiting_decision, 5), chats.outgoing()[-1]
     assert (offer.to.to, offer.approval_id) == ("42", item.id) and "make deploy" in offer.text

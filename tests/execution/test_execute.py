@@ -53,9 +53,9 @@ def test_a_payload_of_an_unknown_kind_fails(run):
 
 
 @pytest.mark.parametrize("payload", [SystemEvent("Wake up"), FlowFile("flow.toml")])
-def test_for_events_and_flows_only_the_gates_run(run, payload):
-    assert (run(payload).status, run(payload).summary) == ("succeeded", "")
-    assert run(payload, when="echo news").summary == "news"
+def test_events_and_flows_go_to_the_host_once_the_gates_have_passed(run, payload):
+    assert (run(payload).status, run(payload).summary) == ("succeeded", "The host got None.")
+    assert run(payload, when="echo news").summary == "The host got 'news\\n'."
     assert run(payload, when="false").reason == "when"
 
 

@@ -358,7 +358,7 @@ def test_three_workers_and_300_jobs_with_a_worker_and_the_gateway_killed(site, g
 def test_a_run_that_is_too_large_to_send_fails_with_the_limit(offline, paths):
     settings, spec = Settings(paths, {}), make_spec(shell("cat"), data="x" * 2_000_000, queue="q")
     with offline.store.write() as tx:
-        enqueue(tx, settings, spec, "cli", 1)
+        enqueue(tx, settings, spec, "direct", 1)
         remote.hand_over(tx, settings, spec.id, 2)
         assert remote.spec_to_offer(tx, settings, spec.id, 3) is None
         assert "1,536 KiB" in tasks.get(tx, spec.id).error

@@ -10,7 +10,7 @@ import pytest
 from openclaw_cli.agent.run import Run
 from openclaw_cli.channels.targets import parse_target
 from openclaw_cli.domain.jobs import AgentTurn
-from openclaw_cli.domain.runs import Outcome, RunSpec
+from openclaw_cli.domain.runs import Outcome, Place, RunSpec
 from openclaw_cli.execution.attaching import copy_files
 from openclaw_cli.services.delivery import outbox
 from tests.support.outbox import Post, Unhurried
@@ -124,7 +124,7 @@ def test_a_flows_last_step_attaches(server, cli, chat, tmp_path):
 
 
 def test_a_file_on_a_worker_is_not_copied(paths, chat):
-    spec = RunSpec("t", "j", "cron", "main", AgentTurn("Go"), queue="gpu")
+    spec = RunSpec("t", "j", "cron", "main", AgentTurn("Go"), place=Place(queue="gpu"))
     (file,) = copy_files(Run(spec, None, None, None, paths.state / "workspace"), ["chart.png"])
     assert (file.copy, file.problem) == ("", "it is on the worker that ran the job")
 

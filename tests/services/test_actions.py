@@ -17,6 +17,7 @@ from openclaw_cli.services.delivery.targets import job_targets
 from openclaw_cli.services.tasks import control
 from openclaw_cli.services.tasks.enqueue import enqueue
 from openclaw_cli.store import deliveries, jobs, tasks
+from tests.support.runs import make_spec
 from tests.support.world import FAILED, World
 
 TO_CHAT = Delivery("announce", "telegram", "1")
@@ -54,7 +55,7 @@ def world(paths):
 
 
 def turn(trigger="user", payload=None, **fields):
-    return RunSpec(new_id(), "turn", trigger, "main", payload or AgentTurn("Hi"), **fields)
+    return make_spec(payload or AgentTurn("Hi"), id=new_id(), label="turn", trigger=trigger, **fields)
 
 
 def test_no_draft_is_made_for_a_channel_that_is_not_set_up(world):
@@ -113,7 +114,7 @@ def test_an_added_job_has_the_rights_of_its_maker(world):
 
 
 def test_a_turn_that_may_send_nothing_adds_a_job_that_sends_nothing(world):
-    task = world.write(enqueue, world.settings, turn("hook"), "cli", world.now, Reply())
+    task = world.write(enqueue, world.settings, turn("hook"), "direct", world.now, Reply())
     world.act(task, DAILY)
     assert world.read(job_targets, world.settings, world.jobs()[0]) == [INBOX]
 
@@ -139,7 +140,7 @@ def test_a_model_never_sees_a_command_and_removes_one_only_with_a_person_there(w
     assert shown["id"] == job.id and "message" not in shown
     with pytest.raises(UserError, match="another agent"):
         world.act(turn(), ManageJobs("get", foreign.id))
-    background = world.write(enqueue, world.settings, turn(), "cli", world.now)
+    background = world.write(enqueue, world.settings, turn(), "direct", world.now)
     for unattended in (turn("heartbeat"), background):
         with pytest.raises(UserError, match="Only the user"):
             world.act(unattended, ManageJobs("remove", job.id))
@@ -152,12 +153,12 @@ def test_a_subagent_has_its_own_seat_and_its_result_wakes_its_requester(world, o
     parent = world.cron_turn(sandbox="read-only")
     child = world.spawn(parent)
     assert (child.runtime, child.requester_key) == ("subagent", parent.session_key)
-    assert world.spec(child).sandbox == "read-only"
+    assert world.spec(child).grants.sandbox == "read-only"
     world.finish(child, outcome)
     assert world.start() == []
     world.finish(parent, Outcome("succeeded", "NO_REPLY"))
     [woken] = world.start()
-    assert (woken.session_key, world.spec(woken).data) == (parent.session_key, data)
+    assert (woken.session_key, world.spec(woken).input.data) == (parent.session_key, data)
     world.finish(woken, Outcome("succeeded", "It is 42."))
     assert world.sent() == [("telegram:1", "It is 42.")]
 
@@ -237,7 +238,7 @@ def test_a_jobs_zone_reaches_its_subagents_and_the_users_reaches_a_worker(paths)
     world = Acting(paths, {"agents": {"defaults": {"userTimezone": "Asia/Shanghai"}}})
     world.add("30 * * * *", AgentTurn("Work."), tz="Asia/Tokyo")
     assert world.spec(world.spawn(world.tick(HOUR // 2)[0])).tz == "Asia/Tokyo"
-    remote = world.write(enqueue, world.settings, turn(queue="far"), "cli", world.now)
+    remote = world.write(enqueue, world.settings, turn(queue="far"), "direct", world.now)
     assert world.spec(remote).tz == "Asia/Shanghai"
 
 

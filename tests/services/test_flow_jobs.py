@@ -8,8 +8,8 @@ import pytest
 from openclaw_cli.domain.durations import DAY, MINUTE, SECOND
 from openclaw_cli.domain.jobs import FlowFile
 from openclaw_cli.domain.runs import Outcome
+from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.importers.flow_file import read_flow
-from openclaw_cli.services.tasks import control
 from openclaw_cli.store import flows, tasks
 from tests.services.jobs.test_inputs import OFFLINE
 from tests.support.flows import fresh, start_flow, step, write_flow
@@ -21,7 +21,7 @@ def after_the_first_step(world, tmp_path, **fields):
     job = world.add("every 1d", FlowFile(str(file)), **fields)
     (task,) = world.tick(DAY)
     spec = world.read(tasks.spec_of, task.id)
-    flow = world.write(control.start_flow, world.settings, read_flow(file), spec, world.now, task)
+    flow = world.write(flow_control.start_flow, world.settings, read_flow(file), spec, world.now, task)
     world.run()
     return job, flow
 
@@ -34,8 +34,8 @@ def test_a_jobs_retry_resumes_its_flow(paths, tmp_path):
     job, flow = after_the_first_step(world := World(paths), tmp_path, retries=1)
     world.run(0, FAILED)
     (retry,) = world.tick(SECOND)
-    assert world.read(tasks.spec_of, retry.id).resumes == flow.id
-    world.write(control.continue_flow, world.settings, flow.id, retry, world.now)
+    assert world.read(tasks.spec_of, retry.id).input.resumes == flow.id
+    world.write(flow_control.continue_flow, world.settings, flow.id, retry, world.now)
     world.run()
     assert (steps_run(world), world.story(job)) == (["pay", "tell", "tell"], ["error", "ok"])
 
@@ -44,7 +44,7 @@ def test_a_jobs_retry_resumes_its_flow(paths, tmp_path):
 def test_a_job_follows_a_flow_that_is_resumed_by_hand(paths, tmp_path, retries):
     job, flow = after_the_first_step(world := World(paths), tmp_path, retries=retries)
     world.run(0, FAILED)
-    world.write(control.resume_flow, world.settings, flow, world.now)
+    world.write(flow_control.resume_flow, world.settings, flow, world.now)
     world.run()
     assert (world.story(job), world.stored(job).state.consecutive_errors) == (["error", "ok"], 0)
     assert (world.tick(MINUTE), steps_run(world)) == ([], ["pay", "tell", "tell"])

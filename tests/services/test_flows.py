@@ -6,9 +6,10 @@ from openclaw_cli.cli.tasks.flow_view import changed_views
 from openclaw_cli.domain.jobs import FlowFile
 from openclaw_cli.domain.runs import Outcome
 from openclaw_cli.errors import UserError
+from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.importers.flow_file import read_flow
 from openclaw_cli.services.health import maintenance
-from openclaw_cli.services.tasks import control, lifecycle
+from openclaw_cli.services.tasks import lifecycle
 from openclaw_cli.services.triage import inbox
 from openclaw_cli.store import flows, tasks
 from tests.support.flows import fresh, start_flow, step, write_flow
@@ -32,7 +33,7 @@ def test_independent_steps_run_together_and_join_in_the_order_of_the_needs(world
     assert (fresh(world, flow).status, world.start()) == ("running", [])
     world.finish(b, Outcome("succeeded", "B"))
     (join,) = world.start()
-    assert world.read(tasks.spec_of, join.id).data == "B\nA\n"
+    assert world.read(tasks.spec_of, join.id).input.data == "B\nA\n"
     world.finish(join, Outcome("succeeded", "joined"))
     assert fresh(world, flow).status == "succeeded"
     assert [(item.kind, item.text) for item in world.inbox()] == [("result", "joined")]
@@ -53,7 +54,7 @@ def test_a_failure_lets_running_steps_end_and_resume_repeats_only_the_failed_one
     assert fresh(world, flow).status == "running"
     world.finish(b)
     assert (fresh(world, flow).status, world.start()) == ("failed", [])
-    world.write(control.resume_flow, world.settings, fresh(world, flow), world.now)
+    world.write(flow_control.resume_flow, world.settings, fresh(world, flow), world.now)
     assert ids(world.run()) == ["a", "c"]
     assert fresh(world, flow).status == "succeeded"
 
@@ -65,7 +66,7 @@ def test_a_lost_step_blocks_the_flow_and_its_approval_holds(world):
     world.start()
     world.write(maintenance.recover, world.settings, world.now)
     assert (fresh(world, flow).status, world.tick(60_000)) == ("blocked", [])
-    world.write(control.resume_flow, world.settings, fresh(world, flow), world.now)
+    world.write(flow_control.resume_flow, world.settings, fresh(world, flow), world.now)
     assert ids(world.run()) == ["a"]
 
 
@@ -82,12 +83,12 @@ def test_a_cancel_sticks_however_the_running_step_ends(paths, owner, outcome):
     world = World(paths, owner=owner.id)
     flow = start_flow(world, step("a", retries=3), step("b", "a"), step("c", approval=True))
     (a,) = world.start()
-    world.write(control.cancel_flow, world.settings, flow, "No.", world.now)
+    world.write(flow_control.cancel_flow, world.settings, flow, "No.", world.now)
     assert fresh(world, flow).status == "running"
     world.finish(a, outcome)
     assert (fresh(world, flow).status, world.tick(60_000), world.inbox()) == ("cancelled", [], [])
     with pytest.raises(UserError, match="is cancelled"):
-        world.write(control.resume_flow, world.settings, fresh(world, flow), world.now)
+        world.write(flow_control.resume_flow, world.settings, fresh(world, flow), world.now)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +100,7 @@ def test_a_flow_job_overlaps_itself_while_it_waits_for_approval(paths, tmp_path,
     world.add("every 1h", FlowFile(str(file)), overlap=overlap)
     [task] = world.tick(3_600_000)
     spec = world.read(tasks.spec_of, task.id)
-    world.write(control.start_flow, world.settings, read_flow(file), spec, world.now, task)
+    world.write(flow_control.start_flow, world.settings, read_flow(file), spec, world.now, task)
     world.tick(3_600_000)
     assert [each.status for each in world.tasks()] == statuses
     assert world.read(tasks.agent_has_work, "main", world.now) == (overlap == "replace")
@@ -119,14 +120,14 @@ def test_final_steps_run_once_after_the_others_however_a_flow_stops(world, seed)
             assert len(final) in (0, len(running))
             assert not any(need in final for name in final for need in needs[name])
             if not (final or cancelled) and chance.random() < 0.05:
-                world.write(control.cancel_flow, world.settings, flow, "Stop.", world.now)
+                world.write(flow_control.cancel_flow, world.settings, flow, "Stop.", world.now)
                 wrong = cancelled = True
                 running = [task for task in running if world.read(tasks.get, task.id).is_active]
                 continue
             task = running.pop(chance.randrange(len(running)))
             outcome = chance.choice([Outcome("succeeded")] * 6 + [FAILED, Outcome("lost"), Outcome("timed_out")])
             if final and wrong:
-                assert world.read(tasks.spec_of, task.id).data
+                assert world.read(tasks.spec_of, task.id).input.data
             world.finish(task, outcome)
             ended.append(task.step_id)
             wrong, unclean = wrong or (outcome.is_failure and not final), unclean or outcome.is_failure
@@ -137,7 +138,7 @@ def test_final_steps_run_once_after_the_others_however_a_flow_stops(world, seed)
         assert stopped.status in (["cancelled"] if cancelled else ["failed", "blocked"] if unclean else ["succeeded"])
         if not stopped.can_resume:
             return
-        world.write(control.resume_flow, world.settings, stopped, world.now)
+        world.write(flow_control.resume_flow, world.settings, stopped, world.now)
 
 
 def test_a_look_at_a_flow_and_the_end_of_a_final_step_cost_the_same_at_any_size(world):

@@ -10,12 +10,13 @@ from openclaw_cli.domain.jobs import FlowFile
 from openclaw_cli.domain.runs import CANCELLED
 from openclaw_cli.domain.text import joined
 from openclaw_cli.execution.gates import pass_gates
+from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.host.process import lag, locks
 from openclaw_cli.services import receipts
 from openclaw_cli.services.delivery import notice_rules, sending
 from openclaw_cli.services.health import announce, maintenance, of_gateway
-from openclaw_cli.services.jobs import claim, inputs
-from openclaw_cli.services.tasks import control, lifecycle
+from openclaw_cli.services.jobs import claim
+from openclaw_cli.services.tasks import lifecycle
 from openclaw_cli.store import deliveries, jobs, tasks
 from tests.simulation.books import DAY, SECOND
 
@@ -117,7 +118,7 @@ class Gateway:
         world = self.world
 
         async def keep_gate(output):
-            self.write(inputs.keep_gate, task.id, output)
+            self.write(lifecycle.keep_gate, task.id, output)
 
         world.run_started(task, spec)
         host = SimpleNamespace(keep_gate=keep_gate)
@@ -125,17 +126,19 @@ class Gateway:
         if gated.status != "succeeded":
             self._finish(task, gated)
         elif isinstance(spec.payload, FlowFile):
-            self._start_flow(task, spec, joined(spec.data, gated.summary))
+            self._start_flow(task, spec, joined(spec.input.data, gated.summary))
         else:
-            took, end = world.work(task, spec, joined(spec.data, gated.summary))
+            took, end = world.work(task, spec, joined(spec.input.data, gated.summary))
             self.later(took, lambda: task.id in self.running and self._finish(task, end()))
 
     def _start_flow(self, task, spec, data):
         self.running.discard(task.id)
-        if not spec.resumes:
+        if not spec.input.resumes:
             definition, spec = self.world.flow_of(spec, data)
-            self.write(control.start_flow, self.settings, definition, spec, self.world.wall, task)
-        elif outcome := self.write(control.continue_flow, self.settings, spec.resumes, task, self.world.wall):
+            self.write(flow_control.start_flow, self.settings, definition, spec, self.world.wall, task)
+        elif outcome := self.write(
+            flow_control.continue_flow, self.settings, spec.input.resumes, task, self.world.wall
+        ):
             self._finish(task, outcome)
 
     def _finish(self, task, outcome):

@@ -6,8 +6,6 @@ import math
 import random
 from collections import Counter
 
-from msgspec.structs import replace
-
 from openclaw_cli.channels.interface import Receipt
 from openclaw_cli.domain.flows import FlowDefinition, Step
 from openclaw_cli.domain.jobs import AgentTurn, Command
@@ -228,9 +226,9 @@ class World:
         if self._suffers("broken gate", plan.name, 0.2):
             return gate, ProcessResult(127, "", "sh: news: not found")
         if self.chance.random() < 0.3:
-            if not run.spec.gate:  # the owner's own rule says that there is nothing to do
+            if not run.spec.input.gate:  # the owner's own rule says that there is nothing to do
                 self.books.release(plan, "slot")
-                self.books.handled(run.spec.data)
+                self.books.handled(run.spec.input.data)
             return gate, ProcessResult(1, "", "")
         self.books.owe("input", plan, news := self.word("news"), self.now)
         return gate, ProcessResult(0, news, "")
@@ -242,7 +240,7 @@ class World:
             Step("gather", Command(("true",)), retries=self.chance.randint(0, 1)),
             Step("publish", AgentTurn("Publish."), ("gather",), approval=plan.approval),
         )
-        return FlowDefinition(plan.name, steps), replace(spec, data=data or None)
+        return FlowDefinition(plan.name, steps), spec.with_data(data or None)
 
     def work(self, task, spec, data):
         """How long it takes, and a function that ends it and gives its outcome."""

@@ -3,8 +3,8 @@
 import tomli_w
 
 from openclaw_cli.domain.jobs import FlowFile
+from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.importers.flow_file import read_flow
-from openclaw_cli.services.tasks import control
 from openclaw_cli.store import flows
 from tests.support.runs import make_spec
 
@@ -21,7 +21,9 @@ def write_flow(folder, *steps, name="report"):
 
 def start_flow(world, *steps):
     file = write_flow(world.settings.paths.state.parent, *steps)
-    return world.write(control.start_flow, world.settings, read_flow(file), make_spec(FlowFile(str(file))), world.now)
+    return world.write(
+        flow_control.start_flow, world.settings, read_flow(file), make_spec(FlowFile(str(file))), world.now
+    )
 
 
 def fresh(world, flow):

@@ -4,7 +4,10 @@ from openclaw_cli.agent.run import Run
 from openclaw_cli.agent.state import TurnState
 from openclaw_cli.agent.turn import converse
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.runs import RunSpec
+from openclaw_cli.domain.rights import Grants
+from openclaw_cli.domain.runs import Audience, Input, Outcome, Place, RunSpec, Stages
+
+PARTS = {"grants": Grants, "audience": Audience, "place": Place, "input": Input, "stages": Stages}
 
 
 class RecordingHost:
@@ -46,12 +49,22 @@ class RecordingHost:
     async def keep_thread(self, thread, cost_usd):
         self.kept_thread, self.thread_cost = thread, cost_usd
 
+    async def subagent_results(self):
+        return []
+
+    async def carry_out(self, spec):
+        return Outcome("succeeded", f"The host got {spec.input.data!r}.")
+
     async def act(self, action):
         self.actions.append(action)
         return "Noted."
 
 
 def make_spec(payload, **fields):
+    """A spec from flat fields, each of which goes to the part that has it."""
+    for name, part in PARTS.items():
+        if own := {key: fields.pop(key) for key in part.__struct_fields__ if key in fields}:
+            fields[name] = part(**own)
     return RunSpec(**{"id": "run-1", "label": "test", "trigger": "cron", "agent_id": "main", **fields}, payload=payload)
 
 

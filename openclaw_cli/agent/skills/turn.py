@@ -13,7 +13,7 @@ async def take_skills(state: TurnState, *, outside: bool = False) -> str:
     run = state.run
 
     def look() -> Offer:
-        catalog = Catalog(run.settings, run.spec.agent_id, run.spec.project, run.spec.rights, outside=outside)
+        catalog = Catalog(run.settings, run.spec.agent_id, run.spec.place.project, run.spec.rights, outside=outside)
         return make_offer(run.settings, catalog, state.turn, run.workdir)
 
     offer = await asyncio.to_thread(look)

@@ -140,7 +140,7 @@ class Commands:
     def _named_by_user(self) -> list[Path]:
         """The paths in sight that a prompt may call by their names with ~. A worktree is not the project so named."""
         spec = self._run.spec
-        project = [spec.project] if spec.project and not spec.worktree else []
+        project = [spec.place.project] if spec.place.project and not spec.place.worktree else []
         return [Path(each) for each in (*spec.rights.allow_read, *project)]
 
     def _limits(self, bounds: Bounds) -> str:

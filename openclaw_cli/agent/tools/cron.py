@@ -32,15 +32,15 @@ def cron_tool(spec: RunSpec) -> Tool:
     if spec.trigger != "cron":
         return Tool("cron", _ANY_JOB, _actions([*_ON_STORE, *_CHANGES]), _handle, optional=_JOB_FIELDS)
     actions, told, fields = [], [], {}
-    if not spec.queue:
+    if not spec.place.queue:
         actions, told, fields = [*_ON_STORE], ["Look at this job, or remove it once its goal is met."], {"jobId": ""}
-    if spec.recall and spec.recall.is_own_turn:
+    if spec.input.recall and spec.input.recall.is_own_turn:
         actions.append("note")
         told.append("note replaces the notes that its next run is shown with text.")
         fields["text"] = ""
-        if spec.recall.pacing:
+        if spec.input.recall.pacing:
             actions.append("next_check")
-            told.append(f"next_check sets its next run, {describe_pacing(spec.recall.pacing)}.")
+            told.append(f"next_check sets its next run, {describe_pacing(spec.input.recall.pacing)}.")
             fields["in"] = "A delay, such as 30m"
     withheld = tuple(each for each in (*_ON_STORE, *_CHANGES) if each not in actions)
     return Tool(
@@ -56,7 +56,7 @@ def _actions(names: list[str]) -> dict[str, Any]:
 async def _handle(box: Toolbox, given: dict[str, Any]) -> str:
     if given["action"] not in ("note", "next_check"):
         return await on_host(ManageJobs)(box, given)
-    state, recall = box.state, box.run.spec.recall
+    state, recall = box.state, box.run.spec.input.recall
     assert recall
     if (needed := "text" if given["action"] == "note" else "in") not in given:
         raise UserError(f"{given['action']} needs the argument {needed}.")

@@ -71,4 +71,4 @@ def tools_for(spec: RunSpec) -> list[Tool]:
     assert tuple(tool.name for tool in tools) == TOOLS
     if isinstance(spec.payload, AgentTurn) and (named := spec.payload.tools_allow) is not None and "*" not in named:
         tools = [tool for tool in tools if tool.name in named]
-    return [tool for tool in tools if tool.offered and (tool.on_worker or not spec.queue)]
+    return [tool for tool in tools if tool.offered and (tool.on_worker or not spec.place.queue)]

@@ -119,9 +119,9 @@ class Toolbox:
             return self.run.settings.how_to_grant(spec, "sandbox", "workspace-write")
         if name in ("web_fetch", "web_search") and not spec.rights.web:
             return self.run.settings.how_to_grant(spec, "allow_web")
-        if spec.queue:
+        if spec.place.queue:
             return "A worker has no such tool: clear the job's --queue."
-        if name == "sessions_history" and spec.group:
+        if name == "sessions_history" and spec.audience.group:
             return "A group chat never has it: ask in a direct chat."
         return f"To allow it, name {name} in the job's --tools, with the others that it needs."
 

@@ -30,6 +30,7 @@ from openclaw_cli.domain.job_rules import MAX_TEXT
 from openclaw_cli.domain.jobs import AgentTurn
 from openclaw_cli.domain.text import one_line, short_id
 from openclaw_cli.errors import UserError
+from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.services import run_ids
 from openclaw_cli.services.commit import commit
@@ -86,7 +87,9 @@ def run(
         for warning in validate.model_warnings(settings, step.agent_id, step.payload)
     )
     warn_of(list(dict.fromkeys(warnings)))
-    flow = commit(context.store(), control.run_flow, settings, definition, str(file.absolute()), now_ms(), data or None)
+    flow = commit(
+        context.store(), flow_control.run_flow, settings, definition, str(file.absolute()), now_ms(), data or None
+    )
     _report_or_wait("Started", flow, wait, timeout_ms, json)
 
 
@@ -155,7 +158,7 @@ def show(reference: FlowArgument, json: JsonFlag = False) -> None:
 def cancel(reference: FlowArgument, json: JsonFlag = False) -> None:
     """Stop a flow for good: running steps are ended, and only those for failure and clean-up start."""
     flow, _ = _look_up(reference)
-    commit(context.store(), control.cancel_flow, context.settings(), flow, control.BY_USER, now_ms())
+    commit(context.store(), flow_control.cancel_flow, context.settings(), flow, control.BY_USER, now_ms())
     ended = wait_for_cancel(lambda tx: bool(flows.find(tx, flow.id).ended_at), flow.root)
     run_pending()
     if json:
@@ -174,7 +177,7 @@ def resume(
     """Go on with a failed or blocked flow. Finished steps do not run again."""
     timeout_ms = _timeout_ms(wait, wait_timeout)
     flow, _ = _look_up(reference)
-    commit(context.store(), control.resume_flow, context.settings(), flow, now_ms())
+    commit(context.store(), flow_control.resume_flow, context.settings(), flow, now_ms())
     _report_or_wait("Resumed", flow, wait, timeout_ms, json)
 
 

@@ -82,7 +82,7 @@ def _view(tx: Tx, step: FlowStep, approvals: dict[str | None, str], may_wait: bo
 
 def place_of(flow: Flow) -> tuple[str | None, str | None]:
     """Its project, and the name of its worktree."""
-    return (None, None) if unreadable(flow) else ((spec := flow.planned().spec).project, spec.worktree)
+    return (None, None) if unreadable(flow) else ((spec := flow.planned().spec).place.project, spec.place.worktree)
 
 
 def flow_json(flow: Flow, views: list[StepView] | None = None) -> dict[str, Any]:

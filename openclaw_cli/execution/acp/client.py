@@ -154,7 +154,7 @@ class Conversation:
         self._has_answered = not self._halted.done() and answer.stop_reason != "cancelled"
         if self._usage:
             self._state.spend(counted(self._usage), None)
-        elif self._run.spec.token_budget is not None:
+        elif self._run.spec.budget.tokens is not None:
             self._state.warn(
                 "budget_uncounted", f"{self._name} reported no usage, so the token budget cannot count it."
             )

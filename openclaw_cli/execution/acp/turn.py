@@ -32,7 +32,7 @@ async def converse_over_acp(state: TurnState, name: str) -> str:
         raise missing_extra(f"The model acp/{name}", "acp") from None
     from openclaw_cli.execution.acp.client import Conversation
 
-    prompt = run.settings.redact(with_notes(user_prompt(asked.message, run.spec.data), run))
+    prompt = run.settings.redact(with_notes(user_prompt(asked.message, run.spec.input.data), run))
     started = await state.cleanup.enter_async_context(launch(state, name, agent))
     permissions = Permissions(run, started.bounds, asked.tools_allow, sandboxed=started.sandboxed)
     conversation = Conversation(state, name, started, permissions)

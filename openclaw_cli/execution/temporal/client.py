@@ -100,13 +100,13 @@ class Temporal:
         return "live" if time.time() - latest < _POLL_SECONDS else "silent"
 
     async def offer(self, spec: RunSpec) -> None:
-        assert spec.queue
+        assert spec.place.queue
         with self._calling(), contextlib.suppress(WorkflowAlreadyStartedError):
             await self._client.start_workflow(
                 wire.WORKFLOW,
-                wire.pack(spec),
+                wire.pack(wire.Offer(spec)),
                 id=spec.id,
-                task_queue=spec.queue,
+                task_queue=spec.place.queue,
                 id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
                 rpc_timeout=CALL_TIMEOUT,
             )

@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from openclaw_cli.domain.record import Record
-from openclaw_cli.domain.runs import Outcome
+from openclaw_cli.domain.runs import Outcome, RunSpec
 from openclaw_cli.domain.text import cut_middle
 from openclaw_cli.domain.transcript import Message
 from openclaw_cli.domain.warnings import RunWarning
@@ -36,6 +36,12 @@ class Unreachable(UserError):
     """Temporal did not answer, or refused us. Nothing is known about the run, so ask again later."""
 
 
+class Offer(Record, frozen=True):
+    """A run for a worker. A worker of another release cannot read it, so it never runs one without its limits."""
+
+    run: RunSpec
+
+
 class Progress(Record, frozen=True):
     """The first one says that the run has begun."""
 
@@ -57,6 +63,13 @@ def pack(value: Record) -> bytes:
 
 def unpack(data: bytes, kind: type[R]) -> R:
     return msgspec.msgpack.decode(data, type=kind)
+
+
+def offered(data: bytes) -> RunSpec:
+    try:
+        return unpack(data, Offer).run
+    except msgspec.DecodeError:
+        raise UserError("The worker cannot read this run.", "Give it the same release as the gateway.") from None
 
 
 def fitted(report: Report) -> Report:

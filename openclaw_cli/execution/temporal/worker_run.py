@@ -90,6 +90,13 @@ class WorkerRun:
     async def keep_gate(self, output: str) -> None:
         self._gate = output
 
+    async def subagent_results(self) -> list[RunSpec]:
+        """A turn on a worker has no tool that starts a subagent."""
+        return []
+
+    async def carry_out(self, spec: RunSpec) -> Outcome:
+        raise UserError("A flow or a system event cannot run on a worker.", "Leave out --queue.")
+
     async def act(self, action: Action) -> str:
         raise UserError(
             "This run is on a worker, which cannot send messages, change jobs or start subagents.",

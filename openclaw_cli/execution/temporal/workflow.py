@@ -15,7 +15,7 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from openclaw_cli.agent.run import wait_until_done
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.runs import Outcome, RunSpec
+from openclaw_cli.domain.runs import Outcome
 from openclaw_cli.domain.text import one_line, short_id
 from openclaw_cli.execution.temporal import wire
 from openclaw_cli.execution.temporal.client import CALL_TIMEOUT
@@ -92,7 +92,7 @@ class Seats:
 
     @activity.defn(name=wire.ACTIVITY)
     async def carry_out(self, packed: bytes) -> bytes:
-        spec, run = wire.unpack(packed, RunSpec), WorkerRun(self._settings, self._client.identity)
+        spec, run = wire.offered(packed), WorkerRun(self._settings, self._client.identity)
 
         async def keep_log_flowing() -> None:
             for _ in range(_MOST_LOG_SIGNALS):

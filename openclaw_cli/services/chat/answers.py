@@ -10,7 +10,7 @@ from openclaw_cli.domain.tasks import Reply, Task
 from openclaw_cli.services.delivery import notices, outbox, wording
 from openclaw_cli.services.delivery.outbox import Message, PostResult
 from openclaw_cli.services.delivery.routes import AllOf
-from openclaw_cli.services.jobs.results import result_message
+from openclaw_cli.services.tasks.results import result_message
 from openclaw_cli.store import deliveries
 from openclaw_cli.store.database import Tx
 

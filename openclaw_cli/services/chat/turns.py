@@ -6,7 +6,7 @@ from openclaw_cli.domain import session_keys
 from openclaw_cli.domain.durations import MINUTE
 from openclaw_cli.domain.ids import new_id
 from openclaw_cli.domain.jobs import AgentTurn
-from openclaw_cli.domain.runs import RunSpec
+from openclaw_cli.domain.runs import Audience, Input, RunSpec
 from openclaw_cli.domain.tasks import Reply, Task
 from openclaw_cli.domain.text import clip
 from openclaw_cli.domain.times import clock_time
@@ -40,15 +40,20 @@ def queue(tx: Tx, request: Request) -> None:
         key = earlier.session_key
         turn = AgentTurn(turn.message, earlier.payload.model, fallbacks=earlier.payload.fallbacks)
     spec = RunSpec(
-        new_id(), request.label, "user", session_keys.agent_of(key), turn, session_key=key,
-        data=clip(quoted, _QUOTED_CHARS) or None, group=request.session_key if message.in_group else None,
-        from_chat=True,
-    )  # fmt: skip
+        new_id(),
+        request.label,
+        "user",
+        session_keys.agent_of(key),
+        turn,
+        session_key=key,
+        audience=Audience(from_chat=True, group=request.session_key if message.in_group else None),
+        input=Input(clip(quoted, _QUOTED_CHARS) or None),
+    )
     try:
         spec = project_turns.placed(tx, settings, spec) if earlier else spec
     except UserError as error:  # its remedy is a flag of the command line
         raise UserError(error.cause, "To talk about it all the same, write a new message and not a reply.") from None
-    enqueue(tx, settings, spec, "cli", request.now, Reply((request.chat,)))
+    enqueue(tx, settings, spec, "chat", request.now, Reply((request.chat,)))
 
 
 def _prompt(request: Request, quoted: str) -> str:
@@ -88,7 +93,7 @@ def under_way(tx: Tx, request: Request) -> list[Task]:
 
     def answers_here(task: Task) -> bool:
         spec = tasks.spec_of(tx, task.id)
-        to = own_targets(tx, request.settings, spec)[0] if spec.from_chat else None
+        to = own_targets(tx, request.settings, spec)[0] if spec.audience.from_chat else None
         return to is not None and (to.channel, to.to) == (request.chat.channel, request.chat.to)
 
     return [task for task in tasks.active(tx) if not (task.job_id or task.flow_id) and answers_here(task)]

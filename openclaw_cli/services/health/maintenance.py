@@ -12,6 +12,7 @@ from openclaw_cli.host.process import janitor, locks
 from openclaw_cli.services import receipts, sessions
 from openclaw_cli.services.commit import commit
 from openclaw_cli.services.delivery import attachments, notices, wording
+from openclaw_cli.services.flows import advance
 from openclaw_cli.services.health import of_flows
 from openclaw_cli.services.heartbeat import events, patrol
 from openclaw_cli.services.hooks import calls as hook_calls
@@ -102,7 +103,7 @@ def mend_flows(tx: Tx, settings: Settings, now: int) -> int:
         elif orphans := of_flows.steps_without_task(tx, flow):
             for step in orphans:
                 flows.update_step(tx, flow.id, step.id, status="lost", error="Its task is gone.")
-            lifecycle.advance_flow(tx, settings, flow.id, now)
+            advance(tx, settings, flow.id, now)
         else:
             continue
         mended += 1

@@ -185,7 +185,7 @@ def _under_way(tx: Tx, settings: Settings, task: Task, now: int) -> Diagnosis:
         return Diagnosis("now", "warn", f"Task {shown} waits for a gateway.", START_GATEWAY, "Start one with:")
     if task.not_before > now:
         return Diagnosis("now", "info", f"Attempt {task.attempt} starts {relative(task.not_before, now)}.")
-    if queue := tasks.spec_of(tx, task.id).queue:
+    if queue := tasks.spec_of(tx, task.id).place.queue:
         text = f"Task {shown} waits for a worker of the queue {queue}. {switches.get(tx, f'remote:{queue}') or ''}"
         return Diagnosis("now", "warn", text.rstrip(), openclaw(f"gateway worker --queue {queue}"), "Start one with:")
     seats = settings.config.cron.max_concurrent_runs

@@ -123,7 +123,8 @@ def for_job(tx: Tx, settings: Settings, spec: RunSpec, text: str, data: str | No
     # An isolated patrol does not hold the session, so it may be reading those events just now.
     waiting = _waiting(tx, agent, key) if due.lease_key(agent, key) == key else []
     own = Event(spec.id, agent.id, key, text, True, now, spec.hook_chain)
-    spec = replace(spec, trigger="heartbeat", payload=_turn(agent, [*waiting, own]), when=None, until=None, data=data)
+    turn = spec.child(spec.id, spec.label, "heartbeat", _turn(agent, [*waiting, own]))
+    spec = replace(turn, session_key=key, input=replace(spec.input, data=data), budget=spec.budget)
     for_a_person = replace(own, text=f"{text}\n{data}") if data else own
     return Patrol(spec, "cron", now, [*waiting, for_a_person])
 

@@ -128,7 +128,7 @@ def agent(tx: Tx, settings: Settings, body: str, key: str | None, now: int) -> A
             "announce", asked.channel or None, to, asked.account_id or None, follow_last=asked.channel == "last"
         )
         reply = Reply((announce_target(tx, settings, spec.agent_id, delivery),) if asked.deliver else ())
-        return {"runId": enqueue(tx, settings, spec, "cli", now, reply).run_id}
+        return {"runId": enqueue(tx, settings, spec, "direct", now, reply).run_id}
 
     return _once(tx, settings, "agent", key or asked.idempotency_key, start, now)
 

@@ -80,7 +80,7 @@ def manage(tx: Tx, settings: Settings, spec: RunSpec, asked: ManageJobs, now: in
         if spec.job_id:
             remedy = "It can only look at its own, or remove it."
             raise Refused(f"A scheduled run cannot {asked.action} jobs.", remedy, lift=BY_HAND)
-        if spec.project:  # the job would run in the workspace, where this turn may not write
+        if spec.place.project:  # the job would run in the workspace, where this turn may not write
             raise Refused(f"A run in a project cannot {asked.action} jobs.", lift=BY_HAND)
     if asked.action == "add":
         return _add(tx, settings, spec, asked, now)
@@ -182,7 +182,7 @@ def _add(tx: Tx, settings: Settings, spec: RunSpec, asked: ManageJobs, now: int)
     if asked.message:
         payload |= settings.with_rights(spec).rights.changes_from(settings.rights_for(spec.agent_id))
         payload |= options_of(replace(spec.payload, message=asked.message))
-        payload |= {"session": f"session:{spec.group}"} if spec.group else {}
+        payload |= {"session": f"session:{spec.audience.group}"} if spec.audience.group else {}
     patch = JobPatch(
         name=one_line(strip_tokens(asked.name or text), 100 if asked.name else 40) or "reminder",
         schedule=schedule,
@@ -210,7 +210,7 @@ def _save(
     if job.enabled and not is_held(settings.paths.gateway_lock):
         warnings.append("No gateway is running, so the job will not fire. Start one with: openclaw gateway run")
     _tell(tx, spec, job, "changed" if old else "added", now, warnings)
-    told = warnings if is_client or (_is_attended(tx, spec) and not spec.group) else []
+    told = warnings if is_client or (_is_attended(tx, spec) and not spec.audience.group) else []
     if job.managed_by:
         told.append("The job comes from a file, and applying that again undoes this change.")
     warning = f"Tell the user: {' '.join(told)}" if told else None
@@ -282,6 +282,6 @@ def _tell(tx: Tx, spec: RunSpec, job: Job, verb: str, now: int, warnings: Sequen
     """A person who is not there to read the reply still learns that the schedule changed."""
     text = f"The model {verb} the job {job.name} ({short_id(job.id)}) during {spec.label}."
     tx.log("job.changed_by_model", text, jobId=job.id, change=verb)
-    if not _is_attended(tx, spec) or (spec.group and warnings):
+    if not _is_attended(tx, spec) or (spec.audience.group and warnings):
         text = "\n".join([text, *(f"Warning: {each}" for each in warnings)])
         outbox.to_inbox(tx, outbox.Message("notice", f"Job {verb}: {job.name}", text, spec.agent_id, job.id), now)

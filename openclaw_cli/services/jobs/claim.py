@@ -2,27 +2,29 @@
 
 from collections.abc import Callable
 from hashlib import sha256
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain import session_keys
+from openclaw_cli.domain.chores import worktree_name
 from openclaw_cli.domain.durations import MINUTE
 from openclaw_cli.domain.ids import new_id
 from openclaw_cli.domain.jobs import AgentTurn, Command, Job, JobState, Reminder, SystemEvent
-from openclaw_cli.domain.rights import granted
-from openclaw_cli.domain.runs import MissCause, RunSpec, SkipReason
+from openclaw_cli.domain.origins import JobRun
+from openclaw_cli.domain.rights import grants_in
+from openclaw_cli.domain.runs import Input, MissCause, Place, RunSpec, SkipReason, Stages
 from openclaw_cli.domain.schedule.schedules import next_slot
 from openclaw_cli.domain.schedule.slots import MOST_CATCH_UP, sort_due, stretch_of
-from openclaw_cli.domain.tasks import REPLACED, TASKS_PER_JOB, Task
+from openclaw_cli.domain.tasks import TASKS_PER_JOB, Task
 from openclaw_cli.domain.text import one_line, short_id
 from openclaw_cli.errors import UserError
 from openclaw_cli.services.delivery import outbox
 from openclaw_cli.services.jobs import alerts, budgets, skips
 from openclaw_cli.services.tasks import control
-from openclaw_cli.services.tasks.enqueue import enqueue, worktree_name
+from openclaw_cli.services.tasks.enqueue import enqueue
 from openclaw_cli.store import deliveries, inbox, jobs, tasks
 from openclaw_cli.store.database import Tx, is_store_fault, savepoint
 from openclaw_cli.store.jobs import Corrupt, Stored
@@ -75,14 +77,42 @@ def _postpone(tx: Tx, job: Job, state: JobState, problem: str, now: int) -> None
     jobs.postpone(tx, job.id, now + POSTPONE_MS)
 
 
+class _Claimed(NamedTuple):
+    """The slots that are to run, and why the last slot that was passed over did not."""
+
+    state: JobState
+    slots: list[int]
+    reason: SkipReason
+    cause: MissCause | None
+
+
 def _claim(
     tx: Tx, settings: Settings, job: Job, state: JobState, now: int, watching_since: int, request: str | None = None,
     why_missed: WhyMissed | None = None,
 ) -> None:  # fmt: skip
-    """The cursor moves in the transaction that queues the tasks, and was read under the same write lock."""
-    assert state.next_run_at_ms is not None
+    """Queue a job's due slots. Its cursor moves in the same transaction, and was read under the same write lock."""
     asked_for = replace(job, missed="once", missed_window_ms=None) if request else job
-    missed, due = sort_due(asked_for, state.next_run_at_ms, now, watching_since, paced=state.paced_from_ms is not None)
+    claimed = _move_cursor(tx, asked_for, state, now, watching_since, why_missed)
+    claimed = _without_repeats(tx, job, claimed, now)
+    if claimed.slots and not request:
+        claimed = _within_room(tx, job, claimed, now)
+    state = claimed.state
+    for slot in claimed.slots:
+        state = queue_run(tx, settings, job, state, slot, request, state.watched_exit, now)
+    if state.next_run_at_ms is None and not claimed.slots and not tasks.active_of_job(tx, job.id):
+        _end_unrun(tx, job, claimed, now)
+        return
+    jobs.save_state(tx, job, state)
+    if job.overlap == "replace" and claimed.slots:
+        _replace_earlier_slots(tx, settings, job, claimed.slots, now)
+
+
+def _move_cursor(
+    tx: Tx, job: Job, state: JobState, now: int, watching_since: int, why_missed: WhyMissed | None
+) -> _Claimed:
+    """Move the job's next time past `now`, and record the slots that were missed."""
+    assert state.next_run_at_ms is not None
+    missed, due = sort_due(job, state.next_run_at_ms, now, watching_since, paced=state.paced_from_ms is not None)
     state = skips.record_passed_over(tx, job, state, now)
     reason: SkipReason = "postponed" if state.claim_error else "missed"
     cause = why_missed(missed.first) if missed and why_missed and not state.claim_error else None
@@ -90,30 +120,42 @@ def _claim(
     last_slot = due[-1] if due else missed.last if missed else now
     following = None if job.is_one_shot else next_slot(job.schedule, max(now, last_slot), job.id)
     state = replace(state, next_run_at_ms=following, last_slot_ms=last_slot, claim_error=None)
-    # A new schedule can lead back to a slot that the old one ran, if the clock has gone back since.
-    if repeated := [slot for slot in due if tasks.has_slot(tx, job.id, slot)]:
-        due, reason = [slot for slot in due if slot not in repeated], "already-ran"
-        skips.record(tx, job, reason, stretch_of(repeated), now)
+    return _Claimed(state, list(due), reason, cause)
 
-    room = len(due)
-    if due and not request:
-        state, room, reason = _room(tx, job, state, now)
-        skips.record(tx, job, reason, stretch_of(due[room:]) if due[room:] else None, now)
-    for slot in due[:room]:
-        # Release 0.1.0 stored the end of a watched command as a slot that is due.
-        state = queue_run(tx, settings, job, state, slot, request, state.watched_exit, now)
-    if following is None and not due[:room] and not tasks.active_of_job(tx, job.id):
-        jobs.disable(tx, job, replace(state, ended="its last slot was skipped"), now)
-        why = skips.explain(reason, cause)
-        text = f"Its last slot did not run. {why} Run it with: openclaw cron run {short_id(job.id)}"
-        outbox.alert(tx, f"Not run: {job.name}", text, now, job_id=job.id)
-        return
-    jobs.save_state(tx, job, state)
-    if job.overlap == "replace" and due[:room]:
-        # Only slots stand in for each other. A run that was asked for has been promised to whoever asked.
-        for task in tasks.active_of_job(tx, job.id):
-            if task.slot is not None and task.slot not in due and not task.cancel_reason:
-                control.cancel(tx, settings, task.id, REPLACED, now)
+
+def _without_repeats(tx: Tx, job: Job, claimed: _Claimed, now: int) -> _Claimed:
+    """Drop slots that have run. A new schedule can lead back to one, if the clock has gone back since."""
+    repeated = [slot for slot in claimed.slots if tasks.has_slot(tx, job.id, slot)]
+    if not repeated:
+        return claimed
+    skips.record(tx, job, "already-ran", stretch_of(repeated), now)
+    return claimed._replace(slots=[slot for slot in claimed.slots if slot not in repeated], reason="already-ran")
+
+
+def _within_room(tx: Tx, job: Job, claimed: _Claimed, now: int) -> _Claimed:
+    state, room, reason = _room(tx, job, claimed.state, now)
+    if surplus := claimed.slots[room:]:
+        skips.record(tx, job, reason, stretch_of(surplus), now)
+    return _Claimed(state, claimed.slots[:room], reason, claimed.cause)
+
+
+def _end_unrun(tx: Tx, job: Job, claimed: _Claimed, now: int) -> None:
+    """End a job whose last slot was skipped, and tell its owner."""
+    jobs.disable(tx, job, replace(claimed.state, ended="its last slot was skipped"), now)
+    why = skips.explain(claimed.reason, claimed.cause)
+    text = f"Its last slot did not run. {why} Run it with: openclaw cron run {short_id(job.id)}"
+    outbox.alert(tx, f"Not run: {job.name}", text, now, job_id=job.id)
+
+
+def _replace_earlier_slots(tx: Tx, settings: Settings, job: Job, slots: list[int], now: int) -> None:
+    """Cancel the runs of other slots. A run that was asked for stays, since it was promised to whoever asked."""
+    for task in tasks.active_of_job(tx, job.id):
+        if task.slot is not None and task.slot not in slots and not task.cancel_reason:
+            _replace(tx, settings, task, now)
+
+
+def _replace(tx: Tx, settings: Settings, task: Task, now: int) -> None:
+    control.cancel(tx, settings, task.id, "A newer run replaced it.", now, replaced=True)
 
 
 def _room(tx: Tx, job: Job, state: JobState, now: int) -> tuple[JobState, int, SkipReason]:
@@ -138,14 +180,14 @@ def queue_run(
     tx: Tx, settings: Settings, job: Job, state: JobState, slot: int | None, request: str | None, data: str | None,
     now: int, *, events: int = 0, echoes: int = 0,
 ) -> JobState:  # fmt: skip
-    """A task for each project. The run is for a slot, for a `request`, or else for `events`."""
+    """Queue a task for each project. The run is for a slot, for a `request`, or else for `events`."""
     mark = f"{now}:{request}" if request else f"{now}:event:{state.tasks_made + 1}" if events else slot
     run_id = f"cron:{job.id}:{mark}"
+    origin = JobRun("manual" if request else "event" if events else "slot", job.id, run_id, request or run_id, slot)
+    hook_chain = tx.hook_chain if request or (events and tx.hook_chain) else state.hook_chain
     for project in job.projects or (None,):
-        spec = _spec(settings, job, state, project, data, tx.hook_chain if request else state.hook_chain)
-        if events:
-            spec = replace(spec, events=events, echoes=echoes, hook_chain=tx.hook_chain or state.hook_chain)
-        enqueue(tx, settings, spec, "cron", now, run_id=run_id, root=request or run_id, job_id=job.id, slot=slot)
+        spec = _spec(settings, job, state, project, Input(data, events, echoes), hook_chain)
+        enqueue(tx, settings, spec, origin, now)
         state = replace(state, tasks_made=state.tasks_made + 1)
         if state.tasks_made % _TRIM_EVERY == 0:
             state = _trim(tx, job, state, now)
@@ -181,46 +223,43 @@ def _drop_unread(tx: Tx, job: Job, state: JobState, now: int) -> JobState:
     return replace(state, drops_unread=True)
 
 
-def _spec(
-    settings: Settings, job: Job, state: JobState, project: str | None, data: str | None, hook_chain: str
-) -> RunSpec:
+def _spec(settings: Settings, job: Job, state: JobState, project: str | None, given: Input, hook_chain: str) -> RunSpec:
     task_id, agent_id = new_id(), job.agent_id or settings.default_agent_id
-    persistent = job.session_target.startswith("session:")
-    session_key = source = worktree = None
-    if isinstance(job.payload, AgentTurn) and persistent:
-        session_key = session_keys.full_key(agent_id, job.session_target)
-    elif isinstance(job.payload, AgentTurn):
-        session_key = session_keys.run_key(agent_id, source := f"cron:{job.id}", task_id)
-    elif isinstance(job.payload, SystemEvent) and job.wake_mode == "now":
-        session_key = session_keys.full_key(agent_id, job.session_key or "main")
-    if project and job.wants_worktree and project not in state.in_place:
-        worktree = worktree_name(project, sha256(f"{job.id} {project}".encode()).hexdigest() if persistent else task_id)
-    return RunSpec(
+    spec = RunSpec(
         id=task_id,
         label=job.name,
         trigger="cron",
         agent_id=agent_id,
         payload=job.payload,
         job_id=job.id,
-        session_key=session_key,
-        session_source=source,
-        data=data,
-        when=job.when,
-        until=job.until,
-        project=project,
-        worktree=worktree,
-        worktree_owner=task_id if worktree and not persistent else None,
-        base=job.base,
-        setup=job.setup,
-        verify=job.verify,
-        verify_attempts=job.verify_attempts,
-        branch=job.branch,
-        pull_request=bool(job.pull_request),
-        queue=job.queue,
+        grants=grants_in(job),
+        place=_place(job, state, project, task_id),
+        input=given,
+        stages=Stages(job.until, job.when, job.verify, job.verify_attempts, job.branch, bool(job.pull_request)),
         tz=getattr(job.schedule, "tz", None),
         hook_chain=hook_chain,
-        **granted(job),
     )
+    if isinstance(job.payload, AgentTurn) and _keeps_session(job):
+        return replace(spec, session_key=session_keys.full_key(agent_id, job.session_target))
+    if isinstance(job.payload, AgentTurn):
+        return spec.in_own_session(f"cron:{job.id}")
+    if isinstance(job.payload, SystemEvent) and job.wake_mode == "now":
+        return replace(spec, session_key=session_keys.full_key(agent_id, job.session_key or "main"))
+    return spec
+
+
+def _keeps_session(job: Job) -> bool:
+    return job.session_target.startswith("session:")
+
+
+def _place(job: Job, state: JobState, project: str | None, task_id: str) -> Place:
+    """Where one run works. A job that keeps its session keeps one worktree too."""
+    place = Place(project, base=job.base, setup=job.setup, queue=job.queue)
+    if not (project and job.wants_worktree) or project in state.in_place:
+        return place
+    if _keeps_session(job):
+        return replace(place, worktree=worktree_name(project, sha256(f"{job.id} {project}".encode()).hexdigest()))
+    return replace(place, worktree=worktree_name(project, task_id), worktree_owner=task_id)
 
 
 def request_id(stored: Stored, now: int) -> str:
@@ -239,7 +278,7 @@ def request_run(tx: Tx, settings: Settings, stored: Stored, now: int, *, due_onl
     if not due_only:
         jobs.save_state(tx, job, queue_run(tx, settings, job, state, None, run_id, None, now))
         for task in waiting:
-            control.cancel(tx, settings, task.id, REPLACED, now)
+            _replace(tx, settings, task, now)
     elif state.next_run_at_ms is not None and state.next_run_at_ms <= now:
         _claim(tx, settings, job, state, now, now, run_id)
     return Requested(run_id, None if tasks.active_of_root(tx, run_id) else "not-due")

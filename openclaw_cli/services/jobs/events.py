@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain.jobs import AfterSchedule, Job, Reminder, SourceFault, StreamSchedule, WatchSchedule
-from openclaw_cli.domain.runs import OUTPUT_MAX_BYTES, MissCause, Outcome, RunSpec, SkipReason
+from openclaw_cli.domain.runs import OUTPUT_MAX_BYTES, MissCause, Outcome, SkipReason
 from openclaw_cli.domain.schedule.slots import MOST_CATCH_UP, Stretch
 from openclaw_cli.domain.tasks import QUIET_SKIPS, Task
 from openclaw_cli.domain.text import cut_middle, joined
@@ -76,7 +76,7 @@ def drop(tx: Tx, stored: Stored, reason: SkipReason, count: int, now: int, cause
 def _merge(tx: Tx, job: Job, active: list[Task], event: Event) -> bool:
     """Add the event to the latest run, if that has started in no project and has room."""
     latest = [task for task in active if task.root == active[-1].root]
-    untouched = all(task.is_for_events and task.status == "queued" and task.attempt == 1 for task in latest)
+    untouched = all(task.origin == "event" and task.status == "queued" and task.attempt == 1 for task in latest)
     if not untouched or len(latest) != max(len(job.projects), 1):
         return False
     # A task that has been sent to a worker still counts as queued.
@@ -86,14 +86,14 @@ def _merge(tx: Tx, job: Job, active: list[Task], event: Event) -> bool:
         specs = [tasks.spec_of(tx, task.id) for task in latest]
     except UserError:
         return False  # that task fails when it starts
-    data = joined(specs[0].data, event.text)
+    data = joined(specs[0].input.data, event.text)
     if isinstance(job.schedule, WatchSchedule):
         data = "\n".join(dict.fromkeys(data.split("\n")))
     if len(data.encode()) > most_bytes(job):
         return False
     for spec in specs:
-        merged = {"events": spec.events + event.count, "echoes": min(spec.echoes, event.echoes)}
-        tasks.save_spec(tx, replace(spec, data=data or None, **merged))
+        events, echoes = spec.input.events + event.count, min(spec.input.echoes, event.echoes)
+        tasks.save_spec(tx, replace(spec, input=replace(spec.input, data=data or None, events=events, echoes=echoes)))
     return True
 
 
@@ -146,18 +146,12 @@ def run_ended(tx: Tx, settings: Settings, job: Job, task: Task, verdict: Outcome
     """Queue the jobs that follow. A run that a person cancelled, or that its own gate passed over, has no result."""
     if verdict.reason in QUIET_SKIPS or (verdict.status == "cancelled" and not verdict.is_failure):
         return
+    spec = tasks.readable_spec(tx, task.id) if task.origin == "event" else None
+    echoes = spec.input.echoes if spec else 0
     wanted = ("any", "ok" if verdict.status == "succeeded" else "error")
     for each in jobs.followers(tx, job.id):
         if each.job.enabled and isinstance(each.job.schedule, AfterSchedule) and each.job.schedule.status in wanted:
-            echoes = spec.echoes if task.is_for_events and (spec := readable_spec(tx, task.id)) else 0
             fire(tx, settings, each, Event(_result(tx, job, task, verdict), echoes=echoes), now)
-
-
-def readable_spec(tx: Tx, task_id: str) -> RunSpec | None:
-    try:
-        return tasks.spec_of(tx, task_id)
-    except UserError:
-        return None
 
 
 def _result(tx: Tx, job: Job, task: Task, verdict: Outcome) -> str:

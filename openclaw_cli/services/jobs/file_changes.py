@@ -52,7 +52,7 @@ def suspects(tx: Tx, job_id: str) -> list[Suspect]:
     for each in chain:
         chain += (stored.job.id for stored in jobs.followers(tx, each) if stored.job.id not in chain)
         for task in tasks.last_started(tx, each, _RUNS_LOOKED_AT):
-            if task.started_at and (spec := events.readable_spec(tx, task.id)) and can_write(spec):
+            if task.started_at and (spec := tasks.readable_spec(tx, task.id)) and can_write(spec):
                 found.append(Suspect(spec, task.started_at, task.ended_at or math.inf))
     return found
 

@@ -9,10 +9,9 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain.jobs import Job, JobState
-from openclaw_cli.domain.runs import OUTPUT_MAX_BYTES, Outcome, RunSpec
+from openclaw_cli.domain.runs import OUTPUT_MAX_BYTES, Outcome
 from openclaw_cli.domain.tasks import QUIET_SKIPS, Task
 from openclaw_cli.domain.text import clip, joined, printable, short_id
-from openclaw_cli.errors import UserError
 from openclaw_cli.services.delivery import outbox
 from openclaw_cli.store import tasks
 from openclaw_cli.store.database import Tx
@@ -20,42 +19,26 @@ from openclaw_cli.store.database import Tx
 _QUOTED_CHARS = 2_000
 
 
-def keep_gate(tx: Tx, task_id: str, output: str) -> None:
-    """A worker's word of it may come twice."""
-    if (spec := _spec(tx, task_id)) and spec.gate != "passed":
-        tasks.save_spec(
-            tx, replace(spec, gate="passed", data=joined(spec.data, output.strip() and output) or spec.data)
-        )
-
-
-def _spec(tx: Tx, task_id: str | None) -> RunSpec | None:
-    try:
-        return tasks.spec_of(tx, task_id) if task_id and tasks.get(tx, task_id) else None
-    except UserError:
-        return None  # the task has failed with that as its error
-
-
-def events_of(tx: Tx, task: Task) -> int | None:
-    return spec.events or None if (spec := _spec(tx, task.id)) else None
-
-
 def stopped_at_gate(tx: Tx, task: Task) -> bool:
     """Whether --when let none of this run's failed attempts through, in any of its projects."""
     failed = (each for each in tasks.of_request(tx, task) if each.status != "succeeded")
-    return all((spec := _spec(tx, each.id)) and spec.when and not spec.gate for each in failed)
+    return all(
+        (spec := tasks.readable_spec(tx, each.id)) and spec.stages.when and not spec.input.gate for each in failed
+    )
 
 
-def hand_over(tx: Tx, job: Job, task: Task, heir: Task, now: int) -> None:
+def hand_over(tx: Tx, job: Job, task: Task, replacement: Task, now: int) -> None:
     """Give what the gate told a replaced run to the queued run that takes its place."""
-    old, new = _spec(tx, task.id), _spec(tx, heir.id)
-    if not (old and old.gate):
+    old, new = tasks.readable_spec(tx, task.id), tasks.readable_spec(tx, replacement.id)
+    if not (old and old.input.gate):
         return
-    data = joined(old.data, new.data if new else None)
+    data = joined(old.input.data, new.input.data if new else None)
     # The limit is for a job whose every run is replaced, where the input would grow for ever.
     if new and len(data) <= OUTPUT_MAX_BYTES:
-        tasks.save_spec(tx, replace(new, gate=new.gate or "inherited", data=data or None))
+        passed_on = replace(new.input, gate=new.input.gate or "inherited", data=data or None)
+        tasks.save_spec(tx, replace(new, input=passed_on))
     else:
-        _report(tx, job, task, old.data, "A newer run replaced it, and its input is too long to pass on.", now)
+        _report(tx, job, task, old.input.data, "A newer run replaced it, and its input is too long to pass on.", now)
 
 
 def report_unhandled(
@@ -66,10 +49,10 @@ def report_unhandled(
     `alerted` says that a failure alert has just gone out for this run.
     """
     went_wrong = outcome.is_failure or (outcome.status == "skipped" and outcome.reason not in QUIET_SKIPS)
-    if not went_wrong or job.failure_alert is False or not (spec := _spec(tx, task.id)):
+    if not went_wrong or job.failure_alert is False or not (spec := tasks.readable_spec(tx, task.id)):
         return replace(state, unhandled_gate=None) if state.unhandled_gate else state
-    data = settings.redact(printable(spec.data or ""))
-    if spec.gate and task.slot is not None:
+    data = settings.redact(printable(spec.input.data or ""))
+    if spec.input.gate and task.slot is not None:
         # A gate that reports a state, and not a change, says the same at every slot.
         digest = sha256(data.encode()).hexdigest()[:16]
         owed = digest != state.unhandled_gate and (bool(data) or not alerted)

@@ -43,7 +43,7 @@ def belongs_to_agent(settings: Settings, spec: RunSpec, job: Job) -> bool:
 
 def is_private(tx: Tx, settings: Settings, spec: RunSpec, job: Job) -> bool:
     """A turn in a group chat is shown only the jobs that deliver to that group."""
-    if not spec.group:
+    if not spec.audience.group:
         return False
     group = task_results.own_targets(tx, settings, spec)[0]
     return all((each.channel, each.to) != (group.channel, group.to) for each in job_targets(tx, settings, job))
@@ -118,7 +118,7 @@ def _beyond(settings: Settings, spec: RunSpec, job: Job, commands: bool, *, is_f
     key = None if session == "isolated" else session_keys.full_key(spec.agent_id, session)
     if key and key != spec.session_key and not (spec.reads_history and session_keys.agent_of(key) == spec.agent_id):
         yield "--session"
-    if spec.group and key != spec.group:
+    if spec.audience.group and key != spec.audience.group:
         yield "it reads the private workspace"
 
 

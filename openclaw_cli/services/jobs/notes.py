@@ -25,9 +25,10 @@ def _scope(job: Job, project: str | None) -> str:
 def with_recall(tx: Tx, job: Job, task: Task, spec: RunSpec) -> RunSpec:
     if spec.trigger not in ("cron", "flow"):
         return spec
-    stored = notes.get(tx, job.id, _scope(job, spec.project))
+    stored = notes.get(tx, job.id, _scope(job, spec.place.project))
     is_own_turn = task.job_id == job.id and not task.step_id
-    return replace(spec, recall=Recall(stored.content or "", stored.revision, is_own_turn, job.pacing, task.is_manual))
+    recall = Recall(stored.content or "", stored.revision, is_own_turn, job.pacing, task.origin == "manual")
+    return replace(spec, input=replace(spec.input, recall=recall))
 
 
 def keep(tx: Tx, task: Task, outcome: Outcome, now: int) -> Outcome:

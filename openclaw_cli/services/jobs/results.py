@@ -1,5 +1,6 @@
 """A job's finished run as a history entry, and as a message to the job's targets."""
 
+from functools import partial
 from typing import Any
 
 from msgspec.structs import asdict, replace
@@ -10,12 +11,12 @@ from openclaw_cli.domain.jobs import AgentTurn, Command, Job, JobState, RunStatu
 from openclaw_cli.domain.runs import Outcome, WorktreeResult
 from openclaw_cli.domain.targets import INBOX, Target
 from openclaw_cli.domain.tasks import Task
-from openclaw_cli.domain.warnings import with_warnings
 from openclaw_cli.services.delivery import outbox
 from openclaw_cli.services.delivery.outbox import Message, PostResult
 from openclaw_cli.services.delivery.targets import job_targets
 from openclaw_cli.services.jobs.views import job_json
-from openclaw_cli.store import deliveries, inbox, sessions
+from openclaw_cli.services.tasks.results import result_message, result_text
+from openclaw_cli.store import deliveries, inbox, sessions, tasks
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.history import Entry
 
@@ -25,10 +26,9 @@ def run_status(outcome: Outcome) -> RunStatus:
 
 
 def history_entry(tx: Tx, job: Job, task: Task, outcome: Outcome, next_run: int | None, now: int) -> Entry:
-    status, started, used = run_status(outcome), task.started_at or now, outcome.usage
-    key = task.session_key
-    session = sessions.get(tx, key) if key else None
-    return Entry(
+    status, started = run_status(outcome), task.started_at or now
+    spec = tasks.readable_spec(tx, task.id) if task.origin == "event" else None
+    entry = Entry(
         ts=now,
         job_id=job.id,
         job_name=job.name,
@@ -38,16 +38,33 @@ def history_entry(tx: Tx, job: Job, task: Task, outcome: Outcome, next_run: int 
         error_reason=outcome.reason if status == "error" else None,
         reason=outcome.reason if status == "skipped" else None,
         slots=1 if status == "skipped" and task.slot is not None else None,
+        events=spec.input.events or None if spec else None,
         summary=outcome.summary or None,
         warnings=outcome.warnings,
         diagnostics=_diagnostics(outcome, now),
-        run_id=task.root if task.is_manual else None,
+        run_id=task.root if task.origin == "manual" else None,
         task_id=task.id,
         attempt=task.attempt,
         scheduled_at_ms=task.created_at if task.slot is None else task.slot,
         run_at_ms=started,
         duration_ms=max(now - started, 0),
         next_run_at_ms=next_run or (task.slot if job.is_one_shot else None),  # as OpenClaw has it
+        project=task.project or None,
+        check=outcome.check,
+        worker=outcome.worker,
+        flow_id=task.flow_id,
+        delivery_status="not-requested",
+    )
+    return _with_changes(_with_turn(tx, entry, task, outcome), outcome)
+
+
+def _with_turn(tx: Tx, entry: Entry, task: Task, outcome: Outcome) -> Entry:
+    key, used = task.session_key, outcome.usage
+    if not (key or used):
+        return entry
+    session = sessions.get(tx, key) if key else None
+    return replace(
+        entry,
         model=outcome.model,
         provider=outcome.provider,
         usage={**asdict(used), "total_tokens": used.total_tokens} if used else None,
@@ -55,17 +72,15 @@ def history_entry(tx: Tx, job: Job, task: Task, outcome: Outcome, next_run: int 
         attempts=outcome.attempts,
         session_id=key and (session.id if session else task.id),
         session_key=key,
-        project=task.project or None,
-        worktree=outcome.worktree.path if outcome.worktree else None,
-        changes=held.changes or None if (held := _holder(outcome)) else None,
-        check=outcome.check,
-        branch=outcome.commit.branch if outcome.commit else None,
-        commit=outcome.commit.id if outcome.commit else None,
-        pull_request=outcome.commit.pull_request or None if outcome.commit else None,
-        worker=outcome.worker,
-        flow_id=task.flow_id,
-        delivery_status="not-requested",
     )
+
+
+def _with_changes(entry: Entry, outcome: Outcome) -> Entry:
+    if outcome.worktree and outcome.worktree_to_review:
+        entry = replace(entry, worktree=outcome.worktree.path, changes=outcome.worktree_to_review.changes or None)
+    if commit := outcome.commit:
+        entry = replace(entry, branch=commit.branch, commit=commit.id, pull_request=commit.pull_request or None)
+    return entry
 
 
 def _diagnostics(outcome: Outcome, now: int) -> dict[str, Any] | None:
@@ -80,81 +95,72 @@ def _diagnostics(outcome: Outcome, now: int) -> dict[str, Any] | None:
     return {"summary": entries[0]["message"], "entries": entries} if entries else None
 
 
-def _holder(outcome: Outcome) -> WorktreeResult | None:
-    """The worktree in which the run's changes are to be reviewed."""
-    return outcome.worktree and (outcome.worktree.repeats or outcome.worktree)
-
-
-def _text(task: Task, outcome: Outcome, said: str) -> str:
-    """A reply such as "Bumped six." does not say where, so a run that changed a project adds the facts."""
-    held = _holder(outcome)
-    if said and held and held.changes:
-        name, commit = held.path.rpartition("/")[2], outcome.commit
-        earlier = ", as an earlier run left it"
-        facts = {
-            "Job": task.label,
-            "Repository": task.project,
-            "Branch": commit and f"{commit.branch} ({commit.id[:12]}){'' if commit.is_new else earlier}",
-            "Check": outcome.check and outcome.check.shown,
-            "Changes": held.changes,
-            "Worktree": name if held is outcome.worktree else f"{name}{earlier}",
-            "Pull request": commit and commit.pull_request,
-        }
-        said = f"{said.rstrip()}\n\n" + ("\n".join(f"{key}: {value}" for key, value in facts.items() if value))
-    return with_warnings(said, outcome.warnings)
-
-
-def result_message(task: Task, outcome: Outcome) -> Message:
-    title = f"{task.label} ({task.project.rpartition('/')[2]})" if task.project else task.label
-    text = _text(task, outcome, outcome.summary)
-    return Message(
-        "result", title, text, task.agent_id, task.job_id, task.id, project=task.project or None,
-        worktree=outcome.worktree, markdown_chars=len(outcome.summary.rstrip()) if outcome.markdown else 0,
-        files=outcome.files,
-    )  # fmt: skip
-
-
 def deliver(
     tx: Tx, settings: Settings, job: Job, state: JobState, task: Task, outcome: Outcome, entry: Entry, now: int
 ) -> PostResult:
-    """A webhook is sent every run. A chat is sent only a successful run with output; alerts report failures."""
-    held = _holder(outcome)
-    # A repeated change gets an item only if the earlier worktree has none open, as after an attempt that was retried.
-    is_listed = held and held is not outcome.worktree and held.path.rpartition("/")[2] in inbox.open_worktrees(tx)
-    changed = bool(held and held.changes and not is_listed)
+    """Send a run's result. A webhook gets every run, and a chat only a success with output. Alerts report failures."""
+    to_review = _new_changes(tx, outcome)
+    mode = job.delivery.mode if job.delivery else "none"
+    if not (to_review or job.deliver_to or mode != "none"):
+        return PostResult("not_requested")
     if outcome.commit and outcome.commit.is_new and not outcome.summary:
         outcome = replace(outcome, summary="The changes are committed.")
-    announces = bool(job.delivery and job.delivery.mode == "announce")
-    if not (changed or job.deliver_to or (job.delivery and job.delivery.mode != "none")):
-        return PostResult("not_requested")
-    has_output = outcome.status == "succeeded" and bool(outcome.summary)
-    message = replace(result_message(task, outcome), best_effort=bool(job.delivery and job.delivery.best_effort))
-    if not has_output:
-        text = _text(task, outcome, outcome.error or outcome.summary or "Nothing to report.")
-        message = replace(message, text=text, markdown_chars=0, files=())
-    if changed:
-        message = replace(message, worktree=held)
-    message = replace(message, body=_webhook_body(job, state, entry))
-    told = _already_sent(tx, task, message) if has_output and isinstance(job.payload, AgentTurn) else {}
-
-    def wanted() -> list[Target]:
-        targets = [each for each in job_targets(tx, settings, job) if has_output or each.channel == "webhook"]
-        if not told:
-            return targets
-        from openclaw_cli.channels.registry import resolve_target
-
-        return [each for each in targets if resolve_target(settings, each) not in told]
-
-    posted = outbox.post_to(tx, settings, message, wanted, now)
-    if not posted.in_inbox and changed:
+    message = replace(_message(job, task, outcome, to_review), body=_webhook_body(job, state, entry))
+    if outcome.status == "succeeded" and outcome.summary:
+        posted = _post_output(tx, settings, job, task, message, now)
+    else:
+        posted = outbox.post_to(tx, settings, message, partial(_webhooks, tx, settings, job), now)
+        if mode == "announce":
+            posted = _keep_quiet_turn(tx, job, outcome, message, posted, now)
+    if to_review and not posted.in_inbox:
         outbox.to_inbox(tx, message, now)
-    elif announces and outcome.status == "succeeded" and not has_output and isinstance(job.payload, AgentTurn):
+    return posted
+
+
+def _new_changes(tx: Tx, outcome: Outcome) -> WorktreeResult | None:
+    """The worktree that needs an inbox item. A repeated change needs none while the earlier run's item is open."""
+    worktree = outcome.worktree_to_review
+    if not (worktree and worktree.changes):
+        return None
+    is_listed = worktree is not outcome.worktree and worktree.name in inbox.open_worktrees(tx)
+    return None if is_listed else worktree
+
+
+def _message(job: Job, task: Task, outcome: Outcome, to_review: WorktreeResult | None) -> Message:
+    message = replace(result_message(task, outcome), best_effort=bool(job.delivery and job.delivery.best_effort))
+    if outcome.status != "succeeded" or not outcome.summary:
+        text = result_text(task, outcome, outcome.error or outcome.summary or "Nothing to report.")
+        message = replace(message, text=text, markdown_chars=0, files=())
+    return replace(message, worktree=to_review) if to_review else message
+
+
+def _webhooks(tx: Tx, settings: Settings, job: Job) -> list[Target]:
+    return [each for each in job_targets(tx, settings, job) if each.channel == "webhook"]
+
+
+def _post_output(tx: Tx, settings: Settings, job: Job, task: Task, message: Message, now: int) -> PostResult:
+    """Send the message to each of the job's targets that its model has not sent it to already."""
+    told = _already_sent(tx, task, message) if isinstance(job.payload, AgentTurn) else {}
+    if not told:
+        return outbox.post_to(tx, settings, message, partial(job_targets, tx, settings, job), now)
+    from openclaw_cli.channels.registry import resolve_target
+
+    def untold() -> list[Target]:
+        return [each for each in job_targets(tx, settings, job) if resolve_target(settings, each) not in told]
+
+    posted = outbox.post_to(tx, settings, message, untold, now)
+    if posted.status not in ("not_requested", "delivered"):
+        return posted
+    worst = min(told.values(), key=lambda each: each.status == "delivered")
+    return replace(worst, in_inbox=posted.in_inbox)
+
+
+def _keep_quiet_turn(tx: Tx, job: Job, outcome: Outcome, message: Message, posted: PostResult, now: int) -> PostResult:
+    """For a job that announces and had nothing to announce. A turn's silence is kept in the inbox's archive."""
+    has_changes = message.worktree and message.worktree.changes
+    if outcome.status == "succeeded" and isinstance(job.payload, AgentTurn) and not has_changes:
         outbox.to_inbox(tx, message, now, archived=True)
-    if told and posted.status in ("not_requested", "delivered"):
-        return min(told.values(), key=lambda each: each.status == "delivered")
-    return (
-        PostResult("nothing_to_send") if announces and not has_output and posted.status == "not_requested" else posted
-    )
+    return PostResult("nothing_to_send") if posted.status == "not_requested" else posted
 
 
 def _already_sent(tx: Tx, task: Task, message: Message) -> dict[Target, PostResult]:

@@ -102,8 +102,8 @@ def check_flow(settings: Settings, definition: FlowDefinition, owner: Job | RunS
 def _check_flow_project(definition: FlowDefinition, owner: Job | RunSpec | None) -> None:
     if isinstance(owner, Job) and owner.projects:
         has_worktree = owner.wants_worktree
-    elif isinstance(owner, RunSpec) and owner.project:
-        has_worktree = bool(owner.worktree)
+    elif isinstance(owner, RunSpec) and owner.place.project:
+        has_worktree = bool(owner.place.worktree)
     else:
         has_worktree = bool(definition.project and not definition.in_place)
     if not has_worktree and (definition.base or definition.setup):
@@ -120,7 +120,8 @@ def _check_flow_project(definition: FlowDefinition, owner: Job | RunSpec | None)
 
 
 def _step_rights(settings: Settings, step: Step, owner: Job | RunSpec | None) -> Rights:
-    return settings.rights_for(step.agent_id or (owner.agent_id if owner else None), owner or Grants(), step)
+    inherited = owner.grants if isinstance(owner, RunSpec) else owner or Grants()
+    return settings.rights_for(step.agent_id or (owner.agent_id if owner else None), inherited, step)
 
 
 def _step_mcp_warnings(settings: Settings, step: Step, owner: Job | RunSpec | None) -> list[str]:

@@ -1,5 +1,6 @@
 """A task's life: admitted, started, and ended by the one finishing transaction."""
 
+from functools import cache
 from typing import Literal
 
 import msgspec
@@ -7,20 +8,20 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain.durations import format_duration
-from openclaw_cli.domain.jobs import AgentTurn, FlowFile
+from openclaw_cli.domain.jobs import FlowFile
+from openclaw_cli.domain.origins import OriginKind
 from openclaw_cli.domain.replies import is_silent, strip_tokens
 from openclaw_cli.domain.runs import Outcome, RunSpec
 from openclaw_cli.domain.tasks import CHAT_SEATS, QUIET_SKIPS, Task, admit, terminal_status
-from openclaw_cli.domain.text import clip, one_line, short_id
+from openclaw_cli.domain.text import clip, joined, one_line, short_id
 from openclaw_cli.errors import UserError
-from openclaw_cli.services import flows, turns
+from openclaw_cli.services import turns
 from openclaw_cli.services.delivery import outbox
 from openclaw_cli.services.hooks import events as hook_events
-from openclaw_cli.services.jobs import budgets, finish, notes
+from openclaw_cli.services.plugins import Finished, plugins
 from openclaw_cli.services.tasks import results as task_results
 from openclaw_cli.services.tasks.views import task_json
-from openclaw_cli.store import flows as stored_flows
-from openclaw_cli.store import hooks, inbox, jobs, sessions, tasks, worktrees
+from openclaw_cli.store import hooks, inbox, sessions, tasks, worktrees
 from openclaw_cli.store.database import Tx, is_store_fault, savepoint
 from openclaw_cli.store.rows import to_json
 
@@ -49,8 +50,7 @@ def admissible(tx: Tx, settings: Settings, owner: str, now: int, root: str | Non
         if lane not in waiting:
             continue
         free = total - sum(task.owner == owner and task.lane == lane for task in running)
-        admitted += admit(tasks.ready(tx, lane, now, root), running, free, leased)
-        leased += [task.session_key for task in admitted if task.session_key]  # two lanes may want one session
+        admitted += admit(tasks.ready(tx, lane, now, root), [*running, *admitted], free, leased)
     return admitted
 
 
@@ -69,58 +69,65 @@ def start_admitted(tx: Tx, settings: Settings, owner: str, now: int, root: str |
 
 
 def prepare(tx: Tx, settings: Settings, task: Task, now: int) -> RunSpec | None:
-    """A queued task's spec with today's budget in it. None if the task had to be ended instead."""
+    """A queued task's spec, as the features have completed it. None if the task had to be ended instead."""
     try:
         spec = tasks.spec_of(tx, task.id)
     except UserError as error:
         finish_if_running(tx, settings, task.id, Outcome("failed", error=error.cause), now)
         return None
-    if not (isinstance(spec.payload, AgentTurn) or spec.session_key) or not (job := jobs.definition(tx, spec.job_id)):
-        return spec
-    if problem := budgets.exhausted(tx, job, now):
-        finish_if_running(tx, settings, task.id, Outcome("skipped", error=problem, reason="budget"), now)
-        return None
-    return notes.with_recall(tx, job, task, budgets.with_what_is_left(tx, job, spec, now))
+    for plugin in plugins():
+        prepared = plugin.prepare(tx, task, spec, now)
+        if isinstance(prepared, Outcome):
+            finish_if_running(tx, settings, task.id, prepared, now)
+            return None
+        spec = prepared
+    return spec
 
 
 def start(tx: Tx, settings: Settings, task: Task, owner: str, now: int) -> Started | None:
     if not (spec := prepare(tx, settings, task, now)):
         return None
     turns.begin(tx, spec, owner, now)
-    if spec.worktree and spec.project and not spec.depth and not isinstance(spec.payload, FlowFile):
+    if spec.place.worktree and spec.place.project and not spec.depth and not isinstance(spec.payload, FlowFile):
         _enter_worktree(tx, task, spec, now)
     return Started(mark_running(tx, settings, task, now, owner=owner), spec)
 
 
 def _enter_worktree(tx: Tx, task: Task, spec: RunSpec, now: int) -> None:
-    """A follow-up or a flow's later step leaves the worktree with the run that it was made for."""
-    assert spec.worktree and spec.project
+    """Record the worktree's use. After a follow-up or a later step, it still belongs to the run it was made for."""
+    assert spec.place.worktree and spec.place.project
     flow_task = task.parent_id if task.step_id else None
-    if not task.job_id and (row := worktrees.get(tx, spec.worktree)) and not row.state:
+    if not task.job_id and (row := worktrees.get(tx, spec.place.worktree)) and not row.state:
         row = replace(row, task_id=flow_task or row.task_id, session_key=spec.session_key or row.session_key)
         worktrees.save(tx, replace(row, used_at=now, holds_work=False, checked_at=None))
         return
-    run_id, persistent = flow_task or task.id, not spec.worktree_owner
-    row = worktrees.Worktree(spec.worktree, spec.project, task.label, spec.job_id, run_id, persistent, now)
+    run_id, persistent = flow_task or task.id, not spec.place.worktree_owner
+    row = worktrees.Worktree(spec.place.worktree, spec.place.project, task.label, spec.job_id, run_id, persistent, now)
     worktrees.save(tx, replace(row, session_key=spec.session_key))
 
 
 def mark_running(
     tx: Tx, settings: Settings, task: Task, now: int, *, owner: str | None = None, worker: str | None = None
 ) -> Task:
-    """A local task has an owner and a remote one a worker."""
+    """Record that a task has started. A local one has an owner, and a remote one a worker."""
     started_at = max(now, task.created_at)  # whatever the clock did
     tasks.update(tx, task.id, status="running", owner=owner, worker=worker, started_at=started_at)
     task = replace(task, status="running", owner=owner, worker=worker, started_at=started_at)
     tx.hook_chain = task.hook_chain
-    if task.flow_id:
-        flows.step_started(tx, task.flow_id, task.step_id, now)
-    if task.attempt == 1 and (job := jobs.definition(tx, task.job_id)):
-        finish.ping(tx, job, task, None, now)
+    for plugin in plugins():
+        plugin.started(tx, task, now)
     if task.notify == "state_changes":
         task_results.notify(tx, settings, task, now)
     tx.log("task.started", f"Task {short_id(task.id)} started: {task.label}", taskId=task.id, jobId=task.job_id)
     return task
+
+
+def keep_gate(tx: Tx, task_id: str, output: str) -> None:
+    """Save the gate's output on the task. Safe to repeat, since a worker may report it twice."""
+    spec = tasks.readable_spec(tx, task_id)
+    if spec and spec.input.gate != "passed":
+        data = joined(spec.input.data, output) if output.strip() else spec.input.data
+        tasks.save_spec(tx, replace(spec, input=replace(spec.input, gate="passed", data=data)))
 
 
 def finish_if_running(tx: Tx, settings: Settings, task_id: str, outcome: Outcome, now: int) -> bool:
@@ -128,7 +135,27 @@ def finish_if_running(tx: Tx, settings: Settings, task_id: str, outcome: Outcome
     task = tasks.get(tx, task_id)
     if not (task and task.is_active):
         return False
-    outcome = notes.keep(tx, task, _presentable(task, outcome), now)
+    outcome = _sanitized(task, outcome)
+    for plugin in plugins():
+        outcome = plugin.ending(tx, task, outcome, now)
+    task = _write_ending(tx, settings, task, outcome, now)
+    tx.hook_chain = task.hook_chain
+    tx.wake("dispatch")
+    _log_ending(tx, task, outcome)
+    try:
+        with savepoint(tx):
+            _consequences(tx, settings, task, outcome, now)
+    except Exception as error:
+        # One damaged row must not keep a task running for ever, or lose what it said.
+        if is_store_fault(error):
+            raise
+        sessions.release(tx, task.id)
+        text = f"The task {task.status}, but the rest could not be recorded ({error!r}).\n\n{outcome.summary}"
+        outbox.alert(tx, f"Not recorded: {task.label}", settings.redact(text), now, task_id=task.id)
+    return True
+
+
+def _write_ending(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: int) -> Task:
     status, ended_at = terminal_status(outcome), max(now, task.started_at or task.created_at)
     ending = {
         "status": status,
@@ -142,10 +169,11 @@ def finish_if_running(tx: Tx, settings: Settings, task_id: str, outcome: Outcome
         "worker": outcome.worker or task.worker or None,
     }
     tasks.update(tx, task.id, **ending)
-    task = replace(task, **ending)
-    tx.hook_chain = task.hook_chain
-    tx.wake("dispatch")
-    took_ms = max(0, ended_at - task.started_at) if task.started_at else 0
+    return replace(task, **ending)
+
+
+def _log_ending(tx: Tx, task: Task, outcome: Outcome) -> None:
+    took_ms = task.ended_at - task.started_at if task.ended_at and task.started_at else 0
     took = format_duration(took_ms) if took_ms else "0ms"
     said = f": {one_line(outcome.error, 300)}" if outcome.error else ""
     tx.log(
@@ -157,20 +185,9 @@ def finish_if_running(tx: Tx, settings: Settings, task_id: str, outcome: Outcome
         reason=outcome.reason,
         durationMs=took_ms,
     )
-    try:
-        with savepoint(tx):
-            _consequences(tx, settings, task, outcome, now)
-    except Exception as error:
-        # One damaged row must not keep a task running for ever, or lose what it said.
-        if is_store_fault(error):
-            raise
-        sessions.release(tx, task.id)
-        text = f"The task {status}, but the rest could not be recorded ({error!r}).\n\n{outcome.summary}"
-        outbox.alert(tx, f"Not recorded: {task.label}", settings.redact(text), now, task_id=task.id)
-    return True
 
 
-def _presentable(task: Task, outcome: Outcome) -> Outcome:
+def _sanitized(task: Task, outcome: Outcome) -> Outcome:
     """Take the quiet tokens off the reply. Every result passes here before it is stored or delivered."""
     if outcome.status == "cancelled" and task.cancel_reason:
         outcome = replace(outcome, error=task.cancel_reason, reason="cancelled")
@@ -187,30 +204,25 @@ def _consequences(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now:
     if outcome.worktree:
         tx.wake("worktrees")
         if not (task.job_id or task.step_id):
-            inbox.revise_changes(tx, outcome.worktree.path.rpartition("/")[2], outcome.worktree.changes)
-    if outcome.commit and outcome.commit.push:
-        from openclaw_cli.services import pull_requests
-
-        outcome = pull_requests.propose(tx, settings, task.id, outcome, now)
-    if task.flow_id and task.step_id:
-        flows.step_ended(tx, task, outcome, now)
-        advance_flow(tx, settings, task.flow_id, now)
-    else:
-        record = finish.record_run if task.job_id else task_results.report_result
-        posted = record(tx, settings, task, outcome, now)
-        if posted.status in ("pending", "not_set_up"):
-            task = replace(task, delivery=posted.status)
-            tasks.update(tx, task.id, delivery=task.delivery)
+            inbox.revise_changes(tx, outcome.worktree.name, outcome.worktree.changes)
+    for plugin in plugins():
+        outcome = plugin.ended(tx, settings, task, outcome, now)
+    delivery = origin_handlers()[task.origin](tx, settings, task, outcome, now)
+    if delivery in ("pending", "not_set_up"):
+        task = replace(task, delivery=delivery)
+        tasks.update(tx, task.id, delivery=delivery)
     if task.notify != "silent":
         task_results.notify(tx, settings, task, now)
     if hooks.enabled(tx):
         hook_events.emit(tx, "task:finished", task_json(task), now, task.session_key)
 
 
-def advance_flow(tx: Tx, settings: Settings, flow_id: str, now: int) -> None:
-    """Move a flow on. When it stops, so does the job's task that stands for it."""
-    flow = stored_flows.get(tx, flow_id)
-    if not flow or flow.ended_at or not (outcome := flows.advance(tx, settings, flow, now)):
-        return
-    if not (flow.task_id and finish_if_running(tx, settings, flow.task_id, outcome, now)):
-        flows.report(tx, flow, outcome, now)
+@cache
+def origin_handlers() -> dict[OriginKind, Finished]:
+    """The handler that finishes the tasks of each origin. The ledger has those that belong to no feature."""
+    handlers: dict[OriginKind, Finished] = dict.fromkeys(
+        ("direct", "approved", "subagent", "follow-up"), task_results.report_result
+    )
+    for plugin in plugins():
+        handlers |= plugin.origins
+    return handlers

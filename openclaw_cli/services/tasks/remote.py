@@ -9,13 +9,11 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain.runs import Outcome, RunSpec
 from openclaw_cli.domain.tasks import Task
-from openclaw_cli.errors import UserError
 from openclaw_cli.execution.temporal.wire import KIB, MAX_SPEC_BYTES, Progress, Report, pack
 from openclaw_cli.services import turns
 from openclaw_cli.services.delivery import outbox
-from openclaw_cli.services.jobs import inputs
-from openclaw_cli.services.jobs import results as job_results
 from openclaw_cli.services.tasks import large_results, lifecycle
+from openclaw_cli.services.tasks.results import result_message
 from openclaw_cli.store import sessions, switches, tasks
 from openclaw_cli.store.database import Tx
 
@@ -29,11 +27,9 @@ def active(tx: Tx) -> list[Task]:
 
 
 def queue_of(tx: Tx, task_id: str) -> str:
-    """Empty for a corrupt row."""
-    try:
-        return tasks.spec_of(tx, task_id).queue or ""
-    except UserError:
-        return ""
+    """The queue that a task waits for. Empty for a corrupt row."""
+    spec = tasks.readable_spec(tx, task_id)
+    return (spec and spec.place.queue) or ""
 
 
 def say_why_waiting(tx: Tx, queue: str, problem: str | None) -> None:
@@ -98,7 +94,7 @@ def note_progress(tx: Tx, settings: Settings, task_id: str, progress: Progress, 
             turns.begin(tx, tasks.spec_of(tx, task_id), None, at)
         lifecycle.mark_running(tx, settings, task, at, worker=progress.worker)
     if progress.gate is not None:
-        inputs.keep_gate(tx, task_id, progress.gate)
+        lifecycle.keep_gate(tx, task_id, progress.gate)
     if progress.log:
         stored = sum(len(text) for _, text in tasks.log_since(tx, task_id, 0))
         if fresh := progress.log[max(stored - progress.offset, 0) :]:
@@ -117,6 +113,6 @@ def finish(tx: Tx, settings: Settings, task_id: str, report: Report, at: int) ->
     if worktree := report.outcome.worktree:
         # It is on another machine, so `worktrees` here cannot show it and the inbox has to say where it is.
         kept = f"The worktree is kept on the worker {task.worker} at {worktree.path}. {worktree.changes}".strip()
-        outbox.to_inbox(tx, job_results.result_message(task, replace(outcome, summary=kept)), at)
+        outbox.to_inbox(tx, result_message(task, replace(outcome, summary=kept)), at)
         outcome = replace(outcome, notes=(*outcome.notes, kept))
     lifecycle.finish_if_running(tx, settings, task_id, outcome, at)

@@ -8,6 +8,7 @@ from rich.cells import cell_len
 from openclaw_cli.domain.ids import new_id
 from openclaw_cli.domain.jobs import Command
 from openclaw_cli.services.tasks.enqueue import enqueue
+from openclaw_cli.store import tasks
 from tests.store import test_plans
 from tests.support.cli import OPENCLAW
 from tests.support.runs import make_spec
@@ -19,7 +20,7 @@ def fill(paths, count, label="task", runtime="cron"):
     with world.store.write() as tx:
         for number in range(count):
             spec = make_spec(Command(("true",)), id=new_id(), label=f"{label} {number}")
-            enqueue(tx, world.settings, spec, runtime, world.now)
+            tasks.update(tx, enqueue(tx, world.settings, spec, "direct", world.now).id, runtime=runtime)
 
 
 @pytest.mark.parametrize("count", [0, 1, 500, 1001])

@@ -8,7 +8,7 @@ import pytest
 from acp import schema
 
 from openclaw_cli.domain.jobs import AgentTurn
-from openclaw_cli.domain.runs import Usage
+from openclaw_cli.domain.runs import Budget, Usage
 from openclaw_cli.execution.acp.client import counted
 from openclaw_cli.execution.acp.permissions import Permissions, ToolRequest
 from openclaw_cli.execution.acp.turn import converse_over_acp
@@ -105,7 +105,7 @@ def test_a_crash_is_noticed_although_a_grandchild_holds_the_pipes(coder):
     ("steps", "fields", "reason", "words"),
     [
         ([["say", "No."], ["stop", "refusal"]], {}, "acp", "refusal"),
-        ([["cost", 2], ["wait"]], {"cost_budget_usd": 1.0}, "budget", "--daily-cost"),
+        ([["cost", 2], ["wait"]], {"budget": Budget(cost_usd=1.0)}, "budget", "--daily-cost"),
         ([], {"command": [*AGENT, "--signed-out"]}, "auth", "acp.agents.coder.env"),
         ([], {"command": ["no-such-agent"]}, "setup", "Cannot start no-such-agent"),
         ([], {"command": ["sh", "-c", "echo Usage: sh"]}, "acp", "exited with code 0"),

@@ -11,6 +11,7 @@ from openclaw_cli.domain.flows import FlowDefinition, Step
 from openclaw_cli.domain.jobs import Command, Delivery, FailureAlert
 from openclaw_cli.domain.runs import CANCELLED, Outcome
 from openclaw_cli.domain.warnings import RunWarning
+from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.host.process import locks
 from openclaw_cli.services import receipts
 from openclaw_cli.services.delivery import notice_rules
@@ -20,7 +21,6 @@ from openclaw_cli.services.health.conditions import conditions
 from openclaw_cli.services.heartbeat import events
 from openclaw_cli.services.hooks import events as hook_events
 from openclaw_cli.services.jobs.resync import resync
-from openclaw_cli.services.tasks import control
 from openclaw_cli.store import deliveries, hooks, inbox, jobs, tasks
 from openclaw_cli.store.database import Store
 from tests.support.flows import start_flow, step
@@ -244,7 +244,7 @@ def test_a_flows_step_that_keeps_being_tried_again_makes_its_run_late(post):
     job = post.add("every 1d")
     (run,) = post.tick(DAY)
     definition = FlowDefinition("report", (Step("fetch", Command(("true",)), retries=5),))
-    post.write(control.start_flow, post.settings, definition, post.read(tasks.spec_of, run.id), post.now, run)
+    post.write(flow_control.start_flow, post.settings, definition, post.read(tasks.spec_of, run.id), post.now, run)
     post.run(0, FAILED)
     assert post.announce(last=True) == []
     post.run(HOUR, FAILED)

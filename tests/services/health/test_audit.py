@@ -30,7 +30,7 @@ def found(world):
 
 
 def queue(world, **fields):
-    return world.write(enqueue, world.settings, make_spec(Command(("true",)), **fields), "cli", world.now)
+    return world.write(enqueue, world.settings, make_spec(Command(("true",)), **fields), "direct", world.now)
 
 
 def test_a_failed_run_is_no_finding(world):

@@ -53,7 +53,7 @@ def test_pruning_goes_in_chunks_and_the_counts_follow(paths):
     world = World(paths)
     with world.store.write() as tx:
         for number in range(CHUNK + 2):
-            task = enqueue(tx, world.settings, make_spec(Command(("true",)), id=f"t{number}"), "cli", world.now)
+            task = enqueue(tx, world.settings, make_spec(Command(("true",)), id=f"t{number}"), "direct", world.now)
             if number:
                 tasks.update(tx, task.id, status="failed", ended_at=world.now, cleanup_after=world.now)
     assert [world.read(tasks.total, "cli", status) for status in ("queued", "failed", "lost")] == [1, CHUNK + 1, 0]

@@ -1,8 +1,8 @@
 import pytest
 
 from openclaw_cli.domain.durations import DAY, MINUTE
+from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.services.health import maintenance, of_flows
-from openclaw_cli.services.tasks import control
 from openclaw_cli.store import flows, tasks
 from tests.support.flows import fresh, start_flow, step
 from tests.support.world import World
@@ -40,7 +40,7 @@ def test_cancel_stuck(paths, owner):
     world = World(paths, owner=owner.id)
     flow = start_flow(world, step("a"))
     world.start()
-    world.write(control.cancel_flow, world.settings, flow, "No.", world.now)
+    world.write(flow_control.cancel_flow, world.settings, flow, "No.", world.now)
     assert found(world, 5 * MINUTE) == []
     assert found(world, 1) == ["cancel_stuck"]
 

@@ -68,7 +68,7 @@ class Patrolled(World):
 
     def occupy(self, agent_id="main", session_key=None):
         spec = RunSpec(f"work-{self.now}", "work", "user", agent_id, AgentTurn("Work."), session_key=session_key)
-        self.write(enqueue, self.settings, spec, "cli", self.now)
+        self.write(enqueue, self.settings, spec, "direct", self.now)
         return self.start()[0]
 
     def tell(self, text, wake=False, session=None):

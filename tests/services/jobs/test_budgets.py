@@ -33,4 +33,4 @@ def test_a_job_pays_for_its_subagents_and_each_run_is_told_what_is_left(paths):
     world.finish(parent)
     world.run(0, SPENT)
     [woken] = world.write(lifecycle.start_admitted, world.settings, world.owner, world.now)
-    assert woken.spec.token_budget == 40
+    assert woken.spec.budget.tokens == 40

@@ -8,10 +8,11 @@ from openclaw_cli.domain.durations import DAY, HOUR, MINUTE, SECOND
 from openclaw_cli.domain.jobs import Command, CronSchedule, Delivery, FlowFile, OnExitSchedule
 from openclaw_cli.domain.runs import Outcome
 from openclaw_cli.domain.times import from_iso
+from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.importers.flow_file import read_flow
 from openclaw_cli.services.health import audit, maintenance
 from openclaw_cli.services.jobs import claim, edit, events
-from openclaw_cli.services.tasks import control, lifecycle
+from openclaw_cli.services.tasks import lifecycle
 from openclaw_cli.store import flows, history, inbox, tasks
 from tests.support.flows import start_flow, step, write_flow
 from tests.support.world import FAILED, OK, World
@@ -334,7 +335,7 @@ def test_the_ceiling_covers_a_flow_jobs_steps(world, monkeypatch, tmp_path):
     for _ in range(40):
         [task] = world.tick(SECOND)
         spec = world.read(tasks.spec_of, task.id)
-        world.write(control.start_flow, world.settings, read_flow(file), spec, world.now, task)
+        world.write(flow_control.start_flow, world.settings, read_flow(file), spec, world.now, task)
         world.run()
     kept = world.read(flows.listed, None)
     assert len(world.tasks()) <= 21 and len(kept) <= 11

@@ -26,7 +26,7 @@ def fire(world, job, text, count=1):
 
 
 def data(world, task):
-    return world.read(tasks.spec_of, task.id).data
+    return world.read(tasks.spec_of, task.id).input.data
 
 
 def waiting(world, job):

@@ -10,8 +10,7 @@ from openclaw_cli.domain.runs import Attempt, Outcome
 from openclaw_cli.domain.transcript import Message
 from openclaw_cli.services.health import maintenance
 from openclaw_cli.services.health.conditions import conditions
-from openclaw_cli.services.jobs import inputs
-from openclaw_cli.services.tasks import control
+from openclaw_cli.services.tasks import control, lifecycle
 from openclaw_cli.store import tasks
 from tests.support.world import FAILED, OK, World
 
@@ -29,7 +28,7 @@ def world(paths):
 
 def given(world, task):
     spec = world.read(tasks.spec_of, task.id)
-    return spec.gate, spec.data
+    return spec.input.gate, spec.input.data
 
 
 def not_done(world):
@@ -44,7 +43,7 @@ def test_a_gates_output_survives_a_kill_and_reaches_the_retry(world):
     world.add("every 1h", when="look", retries=1)
     (task,) = world.tick(HOUR)
     for _ in range(2):
-        world.write(inputs.keep_gate, task.id, "order 7")
+        world.write(lifecycle.keep_gate, task.id, "order 7")
     world.write(maintenance.recover, world.settings, world.now)
     (again,) = world.run(SECOND)
     assert (given(world, again), not_done(world)) == (("passed", "order 7"), [])
@@ -54,7 +53,7 @@ def test_each_gate_output_that_no_run_handled_is_reported_once_and_can_be_retrie
     world.add("every 2h", when="look", failure_alert=FailureAlert(after=50))
     for output in ("order 7", "order 7", "order 8"):
         (task,) = world.tick(2 * HOUR)
-        world.write(inputs.keep_gate, task.id, output)
+        world.write(lifecycle.keep_gate, task.id, output)
         world.finish(task, FAILED)
     assert [item.text.splitlines()[-1] for item in not_done(world)] == ["order 8", "order 7"]
     again = world.write(control.retry, world.read(tasks.get, task.id), world.now)
@@ -81,10 +80,10 @@ def test_a_slot_replaces_no_request(world):
 def test_a_replaced_run_leaves_its_gates_output_to_the_next(world):
     world.add("every 1m", when="look", overlap="replace")
     (task,) = world.tick(MINUTE)
-    world.write(inputs.keep_gate, task.id, "order 7")
+    world.write(lifecycle.keep_gate, task.id, "order 7")
     (heir,) = world.tick(MINUTE)
     assert given(world, heir) == ("inherited", "order 7")
-    world.write(inputs.keep_gate, heir.id, "order 8")
+    world.write(lifecycle.keep_gate, heir.id, "order 8")
     assert given(world, heir) == ("passed", "order 7\norder 8")
 
 

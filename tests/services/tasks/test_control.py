@@ -1,6 +1,7 @@
 import pytest
 
 from openclaw_cli.domain.jobs import AgentTurn
+from openclaw_cli.domain.origins import Subagent
 from openclaw_cli.domain.runs import Outcome
 from openclaw_cli.errors import UserError
 from openclaw_cli.services.jobs import edit
@@ -28,9 +29,9 @@ def test_a_task_with_a_live_owner_is_asked_to_stop_and_is_not_retried(paths, own
 def test_a_cancel_takes_the_subagents_with_it(paths):
     world = World(paths)
     spec = make_spec(AgentTurn("Go."), id="parent", session_key="agent:main:notes")
-    parent = world.write(enqueue, world.settings, spec, "cli", world.now)
+    parent = world.write(enqueue, world.settings, spec, "direct", world.now)
     spec = make_spec(AgentTurn("Help."), id="child", session_key="agent:main:subagent:run:child")
-    world.write(enqueue, world.settings, spec, "subagent", world.now, root="parent", parent_id="parent")
+    world.write(enqueue, world.settings, spec, Subagent("parent", "parent", None), world.now)
     cancel(world, parent)
     assert [task.status for task in world.tasks()] == ["cancelled", "cancelled"]
 

@@ -19,9 +19,8 @@ OLD = "0123abcd-0000-4000-8000-000000000000"
 )
 def test_a_retry_of_a_task_in_format_1_renews_only_what_was_that_tasks_own(paths, session, worktree):
     key = session.format(OLD)
-    spec = RunSpec(
-        OLD, "job", "cron", "ops", AgentTurn("Go."), session_key=key, project="/app", worktree=worktree.format(OLD)
-    )
+    spec = RunSpec(OLD, "job", "cron", "ops", AgentTurn("Go."), session_key=key).as_json()
+    spec |= {"project": "/app", "worktree": worktree.format(OLD)}
     paths.database.parent.mkdir(exist_ok=True)
     with closing(sqlite3.connect(paths.database, isolation_level=None)) as old:
         old.executescript(f"PRAGMA journal_mode = WAL; {MIGRATIONS[0].read_text()} PRAGMA user_version = 1;")
@@ -34,5 +33,5 @@ def test_a_retry_of_a_task_in_format_1_renews_only_what_was_that_tasks_own(paths
     with Store(paths).write() as tx:
         again = enqueue_again(tx, enqueue_again(tx, tasks.get(tx, OLD), 2), 3)
         spec = tasks.spec_of(tx, again.id)
-    assert (spec.session_key, spec.worktree) == (session.format(again.id), worktree.format(again.id))
+    assert (spec.session_key, spec.place.worktree) == (session.format(again.id), worktree.format(again.id))
     assert again.run_id == again.id

@@ -1,0 +1,23 @@
+"""Answer a person's message when its turn has ended."""
+
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.domain.runs import Outcome
+from openclaw_cli.domain.targets import RunDelivery
+from openclaw_cli.domain.tasks import Task
+from openclaw_cli.services.chat.answers import report_turn
+from openclaw_cli.services.plugins import Plugin
+from openclaw_cli.store import tasks
+from openclaw_cli.store.database import Tx
+
+
+def _answer(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: int) -> RunDelivery:
+    tx.failed_runs += outcome.is_failure
+    reply = tasks.reply_of(tx, task.id)
+    return report_turn(tx, settings, task, outcome, reply, now).status if reply else "not_requested"
+
+
+class _Chat(Plugin):
+    origins = {"chat": _answer}  # noqa: RUF012
+
+
+PLUGIN = _Chat()

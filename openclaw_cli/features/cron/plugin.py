@@ -1,0 +1,83 @@
+"""A job's part in its own runs, and in the steps and subagents that work for them."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from openclaw_cli import lazy
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.domain.actions import Action, ManageJobs
+from openclaw_cli.domain.jobs import AgentTurn, SystemEvent
+from openclaw_cli.domain.runs import Outcome, RunSpec, Usage
+from openclaw_cli.domain.targets import Target
+from openclaw_cli.domain.tasks import Task
+from openclaw_cli.domain.text import short_id
+from openclaw_cli.errors import UserError
+from openclaw_cli.services.delivery.targets import job_targets
+from openclaw_cli.services.jobs import budgets, finish, notes
+from openclaw_cli.services.plugins import Payer, Plugin
+from openclaw_cli.store import jobs, tallies
+from openclaw_cli.store.database import Tx
+
+if TYPE_CHECKING:
+    from openclaw_cli.gateway.runtime import Runtime
+
+
+class _Cron(Plugin):
+    origins = dict.fromkeys(("slot", "manual", "event"), finish.record_run)
+
+    def prepare(self, tx: Tx, task: Task, spec: RunSpec, now: int) -> RunSpec | Outcome:
+        calls_a_model = isinstance(spec.payload, AgentTurn) or spec.session_key
+        job = jobs.definition(tx, spec.job_id) if calls_a_model else None
+        if not job:
+            return spec
+        if problem := budgets.exhausted(tx, job, now):
+            return Outcome("skipped", error=problem, reason="budget")
+        return notes.with_recall(tx, job, task, budgets.with_what_is_left(tx, job, spec, now))
+
+    def started(self, tx: Tx, task: Task, now: int) -> None:
+        job = jobs.definition(tx, task.job_id) if task.attempt == 1 else None
+        if job:
+            finish.ping(tx, job, task, None, now)
+
+    def ending(self, tx: Tx, task: Task, outcome: Outcome, now: int) -> Outcome:
+        return notes.keep(tx, task, outcome, now)
+
+    def check_retry(self, tx: Tx, task: Task) -> None:
+        if task.job_id and not jobs.definition(tx, task.job_id):
+            raise UserError(f"The job of task {short_id(task.id)} is gone.", "Add it again with: openclaw cron add")
+
+    def targets(self, tx: Tx, settings: Settings, spec: RunSpec) -> tuple[Target, ...] | None:
+        job = jobs.definition(tx, spec.job_id)
+        return tuple(job_targets(tx, settings, job)) if job else None
+
+    def charge(self, tx: Tx, spec: RunSpec, used: Usage, cost_usd: float, now: int) -> Payer | None:
+        job = jobs.definition(tx, spec.job_id)
+        if not job:
+            return None
+        tallies.charge(tx, job.id, used.total_tokens, cost_usd, now)
+        return Payer(job.id, job.name)
+
+    def over_budget(self, tx: Tx, spec: RunSpec, now: int) -> str | None:
+        job = jobs.definition(tx, spec.job_id)
+        return budgets.exhausted(tx, job, now) if job else None
+
+    def act(self, tx: Tx, settings: Settings, spec: RunSpec, action: Action, now: int) -> str | None:
+        if not isinstance(action, ManageJobs):
+            return None
+        from openclaw_cli.services.jobs import by_model
+
+        return by_model.manage(tx, settings, spec, action, now)
+
+    def result_keeper(self, tx: Tx, task: Task) -> str | None:
+        return task.job_id
+
+    async def carry_out(self, runtime: "Runtime", spec: RunSpec, log: Callable[[str], None]) -> Outcome | None:
+        if not isinstance(spec.payload, SystemEvent):
+            return None
+        await lazy.load("openclaw_cli.features.cron.system_events")
+        from openclaw_cli.features.cron.system_events import raise_event
+
+        return await raise_event(runtime, spec, spec.payload.text, log)
+
+
+PLUGIN = _Cron()

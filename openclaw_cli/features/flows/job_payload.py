@@ -1,0 +1,40 @@
+"""A flow as a job's payload."""
+
+import asyncio
+from pathlib import Path
+
+from openclaw_cli.agent.run import wait_until_done
+from openclaw_cli.domain.jobs import FlowFile
+from openclaw_cli.domain.runs import CANCELLED, Outcome, RunSpec
+from openclaw_cli.features.flows import control
+from openclaw_cli.gateway.runtime import Runtime
+from openclaw_cli.host.clock import now_ms
+from openclaw_cli.importers.flow_file import read_flow
+from openclaw_cli.services.jobs.validate import check_flow
+from openclaw_cli.store import flows, tasks
+from openclaw_cli.store.database import Tx
+
+_STARTED = Outcome("succeeded", goes_on=True)
+
+
+async def start_for_job(runtime: Runtime, spec: RunSpec, file: FlowFile) -> Outcome:
+    """Start the flow, or go on with the one that an earlier attempt left. The run's task then stands for it."""
+    settings = runtime.settings
+    earlier = runtime.read(lambda tx: flows.get(tx, spec.input.resumes or ""))
+    definition = await asyncio.to_thread(
+        lambda: earlier.planned().definition if earlier else read_flow(Path(file.path))
+    )
+    check_flow(settings, definition, spec)
+
+    def start(tx: Tx) -> Outcome:
+        task = tasks.get(tx, spec.id)
+        if not task or task.cancel_reason:
+            return CANCELLED
+        if earlier:
+            return control.continue_flow(tx, settings, earlier.id, task, now_ms()) or _STARTED
+        control.start_flow(tx, settings, definition, spec, now_ms(), task)
+        return _STARTED
+
+    written = runtime.write(start)
+    await wait_until_done(written)  # from here on, a cancel finds the flow
+    return written.result()

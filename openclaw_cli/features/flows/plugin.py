@@ -1,0 +1,84 @@
+"""A flow's part in its steps, and in the job's task that stands for it."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from openclaw_cli import lazy
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.domain.jobs import FlowFile
+from openclaw_cli.domain.runs import Outcome, RunSpec
+from openclaw_cli.domain.tasks import Task
+from openclaw_cli.domain.text import short_id
+from openclaw_cli.errors import UserError
+from openclaw_cli.features.flows import control
+from openclaw_cli.services import flows
+from openclaw_cli.services.plugins import Plugin
+from openclaw_cli.store import flows as stored_flows
+from openclaw_cli.store import outputs, tasks
+from openclaw_cli.store.database import Tx
+from openclaw_cli.store.flows import Flow
+
+if TYPE_CHECKING:
+    from openclaw_cli.gateway.runtime import Runtime
+
+
+def _flow_it_stands_for(tx: Tx, task: Task) -> Flow | None:
+    return stored_flows.get(tx, task.flow_id) if task.flow_id and task.origin != "step" else None
+
+
+class _Flows(Plugin):
+    origins = {"step": flows.step_ended}  # noqa: RUF012
+
+    def started(self, tx: Tx, task: Task, now: int) -> None:
+        if task.flow_id:
+            flows.step_started(tx, task.flow_id, task.step_id, now)
+
+    def takes_cancel(self, tx: Tx, settings: Settings, task: Task, reason: str, now: int) -> bool:
+        flow = _flow_it_stands_for(tx, task)
+        if flow:
+            control.cancel_flow(tx, settings, flow, reason, now)
+        return flow is not None
+
+    def check_retry(self, tx: Tx, task: Task) -> None:
+        if task.origin == "step":
+            resume = f"Use: openclaw tasks flow resume {short_id(task.flow_id or '')}"
+            raise UserError(f"Task {short_id(task.id)} is a flow's step.", resume)
+
+    def again(self, tx: Tx, task: Task, spec: RunSpec) -> RunSpec:
+        """Go on with a flow that the old attempt left unfinished."""
+        if task.origin == "step" or not task.flow_id:
+            return spec
+        flow = _flow_it_stands_for(tx, task)
+        return replace(spec, input=replace(spec.input, resumes=flow.id if flow and flow.can_resume else None))
+
+    def result_keeper(self, tx: Tx, task: Task) -> str | None:
+        """Only an output that a later step needs is kept in pieces. The flow's own result is handed on whole."""
+        is_needed = task.flow_id and task.step_id and stored_flows.is_needed(tx, task.flow_id, task.step_id)
+        return task.flow_id if is_needed else None
+
+    def whole_input(self, tx: Tx, spec: RunSpec) -> RunSpec:
+        task = tasks.get(tx, spec.id)
+        if not (task and task.flow_id and task.step_id):
+            return spec
+        steps, rest = stored_flows.steps(tx, task.flow_id), spec.input.data or ""
+        parts = []
+        for need in stored_flows.planned_step(tx, task.flow_id, task.step_id).needs:
+            earlier = steps[need].task_id or ""
+            before, marker, after = rest.partition(outputs.marker(earlier))
+            if marker:
+                parts += [before, outputs.whole(tx, earlier, marker)]
+                rest = after
+        return spec.with_data("".join((*parts, rest)))
+
+    async def carry_out(self, runtime: "Runtime", spec: RunSpec, log: Callable[[str], None]) -> Outcome | None:
+        if not isinstance(spec.payload, FlowFile):
+            return None
+        await lazy.load("openclaw_cli.features.flows.job_payload")
+        from openclaw_cli.features.flows.job_payload import start_for_job
+
+        return await start_for_job(runtime, spec, spec.payload)
+
+
+PLUGIN = _Flows()

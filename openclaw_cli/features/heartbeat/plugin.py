@@ -1,0 +1,22 @@
+"""What is particular to the turns of a patrol, and to the subagents that it starts."""
+
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.domain.runs import RunSpec
+from openclaw_cli.domain.targets import Target
+from openclaw_cli.services.delivery.targets import heartbeat_target
+from openclaw_cli.services.heartbeat import due
+from openclaw_cli.services.plugins import Plugin
+from openclaw_cli.store.database import Tx
+
+
+class _Heartbeat(Plugin):
+    def targets(self, tx: Tx, settings: Settings, spec: RunSpec) -> tuple[Target, ...] | None:
+        if spec.trigger != "heartbeat":
+            return None
+        return (heartbeat_target(tx, settings, settings.agent(spec.agent_id)),)
+
+    def is_repeat(self, tx: Tx, spec: RunSpec, text: str, now: int) -> bool:
+        return due.is_routine(tx, spec) and not due.record_if_new(tx, spec.agent_id, text, now)
+
+
+PLUGIN = _Heartbeat()
