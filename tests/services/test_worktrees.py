@@ -27,7 +27,7 @@ def repo(tmp_path):
 
 def begin(world, repo):
     (task,) = world.tick(HOUR)
-    return task, ensure_worktree(repo, world.settings.paths.worktrees / world.read(tasks.spec_of, task.id).worktree)
+    return task, ensure_worktree(repo, world.settings.paths.worktrees / world.read(tasks.spec_of, task.id).place.worktree)
 
 
 def surplus(world, keep):
@@ -61,7 +61,7 @@ def test_a_persistent_session_keeps_one_worktree_while_its_job_exists(paths, rep
 def test_a_workers_worktree_is_not_on_this_machine(paths):
     world = World(paths)
     spec = make_spec(AgentTurn("Tidy."), id="3f2a9c1e", queue="gpu", project="/srv/app", worktree="app-3f2a9c1e")
-    world.write(enqueue, world.settings, spec, "cron", world.now)
+    world.write(enqueue, world.settings, spec, "direct", world.now)
     with pytest.raises(UserError, match="not on this machine"):
         world.read(worktrees.find, world.settings, "3f2a9c1e")
 
@@ -111,7 +111,7 @@ def test_what_a_kill_leaves_is_removed_and_unregistered(paths, repo, tmp_path, s
     world = World(paths)
     world.add("every 1h", AgentTurn("Tidy."), projects=(str(repo),))
     (task,) = world.tick(HOUR)
-    path = paths.worktrees / world.read(tasks.spec_of, task.id).worktree
+    path = paths.worktrees / world.read(tasks.spec_of, task.id).place.worktree
     killing = f'{shutil.which("git")} "$@" || exit\ncase "$*" in "{step}"*) kill -9 $PPID;; esac'
     shim = write_script(tmp_path / "bin" / "git", killing)
     program = f"""
