@@ -98,7 +98,8 @@ def agent(
         raise UserError("The message is empty.", 'For example: openclaw agent --message "What is on my list?"')
     with naming_flags(given):
         patch = job_patch(given)
-        turn, grants = changed_payload(AgentTurn(message, model, thinking, timeout_seconds), patch), grants_of(patch)
+        turn = changed_payload(AgentTurn(message, model, thinking, timeout_seconds), patch)
+        grants = grants_of(patch)
     check_payload(turn)
     key = context.read(sessions.key_for_turn, settings, "main" if session_key is None else session_key, agent_id(agent))
     chosen = chosen_agent(session_keys.agent_of(key))
@@ -116,7 +117,10 @@ def agent(
         from openclaw_cli.services.jobs.validate import mcp_warnings
 
         warn_of(mcp_warnings(settings, chosen.id, turn, spec.rights, None))
-    (_queue if background else _converse)(spec, json)
+    if background:
+        _queue(spec, json)
+    else:
+        _converse(spec, json)
 
 
 def _queue(spec: RunSpec, json: bool) -> None:

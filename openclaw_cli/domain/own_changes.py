@@ -39,13 +39,16 @@ class Suspect:
         self._named = {word.rstrip(".") for word in re.findall(r"[\w.+@-]+", text)}
 
     def judge(self, path: str, *, gone: bool) -> Verdict:
+        """Whether a change is this run's own, earns a further run (echo), or would be one run too many (loop)."""
         if path in self._given:
-            # Taken away when done with, or rewritten in two runs running.
+            # The run's input: it was removed after use, rewritten by two runs in a row, or is named by the job.
             is_own = gone or self.echoes > 0 or os.path.basename(path) in self._named
         else:
             # Named by the job, or made from its input as a.html and a.md.bak are from a.md.
             is_own = os.path.basename(path) in self._named or _stem(path) in self._stems
-        return "own" if is_own else "echo" if self.echoes < MOST_ECHOES else "loop"
+        if is_own:
+            return "own"
+        return "echo" if self.echoes < MOST_ECHOES else "loop"
 
 
 def _stem(path: str) -> str:

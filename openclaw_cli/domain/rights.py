@@ -30,7 +30,10 @@ _NOT_SECRETS = r"PATH|HOME|TMPDIR|TZ|LD_\w+|DYLD_\w+"
 
 
 class Grants(Record, frozen=True, kw_only=True):
-    """None leaves a right as the layer below has it. Jobs and steps extend this, so their JSON is flat."""
+    """The rights that one layer sets. None leaves a right as the layer below has it.
+
+    Jobs and steps extend this, so their JSON is flat.
+    """
 
     sandbox: Sandbox | None = None
     allow_network: bool | None = None
@@ -43,7 +46,8 @@ class Grants(Record, frozen=True, kw_only=True):
 
 def granted(layer: object) -> dict[str, Any]:
     """The rights that this layer sets, by field."""
-    return {right: value for right in FLAGS if (value := getattr(layer, right, None)) is not None}
+    values = {right: getattr(layer, right, None) for right in FLAGS}
+    return {right: value for right, value in values.items() if value is not None}
 
 
 def grants_in(*layers: object) -> Grants:
@@ -74,7 +78,7 @@ class Rights(Record, frozen=True):
         return name in self.allow_hosts or f"{name}:{port}" in self.allow_hosts
 
     def overridden(self, *layers: object) -> "Rights":
-        """With what the operator's layers set, wider or narrower. A later layer wins, and a list is replaced whole."""
+        """Apply the operator's layers, wider or narrower. A later layer wins, and a list is replaced whole."""
         return replace(self, **{right: value for layer in layers for right, value in granted(layer).items()})
 
     def narrowed(self, limit: "Rights") -> "Rights":
@@ -95,7 +99,8 @@ class Rights(Record, frozen=True):
         if self.allow_web and not limit.web:
             yield "allow_web"
         for right in FLAGS:
-            if isinstance(own := getattr(self, right), tuple) and not all(_covers(limit, right, each) for each in own):
+            own = getattr(self, right)
+            if isinstance(own, tuple) and not all(_covers(limit, right, each) for each in own):
                 yield right
 
     def changes_from(self, base: "Rights") -> dict[str, Any]:
@@ -136,8 +141,9 @@ def host_name(written: str) -> str:
 
 
 def variable_name(written: str) -> str:
-    # What was written is not repeated, since it may be the value.
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name := written.strip()):
+    """Check the name of a secret's variable. An error does not repeat what was written, which may be the value."""
+    name = written.strip()
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise UserError("expected a variable's name, without its value.", "For example: GITHUB_TOKEN")
     if re.fullmatch(_NOT_SECRETS, name):
         raise UserError(f"{name} controls how commands start, so it cannot be passed in.", "Use another variable.")

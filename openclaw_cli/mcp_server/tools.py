@@ -3,7 +3,7 @@
 import contextlib
 import json
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Final, Literal, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Meta
@@ -18,6 +18,7 @@ from openclaw_cli.host.process.locks import is_held
 from openclaw_cli.services import clients
 from openclaw_cli.services.clients import Client, Json
 from openclaw_cli.services.commit import commit
+from openclaw_cli.services.jobs.by_model import FromClient
 from openclaw_cli.store.database import Store
 from openclaw_cli.store.inbox import ItemKind
 
@@ -33,7 +34,8 @@ def _text(description: str, limit: int = MAX_TEXT_CHARS) -> Meta:
 Job = Annotated[str, _text("The job's id or name.", 200)]
 Schedule = Annotated[str, _text('A cron expression ("0 9 * * 1-5"), "every 1h", a delay ("20m") or a local time.', 500)]
 Unset = msgspec.UnsetType
-UNSET = msgspec.UNSET
+UNSET: Final = msgspec.UNSET
+T = TypeVar("T")
 
 
 class Arguments(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -99,13 +101,32 @@ class Tool(NamedTuple):
         return {key: value for key, value in schema.items() if key != "title"}
 
 
-def _manage(action: str) -> Handler:
-    def handler(store: Store, client: Client, arguments: Arguments) -> Json:
-        given = {"job_id" if key == "job" else key: value for key, value in msgspec.to_builtins(arguments).items()}
-        texts = given.keys() & {"message", "remind", "command"}
-        if len(texts) > 1 or (action == "add" and not texts):
-            raise UserError("A job does one thing.", "Give exactly one of message, remind and command.")
-        return commit(store, clients.manage_job, client, action=action, **given)
+def _given(value: T | Unset) -> T | None:
+    return None if value is UNSET else value
+
+
+def _save_job(store: Store, client: Client, arguments: Add | Edit) -> Json:
+    editing = arguments if isinstance(arguments, Edit) else None
+    payloads = sum(each is not UNSET for each in (arguments.message, arguments.remind, arguments.command))
+    if payloads > 1 or not (payloads or editing):
+        raise UserError("A job does one thing.", "Give exactly one of message, remind and command.")
+    request = FromClient(
+        action="update" if editing else "add",
+        job_id=editing.job if editing else None,
+        name=_given(arguments.name),
+        schedule=_given(arguments.schedule),
+        tz=_given(arguments.tz),
+        message=_given(arguments.message),
+        remind=_given(arguments.remind),
+        command=_given(arguments.command),
+        enabled=_given(editing.enabled) if editing else None,
+    )
+    return commit(store, clients.manage_job, client, request)
+
+
+def _act_on_job(action: Literal["remove", "run"]) -> Handler:
+    def handler(store: Store, client: Client, arguments: OneJob) -> Json:
+        return commit(store, clients.manage_job, client, FromClient(action, job_id=arguments.job))
 
     return handler
 
@@ -114,7 +135,7 @@ def _read(view: Callable[..., Json], *names: str) -> Handler:
     def handler(store: Store, client: Client, arguments: Arguments) -> Json:
         values = (getattr(arguments, name) for name in names)
         with store.read() as tx:
-            return view(tx, client, *(None if value is UNSET else value for value in values))
+            return view(tx, client, *map(_given, values))
 
     return handler
 
@@ -123,17 +144,17 @@ TOOLS = {
     "cron_add": Tool(
         "Schedule work that outlives this conversation. Give one of message, remind and command. The result goes to "
         "the user's default chat or inbox. A command may first wait for the user's approval; the answer says so.",
-        Add, "adds", _manage("add"),
+        Add, "adds", _save_job,
     ),
     "cron_list": Tool(
         "List the jobs with their next runs, and those that wait for approval.",
         Page, "reads", _read(clients.list_jobs, "offset"),
     ),
-    "cron_edit": Tool("Change, pause or resume a job. What is not given stays.", Edit, "destroys", _manage("update")),
-    "cron_remove": Tool("Remove a job for good. Its history stays.", OneJob, "destroys", _manage("remove")),
+    "cron_edit": Tool("Change, pause or resume a job. What is not given stays.", Edit, "destroys", _save_job),
+    "cron_remove": Tool("Remove a job for good. Its history stays.", OneJob, "destroys", _act_on_job("remove")),
     "cron_run": Tool(
         "Queue one run of a job now. It does not wait: see the outcome with tasks_list.",
-        OneJob, "destroys", _manage("run"),
+        OneJob, "destroys", _act_on_job("run"),
     ),
     "cron_why": Tool(
         "Explain why a job failed, did not run or did not deliver, with the remedy.",

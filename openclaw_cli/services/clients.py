@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from openclaw_cli.channels.registry import resolve_target, setup_problem
 from openclaw_cli.config import secrets
 from openclaw_cli.config.settings import Settings
@@ -42,7 +44,7 @@ class Client(NamedTuple):
 
     @property
     def spec(self) -> RunSpec:
-        """Nobody vouches that a person is present, so it has a hook's trigger."""
+        """The run that a call counts as. It has a hook's trigger, since no person is known to be present."""
         agent_id = self.settings.default_agent_id
         spec = RunSpec(new_id(), "an MCP call", "hook", agent_id, AgentTurn(""), hook_chain=self.hook_chain)
         return self.settings.with_rights(spec)
@@ -52,7 +54,7 @@ class Client(NamedTuple):
 
 
 def hide_jobs_secrets(tx: Tx, client: Client) -> None:
-    """The config does not know of these."""
+    """Mask the secrets that are in jobs and not in the config."""
     for job in (each.job for each in jobs.listed(tx)[0]):
         lines = [job.when, job.until, job.setup, job.verify]
         if isinstance(job.schedule, OnExitSchedule):
@@ -65,13 +67,14 @@ def hide_jobs_secrets(tx: Tx, client: Client) -> None:
 
 
 def _secrets_in(payload: object, *texts: str | None) -> Iterator[str]:
+    """The parts of a payload and of command lines or URLs that may be secret."""
     if isinstance(payload, Command):
         yield from (payload.env or {}).values()
         texts += payload.argv
     words = [word.strip("'\"") for text in texts if text for word in text.split()]
     yield from secrets.in_arguments(words)
     yield from re.findall(r"(?i)\bbearer (\S+)", " ".join(words))
-    for url in (found[0] for word in words if (found := re.search(r"\b\w{1,20}://.+", word))):
+    for url in (url for word in words for url in re.findall(r"\b\w{1,20}://.+", word)):
         masked = mask_url(url)
         yield from (part for part in re.split(r"[/?&=@:#]", url) if part not in masked)
 
@@ -90,8 +93,8 @@ def _refuse_if_proposed(tx: Tx, reference: str) -> None:
                 raise UserError(f"{job.name} is not a job yet.", str(proposals.status(item, job)["note"])) from None
 
 
-def manage_job(tx: Tx, client: Client, /, **asked: Any) -> Json:
-    request = by_model.FromClient(**asked, allow_commands=client.allow_commands)
+def manage_job(tx: Tx, client: Client, asked: by_model.FromClient) -> Json:
+    request = replace(asked, allow_commands=client.allow_commands)
     if request.job_id:
         _refuse_if_proposed(tx, request.job_id)
     said = actions.act(tx, client.settings, client.spec, request, client.now)
@@ -116,8 +119,8 @@ def explain_job(store: Store, client: Client, reference: str) -> Json:
     return {"jobId": job.id, "name": job.name, "reasons": [each.as_json() for each in reasons]}
 
 
-def _admit(tx: Tx, client: Client, task_id: str) -> bool:
-    """Whether the client may see this task. A person's conversation is private."""
+def _may_see(tx: Tx, client: Client, task_id: str) -> bool:
+    """Whether the client may see this task, whose secrets are then masked. A person's conversation is private."""
     if not tasks.get(tx, task_id):
         return True  # pruned, or a turn that made no task
     try:
@@ -132,7 +135,7 @@ def _admit(tx: Tx, client: Client, task_id: str) -> bool:
 def list_tasks(tx: Tx, client: Client, status: str | None, job: str | None, offset: int) -> Json:
     job_id = jobs.find_id(tx, job, removed_too=True) if job else None
     newest = list(tasks.listed(tx, None, status, _TASKS_SEARCHED))
-    found = (each for each in newest if job_id in (None, each.job_id) and _admit(tx, client, each.id))
+    found = (each for each in newest if job_id in (None, each.job_id) and _may_see(tx, client, each.id))
     page = _page("tasks", list(map(task_json, islice(found, offset + PAGE + 1))), offset)
     is_cut = len(newest) == _TASKS_SEARCHED and "nextOffset" not in page
     return page | present(note=f"Only the newest {_TASKS_SEARCHED:,} tasks were searched." if is_cut else None)
@@ -140,7 +143,7 @@ def list_tasks(tx: Tx, client: Client, status: str | None, job: str | None, offs
 
 def show_task(tx: Tx, client: Client, reference: str) -> Json:
     task: Task = tasks.find(tx, reference)
-    if not _admit(tx, client, task.id):
+    if not _may_see(tx, client, task.id):
         raise Refused("That task is another agent's, or a private conversation.", lift="Use: openclaw tasks show")
     # A turn's log holds what its tools read, with rights that the client may lack.
     is_command = isinstance(tasks.spec_of(tx, task.id).payload, Command)
@@ -151,16 +154,16 @@ def show_task(tx: Tx, client: Client, reference: str) -> Json:
 def audit_tasks(tx: Tx, client: Client, offset: int) -> Json:
     def is_visible(job_id: str | None, task_id: str | None) -> bool:
         job = jobs.definition(tx, job_id)
-        return (not job or client.owns(job.agent_id)) and (not task_id or _admit(tx, client, task_id))
+        return (not job or client.owns(job.agent_id)) and (not task_id or _may_see(tx, client, task_id))
 
     found = [each for each in audit.audit(tx, client.settings, client.now) if is_visible(each.job_id, each.task_id)]
     return _page("findings", [audit.finding_json(each, client.now) for each in found], offset) | {"total": len(found)}
 
 
 def list_inbox(tx: Tx, client: Client, kind: str | None, offset: int) -> Json:
-    """Nothing is marked as read, since the person has not read it."""
+    """List the inbox. Nothing is marked as read, since the person has not read it."""
     mine = (each for each in inbox.listed(tx, kind=kind) if client.owns(each.agent_id))
-    found = (each for each in mine if not each.task_id or _admit(tx, client, each.task_id))
+    found = (each for each in mine if not each.task_id or _may_see(tx, client, each.task_id))
     return _page("items", list(map(item_json, islice(found, offset + PAGE + 1))), offset)
 
 

@@ -49,14 +49,16 @@ def is_under_way(flow: Flow) -> bool:
 
 
 def step_views(tx: Tx, flow: Flow) -> list[StepView]:
-    """Each after the steps that it needs."""
+    """The flow's steps, each after the steps that it needs."""
     planned: Sequence[Step] = () if unreadable(flow) else flow.planned().definition.steps
-    by_id, approvals = {step.id: step for step in planned}, _approvals(tx, flow.id)
-    views = (_view(tx, step, approvals, is_under_way(flow)) for step in flows.steps(tx, flow.id).values())
-    return [
-        view._replace(needs=step.needs, when=step.when) if (step := by_id.get(view.stored.id)) else view
-        for view in views
-    ]
+    by_id = {step.id: step for step in planned}
+    approvals = _approvals(tx, flow.id)
+    views = []
+    for stored in flows.steps(tx, flow.id).values():
+        view = _view(tx, stored, approvals, is_under_way(flow))
+        step = by_id.get(stored.id)
+        views.append(view._replace(needs=step.needs, when=step.when) if step else view)
+    return views
 
 
 def changed_views(tx: Tx, flow_id: str, revision: int) -> list[StepView]:
@@ -81,8 +83,11 @@ def _view(tx: Tx, step: FlowStep, approvals: dict[str | None, str], may_wait: bo
 
 
 def place_of(flow: Flow) -> tuple[str | None, str | None]:
-    """Its project, and the name of its worktree."""
-    return (None, None) if unreadable(flow) else ((spec := flow.planned().spec).place.project, spec.place.worktree)
+    """The flow's project, and the name of its worktree."""
+    if unreadable(flow):
+        return None, None
+    place = flow.planned().spec.place
+    return place.project, place.worktree
 
 
 def flow_json(flow: Flow, views: list[StepView] | None = None) -> dict[str, Any]:
@@ -122,7 +127,7 @@ def draw_tree(views: list[StepView], now: int) -> None:
 
 
 def _branches(views: list[StepView]) -> Iterator[tuple[str, StepView]]:
-    """A step hangs from the last of its needs."""
+    """Each step with the branch that is drawn before it. A step hangs from the last of its needs."""
     position = {view.stored.id: index for index, view in enumerate(views)}
     children: dict[str | None, list[StepView]] = defaultdict(list)
     for view in views:

@@ -74,42 +74,70 @@ class FromClient(ManageJobs, frozen=True):
 
 
 def manage(tx: Tx, settings: Settings, spec: RunSpec, asked: ManageJobs, now: int) -> str:
-    """All that a job leads to, its subagents and flow steps too, is held to that job."""
-    tz = settings.zone_for(spec.tz)
-    if asked.action in ("add", "update", "run"):
-        if spec.job_id:
-            remedy = "It can only look at its own, or remove it."
-            raise Refused(f"A scheduled run cannot {asked.action} jobs.", remedy, lift=BY_HAND)
-        if spec.place.project:  # the job would run in the workspace, where this turn may not write
-            raise Refused(f"A run in a project cannot {asked.action} jobs.", lift=BY_HAND)
+    """Carry out a model's request, and return the answer for the model.
+
+    A job's run may touch only that job, and so may its subagents and flow steps.
+    """
+    _check_action_allowed(spec, asked)
     if asked.action == "add":
         return _add(tx, settings, spec, asked, now)
     if asked.action == "list" and not spec.job_id:
-        mine = [each for each in stored_jobs.listed(tx)[0] if belongs_to_agent(settings, spec, each.job)]
-        mine = [each for each in mine if not is_private(tx, settings, spec, each.job)]
-        return json.dumps(
-            {"jobs": [shown(each, tz) for each in mine[:_MOST_LISTED]], "total": len(mine)}, ensure_ascii=False
-        )
-    stored = _own_job(tx, spec, asked) if spec.job_id else stored_jobs.find(tx, asked.job_id or asked.name or "")
-    if not belongs_to_agent(settings, spec, stored.job) and stored.job.id != spec.job_id:
-        raise Refused("That job belongs to another agent.", lift=BY_HAND)
-    if stored.job.id != spec.job_id and is_private(tx, settings, spec, stored.job):
-        raise Refused("That job does not deliver to this group.", lift="Ask in a direct chat.")
-    if asked.action == "update":
-        return _update(tx, settings, spec, stored.job, asked, now)
-    if asked.action == "run":
-        return _run(tx, settings, spec, stored, now, commands=_may_command(asked))
-    if asked.action != "remove":
-        return json.dumps(shown(stored, tz), ensure_ascii=False)
-    if not (spec.job_id or _may_stop(tx, spec, asked, stored.job)):
+        return _list(tx, settings, spec)
+    stored = _own_job(tx, spec, asked) if spec.job_id else _named_job(tx, settings, spec, asked)
+    match asked.action:
+        case "update":
+            return _update(tx, settings, spec, stored.job, asked, now)
+        case "run":
+            return _run(tx, settings, spec, stored, now, commands=_may_command(asked))
+        case "remove":
+            return _remove(tx, settings, spec, stored.job, asked, now)
+        case "get" | "list":
+            return json.dumps(shown(stored, settings.zone_for(spec.tz)), ensure_ascii=False)
+
+
+def _check_action_allowed(spec: RunSpec, asked: ManageJobs) -> None:
+    if asked.action not in ("add", "update", "run"):
+        return
+    if spec.job_id:
+        remedy = "It can only look at its own, or remove it."
+        raise Refused(f"A scheduled run cannot {asked.action} jobs.", remedy, lift=BY_HAND)
+    if spec.place.project:  # the job would run in the workspace, where this turn may not write
+        raise Refused(f"A run in a project cannot {asked.action} jobs.", lift=BY_HAND)
+
+
+def _list(tx: Tx, settings: Settings, spec: RunSpec) -> str:
+    visible = [
+        each
+        for each in stored_jobs.listed(tx)[0]
+        if belongs_to_agent(settings, spec, each.job) and not is_private(tx, settings, spec, each.job)
+    ]
+    tz = settings.zone_for(spec.tz)
+    listed = [shown(each, tz) for each in visible[:_MOST_LISTED]]
+    return json.dumps({"jobs": listed, "total": len(visible)}, ensure_ascii=False)
+
+
+def _remove(tx: Tx, settings: Settings, spec: RunSpec, job: Job, asked: ManageJobs, now: int) -> str:
+    if not (spec.job_id or _may_stop(tx, spec, asked, job)):
         raise Refused("Only the user can remove a command or flow job.", lift=BY_HAND)
-    edit.remove(tx, settings, stored.job.id, now)
-    _tell(tx, spec, stored.job, "removed", now)
-    return f"Removed {stored.job.name}."
+    edit.remove(tx, settings, job.id, now)
+    _record_change(tx, spec, job, "removed", now)
+    return f"Removed {job.name}."
+
+
+def _named_job(tx: Tx, settings: Settings, spec: RunSpec, asked: ManageJobs) -> Stored:
+    """Find the job that the request names. Raises if this run may not see it."""
+    stored = stored_jobs.find(tx, asked.job_id or asked.name or "")
+    if not belongs_to_agent(settings, spec, stored.job):
+        raise Refused("That job belongs to another agent.", lift=BY_HAND)
+    if is_private(tx, settings, spec, stored.job):
+        raise Refused("That job does not deliver to this group.", lift="Ask in a direct chat.")
+    return stored
 
 
 def _own_job(tx: Tx, spec: RunSpec, asked: ManageJobs) -> Stored:
-    if not (own := stored_jobs.get(tx, spec.job_id or "")):
+    """The job of this run. Raises if the request names another."""
+    own = stored_jobs.get(tx, spec.job_id or "")
+    if not own:
         raise UserError("This run's job has been removed.")
     named = asked.job_id or asked.name
     if named and named not in (own.job.name, own.job.id[: max(len(named), SHORTEST_PREFIX)]):
@@ -119,7 +147,10 @@ def _own_job(tx: Tx, spec: RunSpec, asked: ManageJobs) -> Stored:
 
 def _is_attended(tx: Tx, spec: RunSpec) -> bool:
     """Whether a person is waiting for this turn's reply. Any task but a chat's is in the background."""
-    return spec.trigger == "user" and (not (task := tasks.get(tx, spec.id)) or task.lane == "chat")
+    if spec.trigger != "user":
+        return False
+    task = tasks.get(tx, spec.id)
+    return task is None or task.lane == "chat"
 
 
 def _may_command(asked: ManageJobs) -> bool:
@@ -127,7 +158,7 @@ def _may_command(asked: ManageJobs) -> bool:
 
 
 def _may_stop(tx: Tx, spec: RunSpec, asked: ManageJobs, job: Job) -> bool:
-    """To pause or remove a job takes none of its rights."""
+    """Whether this run may pause or remove the job. That needs none of the job's rights."""
     is_allowed_command = _may_command(asked) and isinstance(job.payload, Command)
     return _is_attended(tx, spec) or isinstance(job.payload, TEXT_PAYLOADS) or is_allowed_command
 
@@ -159,7 +190,7 @@ def _schedule_in_zone(text: str, tz: str | None, now: int) -> tuple[str, str | N
 
 
 def shown(stored: Stored, tz: str | None) -> dict[str, object]:
-    """Without commands and targets, which may hold secrets that the config does not know of."""
+    """A job as a model sees it. Commands and targets are left out, since they may hold secrets unknown to us."""
     job, state = stored.job, stored.state
     return present(
         id=job.id,
@@ -174,7 +205,8 @@ def shown(stored: Stored, tz: str | None) -> dict[str, object]:
 
 
 def _add(tx: Tx, settings: Settings, spec: RunSpec, asked: ManageJobs, now: int) -> str:
-    if not (asked.schedule and (text := asked.message or asked.remind or getattr(asked, "command", None))):
+    text = asked.message or asked.remind or (asked.command if isinstance(asked, FromClient) else None)
+    if not (asked.schedule and text):
         raise UserError("add needs schedule, and message or remind.", 'For example: schedule "0 7 * * *".')
     assert isinstance(spec.payload, AgentTurn)
     schedule, tz = _schedule_in_zone(asked.schedule, asked.tz or settings.zone_for(spec.tz), now)
@@ -200,7 +232,10 @@ def _save(
     tx: Tx, settings: Settings, spec: RunSpec, asked: ManageJobs, old: Job | None, job: Job,
     validation: validate.Validation, now: int,
 ) -> str:  # fmt: skip
-    """The warnings speak of this machine, so they go only to the owner: in the reply, or else to the inbox."""
+    """Save the job, or hold it for approval, and return the answer for the model.
+
+    The warnings describe this machine, so they go only to the owner: in the reply, or else to the inbox.
+    """
     is_client = isinstance(asked, FromClient)  # which the owner started, on this machine
     if is_client and isinstance(job.payload, Command) and not _may_command(asked):
         held = proposals.hold(tx, spec, old, job, now)
@@ -209,7 +244,7 @@ def _save(
     warnings = [*validation.warnings]
     if job.enabled and not is_held(settings.paths.gateway_lock):
         warnings.append("No gateway is running, so the job will not fire. Start one with: openclaw gateway run")
-    _tell(tx, spec, job, "changed" if old else "added", now, warnings)
+    _record_change(tx, spec, job, "changed" if old else "added", now, warnings)
     told = warnings if is_client or (_is_attended(tx, spec) and not spec.audience.group) else []
     if job.managed_by:
         told.append("The job comes from a file, and applying that again undoes this change.")
@@ -218,14 +253,26 @@ def _save(
 
 
 def _payload_options(settings: Settings, asked: ManageJobs) -> dict[str, Any]:
-    """A reminder is delivered without passing a model again, so it is cleaned as a reply would be."""
+    """The payload that the request gives. A reminder is sanitized like a reply, since no model sees it again."""
     remind = settings.redact(strip_tokens(answer_in(printable(asked.remind)))) if asked.remind else None
     command = proposals.checked(settings, asked.command) if isinstance(asked, FromClient) and asked.command else None
     return present(message=asked.message or None, remind=remind, command=command)
 
 
 def _update(tx: Tx, settings: Settings, spec: RunSpec, old: Job, asked: ManageJobs, now: int) -> str:
-    """Without jobId, the name says which job is meant, and is no change."""
+    patch = _update_patch(settings, spec, old, asked, now)
+    only_pauses = patch == JobPatch(enabled=False)
+    if only_pauses and _may_stop(tx, spec, asked, old):
+        job = changed_job(old, patch, now)
+        validation = validate.Validation((), stored_jobs.find(tx, old.id).state.in_place)
+    else:
+        job = _changed_within_limits(tx, settings, spec, old, patch, asked, now)
+        validation = validate.validate_job(settings, job)
+    return _save(tx, settings, spec, asked, old, job, validation, now)
+
+
+def _update_patch(settings: Settings, spec: RunSpec, old: Job, asked: ManageJobs, now: int) -> JobPatch:
+    """Turn a request to update into a patch. Without jobId, the name only says which job is meant."""
     name = one_line(strip_tokens(asked.name), 100) if asked.job_id and asked.name else None
     patch = JobPatch(name=name, tz=asked.tz or None, enabled=asked.enabled, **_payload_options(settings, asked))
     if asked.schedule:
@@ -236,25 +283,29 @@ def _update(tx: Tx, settings: Settings, spec: RunSpec, old: Job, asked: ManageJo
         raise UserError("There is nothing to change.", "Give name, schedule, tz, message, remind or enabled.")
     if isinstance(old.payload, SystemEvent) and patch.message:
         patch = replace(patch, message=None, system_event=patch.message)  # the text that `get` calls its message
-    if patch == JobPatch(enabled=False) and _may_stop(tx, spec, asked, old):
-        job = changed_job(old, patch, now)
-        validation = validate.Validation((), stored_jobs.find(tx, old.id).state.in_place)
-    else:
-        # A client's change to a command waits in `_save`. To make a command into anything else would not.
-        commands = isinstance(asked, FromClient) and (asked.allow_commands or not (patch.message or patch.remind))
-        check_within(settings, spec, old, commands=commands)
-        check_within(settings, spec, job := changed_job(old, patch, now), commands=commands)
-        is_reworded = (job.payload, job.name) != (old.payload, old.name)
-        if is_reworded or (isinstance(asked, FromClient) and job.enabled):
-            check_audience(tx, settings, spec, job)
-        for follower in followers(tx, job):
-            check_within(settings, spec, follower, commands=_may_command(asked), leader=job)
-            if is_reworded:
-                check_audience(tx, settings, spec, follower)
-        if job.schedule != old.schedule:
-            check_rate(job.schedule, now)
-        validation = validate.validate_job(settings, job)
-    return _save(tx, settings, spec, asked, old, job, validation, now)
+    return patch
+
+
+def _changed_within_limits(
+    tx: Tx, settings: Settings, spec: RunSpec, old: Job, patch: JobPatch, asked: ManageJobs, now: int
+) -> Job:
+    """Apply the patch. Raises if the old job, the new one or a job that follows it goes beyond this run's limits."""
+    is_client = isinstance(asked, FromClient)
+    # `_save` holds a client's change to a command for approval, but not one that makes it a message or a reminder.
+    commands = _may_command(asked) or (is_client and not (patch.message or patch.remind))
+    check_within(settings, spec, old, commands=commands)
+    job = changed_job(old, patch, now)
+    check_within(settings, spec, job, commands=commands)
+    is_reworded = (job.payload, job.name) != (old.payload, old.name)
+    if is_reworded or (is_client and job.enabled):
+        check_audience(tx, settings, spec, job)
+    for follower in followers(tx, job):
+        check_within(settings, spec, follower, commands=_may_command(asked), leader=job)
+        if is_reworded:
+            check_audience(tx, settings, spec, follower)
+    if job.schedule != old.schedule:
+        check_rate(job.schedule, now)
+    return job
 
 
 def _run(tx: Tx, settings: Settings, spec: RunSpec, stored: Stored, now: int, *, commands: bool) -> str:
@@ -272,14 +323,14 @@ def _run(tx: Tx, settings: Settings, spec: RunSpec, stored: Stored, now: int, *,
 
 
 def _delivered_to(patch: JobPatch, settings: Settings, target: Target) -> JobPatch:
-    """A job reaches nobody whom its maker could not. A URL stays where the operator put it, and is not copied."""
+    """Make the job deliver to its maker's target. A webhook's URL is not copied: it stays in the config."""
     if target.channel == "webhook":
         return patch if target == default_target(settings) else replace(patch, channel=INBOX.channel)
     return replace(patch, channel=target.channel, to=target.to or None, account=target.account, thread_id=target.thread)
 
 
-def _tell(tx: Tx, spec: RunSpec, job: Job, verb: str, now: int, warnings: Sequence[str] = ()) -> None:
-    """A person who is not there to read the reply still learns that the schedule changed."""
+def _record_change(tx: Tx, spec: RunSpec, job: Job, verb: str, now: int, warnings: Sequence[str] = ()) -> None:
+    """Log a model's change to a job, and put it in the inbox if the owner will not read the reply."""
     text = f"The model {verb} the job {job.name} ({short_id(job.id)}) during {spec.label}."
     tx.log("job.changed_by_model", text, jobId=job.id, change=verb)
     if not _is_attended(tx, spec) or (spec.audience.group and warnings):

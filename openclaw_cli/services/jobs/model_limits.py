@@ -20,7 +20,7 @@ from openclaw_cli.domain.jobs import (
     SystemEvent,
     WatchSchedule,
 )
-from openclaw_cli.domain.rights import FLAGS
+from openclaw_cli.domain.rights import FLAGS, Rights
 from openclaw_cli.domain.runs import RunSpec
 from openclaw_cli.domain.schedule import schedules
 from openclaw_cli.domain.targets import INBOX
@@ -42,7 +42,7 @@ def belongs_to_agent(settings: Settings, spec: RunSpec, job: Job) -> bool:
 
 
 def is_private(tx: Tx, settings: Settings, spec: RunSpec, job: Job) -> bool:
-    """A turn in a group chat is shown only the jobs that deliver to that group."""
+    """Whether the job is hidden from this run. A group chat sees only the jobs that deliver to that group."""
     if not spec.audience.group:
         return False
     group = task_results.own_targets(tx, settings, spec)[0]
@@ -61,6 +61,7 @@ def followers(tx: Tx, leader: Job) -> Iterator[Job]:
 
 
 def check_within(settings: Settings, spec: RunSpec, job: Job, *, commands: bool, leader: Job | None = None) -> None:
+    """Refuse a job that may do more than this run. `leader` is the job that would set it off, if any."""
     named = f"{leader.name} sets off {job.name}, which" if leader else job.name
     cause = f"{named} has more rights than this run"
     if not belongs_to_agent(settings, spec, job):
@@ -69,7 +70,8 @@ def check_within(settings: Settings, spec: RunSpec, job: Job, *, commands: bool,
         raise Refused(f"{cause} ({beyond}), so it is left alone.", lift=BY_HAND)
     if isinstance(job.payload, Reminder | Command):
         return
-    spec, rights = settings.with_rights(spec), settings.rights_for(job.agent_id, job)
+    spec = settings.with_rights(spec)
+    rights = settings.rights_for(job.agent_id, job)
     if right := next(rights.beyond(spec.rights), None):
         held = getattr(rights, right)
         if isinstance(held, tuple):
@@ -79,42 +81,63 @@ def check_within(settings: Settings, spec: RunSpec, job: Job, *, commands: bool,
 
 
 def _beyond(settings: Settings, spec: RunSpec, job: Job, commands: bool, *, is_follower: bool) -> Iterator[str]:
-    """What the job may do and this run may not, apart from its `Rights`."""
-    assert isinstance(spec.payload, AgentTurn)
-    if (
-        not (isinstance(job.payload, TEXT_PAYLOADS) or (commands and isinstance(job.payload, Command)))
-        or job.when
-        or job.until
-        or job.setup
-        or job.verify
-        or isinstance(job.schedule, OnExitSchedule | StreamSchedule)
-    ):
+    """Name each thing that the job may do and this run may not, apart from the job's `Rights`."""
+    if _runs_own_commands(job, command_allowed=commands):
         yield "it runs the user's own commands"
     if isinstance(job.payload, Reminder):
         return
-    yield from (flag for flag, given in (("--project", job.projects), ("--queue", job.queue)) if given)
-    # An outside agent has the network and tools of its own, whatever the job's rights say.
     rights = settings.with_rights(spec).rights
-    if not (rights.allow_network or rights.sandbox == "none") and is_for_outside_agent(
-        settings, spec.agent_id, job.payload
-    ):
+    yield from _beyond_in_place(settings, spec, job, rights)
+    yield from _beyond_in_input(job, is_follower=is_follower)
+    if isinstance(job.payload, Command):
+        if job.payload.env:
+            yield "--command-env"
+        return
+    if not rights.allow_network and _outside_agents(settings, job) - _outside_agents(settings, spec):
+        yield "an outside agent, which has the network"
+    yield from _beyond_in_tools(spec, job)
+    yield from _beyond_in_session(spec, job)
+
+
+def _runs_own_commands(job: Job, *, command_allowed: bool) -> bool:
+    """Whether the job runs a command of the operator's. With `command_allowed`, a command payload does not count."""
+    payload_allowed = isinstance(job.payload, TEXT_PAYLOADS) or (command_allowed and isinstance(job.payload, Command))
+    has_command_stage = any((job.when, job.until, job.setup, job.verify))
+    has_command_trigger = isinstance(job.schedule, OnExitSchedule | StreamSchedule)
+    return not payload_allowed or has_command_stage or has_command_trigger
+
+
+def _beyond_in_place(settings: Settings, spec: RunSpec, job: Job, rights: Rights) -> Iterator[str]:
+    if job.projects:
+        yield "--project"
+    if job.queue:
+        yield "--queue"
+    # An outside agent has the network and tools of its own, whatever the job's rights say.
+    has_network = rights.allow_network or rights.sandbox == "none"
+    if not has_network and is_for_outside_agent(settings, spec.agent_id, job.payload):
         yield "an outside agent runs it, as if with --allow-network"
+
+
+def _beyond_in_input(job: Job, *, is_follower: bool) -> Iterator[str]:
     if isinstance(job.schedule, WatchSchedule):
         yield "--watch"
     if isinstance(job.schedule, AfterSchedule) and not is_follower:
         yield "--after"  # it is given another job's result
-    if isinstance(job.payload, Command):
-        yield from ("--command-env",) if job.payload.env else ()
-        return
-    if not rights.allow_network and _outside(settings, job) - _outside(settings, spec):  # as a fallback too
-        yield "an outside agent, which has the network"
-    own, tools = spec.payload.tools_allow, getattr(job.payload, "tools_allow", None)
-    if own is not None and "*" not in own and (tools is None or not set(tools) <= set(own)):
+
+
+def _beyond_in_tools(spec: RunSpec, job: Job) -> Iterator[str]:
+    assert isinstance(spec.payload, AgentTurn)
+    own_tools = spec.payload.tools_allow
+    job_tools = job.payload.tools_allow if isinstance(job.payload, AgentTurn) else None
+    if own_tools is not None and "*" not in own_tools and (job_tools is None or not set(job_tools) <= set(own_tools)):
         yield "--tools"
-    if "sessions_history" in (tools or ()) and not spec.reads_history:
+    if "sessions_history" in (job_tools or ()) and not spec.reads_history:
         yield "--tools sessions_history"
-    # A turn in a session is shown all that was said there.
-    session = job.session_key or "main" if job.session_target == "main" else job.session_target
+
+
+def _beyond_in_session(spec: RunSpec, job: Job) -> Iterator[str]:
+    """Name the job's session if this run may not read it, since a turn is shown all that was said in its session."""
+    session = (job.session_key or "main") if job.session_target == "main" else job.session_target
     key = None if session == "isolated" else session_keys.full_key(spec.agent_id, session)
     if key and key != spec.session_key and not (spec.reads_history and session_keys.agent_of(key) == spec.agent_id):
         yield "--session"
@@ -122,8 +145,8 @@ def _beyond(settings: Settings, spec: RunSpec, job: Job, commands: bool, *, is_f
         yield "it reads the private workspace"
 
 
-def _outside(settings: Settings, of: Job | RunSpec) -> set[str]:
-    """The outside agents among its models."""
+def _outside_agents(settings: Settings, of: Job | RunSpec) -> set[str]:
+    """The outside agents among the models of a job or a run, fallbacks included."""
     from openclaw_cli.providers.catalog import ACP_PREFIX, model_chain
 
     turn = of.payload if isinstance(of.payload, AgentTurn) else AgentTurn("")
@@ -132,19 +155,24 @@ def _outside(settings: Settings, of: Job | RunSpec) -> set[str]:
 
 
 def check_audience(tx: Tx, settings: Settings, spec: RunSpec, job: Job) -> None:
-    """Whoever words a job speaks to its recipients, and any but the run's own would need approval."""
+    """Refuse a job that delivers to anyone but this run's own recipients, who alone need no approval."""
     own = {resolve_target(settings, each) for each in (*task_results.own_targets(tx, settings, spec), INBOX)}
     targets = job_targets(tx, settings, job)
-    # A run's own words for its failure go to these two as well.
-    if isinstance(alert := job.failure_alert, FailureAlert) and (alert.channel or alert.to):
+    # The alert's target and the ping count too, since they are sent a run's own words for its failure.
+    alert = job.failure_alert
+    if isinstance(alert, FailureAlert) and (alert.channel or alert.to):
         targets.append(alert_target(tx, settings, job))
     if job.ping or any(resolve_target(settings, each) not in own for each in targets):
         raise Refused(f"{job.name} delivers to a recipient that this run may not write to.", lift=BY_HAND)
 
 
 def check_rate(schedule: Schedule, now: int) -> None:
+    """Refuse a schedule whose first few slots are less than a minute apart."""
     slots = [now]
-    while len(slots) <= _SLOTS_CHECKED and (slot := schedules.next_slot(schedule, slots[-1])):
+    while len(slots) <= _SLOTS_CHECKED:
+        slot = schedules.next_slot(schedule, slots[-1])
+        if not slot:
+            break
         slots.append(slot)
     if any(later - earlier < _SHORTEST_GAP_MS for earlier, later in pairwise(slots[1:])):
         raise UserError("A job that you schedule can run at most once a minute.", "Use a longer interval.")
