@@ -146,7 +146,7 @@ def checklist(is_empty: bool, source: Path, _: Product) -> None:
 
 def checklist_10(source: Path, _: Product) -> None:
     read = parse_checklist(read_text(source))
-    assert [chore.every_ms for chore in read.chores] == [30 * 60_000] and read.prose
+    assert [check.every_ms for check in read.checks] == [30 * 60_000] and read.prose
 
 
 FILES = {

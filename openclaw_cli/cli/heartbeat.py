@@ -107,7 +107,7 @@ def _checklist(agent: Agent) -> str:
         return context.settings().redact(str(error))
     if checklist is None or checklist.is_empty:
         return "empty" if checklist else "none"
-    tasks = [f"{chore.name} (every {format_duration(chore.every_ms)})" for chore in checklist.chores]
+    tasks = [f"{check.name} (every {format_duration(check.every_ms)})" for check in checklist.checks]
     return "\n".join(tasks) or plural(sum(bool(line.strip()) for line in checklist.prose.split("\n")), "line")
 
 

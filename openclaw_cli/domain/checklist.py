@@ -1,4 +1,4 @@
-"""HEARTBEAT.md: the prose that the model sees, and the chores of its `tasks:` block.
+"""HEARTBEAT.md: the prose that the model sees, and the checks of its `tasks:` block.
 
 The file is read line by line. Its block only looks like YAML: ordinary bullets follow it with no break, and
 a prompt written without quotes holds colons and # signs that YAML would refuse or cut off.
@@ -27,7 +27,7 @@ _ITEM = re.compile(r" *[-*+](?: |$)")
 _KEY = re.compile(r" *+(?:[-*+] ++)?([A-Za-z_-]++) *+[:：] *+")
 
 
-class Chore(Record, frozen=True):
+class Check(Record, frozen=True):
     name: str
     every_ms: int
     prompt: str
@@ -35,18 +35,18 @@ class Chore(Record, frozen=True):
 
 class Checklist(Record, frozen=True):
     prose: str
-    chores: tuple[Chore, ...]
+    checks: tuple[Check, ...]
     is_empty: bool  # nothing in it is worth a model call
 
 
 def parse_checklist(text: str) -> Checklist:
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     lines = [line.rstrip() for line in _without_comments(text).split("\n")]
-    chores, taken = _read_chores([line.replace("\xa0", " ").expandtabs(4) for line in lines])
+    checks, taken = _read_checks([line.replace("\xa0", " ").expandtabs(4) for line in lines])
     taken.update(_front_matter(lines))
     kept = [line for number, line in enumerate(lines) if number not in taken]
     prose = re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).strip("\n")
-    return Checklist(prose, chores, not chores and not _asks_for_something(kept))
+    return Checklist(prose, checks, not checks and not _asks_for_something(kept))
 
 
 def _without_comments(text: str) -> str:
@@ -95,12 +95,12 @@ def _key(line: str) -> str:
     return found[1].lower() if found else ""
 
 
-def _read_chores(lines: list[str]) -> tuple[tuple[Chore, ...], set[int]]:
-    """The chores, and the numbers (from 0) of the lines that they take up."""
-    chores: dict[str, Chore] = {}
+def _read_checks(lines: list[str]) -> tuple[tuple[Check, ...], set[int]]:
+    """The checks, and the numbers (from 0) of the lines that they take up."""
+    checks: dict[str, Check] = {}
     taken: set[int] = set()
     header: int | None = None
-    unbroken = False  # nothing but chores has come since the header
+    unbroken = False  # nothing but checks has come since the header
     at = 0
     while at < len(lines):
         line, end = lines[at], at + 1
@@ -113,20 +113,20 @@ def _read_chores(lines: list[str]) -> tuple[tuple[Chore, ...], set[int]]:
             end = _end_of_item(lines, at)
             known_keys = sum(_key(each.replace("{", "", 1)) in _KEYS for each in lines[at:end])
             if known_keys >= (1 if unbroken else 2):
-                chore = _read_check(lines, at, end)
-                if chores.setdefault(chore.name, chore) is not chore:
-                    raise _fault(at, f"two tasks are named {one_line(chore.name, 60)!r}.", "Rename one of them.")
+                check = _read_check(lines, at, end)
+                if checks.setdefault(check.name, check) is not check:
+                    raise _fault(at, f"two tasks are named {one_line(check.name, 60)!r}.", "Rename one of them.")
                 taken.update(range(at, max(n for n in range(at, end) if lines[n]) + 1))
             elif not _SAYS_NOTHING.fullmatch(line.strip()):
                 unbroken = False
-                if not chores:
+                if not checks:
                     taken.discard(header)  # "Tasks:" above an ordinary list
         elif unbroken and _key(line) in _KEYS:
             raise _fault(at, f"{_key(line)} is not inside an entry.")
         elif line:
             unbroken = False
         at = end
-    return tuple(chores.values()), taken
+    return tuple(checks.values()), taken
 
 
 def _end_of_item(lines: list[str], start: int) -> int:
@@ -137,14 +137,14 @@ def _end_of_item(lines: list[str], start: int) -> int:
     return end
 
 
-def _read_check(lines: list[str], start: int, end: int) -> Chore:
+def _read_check(lines: list[str], start: int, end: int) -> Check:
     """Read the entry that takes up the lines from `start` to `end`."""
     fields = _read_fields(lines, start, end)
     values = {key: _text(key, *fields[key]) if key in fields else "" for key in _KEYS}
     if missing := [key for key in _KEYS if not values[key]]:
         raise _fault(start, f"the task has no {' or '.join(missing)}.")
     try:
-        return Chore(values["name"], parse_duration(values["interval"]), values["prompt"])
+        return Check(values["name"], parse_duration(values["interval"]), values["prompt"])
     except UserError as error:
         raise _fault(fields["interval"][0], one_line(error.cause), error.remedy) from None
 

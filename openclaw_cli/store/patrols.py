@@ -20,7 +20,7 @@ PatrolReason = Literal[PatrolTrigger, NothingToDo, Reason, "quiet-hours", "busy"
 class PatrolState(Record, frozen=True):
     counted_from: int | None = None  # the next patrol is due one interval after this
     owed_since: int | None = None  # set while a patrol waits for the agent to be idle
-    chores_done: dict[str, int] = msgspec.field(default_factory=dict)
+    checks_done: dict[str, int] = msgspec.field(default_factory=dict)
     alerts_sent: dict[str, int] = msgspec.field(default_factory=dict)  # by digest
     last_warnings: tuple[RunWarning, ...] = ()  # of the last patrol that ran a turn
     warned_since: int | None = None  # every turn since then has had warnings

@@ -1,6 +1,6 @@
 import pytest
 
-from openclaw_cli.domain.checklist import Checklist, Chore, parse_checklist
+from openclaw_cli.domain.checklist import Check, Checklist, parse_checklist
 from openclaw_cli.errors import UserError
 
 EMPTY = [
@@ -34,7 +34,7 @@ tasks:
 
 
 @pytest.mark.parametrize("text", EMPTY)
-def test_empty_until_a_chore_is_added(text):
+def test_empty_until_a_check_is_added(text):
     assert parse_checklist(text).is_empty
     assert not parse_checklist(text + "- count boxes\n").is_empty
 
@@ -59,18 +59,18 @@ def test_prose_is_kept_whole(text):
     "saved",
     [FILE, "\ufeff" + FILE.replace("\n", "\r\n"), "\n" + FILE.replace("\n", "  \n"), FILE.replace("tasks", "Tasks")],
 )
-def test_chores_and_prose(saved):
-    chores = (
-        Chore("mail", 1_800_000, "Read #ops: anything new?"),
-        Chore("disk", 7_200_000, "Run df.\nname: the fullest one"),
+def test_checks_and_prose(saved):
+    checks = (
+        Check("mail", 1_800_000, "Read #ops: anything new?"),
+        Check("disk", 7_200_000, "Run df.\nname: the fullest one"),
     )
-    assert parse_checklist(saved) == Checklist("# Rounds\n\n- Keep it short.", chores, False)
+    assert parse_checklist(saved) == Checklist("# Rounds\n\n- Keep it short.", checks, False)
 
 
-def test_chores_are_found_past_a_heading_but_other_lists_are_prose():
+def test_checks_are_found_past_a_heading_but_other_lists_are_prose():
     entry = "- name: {}\n\tinterval: 1h\n\tprompt: 'Look'\n"
     checklist = parse_checklist(f"tasks:\n{entry.format('a')}# Later\n{entry.format('b')}- name: the cat\n")
-    assert checklist.chores == (Chore("a", 3_600_000, "Look"), Chore("b", 3_600_000, "Look"))
+    assert checklist.checks == (Check("a", 3_600_000, "Look"), Check("b", 3_600_000, "Look"))
     assert checklist.prose == "# Later\n- name: the cat"
 
 

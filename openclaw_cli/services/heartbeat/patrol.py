@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from openclaw_cli.config.files import decode_text
 from openclaw_cli.config.settings import Agent, Settings
 from openclaw_cli.domain import session_keys
-from openclaw_cli.domain.checklist import Checklist, Chore, parse_checklist
+from openclaw_cli.domain.checklist import Check, Checklist, parse_checklist
 from openclaw_cli.domain.conditions import Subject
 from openclaw_cli.domain.durations import SECOND
 from openclaw_cli.domain.jobs import AgentTurn
@@ -34,8 +34,8 @@ MAX_CHECKLIST_BYTES = 256 * 1024
 TIMEOUT_SECONDS = 600
 # One patrol carries events up to this size. The rest go in the next, which follows at once.
 _EVENT_CHARS = 40_000
-# A chore with the patrol's own interval must not miss its turn by the few milliseconds that a patrol takes to start.
-_CHORE_SLACK_MS = SECOND
+# A check with the patrol's own interval must not miss its turn by the few milliseconds that a patrol takes to start.
+_CHECK_SLACK_MS = SECOND
 
 _PROMPT = "Go through the checklist below."
 _EVENTS = "These events have come in. Act on them, and pass on to the user what is meant for them, such as a reminder:"
@@ -46,7 +46,7 @@ class Patrol(msgspec.Struct, frozen=True):
     reason: PatrolTrigger
     started_at: int
     events: Sequence[Event]
-    chores: Sequence[Chore] = ()
+    checks: Sequence[Check] = ()
     periodic: bool = False  # the next interval counts from this one
 
 
@@ -91,8 +91,8 @@ def begin(
             _close(tx, agent, reason, periodic, now)
             return failed
         checklist = None
-    chores = _chores_due(tx, agent, checklist, now)
-    nothing = _nothing_to_do(agent, checklist, chores)
+    checks = _checks_due(tx, agent, checklist, now)
+    nothing = _nothing_to_do(agent, checklist, checks)
     if nothing and not waiting:
         _close(tx, agent, reason, periodic, now)
         return _record(tx, agent, "skipped", now, now, nothing)
@@ -101,7 +101,7 @@ def begin(
             patrols.change(tx, agent.id, owed_since=status.owed_since or now)
         return _record(tx, agent, "skipped", now, now, "busy")
     lease = due.lease_key(agent, key)
-    routine = _routine(agent, checklist, chores) if is_main and not nothing else []
+    routine = _routine(agent, checklist, checks) if is_main and not nothing else []
     spec = RunSpec(
         id=run_id,
         label="heartbeat",
@@ -113,7 +113,7 @@ def begin(
     )
     turns.begin(tx, spec, owner, now, lease)
     patrols.change(tx, agent.id, owed_since=None)
-    return Patrol(spec, reason, now, waiting, chores, periodic)
+    return Patrol(spec, reason, now, waiting, checks, periodic)
 
 
 def for_job(tx: Tx, settings: Settings, spec: RunSpec, text: str, data: str | None, now: int) -> Patrol:
@@ -129,14 +129,14 @@ def for_job(tx: Tx, settings: Settings, spec: RunSpec, text: str, data: str | No
     return Patrol(spec, "cron", now, [*waiting, for_a_person])
 
 
-def _chores_due(tx: Tx, agent: Agent, checklist: Checklist | None, now: int) -> list[Chore]:
-    done = patrols.state(tx, agent.id).chores_done
+def _checks_due(tx: Tx, agent: Agent, checklist: Checklist | None, now: int) -> list[Check]:
+    done = patrols.state(tx, agent.id).checks_done
 
-    def is_due(chore: Chore) -> bool:
-        rest = chore.every_ms - min(_CHORE_SLACK_MS, chore.every_ms // 10)
-        return chore.name not in done or not 0 <= now - done[chore.name] < rest
+    def is_due(check: Check) -> bool:
+        rest = check.every_ms - min(_CHECK_SLACK_MS, check.every_ms // 10)
+        return check.name not in done or not 0 <= now - done[check.name] < rest
 
-    return list(filter(is_due, checklist.chores)) if checklist else []
+    return list(filter(is_due, checklist.checks)) if checklist else []
 
 
 def _waiting(tx: Tx, agent: Agent, key: str) -> list[Event]:
@@ -149,18 +149,18 @@ def _waiting(tx: Tx, agent: Agent, key: str) -> list[Event]:
     return taken
 
 
-def _nothing_to_do(agent: Agent, checklist: Checklist | None, chores: Sequence[Chore]) -> NothingToDo | None:
+def _nothing_to_do(agent: Agent, checklist: Checklist | None, checks: Sequence[Check]) -> NothingToDo | None:
     if checklist is None:
         return None if agent.heartbeat.prompt else "no-heartbeat-file"
     if checklist.is_empty:
         return "empty-heartbeat-file"
-    return "no-tasks-due" if checklist.chores and not chores else None
+    return "no-tasks-due" if checklist.checks and not checks else None
 
 
-def _routine(agent: Agent, checklist: Checklist | None, chores: Sequence[Chore]) -> list[str]:
+def _routine(agent: Agent, checklist: Checklist | None, checks: Sequence[Check]) -> list[str]:
     parts = [agent.heartbeat.prompt or _PROMPT]
-    if chores:
-        parts.append("Due now:\n" + "\n".join(f"- {chore.name}: {chore.prompt}" for chore in chores))
+    if checks:
+        parts.append("Due now:\n" + "\n".join(f"- {check.name}: {check.prompt}" for check in checks))
     if checklist and checklist.prose.strip():
         parts.append(f"HEARTBEAT.md:\n{checklist.prose}")
     return parts
@@ -215,9 +215,9 @@ def _act_on_reply(
     agent = settings.agent(spec.agent_id)
     for event in patrol.events:
         patrols.delete_event(tx, event.id)
-    if patrol.chores:
-        done = patrols.state(tx, agent.id).chores_done | {chore.name: started for chore in patrol.chores}
-        patrols.change(tx, agent.id, chores_done=done)
+    if patrol.checks:
+        done = patrols.state(tx, agent.id).checks_done | {check.name: started for check in patrol.checks}
+        patrols.change(tx, agent.id, checks_done=done)
     verdict, text = judge_patrol(outcome.summary, ack_chars(spec, agent.heartbeat.ack_max_chars))
     fresh = verdict == "alert" and (due.record_if_new(tx, agent.id, text, now) or bool(patrol.events))
     if transcript and (fresh or patrol.events):

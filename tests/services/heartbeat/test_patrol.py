@@ -23,7 +23,7 @@ from tests.support.turns import write_checklist
 from tests.support.world import World
 
 MAIN = "agent:main:main"
-CHORES = """tasks:
+CHECKS = """tasks:
 - name: mail
   interval: 30m
   prompt: Read the mail
@@ -279,7 +279,7 @@ def test_isolated_patrols_have_a_session_each_and_still_take_turns(patrolled):
 
 
 def test_each_task_keeps_its_own_interval(patrolled):
-    world = patrolled(CHORES, every="15m")
+    world = patrolled(CHECKS, every="15m")
     for _ in range(9):
         world.look(15 * MINUTE)
     assert ["Look at the disk" in each for each in world.prompts] == [True, False, False, False, True]
@@ -288,7 +288,7 @@ def test_each_task_keeps_its_own_interval(patrolled):
 
 
 def test_a_failure_alerts_once_and_leaves_its_tasks_due_and_its_events_in_the_inbox(patrolled):
-    world = patrolled(CHORES)
+    world = patrolled(CHECKS)
     world.tell("The deploy is done.")
     for number in range(3):
         world.reply = Outcome("failed", error=f"No answer after {number} s.")
