@@ -79,26 +79,44 @@ def project_brief(run: Run, *, light: bool, note: Callable[[str], None]) -> str:
 
 
 def _rights(run: Run) -> Iterator[str]:
-    """What the run has or lacks, beyond what its tools' descriptions say."""
-    rights, tools = run.spec.rights, {tool.name for tool in tools_for(run.spec)}
-    if tools & {"exec", "write", "read"} and run.spec.trigger != "subagent" and not run.spec.place.queue:
+    """Tell the model what the run may and may not do, beyond what its tools' descriptions say."""
+    tools = {tool.name for tool in tools_for(run.spec)}
+    yield from _file_rights(run, tools)
+    yield from _web_rights(run, tools)
+    if "exec" in tools:
+        yield from _command_rights(run)
+
+
+def _file_rights(run: Run, tools: set[str]) -> Iterator[str]:
+    spec = run.spec
+    if tools & {"exec", "write", "read"} and spec.trigger != "subagent" and not spec.place.queue:
         yield "A reply line MEDIA:path attaches a file."
-    if rights.allow_read and tools & {"exec", "read"}:
-        yield f"You may also read these, by their absolute paths: {', '.join(rights.allow_read)}"
+    if spec.rights.allow_read and tools & {"exec", "read"}:
+        yield f"You may also read these, by their absolute paths: {', '.join(spec.rights.allow_read)}"
+
+
+def _web_rights(run: Run, tools: set[str]) -> Iterator[str]:
+    rights = run.spec.rights
     if not (rights.web or rights.allow_hosts or rights.sandbox == "none"):
         # A model calls no tool that it was not shown, so no refusal would tell the owner.
-        is_jobs = run.spec.job_id and run.spec.trigger != "heartbeat"
+        is_job = run.spec.job_id and run.spec.trigger != "heartbeat"
         remedy = (
-            "say that it takes --allow-web." if is_jobs else f"say: {run.settings.how_to_grant(run.spec, 'allow_web')}"
+            "say that it takes --allow-web." if is_job else f"say: {run.settings.how_to_grant(run.spec, 'allow_web')}"
         )
         yield f"You have no web access. If you need it, {remedy}"
     if rights.allow_hosts and "web_fetch" in tools:
         yield f"web_fetch reaches {'also' if rights.web else 'only'} these hosts: {', '.join(rights.allow_hosts)}"
-    if rights.secrets and "exec" in tools:
+
+
+def _command_rights(run: Run) -> Iterator[str]:
+    rights = run.spec.rights
+    if rights.secrets:
         names = ", ".join(f"${name}" for name in rights.secrets)
         yield f"Commands have these secret variables: {names}. Use them by name; you see their values as {MASK}."
-    if "exec" in tools and rights.sandbox != "none" and (allow := allow_list(run)):
-        yield run.settings.redact(allow_list_rule(allow))
+    if rights.sandbox == "none":
+        return
+    if allowed := allow_list(run):
+        yield run.settings.redact(allow_list_rule(allowed))
 
 
 def clock(run: Run, now: int) -> str:

@@ -104,7 +104,7 @@ class Stage(Protocol):
     async def __call__(self, run: Run, work: Work) -> Outcome: ...
 
 
-def presentable(text: str, settings: Settings) -> str:
+def sanitize(text: str, settings: Settings) -> str:
     # In this order, since dropping a control character can join the halves of a secret.
     return text and settings.redact(printable(text))
 
@@ -140,14 +140,14 @@ def outcome_of(error: BaseException, settings: Settings, host: RunHost) -> Outco
         absorb_cancel()
         return CANCELLED
     if isinstance(error, StoreError):
-        return Outcome("failed", error=presentable(str(error), settings), reason="store", transient=True)
+        return Outcome("failed", error=sanitize(str(error), settings), reason="store", transient=True)
     if isinstance(error, UserError):
-        return Outcome("failed", error=presentable(str(error), settings), reason="setup")
+        return Outcome("failed", error=sanitize(str(error), settings), reason="setup")
     if isinstance(error, OSError):
         text = f"The run could not be set up: {error}. Check the disk, the permissions and the limit on open files."
-        return Outcome("failed", error=presentable(text, settings), reason="setup")
+        return Outcome("failed", error=sanitize(text, settings), reason="setup")
     import traceback
 
     host.log(printable("".join(traceback.format_exception(error))))
     text = f"Internal error: {type(error).__name__}: {error}. The task's log has the details."
-    return Outcome("failed", error=presentable(text, settings), reason="internal")
+    return Outcome("failed", error=sanitize(text, settings), reason="internal")

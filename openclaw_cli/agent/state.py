@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator
 
 from msgspec.structs import replace
 
-from openclaw_cli.agent.run import Run, outcome_of, presentable, wait_until_done
+from openclaw_cli.agent.run import Run, outcome_of, sanitize, wait_until_done
 from openclaw_cli.domain.chores import Check
 from openclaw_cli.domain.durations import SECOND, format_duration
 from openclaw_cli.domain.jobs import AgentTurn
@@ -86,7 +86,7 @@ class TurnState:
             self.log(text)
 
     def warn(self, code: WarningCode, message: str) -> None:
-        if (warning := RunWarning(code, presentable(message, self.run.settings))) not in self.warnings:
+        if (warning := RunWarning(code, sanitize(message, self.run.settings))) not in self.warnings:
             self.warnings.append(warning)
             self.log(warning.message)
 
@@ -125,9 +125,9 @@ class TurnState:
         settings, spec = self.run.settings, self.run.spec
         stopped = replace(
             outcome,
-            summary=presentable(reply, settings),
-            error=outcome.error and presentable(outcome.error, settings),
-            notes=tuple(presentable(note, settings) for note in self.notes),
+            summary=sanitize(reply, settings),
+            error=outcome.error and sanitize(outcome.error, settings),
+            notes=tuple(sanitize(note, settings) for note in self.notes),
             provider=self.provider,
             model=self.model,
             usage=self.usage,

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from openclaw_cli import lazy
 from openclaw_cli.agent.chain import Chain
 from openclaw_cli.agent.context import unanswered
 from openclaw_cli.agent.instructions import clock, system_prompt, user_prompt, with_notes
@@ -13,7 +14,6 @@ from openclaw_cli.agent.tools.toolbox import Toolbox
 from openclaw_cli.config.settings import SET_A_MODEL
 from openclaw_cli.domain.text import joined, one_line, plural
 from openclaw_cli.domain.transcript import Message
-from openclaw_cli.host import threads
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.providers.catalog import find_models, model_chain
 from openclaw_cli.providers.exchange import Request
@@ -30,7 +30,7 @@ async def converse(state: TurnState) -> str:
     state.cleanup.push_async_callback(session.close, next(iter(chain.usable), None))
     tools = tools_for(run.spec)
     if run.spec.rights.mcp:
-        await threads.load("openclaw_cli.agent.tools.mcp")
+        await lazy.load("openclaw_cli.agent.tools.mcp")
         from openclaw_cli.agent.tools.mcp import with_mcp_tools
 
         tools = await with_mcp_tools(state, tools)

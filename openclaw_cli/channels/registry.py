@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from openclaw_cli import lazy
 from openclaw_cli.channels.interface import Route
 from openclaw_cli.channels.table import CHANNELS, WITH_ACCOUNTS
 from openclaw_cli.channels.targets import check_url, make_target
@@ -112,10 +113,10 @@ def open_channel(settings: Settings, target: Target) -> "BaseChannel":
 
 async def load_channel(target: Target) -> None:
     """Load on a thread what `open_channel` and a send would load on the event loop."""
-    from openclaw_cli.host import http, threads
+    from openclaw_cli.host import http
 
     with suppress(ImportError):  # `open_channel` names the unknown channel or the missing extra
-        await threads.load(f"openclaw_cli.channels.{target.channel}")
+        await lazy.load(f"openclaw_cli.channels.{target.channel}")
         await http.prepare()
 
 

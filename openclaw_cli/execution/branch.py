@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from openclaw_cli.agent.run import Run, Work, presentable, uninterrupted
+from openclaw_cli.agent.run import Run, Work, sanitize, uninterrupted
 from openclaw_cli.domain.chores import Commit, Push, branch_name
 from openclaw_cli.domain.replies import strip_tokens
 from openclaw_cli.domain.runs import Outcome
@@ -30,7 +30,7 @@ async def committed(run: Run, work: Work) -> Outcome:
         commit, _ = await uninterrupted(lambda: _commit(run, path, outcome))
     except UserError as error:
         text = f"{error}\nThe changes are kept: openclaw worktrees diff {path.name}"
-        return replace(outcome, status="failed", error=presentable(text, run.settings), reason="branch")
+        return replace(outcome, status="failed", error=sanitize(text, run.settings), reason="branch")
     return replace(outcome, commit=commit)
 
 
@@ -44,12 +44,12 @@ def _commit(run: Run, path: Path, outcome: Outcome) -> Commit | None:
     series = branches.series_of(spec.job_id or spec.id, spec.stages.branch)
     with worktrees.committing(path) as (root, worktree, changes):
         written = "\n\n".join(changes.commit_messages()) or _message(spec.label, outcome.summary)
-        message = clip(presentable(written, run.settings), _MESSAGE_CHARS)
+        message = clip(sanitize(written, run.settings), _MESSAGE_CHARS)
         commit = branches.commit_changes(root, changes, series, branch, message)
         if not (commit and spec.stages.pull_request):
             return commit
         name, into = remote.destination(root, spec.place.base, commit.branch)
-        title, _, body = presentable(branches.message_of(worktree, commit.id), run.settings).partition("\n")
+        title, _, body = sanitize(branches.message_of(worktree, commit.id), run.settings).partition("\n")
         if outcome.check:
             body = f"{body}\n\nChecked with: `{outcome.check.command}`"
         url = remote.push_url(root, name)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from openclaw_cli.agent.run import Run, Work, presentable, uninterrupted
+from openclaw_cli.agent.run import Run, Work, sanitize, uninterrupted
 from openclaw_cli.agent.tools.home import link_into_home
 from openclaw_cli.domain.chores import VERIFY_ATTEMPTS, Check
 from openclaw_cli.domain.jobs import Command
@@ -60,10 +60,10 @@ async def run_in_sandbox(run: Run, line: str) -> tuple[Command, ProcessResult]:
 
 async def _check(run: Run, runs: int) -> tuple[Check, Outcome]:
     line = run.spec.stages.verify or ""
-    shown = presentable(line, run.settings)
+    shown = sanitize(line, run.settings)
     run.host.log(f"Checking: {shown}\n")
     command, result = await run_in_sandbox(run, line)
-    ended = conclude(result, command, lambda text: presentable(text, run.settings), "It")
+    ended = conclude(result, command, lambda text: sanitize(text, run.settings), "It")
     return Check(shown, ended.status == "succeeded", runs), ended
 
 

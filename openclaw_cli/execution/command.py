@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from openclaw_cli.agent.run import Run, presentable
+from openclaw_cli.agent.run import Run, sanitize
 from openclaw_cli.config.secrets import find_secrets, with_values
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain.durations import SECOND, format_duration
@@ -38,7 +38,7 @@ def state_variable(settings: Settings) -> dict[str, str]:
 
 async def run_command(run: Run, command: Command) -> Outcome:
     result = await start_command(run, command, command_folder(run, command))
-    clean = partial(presentable, settings=run.settings)
+    clean = partial(sanitize, settings=run.settings)
     is_step = run.spec.trigger == "flow"
     # A failed step's output ends its flow and is quoted in the flow's own result, so it is handed on whole.
     store = run.host.result_store() if result.large and not (is_step and (result.exit_code or result.expired)) else None

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, assert_never
 
 from openclaw_cli import lazy
-from openclaw_cli.agent.run import Run, RunHost, Stage, Work, outcome_of, presentable
+from openclaw_cli.agent.run import Run, RunHost, Stage, Work, outcome_of, sanitize
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain.chores import Push
 from openclaw_cli.domain.jobs import AgentTurn, Command, FlowFile, Reminder, SystemEvent
@@ -67,7 +67,7 @@ async def _run_payload(run: Run) -> Outcome:
         case Command():
             return await run_command(run, payload)
         case Reminder(text):
-            return Outcome("succeeded", presentable(text, run.settings), verbatim=True)
+            return Outcome("succeeded", sanitize(text, run.settings), verbatim=True)
         case SystemEvent() | FlowFile():
             return await run.host.carry_out(run.spec)
         case AgentTurn():

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from openclaw_cli import lazy
-from openclaw_cli.agent.run import Run, Work, presentable
+from openclaw_cli.agent.run import Run, Work, sanitize
 from openclaw_cli.domain.jobs import Command
 from openclaw_cli.domain.runs import Outcome
 from openclaw_cli.domain.text import joined
@@ -38,7 +38,7 @@ async def pass_gates(run: Run) -> Outcome:
         return _broken(run, "--when", gate, result)
     if result.exit_code and not run.spec.input.gate:
         return Outcome("skipped", reason="when")
-    output = "" if result.exit_code else presentable(result.stdout, run.settings)
+    output = "" if result.exit_code else sanitize(result.stdout, run.settings)
     await run.host.keep_gate(output)
     warnings = cut_warnings(result, "What --when printed", "Print less, or write to a file.")
     return Outcome("succeeded", output, warnings=warnings)
@@ -80,5 +80,5 @@ def _crashed(result: ProcessResult) -> bool:
 
 
 def _broken(run: Run, flag: str, gate: Command, result: ProcessResult) -> Outcome:
-    outcome = conclude(result, gate, lambda text: presentable(text, run.settings), f"The {flag} command")
+    outcome = conclude(result, gate, lambda text: sanitize(text, run.settings), f"The {flag} command")
     return replace(outcome, reason=outcome.reason or "gate", stdout=None)

@@ -2,7 +2,7 @@
 
 import os
 
-from openclaw_cli.agent.run import presentable
+from openclaw_cli.agent.run import sanitize
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain.durations import SECOND, format_duration
 from openclaw_cli.errors import UserError
@@ -29,10 +29,10 @@ async def run_hook(
             timeout=timeout_seconds,
         )
     except (UserError, OSError) as error:
-        return presentable(str(error), settings)
+        return sanitize(str(error), settings)
     if result.expired:
         limit = format_duration(timeout_seconds * SECOND)
         return f"The handler timed out after {limit}. Allow more with hooks.timeoutSeconds."
     if result.exit_code:
-        return f"The handler {how_it_ended(result.exit_code, presentable(result.stderr or result.stdout, settings))}"
+        return f"The handler {how_it_ended(result.exit_code, sanitize(result.stderr or result.stdout, settings))}"
     return None

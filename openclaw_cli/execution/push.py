@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from openclaw_cli.agent.run import Run, presentable
+from openclaw_cli.agent.run import Run, sanitize
 from openclaw_cli.domain.chores import Push
 from openclaw_cli.domain.record import Record
 from openclaw_cli.domain.runs import Outcome
@@ -27,13 +27,13 @@ async def push_and_propose(run: Run, push: Push) -> Outcome:
         await asyncio.to_thread(_refuse_if_stale, push)
         verb = "was pushed to" if await _push(run, push) else "is already on"
         done = f"Commit {push.commit[:12]} {verb} {push.branch} at {push.url}."
-        run.host.log(presentable(f"{done}\n", run.settings))
+        run.host.log(sanitize(f"{done}\n", run.settings))
         proposed = await _propose(run, push)
         await asyncio.to_thread(worktrees.note_push, run.settings.paths.worktrees, push.repository, push.change)
-        return Outcome("succeeded", presentable(f"{done}\n{proposed}", run.settings))
+        return Outcome("succeeded", sanitize(f"{done}\n{proposed}", run.settings))
     except UserError as error:
         remedy = error.remedy or f"Mend that. {retry}"
-        return Outcome("failed", error=presentable(f"{done} {error.cause}\n{remedy}", run.settings), reason="push")
+        return Outcome("failed", error=sanitize(f"{done} {error.cause}\n{remedy}", run.settings), reason="push")
 
 
 def _refuse_if_stale(push: Push) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from openclaw_cli.agent.run import Run, Work, outcome_of, presentable, uninterrupted
+from openclaw_cli.agent.run import Run, Work, outcome_of, sanitize, uninterrupted
 from openclaw_cli.domain.runs import CANCELLED, Outcome, WorktreeResult
 from openclaw_cli.domain.warnings import RunWarning
 from openclaw_cli.errors import UserError
@@ -59,7 +59,7 @@ async def in_worktree(run: Run, work: Work, *, is_gate: bool = False) -> Outcome
 
 def _with_changes(run: Run, path: Path, outcome: Outcome) -> Outcome:
     spec = run.spec
-    changes = presentable(worktrees.inspect_worktree(path).changes, run.settings)
+    changes = sanitize(worktrees.inspect_worktree(path).changes, run.settings)
     result = WorktreeResult(str(path), changes)
     if changes and spec.job_id and spec.place.worktree_owner == spec.id:
         with contextlib.suppress(UserError):  # then it is kept like any other
@@ -69,7 +69,7 @@ def _with_changes(run: Run, path: Path, outcome: Outcome) -> Outcome:
 
 
 def _not_made(run: Run, error: UserError) -> Outcome:
-    failure = presentable(f"No worktree could be made, so nothing ran. {error}", run.settings)
+    failure = sanitize(f"No worktree could be made, so nothing ran. {error}", run.settings)
     return Outcome("failed", error=failure, reason="worktree")
 
 
@@ -121,10 +121,10 @@ async def _set_up(run: Run, path: Path) -> Outcome:
             f"To start afresh: openclaw worktrees prune {path.name} --force"
         )
         return Outcome("succeeded", warnings=(RunWarning("setup_skipped", skipped),))
-    run.host.log(presentable(f"Setting up: {line}\n", run.settings))
+    run.host.log(sanitize(f"Setting up: {line}\n", run.settings))
     command = shell_command(run, line)
     result = await start_command(replace(run, spec=run.spec.with_data(None)), command, run.workdir)
-    outcome = conclude(result, command, lambda text: presentable(text, run.settings), "The --setup command")
+    outcome = conclude(result, command, lambda text: sanitize(text, run.settings), "The --setup command")
     if outcome.status != "succeeded":
         return replace(outcome, reason=outcome.reason or "setup", stdout=None)
     _, cancelled = await uninterrupted(lambda: worktrees.finish_setup(path, interpreter_paths(path)))

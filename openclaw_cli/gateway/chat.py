@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pkgutil import resolve_name
 from urllib.parse import quote
 
+from openclaw_cli import lazy
 from openclaw_cli.channels.accounts import listening_accounts
 from openclaw_cli.channels.interface import Route
 from openclaw_cli.channels.listening import Incoming, Listener, ListenProblem
@@ -18,7 +19,7 @@ from openclaw_cli.domain.targets import Target
 from openclaw_cli.domain.text import one_line
 from openclaw_cli.errors import StoreError, UserError
 from openclaw_cli.gateway.runtime import Duty, Runtime
-from openclaw_cli.host import http, threads
+from openclaw_cli.host import http
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.log_records import Record
 from openclaw_cli.services.chat import state
@@ -90,7 +91,7 @@ class _Connection:
     async def _load(self, route: Route) -> Listener:
         module, _, class_name = f"openclaw_cli.channels.{CHANNELS[self._account.channel].listener}".partition(":")
         try:
-            await threads.load(module)
+            await lazy.load(module)
             await http.prepare()
         except ImportError as error:
             raise ListenProblem(f"Its library could not be loaded ({error}). Install openclaw again.") from None
@@ -113,7 +114,7 @@ class _Connection:
     async def troubled(self, problem: ListenProblem) -> None:
         cause = one_line(self._runtime.settings.redact(redact(problem.cause, self._secrets)), 500)
         self._connected = False
-        await self._runtime.write_surely(
+        await self._runtime.write_with_retry(
             lambda tx: state.note_problem(tx, self._account, cause, problem.fix, problem.transient, now_ms())
         )
 

@@ -1,7 +1,7 @@
 """Load the chat duty once the config first asks for it, so that a gateway which does not listen stays small."""
 
+from openclaw_cli import lazy
 from openclaw_cli.gateway.runtime import Duty, Runtime
-from openclaw_cli.host import threads
 
 
 class ChatSwitch(Duty):
@@ -11,7 +11,7 @@ class ChatSwitch(Duty):
 
     async def step(self) -> int | None:
         if not (self._loaded or self.runtime.draining) and self.runtime.settings.config.channels.any_listens:
-            await threads.load("openclaw_cli.gateway.chat")
+            await lazy.load("openclaw_cli.gateway.chat")
             from openclaw_cli.gateway.chat import Chat
 
             self._loaded = True

@@ -108,4 +108,4 @@ class Courier(Duty):
     async def _store(self, message: Outgoing, receipt: Receipt, parts: int) -> None:
         if receipt.status == "retry" and (self.runtime.draining or not self.runtime.lasting):
             self._refused.add(message.destination)
-        await self.runtime.write_surely(lambda tx: receipts.store(tx, message.id, receipt, parts, now_ms()))
+        await self.runtime.write_with_retry(lambda tx: receipts.store(tx, message.id, receipt, parts, now_ms()))

@@ -60,14 +60,14 @@ class FileWatch:
         await self._note(fault)
         parts = old + (await runtime.read_large(partial(self._judge, settled=settled)) if settled else [])
         for part in parts:
-            await runtime.write_surely(partial(self._record, changes=part))
+            await runtime.write_with_retry(partial(self._record, changes=part))
             for path, mark in part.marks.items():
                 if mark is None:
                     self._known.pop(path, None)
                 else:
                     self._known[path] = mark
         if not self._scanned and not fault:
-            await runtime.write_surely(partial(file_changes.note_scanned, began=self._stored))
+            await runtime.write_with_retry(partial(file_changes.note_scanned, began=self._stored))
             self._scanned = True
 
     def _record(self, tx: Tx, changes: Changes) -> None:
@@ -75,7 +75,7 @@ class FileWatch:
 
     async def _note(self, fault: str | None) -> None:
         if fault != self._fault:
-            await self._runtime.write_surely(lambda tx: events.note_fault(tx, self._stored, fault, now_ms()))
+            await self._runtime.write_with_retry(lambda tx: events.note_fault(tx, self._stored, fault, now_ms()))
             self._fault = fault
 
     def _compare(self) -> tuple[list[Changes], dict[bytes, str | None], str | None]:

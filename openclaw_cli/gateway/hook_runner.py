@@ -3,8 +3,8 @@
 import asyncio
 from typing import Any
 
+from openclaw_cli import lazy
 from openclaw_cli.gateway.runtime import Duty
-from openclaw_cli.host import threads
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.store import hooks
 from openclaw_cli.store.rows import from_json, to_json
@@ -29,7 +29,7 @@ class HookRunner(Duty):
         return body
 
     async def _call_next(self, name: str) -> None:
-        await threads.load("openclaw_cli.execution.hook", "openclaw_cli.services.hooks.states")
+        await lazy.load("openclaw_cli.execution.hook", "openclaw_cli.services.hooks.states")
         from openclaw_cli.execution.hook import run_hook
         from openclaw_cli.services.hooks import calls as hook_calls
         from openclaw_cli.services.hooks import states as hook_states
@@ -47,4 +47,4 @@ class HookRunner(Duty):
                 body = await self._whole(call.body)
                 error = await run_hook(runtime.owner, folder.handler, body, call.hook_chain, limit, settings)
             finally:
-                await runtime.write_surely(lambda tx: hook_calls.end(tx, call, error, now_ms()))
+                await runtime.write_with_retry(lambda tx: hook_calls.end(tx, call, error, now_ms()))

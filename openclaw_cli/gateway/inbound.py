@@ -4,10 +4,10 @@ import errno
 import os
 from contextlib import AsyncExitStack
 
+from openclaw_cli import lazy
 from openclaw_cli.config.secrets import require
 from openclaw_cli.errors import UserError
 from openclaw_cli.gateway.runtime import WATCH_SECONDS, Duty, Runtime
-from openclaw_cli.host import threads
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.services.health import of_gateway
 
@@ -86,7 +86,7 @@ class Inbound(Duty):
         await self._close()
         if not wanted:
             return
-        await threads.load("openclaw_cli.gateway.inbound_http")
+        await lazy.load("openclaw_cli.gateway.inbound_http")
         from openclaw_cli.gateway.inbound_http import listen
 
         host, port = wanted

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import importlib
 import time
 from collections import defaultdict
 from functools import partial
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from openclaw_cli import lazy
 from openclaw_cli.domain.tasks import Task, admit
 from openclaw_cli.errors import UserError, missing_extra
 from openclaw_cli.execution.temporal.wire import Pollers, Progress, Report, Unreachable
@@ -148,7 +148,7 @@ class Remote(Duty):
             if not self._temporal or self._temporal.settings.config.temporal != settings.config.temporal:
                 try:
                     # Importing the SDK takes a second, during which local jobs must go on.
-                    await asyncio.to_thread(importlib.import_module, "temporalio.client")
+                    await lazy.load("temporalio.client")
                 except ImportError:
                     raise missing_extra("A job with --queue", "temporal") from None
                 from openclaw_cli.execution.temporal.client import Temporal, connect
@@ -173,7 +173,7 @@ class Remote(Duty):
                     await temporal.withdraw(task_id)
                     return
                 await temporal.offer(spec)
-                await runtime.write_surely(lambda tx: remote.confirm(tx, task_id))
+                await runtime.write_with_retry(lambda tx: remote.confirm(tx, task_id))
         except Unreachable as error:
             self._statuses[queue] = _QueueStatus(time.monotonic(), None, str(error))
         finally:
@@ -195,9 +195,9 @@ class Remote(Duty):
     async def _record(self, task_id: str, news: Progress | Report, at: int) -> None:
         settings = self.runtime.settings
         if isinstance(news, Report):
-            await self.runtime.write_surely(lambda tx: remote.finish(tx, settings, task_id, news, at))
+            await self.runtime.write_with_retry(lambda tx: remote.finish(tx, settings, task_id, news, at))
         else:
-            await self.runtime.write_surely(lambda tx: remote.note_progress(tx, settings, task_id, news, at))
+            await self.runtime.write_with_retry(lambda tx: remote.note_progress(tx, settings, task_id, news, at))
 
     async def _cancel(self, temporal: "Temporal", task: Task) -> None:
         """Ask Temporal to cancel a task. Repeated until the task ends, since a request may overtake the offer."""

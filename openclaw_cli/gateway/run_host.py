@@ -74,7 +74,7 @@ class StoreHost:
             return outcome, end(tx, outcome, ended_at)
 
         try:
-            return await runtime.write_surely(store, then)
+            return await runtime.write_with_retry(store, then)
         except StoreError:
             runtime.lost_results = True
             raise
@@ -82,7 +82,7 @@ class StoreHost:
             # Otherwise a live owner would keep the task's seat and the session's lease for ever.
             cause = f"Its result could not be stored ({type(error).__name__})."
             log, outcome = "", Outcome("failed", well_formed(outcome.summary[:_SALVAGED_CHARS]), cause, "internal")
-            return await runtime.write_surely(store, then)
+            return await runtime.write_with_retry(store, then)
 
     def log(self, text: str) -> None:
         if self._room < 0:
@@ -127,7 +127,7 @@ class StoreHost:
             if rest := piece[room:]:
                 marker = outputs.marker(self._spec.id)
                 store = partial(outputs.append, task_id=self._spec.id, source=source, text=rest)
-                await self._runtime.write_surely(store)
+                await self._runtime.write_with_retry(store)
         return start + marker
 
     def spend(self, usage: Usage, cost_usd: float) -> None:
@@ -162,7 +162,7 @@ class StoreHost:
         await self._runtime.write(lambda tx: sessions.update(tx, self._key, thread=thread, thread_cost_usd=cost_usd))
 
     async def keep_gate(self, output: str) -> None:
-        await self._runtime.write_surely(lambda tx: lifecycle.keep_gate(tx, self._spec.id, output))
+        await self._runtime.write_with_retry(lambda tx: lifecycle.keep_gate(tx, self._spec.id, output))
 
     async def subagent_results(self) -> list[RunSpec]:
         if not self._spawned:

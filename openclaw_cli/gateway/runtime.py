@@ -77,7 +77,7 @@ class Runtime:
     def write(self, function: Callable[[Tx], T]) -> "asyncio.Future[T]":
         return self.writer.submit(function)
 
-    async def write_surely(self, function: Callable[[Tx], T], then: Callable[[], None] = lambda: None) -> T:
+    async def write_with_retry(self, function: Callable[[Tx], T], then: Callable[[], None] = lambda: None) -> T:
         """Store the end of work that is already done. A gateway retries for as long as the store refuses.
 
         What `then` submits goes into the same commit.

@@ -64,7 +64,7 @@ class Stream:
 
     async def _note(self, error: str | None) -> int:
         self._failing = error is not None
-        return await self._runtime.write_surely(lambda tx: events.note_fault(tx, self._stored, error, now_ms()))
+        return await self._runtime.write_with_retry(lambda tx: events.note_fault(tx, self._stored, error, now_ms()))
 
     @contextlib.asynccontextmanager
     async def _started(self, argv: Sequence[str], cwd: Path) -> AsyncIterator[tuple[PipedProcess, _Pipes]]:
@@ -142,7 +142,7 @@ class Stream:
         except msgspec.DecodeError:
             raise UserError("The process that matches the stream's lines has ended.") from None
         if slow:
-            await self._runtime.write_surely(count)
+            await self._runtime.write_with_retry(count)
         return [lines[index] for index in hits]
 
     async def _store(self, *, everything: bool) -> None:
@@ -161,5 +161,5 @@ class Stream:
             ]
             return "dropped" in fates
 
-        if await self._runtime.write_surely(fire) and not everything:
+        if await self._runtime.write_with_retry(fire) and not everything:
             await asyncio.sleep(_PAUSE_AFTER_DROP_SECONDS)

@@ -81,7 +81,7 @@ class Watchdog(Duty):
         finally:
             self._config_stamp = stamp
             runtime.wake()
-        noted = runtime.write_surely(lambda tx: of_gateway.report(tx, "config_broken", problem, now_ms()))
+        noted = runtime.write_with_retry(lambda tx: of_gateway.report(tx, "config_broken", problem, now_ms()))
         self.start(f"config {stamp}", noted)
 
     def _watch_the_zone(self) -> None:

@@ -1,12 +1,12 @@
 """Keep watch for each job that waits for a command's end, a stream's lines or changed files."""
 
+from openclaw_cli import lazy
 from openclaw_cli.domain.job_rules import MAX_TIMEOUT_SECONDS, shell
 from openclaw_cli.domain.jobs import Command, OnExitSchedule, StreamSchedule, WatchSchedule
 from openclaw_cli.domain.runs import RunSpec
 from openclaw_cli.execution.execute import execute
 from openclaw_cli.gateway.run_host import StoreHost
 from openclaw_cli.gateway.runtime import Duty
-from openclaw_cli.host import threads
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.services.jobs import events
 from openclaw_cli.store import jobs
@@ -38,12 +38,12 @@ class Watcher(Duty):
             case OnExitSchedule():
                 await self._await_exit(stored, schedule)
             case StreamSchedule():
-                await threads.load("openclaw_cli.gateway.streams")
+                await lazy.load("openclaw_cli.gateway.streams")
                 from openclaw_cli.gateway.streams import Stream
 
                 await Stream(self.runtime, stored, schedule).supervise()
             case WatchSchedule():
-                await threads.load("openclaw_cli.gateway.file_watch")
+                await lazy.load("openclaw_cli.gateway.file_watch")
                 from openclaw_cli.gateway.file_watch import FileWatch
 
                 await FileWatch(self.runtime, stored, schedule).keep()
@@ -63,7 +63,7 @@ class Watcher(Duty):
         if outcome.status != "cancelled":
             ended = outcome.error if outcome.exit_code is None else f"exit code {outcome.exit_code}"
             how = f"The watched command has ended: {ended}\n{outcome.summary}".rstrip()
-            await runtime.write_surely(lambda tx: events.note_exit(tx, runtime.settings, stored, how, now_ms()))
+            await runtime.write_with_retry(lambda tx: events.note_exit(tx, runtime.settings, stored, how, now_ms()))
 
 
 def _key(stored: Stored) -> str:

@@ -6,8 +6,8 @@ import os
 from functools import cache
 from typing import TYPE_CHECKING
 
+from openclaw_cli import lazy
 from openclaw_cli.errors import UserError
-from openclaw_cli.host import threads
 
 if TYPE_CHECKING:
     import ssl
@@ -46,7 +46,7 @@ def _client_of(_loop: asyncio.AbstractEventLoop) -> "httpx2.AsyncClient":
 
 async def prepare() -> None:
     """Load the libraries and the certificates on a thread, which `client` would otherwise do on the loop."""
-    await threads.load("openclaw_cli.host.proxies", *_LOADED_BY_A_REQUEST)
+    await lazy.load("openclaw_cli.host.proxies", *_LOADED_BY_A_REQUEST)
     if not _certificates.cache_info().currsize:
         with contextlib.suppress(OSError):  # `client` reports it
             await asyncio.to_thread(trusted)

@@ -1,7 +1,6 @@
 """Blocking calls, off the event loop and clear of each other."""
 
 import asyncio
-import importlib
 import socket
 import sys
 import threading
@@ -13,7 +12,6 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _SWITCH_SECONDS = 0.0005
-_loaded: set[str] = set()
 
 
 class _ThreadPerCall(ThreadPoolExecutor):
@@ -53,10 +51,3 @@ def give_each_call_a_thread() -> None:
     asyncio.get_running_loop().set_default_executor(_ThreadPerCall())
     # The loop gives up the GIL at each statement and system call, and a busy thread then keeps it for this long.
     sys.setswitchinterval(_SWITCH_SECONDS)
-
-
-async def load(*modules: str) -> None:
-    """Import on a thread, so that the `import` statement which follows reads no file on the loop."""
-    if missing := [name for name in modules if name not in _loaded]:
-        await asyncio.to_thread(list, map(importlib.import_module, missing))
-        _loaded.update(missing)

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from openclaw_cli.agent.run import presentable
+from openclaw_cli.agent.run import sanitize
 from openclaw_cli.agent.state import TurnState
 from openclaw_cli.agent.tools.toolbox import Tool, Toolbox, on_host
 from openclaw_cli.domain.actions import ManageJobs
@@ -70,7 +70,7 @@ async def _handle(box: Toolbox, given: dict[str, Any]) -> str:
 def _note(state: TurnState, recall: Recall, written: str) -> str:
     state.warnings = [each for each in state.warnings if each.code != "notes_not_saved"]
     try:
-        check_notes(text := presentable(written, state.run.settings))
+        check_notes(text := sanitize(written, state.run.settings))
     except UserError as error:
         state.warn("notes_not_saved", f"{error.cause} They were not saved, so the next run may repeat this one.")
         raise

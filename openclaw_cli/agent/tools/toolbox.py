@@ -6,7 +6,7 @@ from typing import Any, Concatenate, ParamSpec
 
 import msgspec
 
-from openclaw_cli.agent.run import presentable
+from openclaw_cli.agent.run import sanitize
 from openclaw_cli.agent.state import TurnState
 from openclaw_cli.agent.tools.commands import CommandFailed, CommandRefused, Commands
 from openclaw_cli.domain.actions import Action
@@ -94,7 +94,7 @@ class Toolbox:
         return Message("tool", text, tool_call_id=call.id, is_error=failed)
 
     def _shown(self, text: str) -> str:
-        return presentable(text, self.run.settings)
+        return sanitize(text, self.run.settings)
 
     async def _dispatch(self, call: ToolCall) -> str:
         if not (tool := self._tools.get(call.name)):

@@ -12,7 +12,7 @@ from acp.connection import StreamEvent
 from msgspec.structs import replace
 from pydantic import ValidationError
 
-from openclaw_cli.agent.run import presentable
+from openclaw_cli.agent.run import sanitize
 from openclaw_cli.agent.state import Stop, TurnState
 from openclaw_cli.domain.runs import Usage
 from openclaw_cli.domain.text import one_line
@@ -121,7 +121,7 @@ class Conversation:
             self._state.log(self._process.stderr)
 
     def _quote(self, text: str) -> str:
-        return one_line(presentable(text, self._run.settings), 400)
+        return one_line(sanitize(text, self._run.settings), 400)
 
     def _halt(self, stop: Stop) -> None:
         if not self._halted.done():

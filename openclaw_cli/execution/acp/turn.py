@@ -1,8 +1,8 @@
 """A turn that an outside coding agent takes, over the Agent Client Protocol."""
 
 import asyncio
-import importlib
 
+from openclaw_cli import lazy
 from openclaw_cli.agent.instructions import INSTRUCTIONS, clock, project_brief, user_prompt, with_notes
 from openclaw_cli.agent.skills.turn import take_skills
 from openclaw_cli.agent.state import Stop, TurnState
@@ -27,7 +27,7 @@ async def converse_over_acp(state: TurnState, name: str) -> str:
             state.note(f"{flag} has no effect on acp/{name}, which chooses its own models.")
     try:
         # Importing the SDK takes seconds, during which other runs must go on.
-        await asyncio.to_thread(importlib.import_module, "acp")
+        await lazy.load("acp")
     except ImportError:
         raise missing_extra(f"The model acp/{name}", "acp") from None
     from openclaw_cli.execution.acp.client import Conversation

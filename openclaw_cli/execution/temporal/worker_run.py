@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from openclaw_cli.agent.run import presentable, uninterrupted
+from openclaw_cli.agent.run import sanitize, uninterrupted
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain.actions import Action
 from openclaw_cli.domain.runs import Outcome, RunSpec, Usage
@@ -58,7 +58,7 @@ class WorkerRun:
         return fitted(Report(replace(outcome, worker=self._worker), last, tuple(self._messages)))
 
     def _progress(self, log: str) -> Progress:
-        return Progress(self._worker, self._sent, presentable(log, self._settings)[self._sent :], self._gate)
+        return Progress(self._worker, self._sent, sanitize(log, self._settings)[self._sent :], self._gate)
 
     def log(self, text: str) -> None:
         self._log += text.encode()

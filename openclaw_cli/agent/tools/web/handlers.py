@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from openclaw_cli import lazy
 from openclaw_cli.agent.tools.toolbox import Toolbox
-from openclaw_cli.host import http, threads
+from openclaw_cli.host import http
 
 
 async def fetch(box: Toolbox, given: dict[str, Any]) -> str:
-    await threads.load("openclaw_cli.agent.tools.web.fetch")
+    await lazy.load("openclaw_cli.agent.tools.web.fetch")
     from openclaw_cli.agent.tools.web.fetch import fetch
 
     return await fetch(box.run, given["url"], given.get("maxChars"), given.get("offset", 0))
@@ -15,7 +16,7 @@ async def fetch(box: Toolbox, given: dict[str, Any]) -> str:
 
 async def search(box: Toolbox, given: dict[str, Any]) -> str:
     await http.prepare()
-    await threads.load("openclaw_cli.agent.tools.web.search")
+    await lazy.load("openclaw_cli.agent.tools.web.search")
     from openclaw_cli.agent.tools.web.search import search
 
     return await search(box.run.settings, given["query"], given.get("count"))
