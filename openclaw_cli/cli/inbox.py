@@ -258,7 +258,7 @@ def _decide(choice: Choice, json: bool, *, approved: bool) -> None:
     _report("Approved" if approved else "Rejected", items, json)
     for flow in moved.values():
         run_pending(flow.root)
-    for item in (context.read(inbox.find, item.id) for item in items if approved and item.call):
+    for item in (context.read(inbox.find, item.id) for item in items if approved and item.becomes_task):
         run_pending(item.task_id)
         task = context.read(tasks.find, item.task_id or "")
         said = f" {one_line(task.error, 300)}" if task.error else ""

@@ -5,21 +5,20 @@ from openclaw_cli.channels.targets import make_target
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain.actions import Action, ReadHistory, SendMessage, Spawn
 from openclaw_cli.domain.answers import answer_in
-from openclaw_cli.domain.ids import new_id
+from openclaw_cli.domain.approvals import SendDraft
+from openclaw_cli.domain.conditions import Subject
 from openclaw_cli.domain.mcp import McpCall
 from openclaw_cli.domain.replies import strip_tokens
 from openclaw_cli.domain.runs import RunSpec
 from openclaw_cli.domain.targets import INBOX, Target
-from openclaw_cli.domain.text import printable, short_id
+from openclaw_cli.domain.text import printable
 from openclaw_cli.errors import Refused, UserError
 from openclaw_cli.services import mcp_approvals, session_history
-from openclaw_cli.services.delivery import outbox
+from openclaw_cli.services.delivery import approvals, outbox
 from openclaw_cli.services.plugins import first_answer
 from openclaw_cli.services.tasks import results as task_results
 from openclaw_cli.services.tasks import subagents
-from openclaw_cli.store import inbox
 from openclaw_cli.store.database import Tx
-from openclaw_cli.store.rows import to_json
 
 
 def act(tx: Tx, settings: Settings, spec: RunSpec, action: Action, now: int) -> str:
@@ -53,12 +52,10 @@ def _send(tx: Tx, settings: Settings, spec: RunSpec, asked: SendMessage, now: in
         return "Left in the user's inbox." if posted.in_inbox else "Queued for delivery."
     if problem := setup_problem(settings, target):
         raise UserError(f"No draft was made. {problem}")
-    title = f"Draft to {target} from {spec.label}"
-    draft = inbox.Item(
-        new_id(), "approval", title, text, now, spec.agent_id, spec.job_id, spec.id, target=to_json(target)
-    )
-    inbox.insert(tx, draft)
-    tx.log("approval.waiting", f"{title} waits for: openclaw inbox approve {short_id(draft.id)}", inboxId=draft.id)
+    asked_by = Subject(spec.job_id, task_id=spec.id, agent_id=spec.agent_id)
+    draft = approvals.Request(SendDraft(target), f"Draft to {target} from {spec.label}", text, asked_by)
+    if not approvals.ask(tx, draft, now).is_new:
+        return f"Not sent yet: the same message to {target} already waits for the user's approval."
     return f"Not sent yet: a message to {target} waits as a draft until the user approves it."
 
 

@@ -8,7 +8,9 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain import origins
+from openclaw_cli.domain.approvals import RunStep
 from openclaw_cli.domain.attachments import Attachment
+from openclaw_cli.domain.conditions import Subject
 from openclaw_cli.domain.flows import FlowDefinition, Step
 from openclaw_cli.domain.ids import new_id
 from openclaw_cli.domain.job_rules import payload_text
@@ -21,7 +23,7 @@ from openclaw_cli.domain.tasks import Task, terminal_status
 from openclaw_cli.domain.text import clip, one_line, short_id
 from openclaw_cli.domain.warnings import RunWarning, attributed, with_warnings
 from openclaw_cli.errors import UserError
-from openclaw_cli.services.delivery import outbox
+from openclaw_cli.services.delivery import approvals, notices, outbox, wording
 from openclaw_cli.services.jobs.finish import unreached_retry_at
 from openclaw_cli.services.tasks import lifecycle
 from openclaw_cli.services.tasks.enqueue import enqueue, enqueue_again
@@ -203,14 +205,9 @@ def _begin(
             # A variable's value may be a secret, and this text is sent out.
             text += f"\n\nWith the variables: {', '.join(payload.env)}" if payload.env else ""
         text += f"\n\nIts input:\n{data}" if data else ""
-        item = inbox.Item(
-            new_id(), "approval", label, text, now, shared.agent_id, shared.job_id, flow_id=flow.id, step_id=step.id
-        )
-        inbox.insert(tx, item)
+        asked_by = Subject(shared.job_id, agent_id=shared.agent_id)
+        approvals.ask(tx, approvals.Request(RunStep(step.id), label, text, asked_by, flow.id), now)
         flows.update_step(tx, flow.id, step.id, status="waiting")
-        tx.log(
-            "approval.waiting", f"Step {label} waits for: openclaw inbox approve {short_id(item.id)}", inboxId=item.id
-        )
         return
     task_id = new_id()
     spec = replace(
@@ -247,7 +244,7 @@ def _stop(tx: Tx, flow: Flow, status: FlowStatus, now: int) -> Outcome:
         outcome = replace(outcome, error="\n".join((outcome.error or "", *unclean)))
         if status == "cancelled":  # which is otherwise told to nobody
             job_id = flows.shared_spec(tx, flow.id).job_id
-            outbox.alert(tx, f"Clean-up failed: {flow.name}", outcome.error or "", now, job_id=job_id)
+            notices.tell(tx, wording.cleanup_failed(Subject(job_id), flow.name, outcome.error or ""), now)
     flows.update(tx, flow.id, error=outcome.error, ended_at=None if status == "blocked" else now)
     if worktree := flows.last_worktree(tx, flow.id):
         tx.wake("worktrees")
@@ -299,7 +296,7 @@ def _report(tx: Tx, flow: Flow, outcome: Outcome, now: int) -> None:
     spec = flows.shared_spec(tx, flow.id)
     if outcome.is_failure:
         tx.failed_runs += 1
-        outbox.alert(tx, f"Flow stopped: {flow.name}", outcome.error or "", now, job_id=spec.job_id)
+        notices.tell(tx, wording.flow_stopped(Subject(spec.job_id), flow.name, outcome.error or ""), now)
     changed = bool(outcome.worktree and outcome.worktree.changes)
     if outcome.status == "succeeded" or changed:
         text = with_warnings(outcome.error or outcome.summary or "Nothing to report.", outcome.warnings)

@@ -1,39 +1,58 @@
 """An MCP call that waits in the inbox."""
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.ids import new_id
+from openclaw_cli.domain.approvals import MakeCall
+from openclaw_cli.domain.conditions import Subject
 from openclaw_cli.domain.mcp import McpCall
 from openclaw_cli.domain.rights import Grants
 from openclaw_cli.domain.runs import RunSpec
+from openclaw_cli.domain.tasks import Task
 from openclaw_cli.errors import Refused, UserError
-from openclaw_cli.services import approvals
-from openclaw_cli.store import inbox
+from openclaw_cli.services.delivery import approvals
+from openclaw_cli.services.heartbeat import due
+from openclaw_cli.services.tasks.approved import asker_of, enqueue_approved
 from openclaw_cli.store.database import Tx
+from openclaw_cli.store.inbox import Item
 from openclaw_cli.store.rows import to_json
 
 MAX_CALL_CHARS = 100_000
-MOST_WAITING = 100
 
 
 def hold(tx: Tx, settings: Settings, asker: RunSpec, call: McpCall, now: int) -> str:
-    """Returns what to tell the model."""
+    """Ask for approval of a call, and return what to tell the model."""
     if call.server not in asker.rights.mcp:
         lift = settings.how_to_grant(asker, "mcp", call.server)
         raise Refused(f"This run may not use the MCP server {call.server}.", lift=lift)
     if len(to_json(call)) > MAX_CALL_CHARS:
         raise UserError(f"A call that needs approval is limited to {MAX_CALL_CHARS:,} characters.", "Send less.")
-    if settings.redact(text := call.shown) != text:  # it could not be shown as it would be sent
+    text = call.shown
+    if settings.redact(text) != text:  # it could not be shown as it would be sent
         raise UserError("The arguments hold one of the config's secrets.", "Leave it out.")
-    waiting = inbox.calls_waiting(tx, asker.agent_id, asker.job_id)
-    if text in waiting:
-        return "Not run yet: the same call already waits for the user's approval. Do not ask again."
-    if len(waiting) >= MOST_WAITING:
-        raise Refused(
-            f"{MOST_WAITING} calls already wait for approval.",
-            lift=f"Decide on them (openclaw inbox list --kind approval), or set mcp.servers.{call.server}.allow.",
+    action = MakeCall(
+        call, asker_of(tx, settings, asker), asker.rights.sandbox == "read-only", by_patrol=due.is_routine(tx, asker)
+    )
+    # It has no project, since a worktree may be gone by the time of the decision.
+    asked_by = Subject(asker.job_id, task_id=asker.id, agent_id=asker.agent_id)
+    asked = approvals.ask(tx, approvals.Request(action, f"Call of {call.name} from {asker.label}", text, asked_by), now)
+    if asked.is_new:
+        return (
+            "Not run yet: the call waits for the user's approval, and the user will get its result. Do not ask again."
         )
-    # It has no job, so no job's retries repeat it, and no project, since a worktree may be gone by then.
-    grants = Grants(mcp=(call.server,), sandbox="read-only" if asker.rights.sandbox == "read-only" else None)
-    spec = RunSpec(new_id(), call.name, asker.trigger, asker.agent_id, call, grants=grants, hook_chain=asker.hook_chain)
-    approvals.hold(tx, settings, asker, spec, f"Call of {call.name} from {asker.label}", text, now)
-    return "Not run yet: the call waits for the user's approval, and the user will get its result. Do not ask again."
+    waiting = asked.item.action
+    if isinstance(waiting, MakeCall) and waiting.call == call:
+        return "Not run yet: the same call already waits for the user's approval. Do not ask again."
+    return (
+        "Not run, and not put to the user: an earlier patrol's call of this tool already waits for approval. "
+        "Do not ask again. If this call cannot wait for a later patrol, say so in your reply."
+    )
+
+
+def queue(tx: Tx, settings: Settings, item: Item, action: MakeCall, now: int) -> Task:
+    """Queue an approved call, with the right to its own server and no other."""
+    call = action.call
+    try:
+        settings.config.mcp.server(call.server)
+    except UserError as error:
+        raise UserError(error.cause, "The call still waits.") from None
+    grants = Grants(mcp=(call.server,), sandbox="read-only" if action.read_only else None)
+    return enqueue_approved(tx, settings, item, action.asker, call.name, call, grants, now)

@@ -1,15 +1,21 @@
 """Ask for approval to push a run's commit, once for each commit."""
 
+from collections.abc import Iterator
 from pathlib import PurePath
 
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.domain.approvals import PushCommit
 from openclaw_cli.domain.chores import Commit, Push
-from openclaw_cli.domain.ids import new_id
-from openclaw_cli.domain.runs import Outcome, Place, RunSpec
-from openclaw_cli.domain.text import short_id
-from openclaw_cli.services import approvals
+from openclaw_cli.domain.conditions import Subject
+from openclaw_cli.domain.remedies import Approve, advise
+from openclaw_cli.domain.rights import Grants
+from openclaw_cli.domain.runs import Outcome, RunSpec
+from openclaw_cli.domain.tasks import Task
+from openclaw_cli.errors import Refused
+from openclaw_cli.services.delivery import approvals
+from openclaw_cli.services.tasks.approved import asker_of, enqueue_approved
 from openclaw_cli.store import inbox, tasks
 from openclaw_cli.store.database import Tx
 
@@ -26,50 +32,51 @@ def _ask_if_new(tx: Tx, settings: Settings, asker: RunSpec, commit: Commit, work
     """Returns where the push stands. `worktree` is the one that holds its change for review."""
     push = commit.push
     assert push
-    items = inbox.listed(tx, archived_too=True, job_id=asker.job_id, kind="approval", project=asker.place.project)
-    same: inbox.Item | None = None
-    for item in sorted(items, key=lambda item: item.created_at):
-        held = approvals.held_spec(item)
-        if not (held and isinstance(held.payload, Push) and held.payload.branch == push.branch):
-            continue
-        if (held.payload.commit, held.payload.url) == (push.commit, push.url):
+    same = None
+    for item, earlier in _pushes_of_branch(tx, asker, push.branch):
+        if (earlier.commit, earlier.url) == (push.commit, push.url):
             same = item
         elif item.awaits_decision:
-            _withdraw(tx, item, now)
+            approvals.withdraw(tx, item, now)
     if same and same.decision == "rejected":
         return "not asked for again, since you rejected this change"
     if same and same.decision == "approved" and not _came_to_nothing(tx, same):
         return "approved earlier, so nothing is pushed again"
-    if not (same and same.awaits_decision):
-        # It has no job, so no job's retries repeat it.
-        label = f"Push of {push.branch}"
-        spec = RunSpec(
-            new_id(),
-            label,
-            asker.trigger,
-            asker.agent_id,
-            push,
-            place=Place(asker.place.project),
-            hook_chain=asker.hook_chain,
-        )
-        same = approvals.hold(tx, settings, asker, spec, f"{label} from {asker.label}", commit.shown, now)
-    inbox.update(tx, same.id, worktree=worktree)
-    return f"waits for: openclaw inbox approve {short_id(same.id)}"
+    action, title = PushCommit(push, asker_of(tx, settings, asker)), f"{_label(push)} from {asker.label}"
+    asked_by = Subject(asker.job_id, task_id=asker.id, agent_id=asker.agent_id, project=asker.place.project)
+    try:
+        item = approvals.ask(tx, approvals.Request(action, title, commit.shown, asked_by), now).item
+    except Refused as refusal:
+        return f"not asked for. {refusal.cause} {refusal.lift}"
+    inbox.update(tx, item.id, worktree=worktree)
+    return advise("waits for:", Approve(item.id))
+
+
+def _pushes_of_branch(tx: Tx, asker: RunSpec, branch: str) -> Iterator[tuple[inbox.Item, Push]]:
+    """The pushes that the asker's job has asked for in its project, decided or not, oldest first."""
+    items = inbox.listed(tx, archived_too=True, job_id=asker.job_id, kind="approval", project=asker.place.project)
+    for item in sorted(items, key=lambda item: item.created_at):
+        action = item.action
+        if isinstance(action, PushCommit) and action.push.branch == branch:
+            yield item, action.push
+
+
+def _label(push: Push) -> str:
+    return f"Push of {push.branch}"
+
+
+def queue(tx: Tx, settings: Settings, item: inbox.Item, action: PushCommit, now: int) -> Task:
+    return enqueue_approved(tx, settings, item, action.asker, _label(action.push), action.push, Grants(), now)
 
 
 def withdraw_for(tx: Tx, worktree: str, now: int) -> None:
-    """Changes that were thrown away must not be published by a later `inbox approve --all`."""
+    """Withdraw the push of changes that were thrown away, or a later `inbox approve --all` would publish them."""
     for item in inbox.of_run(tx, None, worktree, None):
         if item.awaits_decision:
-            _withdraw(tx, item, now)
-
-
-def _withdraw(tx: Tx, item: inbox.Item, now: int) -> None:
-    inbox.update(tx, item.id, decision="withdrawn", read=True, archived_at=now)
-    tx.log("approval.withdrawn", f"Withdrawn: {item.title}", inboxId=item.id)
+            approvals.withdraw(tx, item, now)
 
 
 def _came_to_nothing(tx: Tx, item: inbox.Item) -> bool:
-    """Asking again is safe even if a retry has since done the work, because a push looks before it acts."""
+    """Whether an approved push failed. Asking again is safe even after a retry, since a push looks before it acts."""
     task = tasks.get(tx, item.task_id or "")
     return bool(task and not task.is_active and task.status != "succeeded")

@@ -83,7 +83,7 @@ def item(tx: Tx, reference: str, *, to_decide: bool = False) -> Item:
     def of(ids: RunIds) -> Item | None:
         found = inbox.of_run(tx, ids.task_id, ids.worktree, ids.flow_id)
         # Runs may share a worktree, and one's id must not approve another's push.
-        found = [each for each in found if not each.call or each.task_id == ids.task_id]
+        found = [each for each in found if not each.becomes_task or each.task_id == ids.task_id]
         waiting = [each for each in found if each.awaits_decision]
         if to_decide and len(waiting) > 1:
             names = ", ".join(short_id(each.id) for each in waiting[:10])

@@ -1,13 +1,14 @@
 """Results, alerts and drafts that wait for a person."""
 
+from functools import cache
 from typing import Literal
 
 import msgspec
 
+from openclaw_cli.domain.approvals import Action, MakeCall, PushCommit, RunStep, SendDraft
 from openclaw_cli.domain.targets import Target
 from openclaw_cli.store.database import Tx
-from openclaw_cli.store.deliveries import UNREADABLE
-from openclaw_cli.store.rows import Rows, count, delete_chunk, filters, from_json, scalar
+from openclaw_cli.store.rows import Rows, count, delete_chunk, filters, scalar
 
 # `removed` is for a worktree that went because it held nothing more, as when its commits were merged by hand.
 ChangesState = Literal["applied", "discarded", "removed"]
@@ -26,25 +27,46 @@ class Item(msgspec.Struct, frozen=True):
     project: str | None = None
     worktree: str | None = None
     changes: str | None = None
-    target: str | None = None
     flow_id: str | None = None
-    step_id: str | None = None
     decision: Literal["approved", "rejected", "withdrawn"] | None = None
     read: bool = False
     pinned: bool = False
     archived_at: int | None = None
     unsent: str | None = None  # the notice that is still to be sent to a target too, as JSON
-    call: str | None = None  # the task to queue once this is approved, as JSON
     changes_state: ChangesState | None = None  # unset while the changes are on offer
-    proposal: str | None = None  # the job to save once this is approved, as JSON
+    action_json: str | None = msgspec.field(default=None, name="action")
 
     @property
     def awaits_decision(self) -> bool:
         return self.kind == "approval" and self.decision is None
 
     @property
+    def action(self) -> Action | None:
+        """What an approval would do. None for any other item, and for one that is damaged."""
+        try:
+            return _action_decoder().decode(self.action_json) if self.action_json else None
+        except msgspec.DecodeError:
+            return None
+
+    @property
     def draft_to(self) -> Target | None:
-        return from_json(self.target, Target, UNREADABLE) if self.target else None
+        action = self.action
+        return action.to if isinstance(action, SendDraft) else None
+
+    @property
+    def step_id(self) -> str | None:
+        action = self.action
+        return action.step_id if isinstance(action, RunStep) else None
+
+    @property
+    def becomes_task(self) -> bool:
+        """Whether approving it queues a task, which then takes the place of the asking run in `task_id`."""
+        return isinstance(self.action, MakeCall | PushCommit)
+
+
+@cache
+def _action_decoder() -> "msgspec.json.Decoder[Action]":
+    return msgspec.json.Decoder(Action)
 
 
 _rows = Rows("inbox", Item)
@@ -115,14 +137,10 @@ def awaiting_decision(tx: Tx, limit: int) -> list[Item]:
     return _rows.all(tx, f"{_WAITING} ORDER BY seq LIMIT ?", limit)
 
 
-def calls_waiting(tx: Tx, agent_id: str, job_id: str | None) -> list[str]:
-    """Their texts."""
-    query = f"SELECT text FROM inbox {_WAITING} AND call IS NOT NULL AND agent_id = ? AND job_id IS ?"
-    return [text for (text,) in tx.execute(query, (agent_id, job_id))]
-
-
-def proposals_waiting(tx: Tx) -> list[Item]:
-    return _rows.all(tx, f"{_WAITING} AND proposal IS NOT NULL ORDER BY seq")
+def waiting_for(tx: Tx, kind: type[Action]) -> list[Item]:
+    """The approvals that wait with that kind of action, oldest first."""
+    of_kind = "CASE WHEN json_valid(action) THEN json_extract(action, '$.kind') END = ?"
+    return _rows.all(tx, f"{_WAITING} AND {of_kind} ORDER BY seq", kind.__struct_config__.tag)
 
 
 def unsent(tx: Tx, limit: int) -> list[Item]:

@@ -10,7 +10,7 @@ from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.importers.flow_file import read_flow
 from openclaw_cli.services.health import maintenance
 from openclaw_cli.services.tasks import lifecycle
-from openclaw_cli.services.triage import inbox
+from openclaw_cli.services.triage.decisions import decide
 from openclaw_cli.store import flows, tasks
 from tests.support.flows import fresh, start_flow, step, write_flow
 from tests.support.world import FAILED, World
@@ -62,7 +62,7 @@ def test_a_failure_lets_running_steps_end_and_resume_repeats_only_the_failed_one
 def test_a_lost_step_blocks_the_flow_and_its_approval_holds(world):
     flow = start_flow(world, step("a", approval=True))
     assert (fresh(world, flow).status, world.start()) == ("waiting", [])
-    world.write(inbox.decide, world.settings, world.inbox()[0], approved=True, now=world.now)
+    world.write(decide, world.settings, world.inbox()[0], approved=True, now=world.now)
     world.start()
     world.write(maintenance.recover, world.settings, world.now)
     assert (fresh(world, flow).status, world.tick(60_000)) == ("blocked", [])

@@ -8,7 +8,7 @@ from openclaw_cli.domain.times import iso_utc
 from openclaw_cli.services.jobs import claim, edit, events
 from openclaw_cli.services.jobs.resync import resync
 from openclaw_cli.services.jobs.validate import Validation
-from openclaw_cli.services.triage.inbox import decide
+from openclaw_cli.services.triage.decisions import decide
 from openclaw_cli.store import inbox, jobs
 from tests.simulation.books import DAY, HOUR, MINUTE, SECOND, Plan
 from tests.simulation.world import DEFAULT, START, TEAM, WEBHOOK

@@ -20,7 +20,7 @@ from openclaw_cli.services.health.overview import overview
 from openclaw_cli.services.health.why import explain
 from openclaw_cli.services.jobs import claim, edit
 from openclaw_cli.services.tasks import control
-from openclaw_cli.services.triage import inbox as triage
+from openclaw_cli.services.triage import decisions
 from openclaw_cli.store import inbox, jobs
 from openclaw_cli.store import sessions as stored_sessions
 from openclaw_cli.store.database import Store, Tx
@@ -133,7 +133,7 @@ def _decide(approved: bool, _: Store, request: Request, reference: str) -> Act:
         if not (item := inbox.lookup(tx, reference.lower())):
             advice = f"{prefix_advice(reference)}See those that wait with:"
             raise RemediableError(f"There is no inbox item {reference!r}.", advice, ListApprovals())
-        triage.decide(tx, request.settings, item, approved=approved, now=request.now)
+        decisions.decide(tx, request.settings, item, approved=approved, now=request.now)
         said = f"{'Approved' if approved else 'Rejected'}: {one_line(item.title)}"
         tx.log("approval.decided", f"{said}, by {request.message.sender} in {request.chat}", inboxId=item.id)
         return said

@@ -11,7 +11,6 @@ from openclaw_cli.domain.attachments import Attachment, for_chat
 from openclaw_cli.domain.ids import new_id
 from openclaw_cli.domain.runs import WorktreeResult
 from openclaw_cli.domain.targets import INBOX, RunDelivery, Target
-from openclaw_cli.domain.text import one_line
 from openclaw_cli.errors import UserError
 from openclaw_cli.store import deliveries, inbox
 from openclaw_cli.store.database import Tx
@@ -152,9 +151,3 @@ def to_inbox(
         unsent=unsent,
     )
     inbox.insert(tx, item)
-
-
-def alert(tx: Tx, title: str, text: str, now: int, *, job_id: str | None = None, task_id: str | None = None) -> None:
-    """Report something that has happened once and is no condition. It is announced from the inbox."""
-    to_inbox(tx, Message("alert", title, text, job_id=job_id, task_id=task_id), now, unsent="{}")
-    tx.log("alert", f"{title}: {one_line(text, 400)}", title=title, jobId=job_id, taskId=task_id)

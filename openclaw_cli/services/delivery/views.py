@@ -23,7 +23,7 @@ def item_json(item: Item) -> dict[str, Any]:
         worktree=item.worktree,
         changes=item.changes,
         changesState=item.changes_state,
-        to=str(item.draft_to) if item.target else None,
+        to=item.draft_to and str(item.draft_to),
         flowId=item.flow_id,
         stepId=item.step_id,
         decision=item.decision,

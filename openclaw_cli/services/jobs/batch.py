@@ -19,7 +19,7 @@ from openclaw_cli.domain.text import one_line
 from openclaw_cli.errors import StoreError, UserError
 from openclaw_cli.host.process import locks
 from openclaw_cli.services.commit import commit
-from openclaw_cli.services.delivery import outbox
+from openclaw_cli.services.delivery import notices, wording
 from openclaw_cli.services.jobs import edit
 from openclaw_cli.services.jobs.validate import Validation
 from openclaw_cli.store import jobs, staged
@@ -139,10 +139,7 @@ def _resume(tx: Tx, settings: Settings) -> int:
         if isinstance(result, UserError):
             problems.append(f"{one_line(change.job.name)}: {result.cause}")
     if problems:
-        text = "\n".join(
-            ["An interrupted cron apply or cron import was finished without these. Run it again.", *problems]
-        )
-        outbox.alert(tx, "Jobs not changed", settings.redact(text), now)
+        notices.tell(tx, wording.jobs_not_changed(list(map(settings.redact, problems))), now)
     return len(taken)
 
 

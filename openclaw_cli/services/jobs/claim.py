@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain import session_keys
 from openclaw_cli.domain.chores import worktree_name
+from openclaw_cli.domain.conditions import Subject
 from openclaw_cli.domain.durations import MINUTE
 from openclaw_cli.domain.ids import new_id
 from openclaw_cli.domain.jobs import AgentTurn, Command, Job, JobState, Reminder, SystemEvent
@@ -19,9 +20,9 @@ from openclaw_cli.domain.runs import Input, MissCause, Place, RunSpec, SkipReaso
 from openclaw_cli.domain.schedule.schedules import next_slot
 from openclaw_cli.domain.schedule.slots import MOST_CATCH_UP, sort_due, stretch_of
 from openclaw_cli.domain.tasks import TASKS_PER_JOB, Task
-from openclaw_cli.domain.text import one_line, short_id
+from openclaw_cli.domain.text import one_line
 from openclaw_cli.errors import UserError
-from openclaw_cli.services.delivery import outbox
+from openclaw_cli.services.delivery import notices, wording
 from openclaw_cli.services.jobs import alerts, budgets, skips
 from openclaw_cli.services.tasks import control
 from openclaw_cli.services.tasks.enqueue import enqueue
@@ -143,8 +144,7 @@ def _end_unrun(tx: Tx, job: Job, claimed: _Claimed, now: int) -> None:
     """End a job whose last slot was skipped, and tell its owner."""
     jobs.disable(tx, job, replace(claimed.state, ended="its last slot was skipped"), now)
     why = skips.explain(claimed.reason, claimed.cause)
-    text = f"Its last slot did not run. {why} Run it with: openclaw cron run {short_id(job.id)}"
-    outbox.alert(tx, f"Not run: {job.name}", text, now, job_id=job.id)
+    notices.tell(tx, wording.last_slot_skipped(Subject(job.id, job.name), why), now)
 
 
 def _replace_earlier_slots(tx: Tx, settings: Settings, job: Job, slots: list[int], now: int) -> None:
@@ -213,13 +213,7 @@ def _drop_unread(tx: Tx, job: Job, state: JobState, now: int) -> JobState:
         return replace(state, drops_unread=state.drops_unread and unread >= TASKS_PER_JOB - _TRIM_EVERY)
     inbox.drop_unread(tx, job.id, TASKS_PER_JOB)
     if not state.drops_unread:
-        name = short_id(job.id)
-        text = (
-            f"More than {TASKS_PER_JOB:,} of its results are unread, so the oldest are being dropped. The job goes on. "
-            f"Clear them with: openclaw inbox archive --job {name}\n"
-            f"If nobody needs them: openclaw cron edit {name} --no-deliver"
-        )
-        outbox.alert(tx, f"Inbox full: {job.name}", text, now, job_id=job.id)
+        notices.tell(tx, wording.inbox_full(Subject(job.id, job.name), TASKS_PER_JOB), now)
     return replace(state, drops_unread=True)
 
 

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.domain.conditions import Subject
 from openclaw_cli.domain.durations import rough_duration
 from openclaw_cli.domain.jobs import EventSchedule, Job, JobState
 from openclaw_cli.domain.memory import within
@@ -12,7 +13,7 @@ from openclaw_cli.domain.schedule.schedules import next_slot
 from openclaw_cli.domain.targets import DELIVERY_WORDS, WAS_DELIVERED, RunDelivery
 from openclaw_cli.domain.tasks import QUIET_SKIPS, Task
 from openclaw_cli.domain.warnings import with_warnings
-from openclaw_cli.services.delivery import outbox
+from openclaw_cli.services.delivery import notices, outbox, wording
 from openclaw_cli.services.delivery.outbox import Message, PostResult
 from openclaw_cli.services.hooks import events as hook_events
 from openclaw_cli.services.jobs import alerts, events, inputs, skips
@@ -296,5 +297,4 @@ def _conclude(tx: Tx, job: Job, state: JobState, verdict: Outcome, now: int) -> 
         jobs.disable(tx, job, state, now)
         tx.log("job.ended", f"Job {job.name} has ended: {state.ended}", jobId=job.id)
         if verdict.reason == "until":
-            text = f"{job.name} is complete: its --until condition was met, so it will not run again."
-            outbox.to_inbox(tx, Message("notice", f"Completed: {job.name}", text, job.agent_id, job.id), now)
+            notices.tell(tx, wording.job_completed(Subject(job.id, job.name, agent_id=job.agent_id)), now)

@@ -8,15 +8,14 @@ from hashlib import sha256
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.domain.conditions import Subject
 from openclaw_cli.domain.jobs import Job, JobState
 from openclaw_cli.domain.runs import OUTPUT_MAX_BYTES, Outcome
 from openclaw_cli.domain.tasks import QUIET_SKIPS, Task
-from openclaw_cli.domain.text import clip, joined, printable, short_id
-from openclaw_cli.services.delivery import outbox
+from openclaw_cli.domain.text import joined, printable
+from openclaw_cli.services.delivery import notices, wording
 from openclaw_cli.store import tasks
 from openclaw_cli.store.database import Tx
-
-_QUOTED_CHARS = 2_000
 
 
 def stopped_at_gate(tx: Tx, task: Task) -> bool:
@@ -66,10 +65,5 @@ def report_unhandled(
 
 
 def _report(tx: Tx, job: Job, task: Task, data: str | None, why: str, now: int, *, quietly: bool = False) -> None:
-    title, text = f"Not done: {job.name}", f"{why}\nRun it again with: openclaw tasks retry {short_id(task.id)}"
-    if data:
-        text += f"\n\nThat run gets the same input:\n{clip(data.strip(), _QUOTED_CHARS)}"
-    if quietly:
-        outbox.to_inbox(tx, outbox.Message("alert", title, text, task.agent_id, job.id, task.id), now)
-    else:
-        outbox.alert(tx, title, text, now, job_id=job.id, task_id=task.id)
+    run = Subject(job.id, job.name, task.id, task.agent_id)
+    notices.tell(tx, wording.input_not_handled(run, why, data, failure_was_told=quietly), now)

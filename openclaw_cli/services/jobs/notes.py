@@ -1,17 +1,17 @@
 """A job's notes: shown to each run, and replaced by a run that succeeds or by a person."""
 
-import shlex
 from typing import Any
 
 from msgspec.structs import replace
 
+from openclaw_cli.domain.conditions import Subject
 from openclaw_cli.domain.jobs import Job
 from openclaw_cli.domain.memory import MAX_NOTES_BYTES, Recall, check_notes
 from openclaw_cli.domain.runs import Outcome, RunSpec
 from openclaw_cli.domain.tasks import Task
-from openclaw_cli.domain.text import short_id
 from openclaw_cli.domain.warnings import RunWarning
 from openclaw_cli.errors import UserError
+from openclaw_cli.services.delivery import notices, wording
 from openclaw_cli.store import jobs, notes
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.notes import Notes
@@ -45,13 +45,10 @@ def keep(tx: Tx, task: Task, outcome: Outcome, now: int) -> Outcome:
     if current.revision == left.revision:
         notes.put(tx, job.id, scope, Notes(left.notes or None, current.revision + 1, now))
         return outcome
-    from openclaw_cli.services.delivery import outbox
-
-    command = f"openclaw cron scratch {short_id(job.id)}" + (f" --project {shlex.quote(scope)}" if scope else "")
-    cause = "The job's notes were changed during the run, so the run's own were not saved"
-    text = f"{cause}. See the present ones with: {command}\n\nThe run wrote:\n{left.notes}"
-    outbox.to_inbox(tx, outbox.Message("notice", f"Notes not saved: {job.name}", text, task.agent_id, job.id), now)
-    warning = RunWarning("notes_not_saved", f"{cause}. They are in the inbox, and the next run may repeat this one.")
+    notice = wording.notes_not_saved(Subject(job.id, job.name, agent_id=task.agent_id), scope, left.notes)
+    notices.tell(tx, notice, now)
+    said = f"{notice.detail} They are in the inbox, and the next run may repeat this one."
+    warning = RunWarning("notes_not_saved", said)
     return replace(outcome, warnings=(*outcome.warnings, warning))
 
 

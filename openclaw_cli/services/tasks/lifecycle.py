@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.domain.conditions import Subject
 from openclaw_cli.domain.durations import format_duration
 from openclaw_cli.domain.jobs import FlowFile
 from openclaw_cli.domain.origins import OriginKind
@@ -16,7 +17,7 @@ from openclaw_cli.domain.tasks import CHAT_SEATS, QUIET_SKIPS, Task, admit, term
 from openclaw_cli.domain.text import clip, joined, one_line, short_id
 from openclaw_cli.errors import UserError
 from openclaw_cli.services import turns
-from openclaw_cli.services.delivery import outbox
+from openclaw_cli.services.delivery import notices, wording
 from openclaw_cli.services.hooks import events as hook_events
 from openclaw_cli.services.plugins import Finished, plugins
 from openclaw_cli.services.tasks import results as task_results
@@ -150,8 +151,9 @@ def finish_if_running(tx: Tx, settings: Settings, task_id: str, outcome: Outcome
         if is_store_fault(error):
             raise
         sessions.release(tx, task.id)
-        text = f"The task {task.status}, but the rest could not be recorded ({error!r}).\n\n{outcome.summary}"
-        outbox.alert(tx, f"Not recorded: {task.label}", settings.redact(text), now, task_id=task.id)
+        cause, summary = settings.redact(repr(error)), settings.redact(outcome.summary)
+        notice = wording.task_not_recorded(Subject(task_id=task.id), task.label, task.status, cause, summary)
+        notices.tell(tx, notice, now)
     return True
 
 

@@ -1,15 +1,14 @@
 """Where the result of a task goes when no job or flow is waiting for it, and notices about any task."""
 
-from msgspec.structs import replace
-
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.domain.conditions import Subject
 from openclaw_cli.domain.runs import Outcome, RunSpec
 from openclaw_cli.domain.targets import INBOX, RunDelivery, Target
 from openclaw_cli.domain.tasks import Reply, Task
-from openclaw_cli.domain.text import clip, short_id
 from openclaw_cli.domain.warnings import with_warnings
-from openclaw_cli.services.delivery import outbox
+from openclaw_cli.services.delivery import notices, outbox, wording
 from openclaw_cli.services.delivery.outbox import Message
+from openclaw_cli.services.delivery.routes import AllOf
 from openclaw_cli.services.delivery.targets import default_target
 from openclaw_cli.services.plugins import first_answer, plugins
 from openclaw_cli.services.tasks import subagents
@@ -95,17 +94,14 @@ def report_result(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now:
 
 
 def _report_failure(tx: Tx, settings: Settings, task: Task, outcome: Outcome, reply: Reply, now: int) -> None:
-    text = f"{task.label} {task.status.replace('_', ' ')}: {outcome.error}"
-    if task.origin == "follow-up":
-        text += f"\n\nThe subagent said: {tasks.spec_of(tx, task.id).input.data}"
-    text = with_warnings(text, outcome.warnings)
-    message = replace(result_message(task, outcome), kind="alert", text=text, markdown_chars=0, files=())
-    outbox.post(tx, settings, message, reply.targets or [INBOX], now)
+    report = (tasks.spec_of(tx, task.id).input.data or "") if task.origin == "follow-up" else None
+    subject = Subject(task.job_id, task_id=task.id, agent_id=task.agent_id, project=task.project or None)
+    notice = wording.task_failed(subject, result_message(task, outcome).title, task.label, task.status, outcome, report)
+    notices.tell(tx, notice, now, AllOf(settings, lambda: reply.targets or [INBOX]))
 
 
 def notify(tx: Tx, settings: Settings, task: Task, now: int) -> None:
     """Send a line on the task's state, as its notify policy asks."""
-    lines = (f"Task {short_id(task.id)} ({task.label}): {task.status}", task.error, clip(task.summary or "", 300))
-    text = with_warnings("\n".join(filter(None, lines)), task.warnings)
-    message = Message("notice", task.label, text, task.agent_id, task.job_id, task.id)
-    outbox.post_to(tx, settings, message, lambda: own_targets(tx, settings, tasks.spec_of(tx, task.id)), now)
+    subject = Subject(task.job_id, task_id=task.id, agent_id=task.agent_id)
+    notice = wording.task_changed(subject, task.label, task.status, task.error, task.summary, task.warnings)
+    notices.tell(tx, notice, now, AllOf(settings, lambda: own_targets(tx, settings, tasks.spec_of(tx, task.id))))

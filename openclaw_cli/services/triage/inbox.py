@@ -1,15 +1,15 @@
-"""Triage: deciding on drafts and approvals, and putting items away."""
+"""Choose inbox items by id or by filter, and decide on, pin or archive them together."""
 
 import os
 from collections.abc import Callable
 from typing import NamedTuple
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.remedies import ListApprovals, RemediableError
 from openclaw_cli.domain.text import short_id
 from openclaw_cli.errors import UserError
 from openclaw_cli.services import run_ids
-from openclaw_cli.store import deliveries, inbox, jobs
+from openclaw_cli.services.triage.decisions import decide
+from openclaw_cli.store import inbox, jobs
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.inbox import Item
 
@@ -30,7 +30,10 @@ class Choice(NamedTuple):
         return [item for item in found if item.project and os.path.realpath(item.project) == folder]
 
     def items(self, tx: Tx, applies: Callable[[Item], bool] = lambda _: True, *, to_decide: bool = False) -> list[Item]:
-        """Named items are taken as they are. A filter passes over those that the command does not apply to."""
+        """The chosen items. Named ones are taken as they are.
+
+        A filter passes over those that the command does not apply to.
+        """
         filtered = self.everything or any(each is not None for each in (self.job, self.project, self.kind))
         if bool(self.references) == filtered:
             raise UserError(
@@ -50,7 +53,8 @@ def mark_read(tx: Tx, items: list[Item]) -> None:
 
 def archive(tx: Tx, choice: Choice, now: int) -> tuple[list[Item], set[str]]:
     """Returns the items, and those of their worktrees that no open item is about."""
-    for item in (items := choice.items(tx, lambda item: not (item.pinned or item.awaits_decision))):
+    items = choice.items(tx, lambda item: not (item.pinned or item.awaits_decision))
+    for item in items:
         if item.awaits_decision:
             name = short_id(item.id)
             raise UserError(
@@ -62,7 +66,8 @@ def archive(tx: Tx, choice: Choice, now: int) -> tuple[list[Item], set[str]]:
 
 def pin(tx: Tx, choice: Choice, pinned: bool = True) -> list[Item]:
     """A pin brings an item back from the archive, unless it is an approval that has been decided."""
-    for item in (items := choice.items(tx, lambda item: item.pinned != pinned)):
+    items = choice.items(tx, lambda item: item.pinned != pinned)
+    for item in items:
         inbox.update(tx, item.id, pinned=pinned, archived_at=None if pinned and not item.decision else item.archived_at)
     return items
 
@@ -70,35 +75,5 @@ def pin(tx: Tx, choice: Choice, pinned: bool = True) -> list[Item]:
 def decide_all(tx: Tx, settings: Settings, choice: Choice, approved: bool, now: int) -> tuple[list[Item], list[str]]:
     """Returns the items, and the ids of the deliveries that they became."""
     items = choice.items(tx, lambda item: item.awaits_decision, to_decide=True)
-    return items, [sent for item in items if (sent := decide(tx, settings, item, approved=approved, now=now))]
-
-
-def decide(tx: Tx, settings: Settings, item: Item, *, approved: bool, now: int) -> str | None:
-    """An approved draft is the text that was shown, its Markdown rendered. Returns the id of that delivery."""
-    from openclaw_cli.services import approvals
-    from openclaw_cli.services.delivery import outbox
-    from openclaw_cli.services.jobs import proposals
-    from openclaw_cli.services.tasks import control
-
-    if not item.awaits_decision:
-        state = f"already {item.decision}" if item.decision else f"a{'n' * (item.kind == 'alert')} {item.kind}"
-        raise RemediableError(
-            f"Item {short_id(item.id)} is {state}, and waits for no decision.",
-            "See those that do with:",
-            ListApprovals(),
-        )
-    inbox.update(tx, item.id, decision="approved" if approved else "rejected", read=True, archived_at=now)
-    if item.flow_id and item.step_id:
-        control.decide_step(tx, settings, item.flow_id, item.step_id, approved=approved, now=now)
-    elif approved and item.proposal:
-        proposals.accept(tx, settings, item, now)
-    elif approved and item.call:
-        approvals.release(tx, settings, item, now)
-    elif approved and (target := item.draft_to):
-        message = outbox.Message(
-            "message", "Message", item.text, item.agent_id, item.job_id, item.task_id, markdown_chars=len(item.text)
-        )
-        if problem := outbox.post(tx, settings, message, [target], now).error:
-            raise UserError(problem, "The draft still waits.")
-        return deliveries.listed(tx, None, None, 1)[0].id
-    return None
+    sent = [decide(tx, settings, item, approved=approved, now=now) for item in items]
+    return items, list(filter(None, sent))

@@ -1,3 +1,4 @@
+-- What an approval would do is one tagged value, in place of the columns target, step_id, call and proposal.
 -- An alert that has yet to be sent keeps its whole notice, so that it can be worded for its target.
 CREATE TABLE new_inbox (
     seq INTEGER PRIMARY KEY,
@@ -14,7 +15,7 @@ CREATE TABLE new_inbox (
     changes TEXT,
     changes_state TEXT,
     flow_id TEXT,
-    target TEXT, step_id TEXT, call TEXT, proposal TEXT,
+    action TEXT,  -- what an approval would do
     decision TEXT,
     read INTEGER NOT NULL,
     pinned INTEGER NOT NULL,
@@ -23,15 +24,34 @@ CREATE TABLE new_inbox (
 );
 INSERT INTO new_inbox (
     seq, id, kind, title, text, created_at, agent_id, job_id, task_id, project, worktree, changes, changes_state,
-    flow_id, decision, read, pinned, archived_at, unsent, target, step_id, call, proposal
+    flow_id, decision, read, pinned, archived_at, unsent, action
 )
 SELECT
     seq, id, kind, title, text, created_at, agent_id, job_id, task_id, project, worktree, changes, changes_state,
     flow_id, decision, read, pinned, archived_at,
     -- A notice with no fields is sent as the item's own title and text.
     CASE WHEN unsent THEN '{}' END,
-    target, step_id, call, proposal
-FROM inbox;
+    CASE
+        WHEN step_id IS NOT NULL THEN json_object('kind', 'step', 'stepId', step_id)
+        WHEN json_valid(target) THEN json_object('kind', 'draft', 'to', json(target))
+        WHEN json_valid(proposal) THEN json_set(proposal, '$.kind', 'job')
+        -- A damaged value is kept. Its item can only be rejected.
+        WHEN NOT coalesce(json_valid(call), 0) THEN coalesce(call, proposal, target)
+        WHEN json_extract(call, '$.spec.payload.kind') = 'push' THEN json_object(
+            'kind', 'push', 'push', json_extract(call, '$.spec.payload'), 'asker', json(asker)
+        )
+        ELSE json_object(
+            'kind', 'call', 'call', json_extract(call, '$.spec.payload'), 'asker', json(asker),
+            'readOnly', json(CASE json_extract(call, '$.spec.grants.sandbox') WHEN 'read-only' THEN 'true' ELSE 'false' END)
+        )
+    END
+FROM (
+    SELECT *, CASE WHEN json_valid(call) THEN json_object(
+        'trigger', json_extract(call, '$.spec.trigger'),
+        'replyTo', json_extract(call, '$.reply.targets'),
+        'hookChain', coalesce(json_extract(call, '$.spec.hookChain'), '')
+    ) END AS asker FROM inbox
+);
 DROP TABLE inbox;
 ALTER TABLE new_inbox RENAME TO inbox;
 CREATE INDEX inbox_by_state ON inbox (archived_at, read);

@@ -6,6 +6,7 @@ from openclaw_cli.domain.runs import Outcome
 from openclaw_cli.errors import UserError
 from openclaw_cli.services import actions
 from openclaw_cli.services.triage import inbox
+from openclaw_cli.services.triage.decisions import decide as decide_item
 from openclaw_cli.store import deliveries
 from openclaw_cli.store import inbox as stored
 from tests.support.runs import make_spec
@@ -20,7 +21,7 @@ def draft(world):
 
 
 def decide(world, item, approved):
-    world.write(inbox.decide, world.settings, world.read(stored.get, item.id), approved=approved, now=world.now)
+    world.write(decide_item, world.settings, world.read(stored.get, item.id), approved=approved, now=world.now)
 
 
 @pytest.mark.parametrize(("approved", "sent"), [(True, ["Hi"]), (False, [])])
