@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.domain.actions import ManageJobs
 from openclaw_cli.domain.answers import answer_in
+from openclaw_cli.domain.conditions import Subject
 from openclaw_cli.domain.job_build import changed_job, new_job
 from openclaw_cli.domain.job_export import options_of
 from openclaw_cli.domain.job_patch import JobPatch
@@ -32,7 +33,7 @@ from openclaw_cli.domain.replies import strip_tokens
 from openclaw_cli.domain.runs import RunSpec
 from openclaw_cli.domain.schedule import schedules
 from openclaw_cli.domain.targets import INBOX, Target
-from openclaw_cli.domain.text import clip, one_line, printable, short_id
+from openclaw_cli.domain.text import clip, one_line, printable
 from openclaw_cli.domain.times import (
     from_iso,
     is_time_of_day,
@@ -43,7 +44,7 @@ from openclaw_cli.domain.times import (
 )
 from openclaw_cli.errors import Refused, UserError
 from openclaw_cli.host.process.locks import is_held
-from openclaw_cli.services.delivery import outbox
+from openclaw_cli.services.delivery import notices, wording
 from openclaw_cli.services.delivery.targets import default_target
 from openclaw_cli.services.jobs import claim, edit, proposals, validate
 from openclaw_cli.services.jobs.model_limits import (
@@ -331,8 +332,7 @@ def _delivered_to(patch: JobPatch, settings: Settings, target: Target) -> JobPat
 
 def _record_change(tx: Tx, spec: RunSpec, job: Job, verb: str, now: int, warnings: Sequence[str] = ()) -> None:
     """Log a model's change to a job, and put it in the inbox if the owner will not read the reply."""
-    text = f"The model {verb} the job {job.name} ({short_id(job.id)}) during {spec.label}."
-    tx.log("job.changed_by_model", text, jobId=job.id, change=verb)
+    subject = Subject(job.id, job.name, agent_id=spec.agent_id)
+    tx.log("job.changed_by_model", wording.job_changed(subject, verb, spec.label).detail, jobId=job.id, change=verb)
     if not _is_attended(tx, spec) or (spec.audience.group and warnings):
-        text = "\n".join([text, *(f"Warning: {each}" for each in warnings)])
-        outbox.to_inbox(tx, outbox.Message("notice", f"Job {verb}: {job.name}", text, spec.agent_id, job.id), now)
+        notices.tell(tx, wording.job_changed(subject, verb, spec.label, warnings), now)
