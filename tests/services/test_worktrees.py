@@ -27,7 +27,9 @@ def repo(tmp_path):
 
 def begin(world, repo):
     (task,) = world.tick(HOUR)
-    return task, ensure_worktree(repo, world.settings.paths.worktrees / world.read(tasks.spec_of, task.id).place.worktree)
+    return task, ensure_worktree(
+        repo, world.settings.paths.worktrees / world.read(tasks.spec_of, task.id).place.worktree
+    )
 
 
 def surplus(world, keep):

@@ -18,7 +18,7 @@ from openclaw_cli.domain.text import one_line
 from openclaw_cli.domain.verdict import command_failed
 from openclaw_cli.domain.zones import zone_name
 from openclaw_cli.errors import Refused, UserError
-from openclaw_cli.host.git.command import NO_PROGRAMS, config_environment
+from openclaw_cli.host.git.command import NO_PROGRAMS, check_git, config_environment
 from openclaw_cli.host.process.child import ProcessResult, run_process
 from openclaw_cli.host.sandbox import confine as sandbox
 from openclaw_cli.host.sandbox import environment as sandbox_environment
@@ -181,6 +181,8 @@ class Commands:
                 f"{argv[0]} is in tools.exec.allow, but is not installed outside the folders that a model can write.",
                 lift="Install it elsewhere, on the gateway's PATH.",
             )
+        if os.path.basename(program) == "git":
+            await asyncio.to_thread(check_git)
         own = with_values((value for name, value in env.items() if is_secret(name)), named_secrets(env.items()))
         return _report(await self._start([program, *argv[1:]], env | config_environment(NO_PROGRAMS), own))
 
