@@ -1,14 +1,16 @@
 """Results, alerts and drafts that wait for a person."""
 
 from functools import cache
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
-from openclaw_cli.domain.approvals import Action, MakeCall, PushCommit, RunStep, SendDraft
 from openclaw_cli.domain.targets import Target
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import Rows, count, delete_chunk, filters, scalar
+
+if TYPE_CHECKING:  # most commands only count approvals, so their types are loaded when one is read
+    from openclaw_cli.domain.approvals import Action
 
 # `removed` is for a worktree that went because it held nothing more, as when its commits were merged by hand.
 ChangesState = Literal["applied", "discarded", "removed"]
@@ -41,7 +43,7 @@ class Item(msgspec.Struct, frozen=True):
         return self.kind == "approval" and self.decision is None
 
     @property
-    def action(self) -> Action | None:
+    def action(self) -> "Action | None":
         """What an approval would do. None for any other item, and for one that is damaged."""
         try:
             return _action_decoder().decode(self.action_json) if self.action_json else None
@@ -50,22 +52,30 @@ class Item(msgspec.Struct, frozen=True):
 
     @property
     def draft_to(self) -> Target | None:
+        from openclaw_cli.domain.approvals import SendDraft
+
         action = self.action
         return action.to if isinstance(action, SendDraft) else None
 
     @property
     def step_id(self) -> str | None:
+        from openclaw_cli.domain.approvals import RunStep
+
         action = self.action
         return action.step_id if isinstance(action, RunStep) else None
 
     @property
     def becomes_task(self) -> bool:
         """Whether approving it queues a task, which then takes the place of the asking run in `task_id`."""
+        from openclaw_cli.domain.approvals import MakeCall, PushCommit
+
         return isinstance(self.action, MakeCall | PushCommit)
 
 
 @cache
 def _action_decoder() -> "msgspec.json.Decoder[Action]":
+    from openclaw_cli.domain.approvals import Action
+
     return msgspec.json.Decoder(Action)
 
 
@@ -137,7 +147,7 @@ def awaiting_decision(tx: Tx, limit: int) -> list[Item]:
     return _rows.all(tx, f"{_WAITING} ORDER BY seq LIMIT ?", limit)
 
 
-def waiting_for(tx: Tx, kind: type[Action]) -> list[Item]:
+def waiting_for(tx: Tx, kind: "type[Action]") -> list[Item]:
     """The approvals that wait with that kind of action, oldest first."""
     of_kind = "CASE WHEN json_valid(action) THEN json_extract(action, '$.kind') END = ?"
     return _rows.all(tx, f"{_WAITING} AND {of_kind} ORDER BY seq", kind.__struct_config__.tag)

@@ -11,7 +11,7 @@ from openclaw_cli.store.inbox import Item
 
 
 def chat_for(tx: Tx, settings: Settings, item: Item, usual: Target) -> Target | None:
-    """The first that listens: the chat that asked for it, where it would go anyway, or the owner's own."""
+    """The first listening chat among the one that asked, the approval's usual target and the owner's own."""
     task = tasks.get(tx, item.task_id or "")
     asked_in = own_targets(tx, settings, tasks.spec_of(tx, task.id))[0] if task and task.lane == "chat" else None
     among = (asked_in, usual, owner_chat(tx, settings, settings.default_agent_id))

@@ -47,7 +47,7 @@ _MOST_SHOWN = 5
 
 
 def prepare(store: Store, request: Request) -> Act | None:
-    """None if the message is no command. A path, such as /etc/hosts, is none."""
+    """Parse a command and do its reading. None if the message is no command, as a path such as /etc/hosts is not."""
     if not (found := re.fullmatch(r"[/／]([A-Za-z_]+)(?:\s+(.*))?", request.message.text, re.DOTALL)):
         return None
     name, words = found[1].lower(), " ".join((found[2] or "").split()).strip("\"'“”‘’")

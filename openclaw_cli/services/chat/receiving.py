@@ -23,7 +23,7 @@ _FLASH_CHARS = 100  # Telegram takes 200 UTF-16 units
 def receive(
     store: Store, settings: Settings, account: Target, message: Incoming, now: int
 ) -> tuple[str | None, list[Record]]:
-    """Returns the line to flash at a button, and what to log. Only a fault of the store raises."""
+    """Take in a message. Returns the line to flash at a button, and what to log. Only a fault of the store raises."""
     message = replace(message, text=well_formed(message.text).strip(), quoted=well_formed(message.quoted))
     request = Request(settings, message, Target(account.channel, message.chat, account.account, message.thread), now)
     if not _is_for_the_bot(store, request):

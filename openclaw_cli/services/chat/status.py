@@ -16,7 +16,7 @@ from openclaw_cli.store.database import Tx
 
 
 def describe(tx: Tx, settings: Settings, target: Target, now: int) -> dict[str, Any]:
-    """`listen` is off, connecting, listening, problem, or down when there is no gateway."""
+    """An account's status. `listen` is off, connecting, listening, problem, or down when there is no gateway."""
     same_bot = (each for each in listening_accounts(settings) if bot_of(settings, each) == bot_of(settings, target))
     if not (account := next(same_bot, None)):
         return {"listen": "off"}

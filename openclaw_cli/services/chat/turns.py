@@ -72,7 +72,7 @@ def replied_to(tx: Tx, request: Request) -> Outgoing | None:
 
 
 def _run_that_wrote(tx: Tx, request: Request, sent: Outgoing) -> RunSpec | None:
-    """None unless it was a turn whose conversation is still stored."""
+    """The spec of the turn that wrote a message, if that turn's conversation is still stored."""
     task = tasks.get(tx, sent.task_id or "")
     session = sessions.get(tx, task.session_key or "") if task else None
     # The main session and named ones hold much that the group was never told.

@@ -17,7 +17,7 @@ def remove(paths: Paths, copies: Iterable[str]) -> None:
 
 
 def sweep(paths: Paths, wanted: Collection[str], now: int) -> None:
-    """Remove those whose message was dropped, went only to the inbox or a webhook, or was never stored."""
+    """Remove the copies whose message was dropped, went only to the inbox or a webhook, or was never stored."""
     for file in paths.attachments.glob("*"):
         with suppress(FileNotFoundError):
             if file.name not in wanted and file.lstat().st_mtime * SECOND < now - _UNCLAIMED_MS:

@@ -26,7 +26,7 @@ SET_ONE_UP = "Set one up with, for instance: openclaw config set channels.ntfy.t
 def find_target(
     settings: Settings, named: str | None, to: str | None, account: str | None, thread: str | None
 ) -> Target:
-    """`named` is a channel or a whole target. What is left out comes from the config."""
+    """The target that the flags name, completed from the config. `named` is a channel or a whole target."""
     if to and not named and (whole := make_target(None, to, account, thread)):
         target = whole
     else:
@@ -63,7 +63,7 @@ def _upload(named: str) -> Upload:
 
 
 def send(settings: Settings, target: Target, title: str, text: str, media: Sequence[str] = ()) -> Receipt:
-    """The receipt of the first part, or of the first that did not arrive. A file that did not arrive is a failure."""
+    """Send every part. Returns the receipt of the first that did not arrive, file or text, or else of the first."""
     import asyncio
 
     from openclaw_cli.host import http

@@ -42,6 +42,7 @@ class PostResult(msgspec.Struct, frozen=True):
 
 
 def post(tx: Tx, settings: Settings, message: Message, targets: Sequence[Target], now: int) -> PostResult:
+    """Queue a message for each target. It is filed in the inbox if that is a target, or if one is not set up."""
     if not targets:
         return PostResult("not_requested")
     written, rest = map(
@@ -50,7 +51,8 @@ def post(tx: Tx, settings: Settings, message: Message, targets: Sequence[Target]
     message = replace(message, text=written + rest, markdown_chars=len(written))
     outward = [target for target in targets if target != INBOX]
     problems = _queue_where_set_up(tx, settings, message, outward, now) if outward else []
-    if in_inbox := bool(problems) or len(outward) < len(targets):
+    in_inbox = bool(problems) or len(outward) < len(targets)
+    if in_inbox:
         to_inbox(tx, message, now, why=" ".join(problems))
     if problems:
         return PostResult("not_set_up", " ".join(problems), in_inbox)
@@ -83,7 +85,7 @@ def _queue_where_set_up(tx: Tx, settings: Settings, message: Message, targets: l
 
 
 def _shaped(message: Message, target: Target, rendered: bool) -> Message:
-    """A chat gets files in place of MEDIA: lines, or why not. A webhook gets the text as it is."""
+    """Shape a message for its target. A chat gets files in place of MEDIA: lines, and a webhook the text as it is."""
     if target.channel == "webhook":
         return replace(message, markdown_chars=0, files=())
     written, notes = for_chat(message.text[: message.markdown_chars], message.files)
@@ -120,7 +122,7 @@ def queue(tx: Tx, message: Message, target: Target, destination: str, now: int) 
 
 
 def ping(tx: Tx, url: str, signal: Literal["", "start", "fail"], message: Message, now: int) -> None:
-    """All signals for one URL share a destination, so that a start never overtakes its end."""
+    """Queue a ping. All signals for one URL share a destination, so that a start never overtakes its end."""
     target = Target("ping", url, thread=signal or None)
     queue(tx, replace(message, markdown_chars=0, files=()), target, f"ping||{url}", now)
 

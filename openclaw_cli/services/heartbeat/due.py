@@ -56,7 +56,7 @@ def status(tx: Tx, settings: Settings, agent: Agent, now: int) -> HeartbeatStatu
 
 
 def lease_key(agent: Agent, session_key: str) -> str:
-    """Isolated patrols have a session each but share one lease, so that only one runs at a time."""
+    """The lease that a patrol takes. Isolated patrols have a session each and share one lease, so they take turns."""
     is_main = session_key == session_keys.main_key(agent.id)
     return f"agent:{agent.id}:heartbeat" if is_main and agent.heartbeat.isolated_session else session_key
 
@@ -79,7 +79,7 @@ def is_busy(tx: Tx, agent: Agent, reason: PatrolTrigger, now: int) -> bool:
 
 
 def is_routine(tx: Tx, spec: RunSpec) -> bool:
-    """Whether repeats are dropped. They are not when an event or a job asks, as a reminder is meant to repeat."""
+    """Whether the run is a patrol that only goes through its checklist, with no event or job that asks for it."""
     return spec.trigger == "heartbeat" and not spec.job_id and not patrols.events_waiting(tx, spec.agent_id)
 
 

@@ -18,7 +18,7 @@ WAITS_MS = DAY
 
 
 def add(tx: Tx, agent_id: str, session: str | None, text: str, *, wake: bool, now: int) -> Event:
-    """With `wake`, a patrol takes it as soon as the agent is idle."""
+    """Store an event. With `wake`, a patrol takes it as soon as the agent is idle."""
     if not text.strip() or len(text) > MAX_CHARS:
         raise UserError(f"An event needs 1 to {MAX_CHARS:,} characters.", 'For example: --text "The deploy is done."')
     key = session_keys.full_key(agent_id, session or "main")

@@ -31,7 +31,7 @@ def decide(tx: Tx, settings: Settings, item: Item, *, approved: bool, now: int) 
 
 
 def _carry_out(tx: Tx, settings: Settings, item: Item, action: Action, approved: bool, now: int) -> str | None:
-    """Each feature is loaded only for its own kind of action."""
+    """Hand the action to its feature, which is loaded only then."""
     match action:
         case SendDraft(to):
             return _send_draft(tx, settings, item, to, now)

@@ -17,7 +17,7 @@ def matching(tx: Tx, status: str | None, job: str | None, limit: int | None = No
 def _chosen(
     tx: Tx, verb: str, ids: Sequence[str] | None, all_: bool, status: str | None, job: str | None, usual: Sequence[str]
 ) -> list[Outgoing]:
-    """Oldest first. A choice in bulk takes the `usual` states unless it names one."""
+    """The chosen deliveries, oldest first. A choice in bulk takes the `usual` states unless it names one."""
     if bool(ids) == (all_ or status is not None or job is not None):
         raise UserError(
             "Give either ids, or any of --all, --status and --job.",
@@ -32,7 +32,7 @@ def _chosen(
 def retry(
     tx: Tx, ids: Sequence[str] | None, all_: bool, status: str | None, job: str | None, now: int
 ) -> tuple[list[Outgoing], int]:
-    """Returns those retried, and how many were passed over because they may have arrived."""
+    """Retry the chosen. Returns them, and how many were passed over because they may have arrived."""
     chosen = _chosen(tx, "retry", ids, all_, status, job, ("failed", "pending"))
     chosen = [message for message in chosen if ids or message.kind != "ping"]
     for message in chosen:
@@ -43,7 +43,7 @@ def retry(
 def drop(
     tx: Tx, ids: Sequence[str] | None, all_: bool, status: str | None, job: str | None
 ) -> tuple[list[Outgoing], int]:
-    """Returns those dropped, and how many were passed over because they are pending."""
+    """Drop the chosen. Returns them, and how many were passed over because they are pending."""
     chosen = _chosen(tx, "drop", ids, all_, status, job, ("failed", "unknown"))
     for message in chosen:
         receipts.drop(tx, message)

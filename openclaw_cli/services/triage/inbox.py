@@ -52,7 +52,7 @@ def mark_read(tx: Tx, items: list[Item]) -> None:
 
 
 def archive(tx: Tx, choice: Choice, now: int) -> tuple[list[Item], set[str]]:
-    """Returns the items, and those of their worktrees that no open item is about."""
+    """Archive the chosen items. Returns them, and those of their worktrees that no open item is about."""
     items = choice.items(tx, lambda item: not (item.pinned or item.awaits_decision))
     for item in items:
         if item.awaits_decision:
@@ -65,7 +65,7 @@ def archive(tx: Tx, choice: Choice, now: int) -> tuple[list[Item], set[str]]:
 
 
 def pin(tx: Tx, choice: Choice, pinned: bool = True) -> list[Item]:
-    """A pin brings an item back from the archive, unless it is an approval that has been decided."""
+    """Pin or unpin the chosen items. A pin brings one back from the archive, unless it is a decided approval."""
     items = choice.items(tx, lambda item: item.pinned != pinned)
     for item in items:
         inbox.update(tx, item.id, pinned=pinned, archived_at=None if pinned and not item.decision else item.archived_at)
@@ -73,7 +73,7 @@ def pin(tx: Tx, choice: Choice, pinned: bool = True) -> list[Item]:
 
 
 def decide_all(tx: Tx, settings: Settings, choice: Choice, approved: bool, now: int) -> tuple[list[Item], list[str]]:
-    """Returns the items, and the ids of the deliveries that they became."""
+    """Decide on the chosen items. Returns them, and the ids of the deliveries that drafts became."""
     items = choice.items(tx, lambda item: item.awaits_decision, to_decide=True)
     sent = [decide(tx, settings, item, approved=approved, now=now) for item in items]
     return items, list(filter(None, sent))
