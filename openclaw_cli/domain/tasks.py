@@ -11,7 +11,8 @@ from openclaw_cli.domain.runs import Outcome, Reason, RunSpec
 from openclaw_cli.domain.targets import RunDelivery, Target
 from openclaw_cli.domain.warnings import RunWarning
 
-TaskStatus = Literal["queued", "running", "succeeded", "failed", "timed_out", "cancelled", "lost"]
+EndedStatus = Literal["succeeded", "failed", "timed_out", "cancelled", "lost"]
+TaskStatus = Literal["queued", "running", EndedStatus]
 Runtime = Literal["subagent", "acp", "cli", "cron"]
 NotifyPolicy = Literal["done_only", "state_changes", "silent"]
 # Each lane has its own concurrency limit, so that parents cannot starve subagents, remote runs local ones, or
@@ -84,7 +85,7 @@ class Reply(Record, frozen=True):
     then: "Reply | None" = None  # where that turn's answer goes
 
 
-def terminal_status(outcome: Outcome) -> TaskStatus:
+def terminal_status(outcome: Outcome) -> EndedStatus:
     if outcome.status == "skipped":
         return "succeeded" if outcome.reason in QUIET_SKIPS else "failed"
     return outcome.status

@@ -27,11 +27,13 @@ class Announcer(Duty):
 
     async def step(self) -> int | None:
         runtime = self.runtime
-        if (wait := self._free_at - time.monotonic()) > 0:
+        wait = self._free_at - time.monotonic()
+        if wait > 0:
             return now_ms() + int(wait * 1000) + 1
         self._free_at = time.monotonic() + _GAP_SECONDS
         # A stalled loop can tell nobody, so it does once it turns again.
-        if self._pulse and (stalled := self._pulse.stalled) != self._stalled:
+        stalled = self._pulse.stalled if self._pulse else False
+        if stalled != self._stalled:
             await runtime.write(lambda tx: of_gateway.report_stall(tx, stalled, now_ms()))
             self._stalled = stalled
         probes = await _probe(runtime)
@@ -41,7 +43,10 @@ class Announcer(Duty):
 
 
 async def announce_before_ending(runtime: Runtime, done: Callable[[], bool]) -> None:
-    """For a single pass or a command. The second round tells of alerts that the first could not deliver."""
+    """Send the pending alerts before a single pass or a command exits.
+
+    A second round reports the alerts that the first could not deliver.
+    """
     for _ in range(2):
         await _announce(runtime, await _probe(runtime), last=True)
         await runtime.until(done)

@@ -37,12 +37,14 @@ class Chat(Duty):
         self._running: dict[Target, Route | str] = {}
 
     async def step(self) -> int | None:
-        if self._settings is not (settings := self.runtime.settings):
+        settings = self.runtime.settings
+        if self._settings is not settings:
             self._wanted, self._settings = await asyncio.to_thread(_routes, settings), settings
         # While the gateway drains, messages wait at the service for the next one.
         wanted = {} if self.runtime.draining else self._wanted
         for account in {*wanted, *self._running}:
-            if work := self.work.get(name := state.name_of(account)):
+            name = state.name_of(account)
+            if work := self.work.get(name):
                 if self._running[account] != wanted.get(account) and not work.cancelling():
                     work.cancel()
             elif account in wanted:
@@ -74,7 +76,7 @@ class _Connection:
         self._listener: Listener | None = None
 
     async def keep(self, route: Route | str) -> None:
-        """Until cancelled."""
+        """Listen until cancelled, and reconnect after each problem with a growing pause."""
         if isinstance(route, str):
             await self.troubled(ListenProblem(route))
             await asyncio.Event().wait()
@@ -124,7 +126,10 @@ class _Connection:
             self._connected = True
 
     async def store(self, messages: Sequence[Incoming]) -> list[str | None]:
-        """On a thread and a connection of its own, since the services behind a command read files and probe locks."""
+        """Store incoming messages. For each, return a short line to show whoever pressed a button, or None.
+
+        This uses a thread and a connection of its own, since the services behind a command read files and probe locks.
+        """
         runtime = self._runtime
 
         def receive_all() -> list[tuple[str | None, list[Record]]]:

@@ -61,7 +61,8 @@ class Courier(Duty):
             else:
                 await self._store(message, Receipt("retry", error=runtime.settings.redact(str(error))), 0)
             return
-        if (body := message.webhook_body) and isinstance(body.get("summary"), str):
+        body = message.webhook_body
+        if body and isinstance(body.get("summary"), str):
             body["summary"] = await runtime.whole(message.task_id, body["summary"])
         parts = (
             [Part(message.id, 0, message.text, message.title, body)] if body else await self._parts_of(message, channel)
@@ -84,15 +85,14 @@ class Courier(Duty):
                 await asyncio.to_thread(attachments.remove, runtime.settings.paths, spent)
 
     async def _parts_of(self, message: Outgoing, channel: "BaseChannel") -> list[Part]:
-        """A message is split once, and off the loop if it is long or has Markdown."""
-        if not (parts := self._parts.get(message.id)):
+        """Split a message into parts, once. A long one, or one with Markdown, is split on a thread."""
+        parts = self._parts.get(message.id)
+        if not parts:
             stored = self.runtime.read(lambda tx: deliveries.stored_text(tx, message))
             text = await self.runtime.whole(message.task_id, stored)
             buttons = approval_buttons(message.approval_id) if message.approval_id else ()
-            whole, folder = (
-                Part(message.id, 0, text, message.title, None, buttons),
-                self.runtime.settings.paths.attachments,
-            )
+            whole = Part(message.id, 0, text, message.title, None, buttons)
+            folder = self.runtime.settings.paths.attachments
             files = [
                 Upload(one_line(PurePath(each.named).name), folder / each.copy, each.size)
                 for each in message.attachments

@@ -22,7 +22,10 @@ _ROUNDING_SECONDS = 0.002
 
 
 async def _sleep_exactly(seconds: float) -> None:
-    """The last moment is slept by the thread itself, which holds up the loop no longer than starting a child does."""
+    """Sleep without the event loop's rounding.
+
+    The last moment blocks the thread, which holds up the loop no longer than starting a child does.
+    """
     end = time.monotonic() + seconds
     if seconds > _ROUNDING_SECONDS:
         await asyncio.sleep(seconds - _ROUNDING_SECONDS)
@@ -75,7 +78,8 @@ class Dispatcher(Duty):
             admitted.add_done_callback(self._launch)
 
     def _launch(self, admitted: "asyncio.Future[list[Started]]") -> None:
-        if isinstance(error := admitted.exception(), Exception):
+        error = admitted.exception()
+        if isinstance(error, Exception):
             self.runtime.complain("Dispatcher", error)
             asyncio.get_running_loop().call_later(1, self._admitted)
             return
@@ -88,7 +92,7 @@ class Dispatcher(Duty):
         self.wake()
 
     def _cancel(self, task_id: str) -> None:
-        """Only the work is cancelled, once. The write that finishes its task never is."""
+        """Cancel a task's work, once. The write that finishes the task is never cancelled."""
         if task_id in self.work and task_id not in self._cancelled:
             self._cancelled.add(task_id)
             if task_id in self._cancellable:
@@ -111,7 +115,8 @@ class Dispatcher(Duty):
                 return CANCELLED
             self._cancellable.add(task_id)
             try:
-                if 0 < (early := seconds_until(started.task.created_at)) <= AHEAD_MS / 1000:
+                early = seconds_until(started.task.created_at)
+                if 0 < early <= AHEAD_MS / 1000:
                     await _sleep_exactly(early)
                 return await (work(host) if work else self._run_payload(spec, host))
             finally:
@@ -124,7 +129,7 @@ class Dispatcher(Duty):
         self.start(task_id, StoreHost(self.runtime, spec).run(finish, cancellable, self.admit))
 
     def work_ended(self, key: str) -> None:
-        """No step is needed: the commit that finished its task has woken this loop."""
+        """Forget an ended task. No wake-up is needed, since the commit that finished it has woken this loop."""
         self._cancelled.discard(key)
         self.runtime.changed.set()
 

@@ -79,7 +79,7 @@ class FileWatch:
             self._fault = fault
 
     def _compare(self) -> tuple[list[Changes], dict[bytes, str | None], str | None]:
-        """On a thread. Returns the files that are older than the job, those that have changed, and any fault."""
+        """Scan the files, on a thread. Returns those older than the job, those that have changed, and any fault."""
         began, now = time.thread_time(), time.monotonic()
         found = scan(self._paths, str(self._runtime.settings.paths.state))
         hidden = tuple(path + b"/" for path in found.unreadable)
@@ -103,18 +103,16 @@ class FileWatch:
             else:
                 self._unsettled[path] = mark, since
         # A folder further down that is closed to us, such as lost+found, is no fault of the job's.
-        causes = [
-            f"{path} cannot be read: {cause}."
-            for path in self._paths
-            if (cause := found.unreadable.get(os.fsencode(path)))
-        ]
+        errors = ((path, found.unreadable.get(os.fsencode(path))) for path in self._paths)
+        causes = [f"{path} cannot be read: {error}." for path, error in errors if error]
         return old, settled, one_line(" ".join(causes), 400) or None
 
     def _judge(self, tx: Tx, settled: dict[bytes, str | None]) -> list[Changes]:
-        """On a thread."""
+        """Sort the changed files into batches, telling the job's own changes from others. Runs on a thread."""
         suspects, parts = file_changes.suspects(tx, self._stored.job.id), []
         for paths in _in_parts(sorted(settled)):
-            parts.append(changes := Changes())
+            changes = Changes()
+            parts.append(changes)
             for path in paths:
                 changes.add(path, settled[path], changed_at(path), suspects)
         return parts

@@ -70,7 +70,7 @@ class _Foreground:
         await announce_before_ending(runtime, runtime.is_idle)
 
     async def follow_up(self) -> None:
-        """See to what a turn has set off, such as subagents and messages, unless a gateway will."""
+        """Run what a turn has set off, such as subagents and messages, unless a gateway will."""
         if not locks.is_held(self.runtime.settings.paths.gateway_lock):
             await self.run_until(lambda tx: not tasks.workable(tx, self.runtime.root or ""))
 
@@ -87,7 +87,7 @@ class _Foreground:
 
 
 def _run(settings: Settings, root: str, work: Callable[[_Foreground], Awaitable[T]], notify: Notify | None = None) -> T:
-    """A signal cancels the request, which is recorded before `KeyboardInterrupt` is raised."""
+    """Run `work` on a runtime of its own. A signal cancels the request, and then raises `KeyboardInterrupt`."""
 
     async def main() -> T:
         async with running(settings, root) as runtime:
@@ -129,7 +129,10 @@ def run_request(
 
 
 def patrol_now(settings: Settings, agent_id: str, hook_chain: str) -> PatrolEntry:
-    """With no gateway, waiting events get their turns too. Returns the last that failed, else sent, else ran."""
+    """Run a patrol in this process. With no gateway, waiting events get their turns too.
+
+    Returns the last entry that failed, else the last that sent a message, else the last.
+    """
     run_id = new_id()
 
     def owes_a_wake(tx: Tx) -> bool:
@@ -151,7 +154,7 @@ def patrol_now(settings: Settings, agent_id: str, hook_chain: str) -> PatrolEntr
 def converse(
     settings: Settings, spec: RunSpec, waiting: Callable[[], None], answered: Callable[[Outcome], None]
 ) -> None:
-    """One turn. `waiting` is called if another turn has the session.
+    """Run one turn in this process. `waiting` is called if another turn has the session.
 
     It makes no task, unless it is in a worktree, which only a task can hold.
     """
@@ -166,7 +169,8 @@ def converse(
 
         async def work(host: StoreHost) -> Outcome:
             nonlocal outcome
-            return (outcome := await execute(spec, settings, host, runtime.owner))
+            outcome = await execute(spec, settings, host, runtime.owner)
+            return outcome
 
         foreground.dispatcher.run(await _when_free(runtime, begin, waiting), work)
         await runtime.until(lambda: not foreground.dispatcher.work)
@@ -190,10 +194,13 @@ def converse(
 
 
 async def _when_free(runtime: Runtime, begin: Callable[[Tx], T | None], waiting: Callable[[], None]) -> T:
-    if not (begun := await runtime.write(begin)):
+    begun = await runtime.write(begin)
+    if not begun:
         waiting()
-        while not (begun := await runtime.write(begin)):
-            await asyncio.sleep(_POLL_SECONDS)
+        begun = await runtime.write(begin)
+    while not begun:
+        await asyncio.sleep(_POLL_SECONDS)
+        begun = await runtime.write(begin)
     return begun
 
 

@@ -19,12 +19,15 @@ class HookRunner(Duty):
                 self.start(name, self._call_next(name))
 
     async def _whole(self, body: str) -> str:
-        """An event is stored with only the start of a large result."""
+        """The event's body with its large result in full. A stored event holds only the start of one."""
         event = from_json(body, dict[str, Any], {})
         context = event.get("context", {})
         for key in ("summary", "content"):
             text = context.get(key)
-            if isinstance(text, str) and (whole := await self.runtime.whole(context.get("taskId"), text)) is not text:
+            if not isinstance(text, str):
+                continue
+            whole = await self.runtime.whole(context.get("taskId"), text)
+            if whole is not text:
                 return to_json(event | {"context": context | {key: whole}})
         return body
 
@@ -37,10 +40,12 @@ class HookRunner(Duty):
         runtime, settings = self.runtime, self.runtime.settings
         folders = await asyncio.to_thread(hook_states.on_disk, settings)
         states = runtime.read(lambda tx: hook_states.joined(tx, folders))
-        if not (state := next((each for each in states if each.name == name), None)):
+        state = next((each for each in states if each.name == name), None)
+        if not state:
             return
         call = await runtime.write(lambda tx: hook_calls.take_next(tx, state, runtime.owner.id, now_ms()))
-        if call and (folder := state.folder):
+        folder = state.folder
+        if call and folder:
             limit = settings.config.hooks.timeout_seconds
             error: str | None = "The handler was cut short by a stop."
             try:

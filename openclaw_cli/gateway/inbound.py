@@ -35,7 +35,7 @@ def is_loopback(host: str) -> bool:
 
 
 class Inbound(Duty):
-    """`port` and `bind` take the place of the config's."""
+    """Opens and closes the port as the config changes. `port` and `bind` override the config's."""
 
     def __init__(self, runtime: Runtime, port: int | None, bind: str | None) -> None:
         super().__init__(runtime)
@@ -47,7 +47,10 @@ class Inbound(Duty):
         self._problem: str | None = ""  # unknown at first: the last gateway may have left a fault
 
     async def open(self) -> None:
-        """At the start, a port that cannot be opened stops the gateway. Later it must not stop the jobs."""
+        """Open the port when the gateway starts.
+
+        A failure here stops the gateway, while a later one is only reported.
+        """
         await self._follow_config()
         if (self._port or self._bind) and not self._address:
             self.runtime.say("inbound.off", "No port is open: --port and --bind need hooks.enabled or gateway.metrics")
@@ -81,7 +84,8 @@ class Inbound(Duty):
         return host, self._port or config.gateway.port
 
     async def _follow_config(self) -> None:
-        if (wanted := self._wanted()) == self._address:
+        wanted = self._wanted()
+        if wanted == self._address:
             return
         await self._close()
         if not wanted:

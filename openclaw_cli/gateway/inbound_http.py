@@ -41,7 +41,7 @@ class Allowance:
         self._taken: deque[float] = deque()
 
     def wait(self, per_minute: int, now: float) -> int:
-        """0 if a request may go ahead, which counts it. Otherwise the seconds until one may."""
+        """Count a request and return 0, or return the seconds until the limit allows one."""
         while self._taken and self._taken[0] <= now - 60:
             self._taken.popleft()
         if len(self._taken) >= per_minute:
@@ -51,7 +51,7 @@ class Allowance:
 
 
 async def listen(runtime: Runtime, host: str, number: int) -> contextlib.AsyncExitStack:
-    """Closing what this returns stops the server."""
+    """Start the HTTP server. Closing the returned stack stops it."""
     port, stack = Port(runtime, host, number), contextlib.AsyncExitStack()
     app = web.Application(client_max_size=MAX_BYTES)
     app.router.add_route("*", "/{path:.*}", _Handler(runtime, port, is_loopback(host)).answer)
@@ -69,12 +69,12 @@ async def listen(runtime: Runtime, host: str, number: int) -> contextlib.AsyncEx
 
 
 def _secret(written: str | None) -> bytes:
-    """Empty for a variable that is not set, since anyone could guess its name."""
+    """A configured secret as bytes. Empty if it names a variable that is not set, since anyone could guess the name."""
     return b"" if not written or re.search(REFERENCE, written) else written.strip().encode(errors="surrogateescape")
 
 
 def _same(given: str, expected: bytes) -> bool:
-    """Digests are compared, so that not even the length shows in the time taken."""
+    """Compare a secret in constant time. Digests are compared, so that not even its length shows."""
     digest = sha256(given.strip().encode(errors="surrogateescape")).digest()
     return bool(expected) and hmac.compare_digest(digest, sha256(expected).digest())
 
@@ -86,7 +86,10 @@ def _has_token(request: web.Request, settings: Settings) -> bool:
 
 
 def _is_from_here(request: web.Request) -> bool:
-    """A tunnel for hooks also arrives on loopback, and so does a web page whose own name resolves to it."""
+    """Whether a request on loopback came straight from a program on this machine.
+
+    A tunnel for hooks also arrives on loopback, and so does a web page whose own name resolves to it.
+    """
     host = re.sub(r":\d+$", "", request.headers.get("Host", "localhost")).strip("[]")
     return is_loopback(host) and not any(name in request.headers for name in _PROXY_HEADERS)
 
@@ -114,7 +117,10 @@ def _error(status: HTTPStatus, text: str, wait: int = 10) -> web.Response:
 
 
 class _Handler:
-    """Strangers have an allowance apart, so that they can neither use up that of real callers nor fill the log."""
+    """Answers each request.
+
+    Strangers have an allowance apart, so that they can neither use up that of real callers nor fill the log.
+    """
 
     def __init__(self, runtime: Runtime, port: Port, on_loopback: bool) -> None:
         self._runtime = runtime
@@ -189,7 +195,10 @@ class _Handler:
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE})
 
     async def _is_authentic(self, request: web.Request, settings: Settings, route: str) -> bool:
-        """GitHub cannot send a token, so its signature stands in for one, but only to run a stored job."""
+        """Whether the request has the token, or a valid GitHub signature.
+
+        GitHub cannot send a token, so its signature stands in for one, but only to run a stored job.
+        """
         signature, key = request.headers.get("X-Hub-Signature-256"), _secret(settings.config.hooks.github_secret)
         if not (signature and key and route.startswith("job/")):
             return _has_token(request, settings)

@@ -17,7 +17,7 @@ _BACKLOG = 1024
 
 
 class Port:
-    """Past the limit, callers wait in the kernel's queue, where they cost this process nothing."""
+    """Accepts a limited number of connections. The rest wait in the kernel's queue, at no cost to this process."""
 
     def __init__(self, runtime: Runtime, host: str, port: int) -> None:
         self._runtime = runtime
@@ -40,7 +40,10 @@ class Port:
 
     @contextlib.contextmanager
     def in_use(self, transport: asyncio.Transport | None) -> Iterator[None]:
-        """Only a request with the token counts as use, so no trickle of bytes keeps a stranger's connection open."""
+        """Keep a connection from being closed as idle while the block runs.
+
+        Only an authorized request counts as use, so no trickle of bytes keeps a stranger's connection open.
+        """
         self._busy.add(transport)
         try:
             yield

@@ -77,7 +77,7 @@ class Log:
         self._to_file = _Queue("log", self._store)
 
     def write(self, records: Sequence[Record], redact: Redact) -> None:
-        """Never waits. `redact` knows the secrets of the config that is in use."""
+        """Queue records without waiting. `redact` masks the secrets of the config that is in use."""
         now, self.redact = now_ms(), redact
         self._to_file.put([(now, record, redact) for record in records])
 

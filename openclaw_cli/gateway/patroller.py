@@ -25,7 +25,10 @@ class Patroller(Duty):
         self._owes = False
 
     def wakes_on(self, topics: Collection[Topic]) -> bool:
-        """While a patrol is owed, the end of any work wakes it too, so that it runs as soon as its agent is idle."""
+        """Whether to wake for these topics.
+
+        While a patrol is owed, the end of any work counts, as its agent may be idle.
+        """
         return self.topic in topics or (self._owes and "dispatch" in topics)
 
     async def step(self) -> int | None:

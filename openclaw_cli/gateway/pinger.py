@@ -14,7 +14,7 @@ from openclaw_cli.store import switches
 
 
 class Pinger(Duty):
-    """It does not use the outbox, since a delayed ping could report a dead gateway as alive."""
+    """Pings the watcher's URL. It bypasses the outbox, since a delayed ping could report a dead gateway as alive."""
 
     def __init__(self, runtime: Runtime, pulse: Pulse) -> None:
         super().__init__(runtime)
@@ -25,7 +25,10 @@ class Pinger(Duty):
     async def step(self) -> int | None:
         runtime, now = self.runtime, now_ms()
         config = runtime.settings.config.gateway
-        if not config.ping or runtime.draining or not (every := parse_duration(config.ping_every, allow_zero=True)):
+        if not config.ping or runtime.draining:
+            return None
+        every = parse_duration(config.ping_every, allow_zero=True)
+        if not every:
             return None
         if self._pulse.stalled:
             return now + SECOND  # one that comes round only between stalls must not pass for healthy
@@ -42,7 +45,8 @@ class Pinger(Duty):
 
     async def _ping(self, url: str) -> str | None:
         try:
-            await load_channel(target := Target("ping", require(url, "gateway.ping")))
+            target = Target("ping", require(url, "gateway.ping"))
+            await load_channel(target)
             channel = open_channel(self.runtime.settings, target)
         except UserError as error:
             return self.runtime.settings.redact(str(error))

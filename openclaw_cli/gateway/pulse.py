@@ -31,7 +31,7 @@ class Pulse:
 
     @property
     def stalled(self) -> bool:
-        """It stays so until a beat has come on time."""
+        """Whether the loop has stalled. It stays true until a beat has come on time."""
         return max(self._lag_ms, (time.monotonic() - self._due) * 1000) >= lag.STALLED_MS
 
     def was_asleep(self, at: int) -> bool:
@@ -42,7 +42,7 @@ class Pulse:
         self._tell_systemd(b"READY=1")
 
     def _look_for_sleep(self) -> None:
-        """Only the wall clock goes on while the machine sleeps."""
+        """Record a sleep of the machine, which shows as the wall clock running ahead of the monotonic one."""
         (wall, steady), self._looked = self._looked, (now_ms(), time.monotonic())
         if self._looked[0] - wall - (self._looked[1] - steady) * 1000 > _NOTEWORTHY_MS:
             self._sleeps.append(range(wall, self._looked[0]))

@@ -9,7 +9,10 @@ from openclaw_cli.services.health import maintenance
 
 
 async def recover(runtime: Runtime, *, thorough: bool = False) -> None:
-    """`thorough` also ends the children of a dead process that holds nothing in the store."""
+    """Release what dead processes hold in the store, and end their children.
+
+    `thorough` also ends the children of a dead process that holds nothing in the store.
+    """
     paths, others = runtime.settings.paths, runtime.read(maintenance.holders) - {runtime.owner.id}
 
     def find_dead() -> set[str]:
@@ -18,6 +21,8 @@ async def recover(runtime: Runtime, *, thorough: bool = False) -> None:
             maintenance.end_orphans(paths)
         return dead
 
+    if not (others or thorough):
+        return
     # A dead owner stays dead, so the answer still holds when the transaction begins.
-    if (others or thorough) and (dead := await asyncio.to_thread(find_dead)):
+    if dead := await asyncio.to_thread(find_dead):
         await runtime.write(lambda tx: maintenance.release(tx, runtime.settings, dead, now_ms()))

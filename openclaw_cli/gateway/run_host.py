@@ -95,7 +95,7 @@ class StoreHost:
         self._timer = self._timer or asyncio.get_running_loop().call_later(_FLUSH_SECONDS, self._flush)
 
     def _flush(self) -> None:
-        """Whole lines only, so that a secret is never split between two writes."""
+        """Store the log's whole lines. A part of a line waits, so that a secret is never split between two writes."""
         self._timer = None
         end = max(self._unwritten.rfind("\n"), self._unwritten.rfind("\r")) + 1
         text, self._unwritten = self._runtime.settings.redact(self._unwritten[:end]), self._unwritten[end:]
@@ -108,7 +108,7 @@ class StoreHost:
             self._runtime.write(lambda tx: tasks.append_log(tx, self._spec.id, text)).add_done_callback(kept_if_refused)
 
     def close_log(self) -> str:
-        """What is left of the log, for the finishing transaction."""
+        """Stop logging, and return the text not yet stored, for the finishing transaction."""
         if self._timer:
             self._timer.cancel()
         self._room = -1
@@ -119,7 +119,10 @@ class StoreHost:
         return partial(self._store_pieces, source) if source else None
 
     async def _store_pieces(self, source: str, pieces: AsyncIterator[str]) -> str:
-        """Each piece is a commit of its own, so other runs' writes go between them."""
+        """Store a large result, and return its start with a marker for the rest.
+
+        Each piece is a commit of its own, so other runs' writes go between them.
+        """
         start, marker = "", ""
         async for piece in pieces:
             room = _START_CHARS - len(start)
@@ -131,7 +134,7 @@ class StoreHost:
         return start + marker
 
     def spend(self, usage: Usage, cost_usd: float) -> None:
-        """The turn does not wait for the write. One that the store refuses is made again with the run's end."""
+        """Record a model call's usage without waiting. A write that the store refuses is repeated when the run ends."""
         runs, now, self._has_spent = int(not self._has_spent), now_ms(), True
 
         def charge(tx: Tx) -> None:

@@ -55,12 +55,12 @@ class Runtime:
         self._reader.close()
 
     def read(self, function: Callable[[Tx], T]) -> T:
-        """On the loop's own thread: under WAL a read never waits."""
+        """Run a read on the loop's own thread, where under WAL it never waits."""
         with self._reader.read() as tx:
             return function(tx)
 
     async def read_large(self, function: Callable[[Tx], T]) -> T:
-        """On a thread and a connection of its own, for a read that would hold up the loop."""
+        """Run a read that would hold up the loop on a thread, with a connection of its own."""
 
         def read() -> T:
             with contextlib.closing(Store(self.settings.paths)) as store, store.read() as tx:
@@ -94,10 +94,12 @@ class Runtime:
                 await asyncio.sleep(_RETRY_SECONDS)
 
     def _committed(self, transactions: list[Tx]) -> None:
-        if self._log and (records := [record for tx in transactions for record in tx.records]):
+        records = [record for tx in transactions for record in tx.records]
+        if self._log and records:
             self._log.write(records, self.settings.redact)
         self.failed_runs += sum(tx.failed_runs for tx in transactions)
-        self.wake(topics := {topic for tx in transactions for topic in tx.topics})
+        topics = {topic for tx in transactions for topic in tx.topics}
+        self.wake(topics)
         if topics and self.root:
             wake.ring(self.settings.paths.wake)
 
@@ -126,7 +128,7 @@ class Runtime:
             self.say("gateway.error", f"{doing}: {detail}", doing=doing)
 
     async def until(self, condition: Callable[[], bool]) -> None:
-        """The condition is looked at whenever a duty has done something."""
+        """Wait until the condition holds, checking it whenever a duty has done something. Raises a duty's error."""
         while not self.trouble and not condition():
             self.changed.clear()
             await self.changed.wait()

@@ -33,8 +33,9 @@ class Scheduler(Duty):
         return "asleep" if self._pulse.was_asleep(slot) else "stalled"
 
     async def _follow_the_zone(self) -> None:
-        """Also one that changed while no gateway ran."""
-        if (mark := host_zone_mark()) == self._zone:
+        """Reschedule the jobs that follow the host's zone if it has changed, even while no gateway ran."""
+        mark = host_zone_mark()
+        if mark == self._zone:
             return
         after = None if self.runtime.read(lambda tx: host_zone.is_followed(tx, mark)) else ""
         while after is not None:
@@ -68,8 +69,8 @@ class Scheduler(Duty):
         return due - AHEAD_MS if due - AHEAD_MS > now() or self._ahead_ms() else due
 
     def _ahead_ms(self) -> int:
-        """A claim is committed just before its slot, so that the run does not wait for the disk.
+        """How long before its slot to commit a claim, so that the run does not wait for the disk.
 
-        Not while a run is under way: one that ends in time for its job's next slot must not count as an overlap.
+        It is 0 while a run is under way: one that ends in time for its job's next slot must not count as an overlap.
         """
         return AHEAD_MS if self.runtime.lasting and not self._dispatcher.work else 0

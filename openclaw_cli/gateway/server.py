@@ -43,7 +43,7 @@ _LAST_WORDS_SECONDS = 5
 
 
 def serve(paths: Paths, *, once: bool = False, port: int | None = None, bind: str | None = None) -> int:
-    """Returns the exit code: 1 if a run failed in a single pass."""
+    """Run the gateway until it is stopped. Returns the exit code, which is 1 if a run failed in a single pass."""
     if once and (port or bind):
         raise UserError("--once opens no port.", "Leave out --port and --bind, or --once.")
     settings = Settings.load(paths)
@@ -152,7 +152,10 @@ class _Gateway:
         )
 
     def has_done_its_pass(self) -> bool:
-        """A retry that is only seconds away is waited for, so that the exit code tells how the run ended."""
+        """Whether a single pass may end.
+
+        A retry that is only seconds away is waited for, so that the exit code tells how the run ended.
+        """
         retry_at = self._dispatcher.due_at
         return self.runtime.is_idle() and (retry_at is None or retry_at - now_ms() > _PASS_WAITS_MS)
 

@@ -32,12 +32,12 @@ class StateFiles:
         _stop_reading(self._fifo)
 
     def note_store(self) -> None:
-        """Call once the store is open. SQLite keeps all three files for as long as it is."""
+        """Remember which files the store has. Call it once the store is open, when SQLite holds all three."""
         files = (Path(f"{self._paths.database}{ending}") for ending in ("", "-wal", "-shm"))
         self._store = {file: _inode(file) for file in files}
 
     def check(self) -> None:
-        """Raises if the gateway cannot go on."""
+        """Put back the lock and the FIFO if they were removed. Raises if a file of the store was."""
         for file, inode in self._store.items():
             if _inode(file) != inode:
                 # It would go on with files that no command can see, running jobs that nobody can list or stop.
@@ -47,7 +47,8 @@ class StateFiles:
                 )
         if locks.keep_gateway_lock(self._paths, self._lock):
             self._say_mended(self._paths.gateway_lock)
-        if not locks.is_at(gone := self._fifo, self._paths.wake):
+        if not locks.is_at(self._fifo, self._paths.wake):
+            gone = self._fifo
             self._listen()
             _stop_reading(gone)
             self._say_mended(self._paths.wake)
@@ -57,7 +58,8 @@ class StateFiles:
 
 
 def _inode(file: Path) -> int | None:
-    return stamp[0] if (stamp := file_stamp(file)) else None
+    stamp = file_stamp(file)
+    return stamp[0] if stamp else None
 
 
 def _stop_reading(fifo: int) -> None:

@@ -46,7 +46,7 @@ class Stream:
         self._last_line = ""
 
     async def supervise(self) -> None:
-        """Until it is cancelled. Any exit is a failure, since a stream is meant to go on."""
+        """Run the program and restart it, until cancelled. Any exit is a failure, since a stream is meant to go on."""
         runtime, job = self._runtime, self._stored.job
         while True:
             try:
@@ -56,7 +56,8 @@ class Stream:
             except Exception as problem:  # our own fault must become a condition too
                 runtime.complain("Stream", problem)
                 error = f"Internal error: {problem!r}"
-            failures = await self._note(error := one_line(runtime.settings.redact(error), 400))
+            error = one_line(runtime.settings.redact(error), 400)
+            failures = await self._note(error)
             delay = retry_delay_ms(max(failures, 1))
             said = f"Starting the stream of {job.name} again in {format_duration(delay)}. {error}"
             runtime.say("job.stream_ended", said, jobId=job.id, delayMs=delay)
@@ -95,7 +96,8 @@ class Stream:
                 await self._read(process, output, matcher)
             finally:
                 await self._store(everything=True)
-            if (code := await process.exit_code(within=_LOOK_SECONDS)) is None:
+            code = await process.exit_code(within=_LOOK_SECONDS)
+            if code is None:
                 raise UserError("The stream's program closed its output.")
             return code
 
@@ -121,7 +123,8 @@ class Stream:
         return min(self._heard + self._quiet, self._opened + _OLDEST_BATCH * self._quiet) - time.monotonic()
 
     async def _take(self, text: str, matcher: _Pipes | None) -> None:
-        if not (lines := list(filter(str.strip, self._runtime.settings.redact(text).split("\n")))):
+        lines = list(filter(str.strip, self._runtime.settings.redact(text).split("\n")))
+        if not lines:
             return
         self._last_line = lines[-1]
         if matcher:
@@ -146,7 +149,7 @@ class Stream:
         return [lines[index] for index in hits]
 
     async def _store(self, *, everything: bool) -> None:
-        """The batches that are full, or the open one too."""
+        """Fire an event for each full batch. With `everything`, fire one for the open batch too."""
         closed = list(batches(self._batch, self._most_bytes))
         self._batch = closed.pop() if closed and not everything else []
         if not closed:
@@ -154,11 +157,11 @@ class Stream:
         self._opened = self._heard
 
         def fire(tx: Tx) -> bool:
-            fates = [
-                events.fire(tx, self._runtime.settings, stored, events.Event(as_text(batch), len(batch)), now_ms())
-                for batch in closed
-                if (stored := events.still_waiting(tx, self._stored))
-            ]
+            fates = []
+            for batch in closed:
+                if stored := events.still_waiting(tx, self._stored):
+                    event = events.Event(as_text(batch), len(batch))
+                    fates.append(events.fire(tx, self._runtime.settings, stored, event, now_ms()))
             return "dropped" in fates
 
         if await self._runtime.write_with_retry(fire) and not everything:

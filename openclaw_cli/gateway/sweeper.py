@@ -19,10 +19,13 @@ class Sweeper(Duty):
         runtime, now = self.runtime, now_ms()
         if self.due_at is not None and now < self.due_at <= now + SWEEP_MS:
             return self.due_at
-        for name, chore in maintenance.chores(runtime.settings, now).items():
+        for name, clean_up in maintenance.clean_ups(runtime.settings, now).items():
             total = 0
             try:
-                while not runtime.draining and (done := await runtime.write(chore)):
+                while not runtime.draining:
+                    done = await runtime.write(clean_up)
+                    if not done:
+                        break
                     total += done
             except Exception as error:
                 runtime.complain("Sweeper", error)
@@ -46,7 +49,10 @@ class BatchFinisher(Duty):
 
 
 class WorktreeSweeper(Duty):
-    """It looks at the start, after each run in a worktree and hourly, since looking means calling git."""
+    """Removes old worktrees, drafts and attachments.
+
+    It looks only at the start, after each run in a worktree and hourly, since looking means calling git.
+    """
 
     topic = "worktrees"
     wakes_on_any_change = False

@@ -26,16 +26,16 @@ class Watchdog(Duty):
         self._tick()
 
     def _tick(self) -> None:
-        """On the monotonic clock, which a step of the wall clock cannot put off."""
+        """Wake this duty and set the next tick. A step of the wall clock cannot put that off."""
         self.wake()
         asyncio.get_running_loop().call_later(self._seconds, self._tick)
 
     def watch_the_install(self) -> None:
-        """A gateway whose files have been replaced starts nothing more."""
+        """Begin to drain if the program's files have been replaced, as by an upgrade."""
         try:
             check_install()
         except UserError as error:
-            self._give_way(error)
+            self._begin_stopping(error)
 
     def watch_the_files(self) -> None:
         if self.stop_reason:
@@ -46,12 +46,12 @@ class Watchdog(Duty):
             if self.runtime.owner.keep_file():
                 self.runtime.say("state.mended", "This process's file in owners/ had been removed, and is made anew")
         except UserError as error:
-            self._give_way(error, "gateway.state_lost", "Stopping")
+            self._begin_stopping(error, "gateway.state_lost", "Stopping")
         except OSError as error:
             lost = UserError(f"A file of the state folder cannot be made anew ({error}).", "Check the folder.")
-            self._give_way(lost, "gateway.state_lost", "Stopping")
+            self._begin_stopping(lost, "gateway.state_lost", "Stopping")
 
-    def _give_way(
+    def _begin_stopping(
         self, reason: UserError, event: str = "gateway.upgrading", words: str = "Stopping for an upgrade"
     ) -> None:
         if not self.stop_reason:
@@ -64,9 +64,13 @@ class Watchdog(Duty):
         return file_stamp(self.runtime.settings.paths.config) != self._config_stamp
 
     async def _reload_config(self) -> None:
-        """A broken edit leaves the last good config running. A run under way keeps the one that it began with."""
+        """Load the config again if its file has changed.
+
+        A broken edit leaves the last good config running. A run under way keeps the one that it began with.
+        """
         runtime = self.runtime
-        if (stamp := file_stamp(runtime.settings.paths.config)) == self._config_stamp:
+        stamp = file_stamp(runtime.settings.paths.config)
+        if stamp == self._config_stamp:
             return
         problem = None
         try:
@@ -98,7 +102,7 @@ class Watchdog(Duty):
         try:
             version = runtime.read(data_version)
         except NewerStoreError as error:
-            self._give_way(error)
+            self._begin_stopping(error)
             raise
         changed, self._version = version != self._version, version
         for duty in runtime.duties:

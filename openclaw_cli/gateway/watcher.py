@@ -16,7 +16,10 @@ _OUTPUT_BYTES = 8 * 1024
 
 
 class Watcher(Duty):
-    """A command that a stopping gateway ends has not exited by itself, so the next gateway starts it again."""
+    """Keeps one watch running for each such job.
+
+    A command that a stopping gateway ends has not exited by itself, so the next gateway starts it again.
+    """
 
     topic = "schedule"
 
@@ -34,7 +37,8 @@ class Watcher(Duty):
                 self.start(key, self._watch(stored))
 
     async def _watch(self, stored: Stored) -> None:
-        match schedule := stored.job.schedule:
+        schedule = stored.job.schedule
+        match schedule:
             case OnExitSchedule():
                 await self._await_exit(stored, schedule)
             case StreamSchedule():

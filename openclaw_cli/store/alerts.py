@@ -1,5 +1,7 @@
 """What people have been told: the alerts that are open, and how many each target has had lately."""
 
+from typing import TypedDict
+
 import msgspec
 
 from openclaw_cli.domain.conditions import Code
@@ -24,7 +26,14 @@ class Rate(msgspec.Struct, frozen=True):
     titles: str = ""  # of the first few that are held, a line each
 
 
+class RateChanges(TypedDict, total=False):
+    sent: int
+    held: int
+    titles: str
+
+
 _open = Rows("alerts", OpenAlert, key="key")
 get, listed, insert, delete = _open.get, _open.all, _open.insert, _open.delete
 _rates = Rows("alert_rates", Rate, key="target")
-rate, rates, add_rate, update_rate, delete_rate = _rates.get, _rates.all, _rates.insert, _rates.update, _rates.delete
+rate, rates, add_rate, delete_rate = _rates.get, _rates.all, _rates.insert, _rates.delete
+update_rate = _rates.updater(RateChanges)

@@ -45,16 +45,20 @@ def create(store: Store, file: Path) -> None:
 
 
 def restore(paths: Paths, file: Path, keep_as: Path) -> bool:
-    """Whether there was a store to keep as `keep_as`. The caller makes sure that no work is running."""
+    """Replace the store with a backup. Returns whether there was a store, which is then kept as `keep_as`.
+
+    The caller makes sure that no work is running.
+    """
     if not file.is_file():
         raise UserError(f"There is no file {file}.", f"Backups made without a name are in {keep_as.parent}.")
     if paths.database.exists() and file.samefile(paths.database):
         raise UserError(f"{file} is the store itself.", "Name a file made by: openclaw backup create")
     try:
         with draft_folder(paths.state) as folder:
+            draft = Path(folder, "draft")
             with connect(file, "ro") as source:
                 _check_backup(source, file)
-                save(source, draft := Path(folder, "draft"))
+                save(source, draft)
             with connect(draft, "rw") as source:
                 migrate(source, paths, live=False)  # aside, so that a backup which cannot be migrated changes nothing
                 kept = _keep(paths, keep_as)
@@ -82,7 +86,10 @@ def _check_backup(source: sqlite3.Connection, file: Path) -> None:
 
 
 def _keep(paths: Paths, keep_as: Path) -> bool:
-    """Copy a sound store. One that this program cannot open is moved aside, byte for byte."""
+    """Keep the current store as `keep_as`. Returns False if there is none.
+
+    A sound store is copied. One that this program cannot open is moved aside, byte for byte.
+    """
     if not paths.database.exists():
         return False
     keep_as.parent.mkdir(mode=0o700, exist_ok=True)

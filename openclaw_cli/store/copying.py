@@ -16,7 +16,7 @@ def connect(file: Path, mode: str) -> "contextlib.closing[sqlite3.Connection]":
 
 
 def copy(source: sqlite3.Connection, target: sqlite3.Connection) -> None:
-    """One snapshot, in one transaction."""
+    """Copy one snapshot of `source` into `target`, in one transaction."""
 
     def give_up_if_locked(status: int, _left: int, _total: int) -> None:
         # Left alone, the sqlite3 module would retry for ever.
@@ -27,7 +27,7 @@ def copy(source: sqlite3.Connection, target: sqlite3.Connection) -> None:
 
 
 def save(source: sqlite3.Connection, file: Path) -> None:
-    """The file appears only once it is whole."""
+    """Copy a database to `file`, which appears only once it is whole."""
     from openclaw_cli.config.drafts import draft_folder
 
     with draft_folder(file.parent) as folder:

@@ -125,12 +125,16 @@ def _checkpoint(database: Path) -> None:
 
 
 def create_empty(paths: Paths) -> None:
-    """Built aside and linked into place, since SQLite's busy timeout does not cover two first users turning on WAL."""
+    """Create an empty store.
+
+    It is built aside and linked into place, since SQLite's busy timeout does not cover two first users turning on WAL.
+    """
     from openclaw_cli.config.drafts import draft_folder
 
     paths.state.mkdir(mode=0o700, parents=True, exist_ok=True)
     with draft_folder(paths.state) as folder:
-        (draft := folder / "draft").touch(mode=0o600)
+        draft = folder / "draft"
+        draft.touch(mode=0o600)
         _open(draft, paths).close()
         with contextlib.suppress(FileExistsError):
             os.link(draft, paths.database)
@@ -166,7 +170,7 @@ class Store:
 
     @contextlib.contextmanager
     def guarded(self) -> Iterator[sqlite3.Connection]:
-        """What the block leaves uncommitted is undone, and the store's faults become errors with a remedy."""
+        """Yield the connection, roll back what the block leaves uncommitted, and give the store's faults a remedy."""
         try:
             connection = self.connection()
         except (sqlite3.Error, OSError) as error:
@@ -183,7 +187,7 @@ class Store:
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Tx]:
-        """One consistent view. Reading makes no store where there is none."""
+        """Open a read transaction. Where there is no store, it reads an empty one and creates nothing."""
         if self._connection is None and not self.paths.database.exists():
             with contextlib.closing(_open(":memory:", self.paths)) as empty:
                 yield Tx(empty)
@@ -195,7 +199,10 @@ class Store:
 
     @contextlib.contextmanager
     def write(self) -> Iterator[Tx]:
-        """The lock is taken at the start: a reader that upgrades would fail at once, whatever the busy timeout."""
+        """Open a write transaction, commit it when the block ends, and wake the gateway.
+
+        The lock is taken at the start: a reader that upgrades would fail at once, whatever the busy timeout.
+        """
         with self.guarded() as connection:
             connection.execute("BEGIN IMMEDIATE")
             checked_format(connection, self.paths)
@@ -205,7 +212,7 @@ class Store:
 
 
 def data_version(tx: Tx) -> int:
-    """Changes whenever another connection commits."""
+    """A number that changes whenever another connection commits."""
     version: int = tx.execute("PRAGMA data_version").fetchone()[0]
     return version
 

@@ -1,6 +1,6 @@
 """The outbox."""
 
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 import msgspec
 
@@ -65,8 +65,24 @@ class Outgoing(msgspec.Struct, frozen=True):
         return self.to == UNREADABLE or bool(lost)
 
 
+class OutgoingChanges(TypedDict, total=False):
+    kind: DeliveryKind
+    status: DeliveryStatus
+    next_attempt_at: int
+    attempts: int
+    failures: int
+    failing_since: int | None
+    parts_sent: int
+    owner: str | None
+    repeatable_until: int | None
+    message_id: str | None
+    error: str | None
+    ended_at: int | None
+
+
 _rows = Rows("deliveries", Outgoing)
-get, update, delete = _rows.get, _rows.update, _rows.delete
+get, delete = _rows.get, _rows.delete
+update = _rows.updater(OutgoingChanges)
 
 _PENDING = "INDEXED BY deliveries_pending WHERE status = 'pending'"
 _UNDELIVERED = "status IN ('failed', 'unknown') AND best_effort = 0"
@@ -75,7 +91,10 @@ _URGENT = "INDEXED BY deliveries_urgent WHERE status = 'pending' AND kind = 'ale
 
 
 def _first_of_each(among: str) -> str:
-    """Hops from one destination to the next, so that a long queue behind a dead one is not read."""
+    """A clause that selects the oldest message of each destination.
+
+    It hops from one destination to the next, so that a long queue behind a dead one is not read.
+    """
     return f"""
         WHERE seq IN (
             WITH RECURSIVE each (name) AS (
@@ -100,7 +119,7 @@ def note_part(tx: Tx, delivery_id: str, message_id: str) -> None:
 
 
 def with_part(tx: Tx, message_id: str) -> list[Outgoing]:
-    """Those that have a part with this id, in whichever chat. The newest is first."""
+    """The messages, in any chat, that have a sent part with this id. The newest is first."""
     return _rows.all(
         tx, "WHERE id IN (SELECT delivery_id FROM sent_parts WHERE message_id = ?) ORDER BY seq DESC", message_id
     )
@@ -111,7 +130,7 @@ def whole_text(tx: Tx, message: Outgoing) -> str:
 
 
 def stored_text(tx: Tx, message: Outgoing) -> str:
-    """With a marker in place of most of a large result."""
+    """The message's text as it is stored, with a marker in place of most of a large result."""
     tail: str | None = scalar(tx, "SELECT text FROM delivery_tails WHERE delivery_id = ?", message.id)
     return message.text + (tail or "")
 
@@ -180,7 +199,7 @@ def backlog(tx: Tx, job_id: str) -> int:
 
 
 def prune(tx: Tx, before: int) -> int:
-    """An undelivered message is kept until a person retries or drops it."""
+    """Delete a chunk of old messages. One that must arrive and did not is kept until a person retries or drops it."""
     delivered = delete_chunk(
         tx, "deliveries", "status = 'delivered' AND best_effort IN (0, 1) AND ended_at < ?", before
     )

@@ -1,6 +1,6 @@
 """Flows that have been started, and their steps."""
 
-from typing import Literal, TypeVar
+from typing import Literal, TypedDict, TypeVar, Unpack
 
 import msgspec
 
@@ -22,7 +22,7 @@ StepStatus = Literal[
 
 
 class FlowPlan(Record, frozen=True):
-    """A snapshot, so that editing the file never changes a flow under way."""
+    """A flow's definition and spec as they were at its start, so that editing the file never changes a running flow."""
 
     definition: FlowDefinition
     spec: RunSpec  # what the steps inherit: agent, job, rights and input
@@ -71,13 +71,34 @@ class FlowStep(msgspec.Struct, frozen=True):
     files: str | None = None  # the attachments of an output that is a model's reply
 
 
+class FlowChanges(TypedDict, total=False):
+    status: FlowStatus
+    root: str
+    updated_at: int
+    task_id: str
+    cancel_requested_at: int
+    ended_at: int | None
+    error: str | None
+
+
+class StepChanges(TypedDict, total=False):
+    status: StepStatus
+    approved: bool
+    task_id: str | None
+    output: str | None
+    error: str | None
+    unmet: int
+    files: str | None
+
+
 _rows = Rows("flows", Flow)
-get, insert, update = _rows.get, _rows.insert, _rows.update
+get, insert = _rows.get, _rows.insert
+update = _rows.updater(FlowChanges)
 _steps = Rows("flow_steps", FlowStep)
 
 
 def lay_out(tx: Tx, flow_id: str, plan: FlowPlan) -> None:
-    """Store the plan in parts as well, so that a step costs the same in a flow of any size."""
+    """Store a flow's plan a step at a time, so that a step costs the same in a flow of any size."""
     shared = to_json(plan.spec.with_data(None))
     tx.execute("INSERT INTO flow_specs (flow_id, spec, data) VALUES (?, ?, ?)", (flow_id, shared, plan.spec.input.data))
     awaited = plan.definition.awaited()
@@ -125,7 +146,7 @@ def status_of(tx: Tx, flow_id: str) -> FlowStatus | None:
 
 
 def output_of(tx: Tx, flow_id: str, step_id: str) -> str | None:
-    """Only of a step that has succeeded."""
+    """A step's output, or None unless the step has succeeded."""
     query = "SELECT output FROM flow_steps WHERE flow_id = ? AND id = ? AND +status = 'succeeded'"
     output: str | None = scalar(tx, query, flow_id, step_id)
     return output
@@ -158,7 +179,10 @@ def is_needed(tx: Tx, flow_id: str, step_id: str) -> bool:
 
 
 def meet_need(tx: Tx, flow_id: str, need: str) -> None:
-    """Once for each ordinary step that succeeds, and each final step that ends."""
+    """Count one need as met for every step that waits for `need`.
+
+    Call it once for each ordinary step that succeeds, and each final step that ends.
+    """
     tx.execute(
         "UPDATE flow_steps SET unmet = unmet - 1 WHERE flow_id = ?1 AND id IN "
         "(SELECT step_id FROM flow_needs WHERE flow_id = ?1 AND need = ?2)",
@@ -173,9 +197,13 @@ def worktree_of(tx: Tx, flow_id: str) -> str | None:
 
 
 def worktrees_in_use(tx: Tx) -> set[str]:
-    """A flow holds its worktree between steps too, as while it waits for approval."""
+    """The names of the worktrees of flows that are under way.
+
+    A flow holds its worktree between steps too, as while it waits for approval.
+    """
     under_way = tx.execute("SELECT id FROM flows WHERE ended_at IS NULL AND status <> 'blocked'").fetchall()
-    return {name for (flow_id,) in under_way if (name := worktree_of(tx, flow_id))}
+    names = (worktree_of(tx, flow_id) for (flow_id,) in under_way)
+    return {name for name in names if name}
 
 
 def by_prefix(tx: Tx, reference: str) -> Flow | None:
@@ -183,7 +211,7 @@ def by_prefix(tx: Tx, reference: str) -> Flow | None:
 
 
 def lookup(tx: Tx, reference: str) -> Flow | None:
-    """The newest of that name; else by id or prefix."""
+    """Find the newest flow of that name, or else a flow by id or id prefix."""
     return _rows.first(tx, "WHERE name = ? ORDER BY seq DESC", reference) or by_prefix(tx, reference)
 
 
@@ -204,13 +232,12 @@ def steps(tx: Tx, flow_id: str) -> dict[str, FlowStep]:
     return {step.id: step for step in _steps.each(tx, "WHERE flow_id = ? ORDER BY rowid", flow_id)}
 
 
-def update_step(tx: Tx, flow_id: str, step_id: str, **changes: object) -> None:
-    """With no changes, it only marks the step as news for whoever waits."""
-    changes["revision"] = 1 + (scalar(tx, "SELECT max(revision) FROM flow_steps WHERE flow_id = ?", flow_id) or 0)
-    columns = " = ?, ".join(changes)
-    tx.execute(
-        f"UPDATE flow_steps SET {columns} = ? WHERE flow_id = ? AND id = ?", (*changes.values(), flow_id, step_id)
-    )
+def update_step(tx: Tx, flow_id: str, step_id: str, **changes: Unpack[StepChanges]) -> None:
+    """Change a step and give it the flow's next revision, so that whoever waits sees it even with no changes."""
+    latest = scalar(tx, "SELECT max(revision) FROM flow_steps WHERE flow_id = ?", flow_id) or 0
+    columns = " = ?, ".join((*changes, "revision"))
+    values = (*changes.values(), latest + 1, flow_id, step_id)
+    tx.execute(f"UPDATE flow_steps SET {columns} = ? WHERE flow_id = ? AND id = ?", values)
 
 
 def expired(tx: Tx, before: int) -> int:

@@ -102,7 +102,7 @@ def append(tx: Tx, entry: Entry, root: str | None = None) -> None:
 
 
 def trim(tx: Tx, job_id: str, keep: int) -> None:
-    """Oldest first, and a chunk at most, so a much lower `keep` is reached over several calls."""
+    """Delete a job's oldest entries beyond `keep`. A chunk at most, so a much lower `keep` takes several calls."""
     newest = "(SELECT max(number) FROM history WHERE job_id = ?1)"
     delete_chunk(tx, "history", f"job_id = ?1 AND number <= {newest} - ?2 ORDER BY number", job_id, keep)
 
@@ -115,7 +115,7 @@ def trimmed_since(tx: Tx, job_id: str | None, instant: int) -> int:
 
 
 def durations(tx: Tx, job_id: str, start: int, end: int) -> Durations:
-    """Of the runs that started in that time and are still in the history."""
+    """The count, median and 95th percentile of the runs that started in that time and are still in the history."""
     return Durations(*tx.execute(_DURATIONS, (job_id, start, end)).fetchone())
 
 
@@ -132,14 +132,14 @@ def _whole(tx: Tx, entry: Entry) -> Entry:
 
 
 def entries(tx: Tx, job_id: str, limit: int = -1) -> list[Entry]:
-    """Newest first."""
+    """A job's entries, newest first."""
     return [_decode(*row) for row in tx.execute(f"{_SELECT} ORDER BY number DESC LIMIT ?", (job_id, limit))]
 
 
 def search(
     tx: Tx, job_id: str | None, wanted: Filter, limit: int, offset: int, oldest_first: bool
 ) -> tuple[list[Entry], int]:
-    """One page, and how many entries match in all. With no job, of all jobs by time."""
+    """One page of the matching entries, and how many match in all. With no job, all jobs are searched by time."""
     statuses = {f"status{index}": each for index, each in enumerate(wanted.statuses or get_args(RunStatus))}
     values = {
         "job": job_id, "root": wanted.run_id, "since": wanted.since or 0, "delivery": wanted.delivery_status,
@@ -159,7 +159,7 @@ def search(
 
 
 def _total(tx: Tx, job_id: str) -> int:
-    """A job's entries are numbered without gaps, since only the oldest are ever removed."""
+    """Count a job's entries by their numbers, which have no gaps since only the oldest are ever removed."""
     last, first = (f"(SELECT {end}(number) FROM history WHERE job_id = ?1)" for end in ("max", "min"))
     return scalar(tx, f"SELECT {last} - {first} + 1", job_id) or 0
 

@@ -1,6 +1,7 @@
 """The lifecycle hooks that are enabled, and the calls that they are owed."""
 
 from collections.abc import Iterable
+from typing import TypedDict
 
 import msgspec
 
@@ -23,10 +24,21 @@ class HookCall(msgspec.Struct, frozen=True):
     owner: str | None = None
 
 
+class HookChanges(TypedDict, total=False):
+    last_run_at: int
+    last_error: str | None
+
+
+class CallChanges(TypedDict, total=False):
+    owner: str
+
+
 _hooks = Rows("hooks", EnabledHook, key="name")
-get, enabled, enable, update, disable = _hooks.get, _hooks.all, _hooks.insert, _hooks.update, _hooks.delete
+get, enabled, enable, disable = _hooks.get, _hooks.all, _hooks.insert, _hooks.delete
+update = _hooks.updater(HookChanges)
 _calls = Rows("hook_calls", HookCall, key="seq")
-add_call, update_call, delete_call = _calls.insert, _calls.update, _calls.delete
+add_call, delete_call = _calls.insert, _calls.delete
+update_call = _calls.updater(CallChanges)
 
 
 def owed(tx: Tx) -> list[str]:

@@ -84,7 +84,7 @@ def save(tx: Tx, job: Job, state: JobState) -> None:
 
 
 def save_state(tx: Tx, job: Job, state: JobState) -> None:
-    """Safe against other writers because the state was read under the same write lock."""
+    """Save a job's state. No other writer's change is lost, since the state was read under the same write lock."""
     tx.execute(f"UPDATE jobs SET {' = ?, '.join(_DERIVED)} = ? WHERE id = ?", (*_derived(tx, job, state), job.id))
 
 
@@ -99,7 +99,10 @@ def any_paused(tx: Tx) -> bool:
 
 
 def postpone(tx: Tx, job_id: str, until: int) -> None:
-    """The cursor in its state stays where it is, so no slot is lost. Saving the job ends the wait."""
+    """Put off the scheduler's next look at a job.
+
+    The job's state keeps its next slot, so none is lost. Saving the job ends the wait.
+    """
     tx.execute("UPDATE jobs SET next_run_at = ? WHERE id = ?", (until, job_id))
 
 
@@ -120,7 +123,10 @@ def remove(tx: Tx, job_id: str, now: int) -> None:
 
 
 def _row(tx: Tx, job_id: str, set_aside_too: bool) -> Stored | Corrupt | None:
-    """With `set_aside_too`, a job that was set aside counts as sound if its row decodes."""
+    """Read and decode one job.
+
+    With `set_aside_too`, a job that was set aside counts as sound if its row decodes.
+    """
     row = tx.execute(f"{_SELECT} WHERE id = ?", (job_id,)).fetchone()
     return _decode((*row[:2], None, *row[3:]) if set_aside_too else row) if row else None
 
@@ -152,7 +158,8 @@ def declared(tx: Tx, key: str) -> tuple[str, str] | None:
 
 
 def by_declaration(tx: Tx, key: str) -> Stored | None:
-    return find(tx, holder[0]) if (holder := declared(tx, key)) else None
+    holder = declared(tx, key)
+    return find(tx, holder[0]) if holder else None
 
 
 def _matches(tx: Tx, table: str, reference: str, order: str) -> list[str]:
@@ -176,7 +183,7 @@ def is_ambiguous(tx: Tx, reference: str) -> bool:
 
 
 def find_id(tx: Tx, reference: str, *, removed_too: bool = False) -> str:
-    """By id, name or id prefix."""
+    """The id of the job with this id, name or id prefix. Raises if there is none, or more than one."""
     found = _matches(tx, "jobs", reference, "")
     if len(found) > 1:
         raise UserError(f"More than one job matches {reference!r}.", f"Use an id: {', '.join(map(short_id, found))}")
@@ -209,7 +216,7 @@ def roll(tx: Tx) -> list[tuple[str, str, Literal["enabled", "disabled", "removed
 
 
 def listed(tx: Tx, *, disabled_too: bool = True) -> tuple[list[Stored], list[Corrupt]]:
-    """By next run."""
+    """The sound jobs and the corrupt ones, each in the order of their next run."""
     rows = list(_select(tx, "WHERE enabled OR ? ORDER BY next_run_at IS NULL, next_run_at, name", disabled_too))
     return [row for row in rows if isinstance(row, Stored)], [row for row in rows if isinstance(row, Corrupt)]
 
@@ -223,13 +230,16 @@ def upcoming(tx: Tx, limit: int) -> list[Stored]:
 
 
 def in_host_zone(tx: Tx, after: str, limit: int) -> tuple[list[Stored], str | None]:
-    """Of the next `limit` jobs by id, those whose slots depend on the host's zone; and the last id that was read."""
+    """Read the next `limit` jobs by id. Returns those that follow the host's zone, and the last id read."""
     rows = list(_select(tx, "WHERE id > ? ORDER BY id LIMIT ?", after, limit))
     sound = (row for row in rows if isinstance(row, Stored))
     local = [
         row for row in sound if isinstance(row.job.schedule, CronSchedule | RruleSchedule) and not row.job.schedule.tz
     ]
-    return local, None if not rows else rows[-1].id if isinstance(rows[-1], Corrupt) else rows[-1].job.id
+    if not rows:
+        return [], None
+    last = rows[-1]
+    return local, last.id if isinstance(last, Corrupt) else last.job.id
 
 
 def next_due(tx: Tx) -> int | None:
@@ -238,7 +248,7 @@ def next_due(tx: Tx) -> int | None:
 
 
 def watching(tx: Tx) -> list[Stored]:
-    """Those for which the gateway runs a command or looks at files."""
+    """The jobs for which the gateway runs a command or looks at files."""
     return _sound(tx, "WHERE watching")
 
 
@@ -251,7 +261,7 @@ def leader_of(tx: Tx, job_id: str) -> str | None:
 
 
 def name_of(tx: Tx, job_id: str) -> str | None:
-    """None once it is removed."""
+    """A job's name, or None once it is removed."""
     return next((name for (name,) in tx.execute("SELECT name FROM jobs WHERE id = ?", (job_id,))), None)
 
 
@@ -269,7 +279,10 @@ def failing(tx: Tx, limit: int) -> tuple[list[Stored], int]:
 
 
 def corrupt(tx: Tx) -> list[Corrupt]:
-    """Those set aside, and those that are watching, which have no next time at which to be found out."""
+    """The corrupt jobs that were set aside or are watching.
+
+    A watching job has no next run at which its row would be found corrupt, so it is decoded here.
+    """
     rows = (*_select(tx, "WHERE fault IS NOT NULL"), *_select(tx, "WHERE watching"))
     return [row for row in rows if isinstance(row, Corrupt)]
 

@@ -25,7 +25,7 @@ IDS = {
 
 
 def listed(database: Path, kind: str) -> list[tuple[str, str]]:
-    """Empty if the store is missing, busy, damaged, or of a format that lacks them."""
+    """The names of one kind, each with a description. Empty if the store is missing, busy, damaged or too old."""
     query, limit = (NAMES[kind], _MOST_NAMES) if kind in NAMES else (IDS[kind], _MOST_IDS)
     try:
         # A connection that is opened read-only would leave the log's two files behind.

@@ -25,7 +25,7 @@ def marker(task_id: str) -> str:
 
 
 def append(tx: Tx, task_id: str, source: str, text: str) -> None:
-    """`source` is the id of the task's job, or of the flow that it is a step of."""
+    """Store the next piece of a large result. `source` is the id of the task's job, or of its flow."""
     tx.execute("INSERT OR IGNORE INTO output_owners (task_id, source) VALUES (?, ?)", (task_id, source))
     tx.execute("INSERT INTO outputs (task_id, text) VALUES (?, ?)", (task_id, text))
 
@@ -40,7 +40,7 @@ def whole(tx: Tx, task_id: str | None, text: str) -> str:
 
 
 def prune(tx: Tx) -> int:
-    """A few pieces of a result that nothing refers to any longer. Results take turns at being looked at."""
+    """Delete a few pieces of a result that nothing refers to any longer. Results are checked in rotation."""
     last_turn = scalar(tx, "SELECT max(turn) FROM output_owners") or 0
     owners = tx.execute(f"SELECT task_id, {_IS_KEPT} FROM output_owners AS kept ORDER BY turn LIMIT {_LOOKS_A_SWEEP}")
     for task_id, is_kept in owners.fetchall():

@@ -1,6 +1,6 @@
 """The heartbeat's state and history, and the system events that wait for it."""
 
-from typing import Literal
+from typing import Literal, TypedDict, Unpack
 
 import msgspec
 
@@ -24,6 +24,15 @@ class PatrolState(Record, frozen=True):
     alerts_sent: dict[str, int] = msgspec.field(default_factory=dict)  # by digest
     last_warnings: tuple[RunWarning, ...] = ()  # of the last patrol that ran a turn
     warned_since: int | None = None  # every turn since then has had warnings
+
+
+class StateChanges(TypedDict, total=False):
+    counted_from: int | None
+    owed_since: int | None
+    checks_done: dict[str, int]
+    alerts_sent: dict[str, int]
+    last_warnings: tuple[RunWarning, ...]
+    warned_since: int | None
 
 
 class PatrolEntry(Record, frozen=True):
@@ -50,8 +59,13 @@ class Event(msgspec.Struct, frozen=True):
     hook_chain: str
 
 
+class EventChanges(TypedDict, total=False):
+    wake: bool
+
+
 _events = Rows("events", Event)
-add_event, update_event, delete_event = _events.insert, _events.update, _events.delete
+add_event, delete_event = _events.insert, _events.delete
+update_event = _events.updater(EventChanges)
 
 
 def events(tx: Tx, agent_id: str) -> list[Event]:
@@ -67,7 +81,7 @@ def events_before(tx: Tx, instant: int) -> list[Event]:
 
 
 def late_events(tx: Tx, waking_before: int, others_before: int) -> list[tuple[str, int, int]]:
-    """Each agent that has any, how many, and since when."""
+    """For each agent with late events: its id, how many there are, and when the oldest was made."""
     late = "events WHERE created_at < CASE WHEN wake THEN ? ELSE ? END"
     sql = f"SELECT agent_id, count(*), min(created_at) FROM {late} GROUP BY agent_id"
     return tx.execute(sql, (waking_before, others_before)).fetchall()
@@ -85,7 +99,7 @@ def any_owed(tx: Tx) -> bool:
     return bool(scalar(tx, "SELECT 1 FROM patrols WHERE json_valid(state) AND json_extract(state, '$.owedSince')"))
 
 
-def change(tx: Tx, agent_id: str, **changes: object) -> None:
+def change(tx: Tx, agent_id: str, **changes: Unpack[StateChanges]) -> None:
     changed = msgspec.structs.replace(state(tx, agent_id), **changes)
     tx.execute("REPLACE INTO patrols (agent_id, state) VALUES (?, ?)", (agent_id, to_json(changed)))
 

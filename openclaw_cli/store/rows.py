@@ -1,14 +1,15 @@
 """A table whose rows are structs, field for column."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import starmap
-from typing import Any, Generic, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, cast
 
 import msgspec
 
 from openclaw_cli.errors import UserError
 from openclaw_cli.store.database import Tx
 
+P = ParamSpec("P")
 R = TypeVar("R", bound=msgspec.Struct)
 T = TypeVar("T")
 
@@ -22,7 +23,7 @@ def to_json(value: Any) -> str:
 
 
 def from_json(stored: str | None, shape: type[T], if_corrupt: T) -> T:
-    """For a value that work can go on without."""
+    """Decode stored JSON, or return `if_corrupt`. Only for a value that work can go on without."""
     try:
         return msgspec.json.decode(stored or "", type=shape)
     except msgspec.DecodeError:
@@ -59,7 +60,7 @@ def prefix_advice(reference: str) -> str:
 
 
 class Rows(Generic[R]):
-    """Clauses are written in this package only; every value goes in as a parameter."""
+    """Reads and writes one table's rows. Clauses are written in this package only, and values go in as parameters."""
 
     def __init__(self, table: str, shape: type[R], key: str = "id") -> None:
         self._table = table
@@ -75,6 +76,10 @@ class Rows(Generic[R]):
     def update(self, tx: Tx, key: str | int, /, **changes: Any) -> None:
         columns = " = ?, ".join(changes)
         tx.execute(f"UPDATE {self._table} SET {columns} = ? WHERE {self._key} = ?", (*changes.values(), key))
+
+    def updater(self, _columns: Callable[P, object]) -> Callable[Concatenate[Tx, str | int, P], None]:
+        """Return `update`, with its keywords checked by mypy against a TypedDict of the columns that may change."""
+        return cast("Callable[Concatenate[Tx, str | int, P], None]", self.update)
 
     def delete(self, tx: Tx, key: str | int) -> None:
         tx.execute(f"DELETE FROM {self._table} WHERE {self._key} = ?", (key,))

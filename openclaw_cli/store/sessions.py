@@ -1,6 +1,7 @@
 """Sessions, their transcripts, and the leases that allow one turn at a time in each."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypedDict
 
 import msgspec
 
@@ -31,6 +32,19 @@ class Session(msgspec.Struct, frozen=True):
     thread_cost_usd: float = 0
 
 
+class SessionChanges(TypedDict, total=False):
+    updated_at: int
+    input_tokens: int
+    output_tokens: int
+    provider: str | None
+    model: str | None
+    thread: str | None
+    thread_cost_usd: float
+    last_prompt: str | None
+    last_status: str | None
+    place: str | None  # see `set_place`
+
+
 class Lease(msgspec.Struct, frozen=True):
     session_key: str
     agent_id: str
@@ -42,7 +56,8 @@ class Lease(msgspec.Struct, frozen=True):
 _CORRUPT = Message("user", "[A message is missing here: its stored row is corrupt.]")
 
 _rows = Rows("sessions", Session, key="key")
-get, insert, update, delete = _rows.get, _rows.insert, _rows.update, _rows.delete
+get, insert, delete = _rows.get, _rows.insert, _rows.delete
+update = _rows.updater(SessionChanges)
 
 _leases = Rows("leases", Lease, key="session_key")
 lease_on, take_lease, leases = _leases.get, _leases.insert, _leases.all
@@ -63,7 +78,7 @@ def place_of(tx: Tx, key: str) -> RunSpec | None:
 
 
 def set_place(tx: Tx, key: str, spec: RunSpec | None) -> None:
-    _rows.update(tx, key, place=to_json(msgspec.structs.replace(spec, input=Input())) if spec else None)
+    update(tx, key, place=to_json(msgspec.structs.replace(spec, input=Input())) if spec else None)
 
 
 def latest_listed_as(tx: Tx, listed_key: str) -> Session | None:
@@ -86,7 +101,7 @@ def latest_of_each(tx: Tx, agent_id: str | None, since: int) -> list[tuple[Sessi
 
 
 def listed_keys_starting(tx: Tx, prefix: str) -> list[str]:
-    """Two at most, which is enough to tell whether the prefix names one."""
+    """Up to two listed keys that start with the prefix, which is enough to tell whether it names just one."""
     sql = "SELECT DISTINCT listed_key FROM sessions WHERE listed_key BETWEEN ? AND ? LIMIT 2"
     return [key for (key,) in tx.execute(sql, prefix_range(prefix))]
 

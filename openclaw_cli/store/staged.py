@@ -25,7 +25,7 @@ def exist(tx: Tx) -> bool:
 
 
 def take(tx: Tx, most: int) -> list[bytes]:
-    """Remove and return the first changes. The batch ends with its last."""
+    """Remove and return the first staged changes. Taking the last one ends the batch."""
     rows = tx.execute("SELECT seq, change FROM staged_jobs ORDER BY seq LIMIT ?", (most,)).fetchall()
     if rows:
         tx.execute("DELETE FROM staged_jobs WHERE seq <= ?", (rows[-1][0],))

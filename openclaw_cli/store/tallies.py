@@ -60,7 +60,7 @@ def summed(tallies: Sequence[Tally]) -> Tally:
 
 
 def count(tx: Tx, entry: Entry) -> None:
-    """A run counts at its start."""
+    """Add a history entry to the tallies. A run counts at the time of its start."""
     if entry.status == "skipped":
         slots = entry.slots or 1
         tally = Tally(skipped=slots, quiet=slots if entry.reason in _QUIET else 0)
@@ -83,7 +83,7 @@ def _add(tx: Tx, job_id: str, tally: Tally, first: int, last: int, ok_at: int) -
 
 
 def by_day(tx: Tx, midnights: Sequence[int]) -> Iterator[tuple[str, int, Tally]]:
-    """A job's id, the index of a day's first midnight, and a part of what the job did on that day."""
+    """Yield a job's id, a day's index in `midnights`, and a tally. One job and day may have several tallies."""
     days = list(enumerate(pairwise(midnights)))
     sums = ", ".join(f"sum({name})" for name in _FIELDS)
     query = f"SELECT job_id, {sums} FROM tallies WHERE at >= ? AND at < ? AND span = 0 GROUP BY job_id"
@@ -98,12 +98,19 @@ def by_day(tx: Tx, midnights: Sequence[int]) -> Iterator[tuple[str, int, Tally]]
 
 
 def _slots_before(offset: int, span: int, slots: int) -> int:
-    """Only a stretch's ends are stored, so its slots are taken to be evenly spaced."""
-    return 0 if offset <= 0 else slots if offset > span else (offset * (slots - 1) - 1) // span + 1
+    """How many slots of a skipped stretch lie before `offset`.
+
+    Only the stretch's ends are stored, so its slots are taken to be evenly spaced.
+    """
+    if offset <= 0:
+        return 0
+    if offset > span:
+        return slots
+    return (offset * (slots - 1) - 1) // span + 1
 
 
 def counted_from(tx: Tx, after: int) -> dict[str, int]:
-    """The jobs whose earlier runs were dropped before anything counted them."""
+    """When counting began, by job id, for the jobs whose earlier runs were dropped before they were counted."""
     return dict(tx.execute("SELECT job_id, counted_from FROM job_totals WHERE counted_from > ?", (after,)))
 
 

@@ -1,19 +1,41 @@
 """The ledger, and each task's log."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypedDict
 
 import msgspec
 
-from openclaw_cli.domain.runs import RunSpec
-from openclaw_cli.domain.targets import INBOX
-from openclaw_cli.domain.tasks import Lane, Reply, Task
+from openclaw_cli.domain.runs import Reason, RunSpec
+from openclaw_cli.domain.targets import INBOX, RunDelivery
+from openclaw_cli.domain.tasks import Lane, NotifyPolicy, Reply, Task, TaskStatus
 from openclaw_cli.errors import UserError
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import CHUNK, Rows, count, delete_chunk, from_json, prefix_range, scalar, to_json
 
+
+class TaskChanges(TypedDict, total=False):
+    status: TaskStatus
+    notify: NotifyPolicy
+    flow_id: str
+    owner: str | None
+    worker: str | None
+    cancel_reason: str
+    replaced: bool
+    started_at: int | None
+    ended_at: int | None
+    cleanup_after: int | None
+    error: str | None
+    summary: str | None
+    exit_code: int | None
+    delivery: RunDelivery | None
+    reason: Reason | None
+    warnings_json: str | None
+    spec: str  # see `save_spec`
+
+
 _rows = Rows("tasks", Task)
-get, update, delete = _rows.get, _rows.update, _rows.delete
+get, delete = _rows.get, _rows.delete
+update = _rows.updater(TaskChanges)
 
 # These repeat the conditions of partial indexes word for word, or SQLite would not use them.
 _ACTIVE = "INDEXED BY tasks_active WHERE status IN ('queued', 'running')"
@@ -32,7 +54,7 @@ def insert(tx: Tx, task: Task, spec: RunSpec, reply: Reply | None) -> None:
 
 
 def spec_of(tx: Tx, task_id: str) -> RunSpec:
-    """Read as bytes, so that a damaged command is refused and never run as something else."""
+    """Decode a task's spec. It is read as bytes, so that a damaged command is refused, not run as something else."""
     try:
         stored = scalar(tx, "SELECT CAST(spec AS BLOB) FROM tasks WHERE id = ?", task_id)
         return msgspec.json.decode(stored or b"", type=RunSpec)
@@ -49,7 +71,7 @@ def readable_spec(tx: Tx, task_id: str) -> RunSpec | None:
 
 
 def save_spec(tx: Tx, spec: RunSpec) -> None:
-    _rows.update(tx, spec.id, spec=to_json(spec))
+    update(tx, spec.id, spec=to_json(spec))
 
 
 def reply_of(tx: Tx, task_id: str) -> Reply | None:
@@ -58,7 +80,7 @@ def reply_of(tx: Tx, task_id: str) -> Reply | None:
 
 
 def lookup(tx: Tx, reference: str) -> Task | None:
-    """By id or prefix; else the newest with that run id or session key, or of the request with that id."""
+    """Find a task by id or id prefix, or else the newest one with that run id, session key or request id."""
     by_session = "WHERE seq = (SELECT max(seq) FROM tasks WHERE session_key = ?1 OR session_key BETWEEN ?2 AND ?3)"
     asked_for = "INDEXED BY tasks_asked_for WHERE job_id IS NOT NULL AND root <> run_id AND root = ?"
     return (
@@ -135,7 +157,10 @@ def cancel_requested(tx: Tx) -> list[str]:
 
 
 def ready(tx: Tx, lane: Lane, now: int, root: str | None = None) -> Iterator[Task]:
-    """Queued tasks whose time has come, oldest first. A delay does not hold once the clock is behind its start."""
+    """The queued tasks whose time has come, oldest first.
+
+    A task's delay is ignored if the clock has gone back to before the task was made.
+    """
     due = "lane = ?1 AND (not_before <= ?2 OR created_at > ?2) AND (?3 IS NULL OR root = ?3)"
     return _rows.each(tx, f"{_QUEUED} AND {due} ORDER BY seq", lane, now, root)
 
@@ -170,7 +195,7 @@ def active(tx: Tx) -> list[Task]:
 
 
 def active_in_lane(tx: Tx, lane: Lane) -> list[Task]:
-    """Those that run, then those that wait, oldest first."""
+    """A lane's running tasks and then its queued ones, each oldest first."""
     running = _rows.all(tx, "WHERE status = 'running' AND lane = ? ORDER BY seq", lane)
     return running + _rows.all(tx, f"{_QUEUED} AND lane = ? ORDER BY seq", lane)
 
@@ -227,7 +252,10 @@ def queues_waited_on(tx: Tx) -> list[tuple[str, int, int]]:
 
 
 def agent_has_work(tx: Tx, agent_id: str, now: int) -> bool:
-    """A flow's own task does not count, nor a run queued behind it, since the flow may be waiting for a person."""
+    """Whether the agent has a task that is running or ready to run.
+
+    A flow's own task does not count, nor a run queued behind it, since the flow may be waiting for a person.
+    """
     flow_jobs = f"SELECT job_id FROM tasks {_ACTIVE} AND job_id IS NOT NULL AND flow_id IS NOT NULL"
     working = f"agent_id = ? AND not_before <= ? AND (job_id IS NULL OR job_id NOT IN ({flow_jobs}))"
     return bool(scalar(tx, f"SELECT 1 FROM tasks {_ACTIVE} AND {working} LIMIT 1", agent_id, now))
@@ -242,12 +270,12 @@ def expired(tx: Tx, now: int) -> int:
 
 
 def expired_after(tx: Tx, now: int, keep_ms: int, keep_lost_ms: int) -> int:
-    """How many would have expired once `redate` had been through them all."""
+    """How many tasks would have expired if `redate` had applied these retention times to all of them."""
     return count(tx, f"tasks WHERE {_KEPT_UNTIL} <= ?1", now, keep_ms, keep_lost_ms)
 
 
 def redate(tx: Tx, after: int, keep_ms: int, keep_lost_ms: int) -> tuple[int, int | None]:
-    """The chunk of tasks after that seq. Returns how many it had, and the seq of its last."""
+    """Apply new retention times to the next chunk of tasks. Returns the chunk's size and its last seq."""
     chunk = f"SELECT seq FROM tasks WHERE seq > ?1 ORDER BY seq LIMIT {CHUNK}"
     change = f"UPDATE tasks SET cleanup_after = {_KEPT_UNTIL} WHERE seq IN ({chunk}) AND cleanup_after <> {_KEPT_UNTIL}"
     tx.execute(change, (after, keep_ms, keep_lost_ms))
@@ -268,7 +296,10 @@ def trim_job(tx: Tx, job_id: str, keep: int) -> None:
 
 
 def trim_offspring(tx: Tx, job_id: str, keep: int) -> None:
-    """The flows, steps and subagents of the runs that `trim_job` is about to drop, which have no job of their own."""
+    """Delete the flows, steps and subagents of the runs that `trim_job` is about to drop.
+
+    They have no job id of their own, so `trim_job` would miss them.
+    """
     first = scalar(tx, "SELECT min(seq) FROM tasks WHERE job_id = ?", job_id)
     last = scalar(tx, "SELECT seq FROM tasks WHERE job_id = ? ORDER BY seq DESC LIMIT 1 OFFSET ?", job_id, keep - 1)
     ended = "seq BETWEEN ?1 AND ?2 - 1 AND ended_at IS NOT NULL"

@@ -10,7 +10,7 @@ def of_job(tx: Tx, job_id: str) -> dict[bytes, str]:
 
 
 def update(tx: Tx, job_id: str, marks: Mapping[bytes, str | None]) -> None:
-    """None is for a file that has gone."""
+    """Store each file's new mark. A mark of None removes a file that has gone."""
     for path, mark in marks.items():
         if mark is None:
             tx.execute("DELETE FROM watched_files WHERE job_id = ? AND path = ?", (job_id, path))

@@ -34,14 +34,14 @@ def save(tx: Tx, worktree: Worktree) -> None:
 
 
 def by_name(tx: Tx, reference: str) -> Worktree | None:
-    """By name, the start of it, or its path. One that is still there is preferred to those that have gone."""
+    """Find a worktree by name, name prefix or path. One that is still on disk is preferred to those that have gone."""
     name = reference.rstrip("/").rpartition("/")[2]
     there = _rows.all(tx, "WHERE name BETWEEN ? AND ? AND +state IS NULL LIMIT 2", *prefix_range(name))
     return get(tx, name) or (there[0] if len(there) == 1 else _rows.by_prefix(tx, name, "worktree"))
 
 
 def lookup(tx: Tx, reference: str) -> Worktree | None:
-    """Also by the start of its task's id, since it may outlive the task."""
+    """Find a worktree as `by_name` does, or by a prefix of its task's id, even if that task has been pruned."""
     by_task = len(reference) >= 8 and _rows.first(tx, "WHERE instr(task_id, ?) = 1", reference)
     return by_task or by_name(tx, reference)
 
@@ -59,7 +59,7 @@ def exist(tx: Tx) -> bool:
 
 
 def to_sweep(tx: Tx) -> list[Worktree]:
-    """Those not known to hold work, as `listed` orders them, and of the others the one that was checked longest ago."""
+    """The worktrees to check, newest first: all that are not known to hold work, and the stalest one that is."""
     stalest = "SELECT rowid FROM worktrees WHERE holds_work = 1 ORDER BY checked_at LIMIT 1"
     chosen = f"(holds_work = 0 AND state IS NULL) OR rowid = ({stalest})"
     return _rows.all(tx, f"WHERE {chosen} ORDER BY used_at DESC, rowid DESC")
@@ -74,7 +74,7 @@ def prune_closed(tx: Tx, before: int) -> int:
 
 
 def record_check(tx: Tx, worktree: Worktree, holds_work: bool, now: int) -> None:
-    """Nothing is recorded if another run has begun in it since."""
+    """Record whether a worktree holds work, unless another run has begun in it since it was read."""
     tx.execute(
         "UPDATE worktrees SET holds_work = ?, checked_at = ? WHERE name = ? AND task_id = ? AND used_at = ?",
         (holds_work, now, worktree.name, worktree.task_id, worktree.used_at),

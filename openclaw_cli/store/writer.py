@@ -31,7 +31,7 @@ class _Write:
 
 
 class Writer:
-    """What is submitted during one commit goes into the next, each function in a savepoint of its own."""
+    """Commits writes in batches. What is submitted during one commit goes into the next, each in its own savepoint."""
 
     def __init__(self, store: Store, committed: Callable[[list[Tx]], None]) -> None:
         self._store = store
@@ -45,7 +45,7 @@ class Writer:
         self.committing_since: float | None = None  # on the monotonic clock
 
     def submit(self, function: Callable[[Tx], T]) -> "asyncio.Future[T]":
-        """The write goes ahead even if the caller stops waiting for it."""
+        """Queue a write for the next commit. It goes ahead even if the caller stops waiting for it."""
         write = _Write(function, self._loop.create_future())
         self._waiting.append(write)
         self._working = self._working or self._loop.create_task(self._work())
@@ -60,7 +60,7 @@ class Writer:
         return self._last.future
 
     async def close(self) -> None:
-        """What was submitted is written first."""
+        """Finish the submitted writes, then close the store."""
         if self._working:
             await self._working
         self._disk.shutdown()

@@ -82,8 +82,8 @@ class Gateway:
             self.later(notice_rules.SETTLE_MS, self.look)
         if self.world.now - self._swept_at > 8 * DAY:
             self._swept_at = self.world.now
-            for chore in maintenance.chores(self.settings, self.world.wall).values():
-                while self.write(chore):
+            for clean_up in maintenance.clean_ups(self.settings, self.world.wall).values():
+                while self.write(clean_up):
                     pass
 
     def look(self):

@@ -84,10 +84,10 @@ def operations(world, job):
         "the open inbox": inbox.listed,
         "the worktree sweep": lambda tx: worktrees.to_sweep(tx, settings),
     }
-    chores = maintenance.chores(settings, world.now)
+    clean_ups = maintenance.clean_ups(settings, world.now)
     return {
         **{name: lambda read=read: world.read(read) for name, read in reads.items()},
-        **{name: lambda chore=chore: world.write(chore) for name, chore in chores.items()},
+        **{name: lambda clean_up=clean_up: world.write(clean_up) for name, clean_up in clean_ups.items()},
         "a run": lambda: world.run(HOUR),
     }
 

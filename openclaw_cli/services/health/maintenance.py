@@ -124,7 +124,7 @@ def _prune_the_rest(tx: Tx, settings: Settings, now: int) -> int:
 
 
 def preview(tx: Tx, settings: Settings, now: int) -> dict[str, int]:
-    """What `recover` and the chores would do, by the chores' names."""
+    """What `recover` and the clean-ups would do, by the clean-ups' names."""
     dead, expired = dead_owners(tx, settings.paths), sessions.expired(tx, settings, now)
     broken = (of_flows.unreadable(flow) or of_flows.steps_without_task(tx, flow) for flow in flows.unfinished(tx))
     return {
@@ -137,7 +137,7 @@ def preview(tx: Tx, settings: Settings, now: int) -> dict[str, int]:
     }
 
 
-def chores(settings: Settings, now: int) -> dict[str, Callable[[Tx], int]]:
+def clean_ups(settings: Settings, now: int) -> dict[str, Callable[[Tx], int]]:
     """Each does one chunk and says how many rows that was. Repeat it, a transaction each time, until it says 0."""
     return {
         "tasks mended": lambda tx: mend_tasks(tx, settings),
@@ -153,9 +153,9 @@ def chores(settings: Settings, now: int) -> dict[str, Callable[[Tx], int]]:
 def apply(store: Store, settings: Settings, now: int) -> dict[str, int]:
     """Do what `preview` counts."""
     done = {RECOVERED: commit(store, recover, settings, now)}
-    for name, chore in chores(settings, now).items():
+    for name, clean_up in clean_ups(settings, now).items():
         done[name] = 0
-        while chunk := commit(store, chore):
+        while chunk := commit(store, clean_up):
             done[name] += chunk
     attachments.sweep(settings.paths, commit(store, deliveries.copies_wanted), now)
     return done

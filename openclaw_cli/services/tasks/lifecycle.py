@@ -159,7 +159,7 @@ def finish_if_running(tx: Tx, settings: Settings, task_id: str, outcome: Outcome
 
 def _write_ending(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: int) -> Task:
     status, ended_at = terminal_status(outcome), max(now, task.started_at or task.created_at)
-    ending = {
+    ending: tasks.TaskChanges = {
         "status": status,
         "ended_at": ended_at,
         "cleanup_after": ended_at + settings.config.tasks.keep_ms(status),

@@ -15,8 +15,8 @@ def sweep(world):
     """What was done, which the preview must have foretold."""
     foretold = +Counter(world.read(maintenance.preview, world.settings, world.now))
     done = Counter({maintenance.RECOVERED: world.write(maintenance.recover, world.settings, world.now)})
-    for name, chore in maintenance.chores(world.settings, world.now).items():
-        while chunk := world.write(chore):
+    for name, clean_up in maintenance.clean_ups(world.settings, world.now).items():
+        while chunk := world.write(clean_up):
             done[name] += chunk
     del done["other records pruned"]
     assert +done == foretold
