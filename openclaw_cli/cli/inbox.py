@@ -60,11 +60,9 @@ def item_json(item: Item) -> dict[str, Any]:
 def _state(item: Item) -> Styled:
     if not item.read:
         return Styled("new, pinned" if item.pinned else "new", "bold cyan")
-    return (
-        Styled("pinned")
-        if item.pinned
-        else Styled(item.decision or item.changes_state or ("archived" if item.archived_at else "read"), "dim")
-    )
+    if item.pinned:
+        return Styled("pinned")
+    return Styled(item.decision or item.changes_state or ("archived" if item.archived_at else "read"), "dim")
 
 
 def row(item: Item, now: int) -> tuple[Text, ...]:
@@ -84,7 +82,7 @@ def row(item: Item, now: int) -> tuple[Text, ...]:
 
 
 def diff_of(item: Item) -> str:
-    """Of the worktree as it is now."""
+    """The diff of the item's worktree as it is now, or nothing if its changes are settled."""
     if item.changes_state or not (item.worktree and item.changes):
         return ""
     from openclaw_cli.host.git.worktrees import worktree_diff
@@ -166,10 +164,10 @@ def _in_bulk(act: Callable[[Choice, bool], None]) -> Callable[..., None]:
     return command
 
 
-def _report(verb: str, items: list[Item], json: bool, **further: Any) -> None:
+def _report(verb: str, items: list[Item], json: bool, removed_worktrees: list[str] | None = None) -> None:
     if json:
         current = context.read(lambda tx: [inbox.get(tx, item.id) or item for item in items])
-        print_json({"items": list(map(item_json, current)), **further})
+        print_json({"items": list(map(item_json, current)), **present(removedWorktrees=removed_worktrees)})
         return
     for item in items:
         say(f"{verb} {short_id(item.id)}: {one_line(item.title, 60)}")
@@ -205,7 +203,7 @@ def _archive(choice: Choice, json: bool) -> None:
     """
     items, released = commit(context.store(), triage.archive, choice, now_ms())
     removed = _release(released) if released else []
-    _report("Archived", items, json, removedWorktrees=removed)
+    _report("Archived", items, json, removed)
     for name in () if json else removed:
         say(f"Removed the worktree {name}")
 
@@ -250,23 +248,40 @@ def _reject(choice: Choice, json: bool) -> None:
 
 
 def _decide(choice: Choice, json: bool, *, approved: bool) -> None:
-    """All of the items or none. With no gateway, what they set off is done here."""
+    """Approve or reject all of the items, or none. With no gateway, what they set off is done here."""
     from openclaw_cli.cli.tasks.waiting import run_pending
 
     items, posted = commit(context.store(), triage.decide_all, context.settings(), choice, approved, now_ms())
-    moved = {flow.id: flow for item in items if (flow := context.read(flows.get, item.flow_id or ""))}
+    each_flow = (context.read(flows.get, item.flow_id or "") for item in items)
+    roots_by_flow = {flow.id: flow.root for flow in each_flow if flow}
     _report("Approved" if approved else "Rejected", items, json)
-    for flow in moved.values():
-        run_pending(flow.root)
-    for item in (context.read(inbox.find, item.id) for item in items if approved and item.becomes_task):
-        run_pending(item.task_id)
-        task = context.read(tasks.find, item.task_id or "")
-        said = f" {one_line(task.error, 300)}" if task.error else ""
-        warn(f"{task.label}: {task.status}.{said}\nSee: openclaw tasks show {short_id(task.id)}")
+    for root in roots_by_flow.values():
+        run_pending(root)
+    for item in items:
+        if approved and item.becomes_task:
+            task_id = context.read(inbox.find, item.id).task_id
+            run_pending(task_id)
+            _say_task(task_id or "")
     if posted:
         run_pending()
-    for flow in (context.read(flows.find, flow_id) for flow_id in moved):
-        warn(f"Flow {one_line(flow.name, 60)}: {flow.status}. See: openclaw tasks flow show {short_id(flow.id)}")
-    for message in (context.read(deliveries.get, each) for each in posted):
-        if message and message.status != "delivered" and message.error:
-            warn(f"Not sent yet: {message.error}\nSee: openclaw deliveries show {short_id(message.id)}")
+    for flow_id in roots_by_flow:
+        _say_flow(flow_id)
+    for message_id in posted:
+        _warn_if_unsent(message_id)
+
+
+def _say_task(task_id: str) -> None:
+    task = context.read(tasks.find, task_id)
+    said = f" {one_line(task.error, 300)}" if task.error else ""
+    warn(f"{task.label}: {task.status}.{said}\nSee: openclaw tasks show {short_id(task.id)}")
+
+
+def _say_flow(flow_id: str) -> None:
+    flow = context.read(flows.find, flow_id)
+    warn(f"Flow {one_line(flow.name, 60)}: {flow.status}. See: openclaw tasks flow show {short_id(flow.id)}")
+
+
+def _warn_if_unsent(message_id: str) -> None:
+    message = context.read(deliveries.get, message_id)
+    if message and message.status != "delivered" and message.error:
+        warn(f"Not sent yet: {message.error}\nSee: openclaw deliveries show {short_id(message.id)}")

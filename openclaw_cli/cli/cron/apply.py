@@ -74,29 +74,33 @@ def apply(
     if applied.left:
         names = ", ".join(row.job.name for row in applied.left)
         applied.warnings.append(f"{names}: no longer in the file, but kept. Remove with --prune.")
-    created = [change.new for change in applied.changes if change.old is None]
-    updated = [change.new for change in applied.changes if change.old]
-    groups = {"created": created, "updated": updated, "removed": applied.removed, "unchanged": applied.unchanged}
     if json:
-        listed = {key: [job_json(row.job, row.state) for row in rows] for key, rows in groups.items()}
-        print_json(
-            {
-                **listed,
-                "warnings": applied.warnings,
-                "dryRun": mode != "apply",
-                **present(drift=drift if check else None),
-            }
-        )
+        listed = {key: [job_json(row.job, row.state) for row in rows] for key, rows in _by_outcome(applied).items()}
+        outcome = {"warnings": applied.warnings, "dryRun": mode != "apply"}
+        print_json(listed | outcome | present(drift=drift if check else None))
     else:
-        _show_differences(applied)
-        warn_of(applied.warnings)
-        verdict = "The stored jobs differ from the files." if drift else "The stored jobs match the files."
-        ending = {"apply": "", "dry-run": " This was a dry run: nothing was changed.", "check": f"\n{verdict}"}
-        say(_summary(groups, check) + ending[mode])
+        _say_applied(applied, mode, drift)
     if check and drift:
         raise typer.Exit(1)
     if applied.changes and mode == "apply":
         context.warn_if_no_gateway("these jobs will not run yet")
+
+
+def _by_outcome(applied: Applied) -> dict[str, list[Stored]]:
+    return {
+        "created": [change.new for change in applied.changes if change.old is None],
+        "updated": [change.new for change in applied.changes if change.old],
+        "removed": applied.removed,
+        "unchanged": applied.unchanged,
+    }
+
+
+def _say_applied(applied: Applied, mode: Mode, drift: bool) -> None:
+    _show_differences(applied)
+    warn_of(applied.warnings)
+    verdict = "The stored jobs differ from the files." if drift else "The stored jobs match the files."
+    ending = {"apply": "", "dry-run": " This was a dry run: nothing was changed.", "check": f"\n{verdict}"}
+    say(_summary(_by_outcome(applied), mode == "check") + ending[mode])
 
 
 def _summary(groups: dict[str, list[Stored]], check: bool) -> str:

@@ -76,13 +76,18 @@ def runs(
         paging = {"total": total, "offset": offset, "limit": limit, "hasMore": bool(more)}
         print_json({"entries": list(map(entry_json, page)), **paging, "nextOffset": offset + limit if more else None})
         return
-    never = f"{'It has not' if job_id else 'No job has'} run yet. To try it now: openclaw cron run JOB --wait"
-    # With every job's name beside them, the other cells would leave no room for the result.
-    columns = [each for each in _COLUMNS if each.title not in (("Job",) if job_id else ("Took", "Delivery"))]
-    rows = ([cells[each.title] for each in columns] for cells in map(_cells, page))
-    table(columns, rows, empty="No entry matches." if has_run else never)
+    _say_entries(page, of_one_job=bool(job_id), has_run=bool(has_run))
     if more:
         say(f"{more:,} more: add --offset {offset + limit}")
+
+
+def _say_entries(page: list[Entry], *, of_one_job: bool, has_run: bool) -> None:
+    never = f"{'It has not' if of_one_job else 'No job has'} run yet. To try it now: openclaw cron run JOB --wait"
+    # With every job's name beside them, these two would leave no room for the result.
+    left_out = ("Job",) if of_one_job else ("Took", "Delivery")
+    columns = [each for each in _COLUMNS if each.title not in left_out]
+    rows = ([cells[each.title] for each in columns] for cells in map(_cells, page))
+    table(columns, rows, empty="No entry matches." if has_run else never)
 
 
 def _cells(entry: Entry) -> dict[str, Text]:

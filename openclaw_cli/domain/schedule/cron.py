@@ -209,26 +209,37 @@ def _days_of_year(on: CronDays, year: int) -> Sequence[int]:
 
 def _days_of_month(on: CronDays, eve_weekday: int, length: int) -> set[int]:
     """The days of one month that the expression names. `eve_weekday` is the weekday before the 1st."""
-    by_date: set[int] = set()
+    if on.monthdays is None and on.weekdays is None:
+        return set(range(1, length + 1))
+    by_date = _days_by_date(on, eve_weekday, length)
+    by_weekday = _days_by_weekday(on, eve_weekday, length)
+    if on.monthdays and on.weekdays and on.needs_both:
+        return by_date & by_weekday
+    return by_date | by_weekday
+
+
+def _days_by_date(on: CronDays, eve_weekday: int, length: int) -> set[int]:
+    days = set()
     for day, to_weekday in on.monthdays or ():
         day = length if day == LAST else day
         if day > length:
             continue
-        if to_weekday and (eve_weekday + day) % 7 == 6:
+        weekday = (eve_weekday + day) % 7
+        if to_weekday and weekday == 6:  # Saturday moves to Friday, or to Monday if that would leave the month
             day += -1 if day > 1 else 2
-        elif to_weekday and (eve_weekday + day) % 7 == 0:
+        elif to_weekday and weekday == 0:  # Sunday moves to Monday, or else to Friday
             day += 1 if day < length else -2
-        by_date.add(day)
-    by_weekday: set[int] = set()
+        days.add(day)
+    return days
+
+
+def _days_by_weekday(on: CronDays, eve_weekday: int, length: int) -> set[int]:
+    days: set[int] = set()
     for weekday, which in on.weekdays or ():
         each = range((weekday - eve_weekday - 1) % 7 + 1, length + 1, 7)
         if which == LAST:
             each = each[-1:]
         elif which:
             each = each[which - 1 : which]
-        by_weekday.update(each)
-    if on.monthdays is None and on.weekdays is None:
-        return set(range(1, length + 1))
-    if on.monthdays and on.weekdays and on.needs_both:
-        return by_date & by_weekday
-    return by_date | by_weekday
+        days.update(each)
+    return days
