@@ -38,6 +38,7 @@ test-agents: $(VENV)/.installed-dev
 test-temporal: $(VENV)/.installed-dev
 	$(BIN)/pytest -q -m temporal
 
+# radon exits 0 whatever it finds. Its rank D starts at a complexity of 21.
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -45,6 +46,8 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/python .ci/check_front_end.py
 	$(BIN)/python .ci/generate.py --check
+	@found=$$($(BIN)/radon cc --min D --show-closures --show-complexity openclaw_cli) && \
+		if [ -n "$$found" ]; then echo "$$found"; echo "No function may have a complexity above 20."; exit 1; fi
 
 generate: $(VENV)/.installed-dev
 	$(BIN)/python .ci/generate.py
