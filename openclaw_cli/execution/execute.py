@@ -30,6 +30,11 @@ def _needs_grants(spec: RunSpec) -> bool:
     return is_sandboxed and bool(spec.grants.secrets or spec.grants.allow_read)
 
 
+def _works_in_worktree(spec: RunSpec) -> bool:
+    """Whether the run itself needs the worktree. A flow's steps enter theirs, which a retry of the job keeps."""
+    return bool(spec.place.worktree) and isinstance(spec.payload, Command | AgentTurn)
+
+
 def _checks_a_command(spec: RunSpec) -> bool:
     """A turn's check is part of the turn, since the model gets to mend what it finds."""
     return bool(spec.stages.verify) and isinstance(spec.payload, Command)
@@ -39,7 +44,7 @@ def _checks_a_command(spec: RunSpec) -> bool:
 STAGES = (
     _Entry(_needs_grants, Lazy("execution.grants:with_grants")),
     _Entry(lambda spec: spec.stages.until or spec.stages.when, Lazy("execution.gates:behind_gates")),
-    _Entry(lambda spec: spec.place.worktree, Lazy("execution.worktree:in_worktree")),
+    _Entry(_works_in_worktree, Lazy("execution.worktree:in_worktree")),
     _Entry(lambda spec: spec.place.worktree and spec.stages.branch, Lazy("execution.branch:committed")),
     _Entry(_checks_a_command, Lazy("execution.checks:verified_command")),
 )
