@@ -50,8 +50,8 @@ def test_keep_alives_do_not_hold_off_the_stall_limit(take, server):
 
 def test_a_job_limit_below_the_stall_limit_is_shared_out(take, server):
     server.routes["p"] = keeps_alive
-    outcome = take("p/a", "q/b", provider={"stallTimeoutSeconds": 2}, timeout=1)
-    assert outcome.status == "timed_out" or tried(outcome) == ["p/a stalled", "q/b ok"]
+    outcome = take("p/a", "q/b", provider={"stallTimeoutSeconds": 60}, timeout=4)
+    assert (outcome.status, tried(outcome)) == ("succeeded", ["p/a stalled", "q/b ok"])
 
 
 def test_the_share_leaves_time_for_the_next_model(take, server):
