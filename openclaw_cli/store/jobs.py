@@ -6,7 +6,6 @@ from typing import Any, Literal
 import msgspec
 
 from openclaw_cli.domain.jobs import AfterSchedule, CronSchedule, Job, JobState, OnExitSchedule, RruleSchedule
-from openclaw_cli.domain.remedies import ListJobs, RemediableError
 from openclaw_cli.domain.text import short_id
 from openclaw_cli.errors import UserError, did_you_mean
 from openclaw_cli.store.database import Tx
@@ -190,6 +189,8 @@ def find_id(tx: Tx, reference: str, *, removed_too: bool = False) -> str:
     if not found and removed_too:
         found = _matches(tx, "removed_jobs", reference, "ORDER BY removed_at DESC")
     if not found:
+        from openclaw_cli.domain.remedies import ListJobs, RemediableError
+
         missing, hint = f"There is no job {reference!r}.", prefix_advice(reference)
         if near := did_you_mean(reference, names(tx)):
             raise UserError(missing, hint + near)

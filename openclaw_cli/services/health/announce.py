@@ -88,7 +88,7 @@ def _offer_buttons(tx: Tx, settings: Settings, condition: Condition, usual: Targ
 
 
 def _own_chat(tx: Tx, settings: Settings, condition: Condition, job: Job | None) -> list[Candidate]:
-    """An approval goes where the job's results do, and what concerns a heartbeat where its alerts do."""
+    """The target to try before the usual ones: a chat's sender, an approval's job, or a heartbeat's own target."""
 
     def of_job() -> Target | None:
         assert job

@@ -31,7 +31,7 @@ def finding_json(found: Condition, now: int) -> dict[str, Any]:
 
 
 def summary(findings: Sequence[Condition]) -> dict[str, Any]:
-    """In OpenClaw's shape, which counts flows apart."""
+    """Count the findings as OpenClaw does, with flows apart."""
 
     def counted(some: list[Condition], codes: Sequence[str]) -> dict[str, Any]:
         errors, by_code = sum(each.severity == "error" for each in some), Counter[str](each.code for each in some)

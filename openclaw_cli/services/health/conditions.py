@@ -13,7 +13,7 @@ from openclaw_cli.store.database import Tx
 def conditions(
     tx: Tx, settings: Settings, now: int, *, job_id: str | None = None, probes: Probes | None = None
 ) -> list[Condition]:
-    """Errors first. It changes nothing, and reads only indexes of what may be wrong.
+    """Every condition that holds, errors first. It changes nothing, and reads only indexes of what may be wrong.
 
     With `job_id`, those of that job, even if so many jobs share a condition that the whole list leaves it out.
     """

@@ -100,7 +100,7 @@ def _store(store: Store) -> Verdicts:
 
 
 def _gateway(settings: Settings, found: list[Condition]) -> Diagnosis:
-    """The gateway's own condition is said on this line, and not under health as well."""
+    """The line about the gateway. It includes the gateway's own condition, which the health lines leave out."""
     pid = gateway_pid(settings.paths)
     overdue = next((each for each in found if each.code == "job_overdue"), None)
     if own := next((each for each in found if each.code in _OF_GATEWAY), None):
@@ -131,7 +131,7 @@ def _enabled_jobs(store: Store) -> tuple[list[Job], list[jobs.Corrupt]]:
 
 
 def _jobs(settings: Settings, store: Store) -> Verdicts:
-    """Jobs with the same trouble share a line."""
+    """Validate every enabled job. Jobs with the same trouble share a line."""
     enabled, corrupt = _enabled_jobs(store)
     affected: dict[tuple[Verdict, str], list[str]] = {}
     for job in enabled:
@@ -205,7 +205,7 @@ def _models(settings: Settings) -> Verdicts:
 
 
 def _keys(settings: Settings) -> Verdicts:
-    """An unset variable is a problem only where it is used, and the other checks say so."""
+    """Check gateway.env and the service's variables. An unset one is only a warning here: its user's check fails."""
     paths, config = settings.paths, settings.config
     if unset := secrets.references(secrets.expand(settings.written)):
         yield "warn", f"The config refers to {', '.join(unset)}. Put what you use in gateway.env."
@@ -282,7 +282,7 @@ def _policy(settings: Settings) -> Verdicts:
 
 
 def configured_models(settings: Settings) -> list[str]:
-    """Those of every agent and its patrol."""
+    """The models of every agent and its patrol."""
     names = []
     for agent_id in settings.agent_ids:
         names += model_chain(settings, agent_id, None, None)
@@ -291,7 +291,7 @@ def configured_models(settings: Settings) -> list[str]:
 
 
 def wanted_variables(settings: Settings) -> list[str]:
-    """What the config refers to or grants, and the keys of the providers that it uses without giving one."""
+    """The variables that the config refers to or grants, and those that hold its providers' keys."""
     names = secrets.references(settings.written)
     names += (name for agent_id in settings.agent_ids for name in settings.agent(agent_id).rights.secrets)
     for provider in (name.partition("/")[0] for name in configured_models(settings)):

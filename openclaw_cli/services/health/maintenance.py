@@ -89,7 +89,7 @@ def mend_tasks(tx: Tx, settings: Settings) -> int:
 
 
 def mend_flows(tx: Tx, settings: Settings, now: int) -> int:
-    """A flow whose plan cannot be read is lost. A step whose task is gone is lost, which blocks its flow."""
+    """Mark as lost each flow whose plan cannot be read, and each step whose task is gone, which blocks its flow."""
     mended = 0
     for flow in flows.unfinished(tx):
         if error := of_flows.unreadable(flow):
@@ -138,7 +138,7 @@ def preview(tx: Tx, settings: Settings, now: int) -> dict[str, int]:
 
 
 def clean_ups(settings: Settings, now: int) -> dict[str, Callable[[Tx], int]]:
-    """Each does one chunk and says how many rows that was. Repeat it, a transaction each time, until it says 0."""
+    """The clean-up steps, by name. Each does one chunk and counts its rows: repeat it until the count is 0."""
     return {
         "tasks mended": lambda tx: mend_tasks(tx, settings),
         "flows mended": lambda tx: mend_flows(tx, settings, now),

@@ -30,7 +30,8 @@ def unreadable(flow: Flow) -> str | None:
 
 def steps_without_task(tx: Tx, flow: Flow) -> list[FlowStep]:
     started = (step for step in flows.steps(tx, flow.id).values() if step.status == "started")
-    return [step for step in started if not ((task := tasks.get(tx, step.task_id or "")) and task.is_active)]
+    with_tasks = ((step, tasks.get(tx, step.task_id or "")) for step in started)
+    return [step for step, task in with_tasks if not (task and task.is_active)]
 
 
 def conditions(tx: Tx, now: int) -> Iterator[Condition]:

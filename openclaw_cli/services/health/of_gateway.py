@@ -77,7 +77,7 @@ def conditions(tx: Tx, settings: Settings, probes: Probes, now: int) -> Iterator
 
 
 def _down(tx: Tx, settings: Settings, now: int) -> Iterator[Condition]:
-    """What waits for a gateway. Nobody is told, since only a command can see this, and that shows it itself."""
+    """The condition `gateway_down`, if work waits. It is never announced: only a command sees it, and prints it."""
     due = jobs.next_due(tx)
     waiting = {
         "jobs will not fire": settings.config.cron.enabled and (due is not None or jobs.watching(tx)),

@@ -22,7 +22,7 @@ VERY_LATE_MS = HOUR
 
 
 def _about(message: Outgoing, severity: Severity, code: Code, verdict: str, remedy: Remedy, tell: Tell) -> Condition:
-    """One alert stands for a destination's whole queue, and one for all of a job's messages that it did not take."""
+    """A message's condition. A destination's whole queue is one alert, and so are a job's failed messages to it."""
     name, title, waits = short_id(message.id), one_line(message.title, 60), message.status == "pending"
     return Condition(
         topic="delivery",

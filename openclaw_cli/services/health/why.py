@@ -72,7 +72,7 @@ def explain(store: Store, settings: Settings, reference: str, now: int) -> tuple
 
 
 def _with_conditions(reasons: list[Diagnosis], found: list[Condition]) -> list[Diagnosis]:
-    """Each code that the job has is said once: by the line that tells of it already, or else by a line of its own."""
+    """Add a line for each of the job's conditions that no line tells of yet."""
     worst = {each.code: each for each in reversed(found)}
     said = {each.code for each in reasons}
     own = [replace(each, code=None) if each.code not in worst else each for each in reasons]
