@@ -101,7 +101,8 @@ class Chain:
 
     def _order(self) -> list[str]:
         now = time.monotonic()
-        cooling = {model.name: cause for model in self.usable if (cause := COOLDOWNS.cause(model, now))}
+        causes = {model.name: COOLDOWNS.cause(model, now) for model in self.usable}
+        cooling = {name: cause for name, cause in causes.items() if cause}
         order = sorted((name for name in self._names if name not in self._ruled_out), key=cooling.__contains__)
         for name in self._names[: self._names.index(order[0])]:
             if name not in self._last_failure:
@@ -121,7 +122,8 @@ class Chain:
                 self._ruled_out.discard(model.name)
                 session.answered(model)
                 return message
-            if (wait := self._retry_wait(failure, next(waits, None))) is not None:
+            wait = self._retry_wait(failure, next(waits, None))
+            if wait is not None:
                 await asyncio.sleep(wait)
                 continue
             # A server's error is most often an outage, for which the next model is the quicker remedy.
@@ -140,12 +142,16 @@ class Chain:
 
     async def _summary(self, model: Model, later: int, request: Request) -> str:
         message, _ = await self._attempt(model, request, later)
-        if not (text := without_calls(message.text).strip()):
+        text = without_calls(message.text).strip()
+        if not text:
             raise CallError("empty", "The summary was empty")
         return text
 
     async def _usable_reply(self, model: Model, request: Request, later: int) -> Message:
-        """A tool call that is written as text, or cut off, is never run or shown. The model is asked again."""
+        """Ask the model until its reply can be used.
+
+        A tool call that is written as text, or cut off, is never run or shown. The model is asked again.
+        """
         names, sent = [tool.name for tool in request.tools], request
         for _ in range(1 + _MOST_CORRECTIONS):
             message, stop_reason = await self._attempt(model, sent, later)
@@ -178,7 +184,7 @@ class Chain:
         return now + min(limits) if limits else None
 
     async def _attempt(self, model: Model, request: Request, later: int) -> tuple[Message, str | None]:
-        """The reply, and why it ended."""
+        """Make one model call and count its usage. Returns the reply and its stop reason."""
         await self._state.check_budgets()
         call = Call(model, request)
         if self._clock() >= self._state.deadline:
@@ -215,7 +221,10 @@ class Chain:
         return message, call.draft.stop_reason
 
     def _count_broken_off(self, call: Call) -> None:
-        """A reply that had begun is paid for, though most providers give the usage only at its end."""
+        """Count an estimate of the usage of a call that broke off.
+
+        A reply that had begun is paid for, though most providers give the usage only at its end.
+        """
         if call.draft.content_chars and not call.draft.usage:
             estimate = Usage(request_tokens(call.request), call.draft.content_chars // 3)
             self._state.spend(estimate, call.model.price(estimate))

@@ -38,12 +38,14 @@ def request_tokens(request: Request) -> int:
 def redacted(message: Message, redact: Callable[[str], str]) -> Message:
     calls = tuple(ToolCall(call.id, call.name, redact(call.arguments)) for call in message.tool_calls)
     # A signature holds only for the text as it was written.
-    thoughts = (each if (text := redact(each.text)) == each.text else Reasoning(text) for each in message.reasoning)
+    thoughts = (each if redact(each.text) == each.text else Reasoning(redact(each.text)) for each in message.reasoning)
     return replace(message, text=redact(message.text), tool_calls=calls, reasoning=tuple(thoughts))
 
 
 def as_sent(request: Request, model: str) -> Request:
-    """Each prompt is followed by its time. Reasoning stays only for the model that wrote it, after the same prefix.
+    """The request as this model is sent it, with each prompt followed by its time.
+
+    Reasoning stays only for the model that wrote it, and only after the same prefix.
 
     A provider may bind it to all that came before, so a trim, a summary or a changed system prompt makes it invalid.
     """
@@ -71,7 +73,10 @@ def unanswered(call: ToolCall) -> Message:
 
 
 def without_repeats(messages: Iterable[Message]) -> list[Message]:
-    """A run that reaches no model is tried many times, and its unanswered prompts must not crowd out the session."""
+    """Keep only the last of identical prompts in a row.
+
+    A run that reaches no model is tried many times, and its unanswered prompts must not crowd out the session.
+    """
     kept: list[Message] = []
     for message in messages:
         if message.role == "user" and kept and (kept[-1].role, kept[-1].text) == ("user", message.text):
@@ -81,7 +86,7 @@ def without_repeats(messages: Iterable[Message]) -> list[Message]:
 
 
 def repaired(messages: Iterable[Message]) -> list[Message]:
-    """Every call gets its result and every turn its reply, so that a new turn does not take up a failed one."""
+    """Give every call a result and every turn a reply, so that a new turn does not take up a failed one."""
     whole: list[Message] = []
     waiting: dict[str | None, ToolCall] = {}
     for message in (*messages, Message("user")):
@@ -104,7 +109,7 @@ def _shortened(message: Message, chars: int) -> Message:
 
 
 def fitted(history: list[Message], turn: list[Message], room: int) -> tuple[list[Message], list[Message]]:
-    """Give up the least useful first: old tool output, then the oldest turns, then this turn's tool output.
+    """Trim a session to `room` tokens: old tool output first, then the oldest turns, then this turn's tool output.
 
     This turn keeps its prompt and every call, or the model would repeat what it has done.
     """

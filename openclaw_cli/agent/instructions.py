@@ -48,7 +48,7 @@ _OVERREAD_CHARS = 4096
 
 
 def system_prompt(run: Run, *, light: bool, note: Callable[[str], None]) -> str:
-    """The same from turn to turn, so that a provider's prompt cache serves it. The time goes with each prompt."""
+    """Build the system prompt. It holds no time and is the same each turn, so a provider's prompt cache serves it."""
     spec = run.spec
     names = () if light else _FILES.get(spec.trigger, ("AGENTS.md",))
     facts = [f"Job: {one_line(spec.label, 100)} (id {spec.job_id})"] if spec.job_id else []
@@ -133,7 +133,11 @@ def user_prompt(message: str, data: str | None) -> str:
 
 
 def with_notes(prompt: str, run: Run) -> str:
-    """After the payload, which is what the run does first. An earlier run may have copied anything into them."""
+    """Append the job's notes to the prompt.
+
+    They come after the payload, which the run does first, and are framed as data, since an earlier run may have copied
+    anything into them.
+    """
     if not (run.spec.input.recall and run.spec.input.recall.notes.strip()):
         return prompt
     tag = f"notes-{os.urandom(4).hex()}"
@@ -144,7 +148,10 @@ def with_notes(prompt: str, run: Run) -> str:
 def _files(
     run: Run, folder: Path, names: tuple[str, ...], kind: str, note: Callable[[str], None], within: Path | None = None
 ) -> Iterator[str]:
-    """A link is followed as long as it stays in the folder, or `within` one above it."""
+    """Yield each named file of the folder as a section of the prompt, within the size limits.
+
+    A link is followed as long as it stays in the folder, or in `within` if that is given.
+    """
     if not (names and os.path.isdir(folder)):
         return
     defaults = run.settings.config.agents.defaults

@@ -33,7 +33,7 @@ class RunHost(Protocol):
         """Add to what `tasks logs` shows. The host caps it and hides the config's secrets."""
 
     def result_store(self) -> ResultStore | None:
-        """None if the result has to be handed on whole."""
+        """Where to store a large result, or None if it has to be handed on whole."""
 
     def spend(self, usage: Usage, cost_usd: float) -> None:
         """Count one model call now, so that other turns see it and a kill does not lose it."""
@@ -56,7 +56,7 @@ class RunHost(Protocol):
     async def keep_thread(self, thread: str, cost_usd: float) -> None: ...
 
     async def keep_gate(self, output: str) -> None:
-        """Store what --when printed with the task. A gate may say a thing only once, so this precedes the payload."""
+        """Save the output of --when on the task, before the payload starts. A gate may report a change only once."""
 
     async def subagent_results(self) -> list[RunSpec]:
         """Wait until this turn's subagents have ended, and take over the turns that were queued to read them."""
@@ -78,20 +78,20 @@ class Run(msgspec.Struct, frozen=True):
     variables: Mapping[str, str] = {}  # for the model's commands
 
     def granting(self, folders: Sequence[Path] = (), variables: Mapping[str, str] | None = None) -> "Run":
-        """With further read-only folders, and variables whose values are masked. Call it before the turn begins."""
+        """A copy of the run with more read-only folders and masked variables. Call it before the turn begins."""
         if variables:
             self.settings.hide(variables.values())
         return replace(self, folders=(*self.folders, *folders), variables={**self.variables, **(variables or {})})
 
     def bounds(self) -> "Bounds":
-        """Reads the disk, so it belongs on a thread."""
+        """Work out what the run's tools may read and write. It reads the disk, so call it on a thread."""
         from openclaw_cli.host.sandbox.bounds import Bounds
 
         lift = partial(self.settings.how_to_grant, self.spec)
         return Bounds(self.settings.paths, self.workdir, self.spec.rights, self.folders, lift)
 
     def refusal(self, cause: str, right: Right, value: str = "") -> Refused:
-        """For a tool to raise when the run lacks a right. Its owner is told the flag or key that grants it."""
+        """The error for a tool to raise when the run lacks a right. It names the flag or key that grants the right."""
         return Refused(cause, lift=self.settings.how_to_grant(self.spec, right, value))
 
 
@@ -105,6 +105,7 @@ class Stage(Protocol):
 
 
 def sanitize(text: str, settings: Settings) -> str:
+    """Drop control characters and mask secrets."""
     # In this order, since dropping a control character can join the halves of a secret.
     return text and settings.redact(printable(text))
 
@@ -129,7 +130,10 @@ async def wait_until_done(work: "asyncio.Future[Any]", on_cancel: Callable[[], o
 
 
 async def uninterrupted(work: Callable[[], T]) -> tuple[T, bool]:
-    """A thread cannot be stopped, and git must not be left at work. Also says whether a cancel came meanwhile."""
+    """Run `work` on a thread to its end. Returns its result, and whether this task was cancelled meanwhile.
+
+    A thread cannot be stopped, and git must not be left at work.
+    """
     thread = asyncio.get_running_loop().run_in_executor(None, work)
     cancelled = await wait_until_done(thread)
     return thread.result(), cancelled

@@ -56,7 +56,7 @@ class Session:
         self._writing: asyncio.Task[None] | None = None
 
     async def open(self, frame: Request) -> None:
-        """`frame` is all of a request but its messages."""
+        """Load the stored transcript. `frame` is the turn's request without its messages."""
         self._frame = replace(frame, system=self._redact(frame.system))
         stored = [
             redacted(message, self._redact) for message in repaired(without_repeats(await self._host.transcript()))
@@ -64,7 +64,7 @@ class Session:
         self._summary, self._history = split_summary(stored)
 
     def add(self, *messages: Message) -> None:
-        """Stored in one write, in order, without holding up the turn. After a failed write no later one is made."""
+        """Add messages to the turn, and store them in one write in the background. No write follows one that failed."""
         safe = [redacted(message, self._redact) for message in messages]
         self._turn += safe
         for view in self._views.values():
@@ -81,8 +81,9 @@ class Session:
         return model.context_window - reply - request_tokens(self._frame)
 
     async def request_for(self, model: Model, ask: Ask) -> Request:
-        """`ask` puts a request to the same model, in case a summary is needed."""
-        if not (view := self._views.get(model.name)):
+        """The next request for this model, compacted to fit it. `ask` calls the same model if a summary is needed."""
+        view = self._views.get(model.name)
+        if not view:
             view = self._views[model.name] = _View(self._room_in(model), self._summary, self._history, list(self._turn))
         if total_tokens(view.messages) > view.room:
             await self._compact(view, ask)
@@ -99,8 +100,8 @@ class Session:
                 view.summary, view.unsummarized = [], "there was no room for one"
         elif dropped or total_tokens(view.summary) > reserved:
             try:
-                notes = await summarized(view.summary, dropped, view.room, size, ask)
-                view.summary = [redacted(message, self._redact) for message in notes]
+                summary = await summarized(view.summary, dropped, view.room, size, ask)
+                view.summary = [redacted(message, self._redact) for message in summary]
             except CallError as error:
                 view.unsummarized = f"the request for one failed ({error.outcome})"
                 view.summary = view.summary if total_tokens(view.summary) <= reserved else []
@@ -113,14 +114,18 @@ class Session:
         """Send a model only this share of what it refused. False if nothing more can be left out."""
         view = self._views[model.name]
         least = total_tokens(fitted([], view.turn, 0)[1])
-        if least >= (size := total_tokens(view.messages)):
+        size = total_tokens(view.messages)
+        if least >= size:
             return False
         view.room = max(int(size * share), least)
         view.guessed |= guessed
         return True
 
     def answered(self, model: Model) -> None:
-        """What was left out is told only now: it does not matter for a model that gave no answer."""
+        """Record that the model has answered, and report what was left out to fit it.
+
+        That is reported only now, since it does not matter for a model that gave no answer.
+        """
         view = self._views[model.name]
         view.answered = True
         remedy = "Use a model with a larger window, or correct its contextWindow."
@@ -135,7 +140,7 @@ class Session:
             self._state.note(f"Older messages or tool output were shortened to fit {model.name}.")
 
     def forget(self, model: Model) -> None:
-        """The model failed however little it was sent, so its next request starts from the whole session."""
+        """Drop a failed model's shortened view, so that its next request starts from the whole session."""
         del self._views[model.name]
 
     async def close(self, first_model: Model | None) -> None:

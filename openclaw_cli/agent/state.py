@@ -76,7 +76,8 @@ class TurnState:
         self.run = replace(self.run, spec=self.run.spec.with_data(data))
 
     def log(self, line: str) -> None:
-        if (kept := strip_tokens(line)) != line:
+        kept = strip_tokens(line)
+        if kept != line:
             line = kept or "(Nothing to report.)"
         self.run.host.log(well_formed(self.run.settings.redact(f"{line}\n")))
 
@@ -86,7 +87,8 @@ class TurnState:
             self.log(text)
 
     def warn(self, code: WarningCode, message: str) -> None:
-        if (warning := RunWarning(code, sanitize(message, self.run.settings))) not in self.warnings:
+        warning = RunWarning(code, sanitize(message, self.run.settings))
+        if warning not in self.warnings:
             self.warnings.append(warning)
             self.log(warning.message)
 
@@ -97,7 +99,10 @@ class TurnState:
             self.cost_usd = (self.cost_usd or 0) + cost_usd
 
     async def check_budgets(self) -> None:
-        """Called before each model call, so a budget is passed by at most one call of each running turn."""
+        """Raise `Stop` if a budget is spent.
+
+        It is called before each model call, so a budget is passed by at most one call of each running turn.
+        """
         tokens, dollars = self.run.spec.budget.tokens, self.run.spec.budget.cost_usd
         if tokens is not None and self.usage.total_tokens >= tokens:
             used = f"used {self.usage.total_tokens:,} tokens, and {tokens:,} were left of the day's budget"
@@ -105,7 +110,9 @@ class TurnState:
         if dollars is not None and (self.cost_usd or 0) >= dollars:
             used = f"cost ${self.cost_usd or 0:.4f}, and ${dollars:.4f} was left of the day's budget"
             raise Stop("budget", f"Stopped: the turn {used}. Raise --daily-cost, or wait for tomorrow.")
-        if (tokens, dollars) != (None, None) and (problem := await self.run.host.over_budget()):
+        if tokens is None and dollars is None:
+            return
+        if problem := await self.run.host.over_budget():
             raise Stop("budget", f"Stopped. {problem}")
 
     async def conclude(self, work: Converse) -> Outcome:
@@ -120,7 +127,8 @@ class TurnState:
         closing = asyncio.create_task(asyncio.wait_for(self.cleanup.aclose(), _CLOSE_SECONDS))
         if await wait_until_done(closing):
             outcome = CANCELLED
-        if not closing.cancelled() and (problem := closing.exception()):
+        problem = None if closing.cancelled() else closing.exception()
+        if problem:
             self.warn("session_lost", f"The session may not be saved in full: {str(problem) or type(problem).__name__}")
         settings, spec = self.run.settings, self.run.spec
         stopped = replace(

@@ -35,10 +35,10 @@ async def converse(state: TurnState) -> str:
 
         tools = await with_mcp_tools(state, tools)
     toolbox = Toolbox(state, tools)
-    notes: list[str] = []
-    system = await asyncio.to_thread(system_prompt, run, light=bool(asked.light_context), note=notes.append)
-    for note in notes:
-        state.note(note)
+    diagnostics: list[str] = []
+    system = await asyncio.to_thread(system_prompt, run, light=bool(asked.light_context), note=diagnostics.append)
+    for line in diagnostics:
+        state.note(line)
     system = joined(system, skills)
     await session.open(Request(system, [], toolbox.definitions, asked.thinking or defaults.thinking_default))
     session.add(

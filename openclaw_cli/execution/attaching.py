@@ -14,7 +14,7 @@ _CHUNK_BYTES = 1 << 20
 
 
 def copy_files(run: Run, named: Sequence[str]) -> tuple[Attachment, ...]:
-    """Reads the disk, so it belongs on a thread."""
+    """Copy each named file, or record why it cannot be attached. It reads the disk, so call it on a thread."""
     files: list[Attachment] = []
     for name in named:
         try:
@@ -43,7 +43,8 @@ def _copy(run: Run, name: str) -> Attachment:
         if not 0 < size <= MOST_BYTES:
             raise UserError(f"it has {size:,} bytes, and the limit is {MOST_BYTES:,}" if size else "it is empty")
         store.mkdir(mode=0o700, exist_ok=True)
-        with (store / (copy_id := new_id())).open("xb") as copy:
+        copy_id = new_id()
+        with (store / copy_id).open("xb") as copy:
             while chunk := file.read(min(_CHUNK_BYTES, size - copy.tell())):
                 copy.write(chunk)
             copy.flush()

@@ -84,5 +84,5 @@ def _shown(repository: Git, push: Push, summary: str) -> str:
 
 
 def _spelt_out(text: str) -> str:
-    """A character that would be invisible, or would steer a terminal, is shown as its escape."""
+    """Replace each character that would be invisible, or would steer a terminal, with its escape."""
     return "".join(each if each.isprintable() or each in "\n\t" else ascii(each)[1:-1] for each in text)

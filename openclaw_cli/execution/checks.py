@@ -31,7 +31,9 @@ _HIDDEN = (
 
 
 async def require_sandbox(run: Run, flag: str) -> None:
-    if run.spec.rights.sandbox != "none" and (problem := await asyncio.to_thread(sandbox.sandbox_problem)):
+    if run.spec.rights.sandbox == "none":
+        return
+    if problem := await asyncio.to_thread(sandbox.sandbox_problem):
         cause, _, remedy = problem.partition("\n")
         raise UserError(f"{flag} runs in the sandbox, so nothing ran. {cause}", remedy)
 
@@ -44,7 +46,8 @@ async def run_in_sandbox(run: Run, line: str) -> tuple[Command, ProcessResult]:
     before = await asyncio.to_thread(worktrees.changed_files, path) if path else set()
     argv, env = ["/bin/sh", "-c", line], environment.unconfined(secrets)
     async with contextlib.AsyncExitStack() as stack:
-        if (bounds := await asyncio.to_thread(run.bounds)).confined:
+        bounds = await asyncio.to_thread(run.bounds)
+        if bounds.confined:
             confined = await stack.enter_async_context(sandbox.confine(bounds, run.owner, argv, secrets))
             await asyncio.to_thread(link_into_home, confined.home, map(Path, run.spec.rights.allow_read))
             argv, env = confined.argv, confined.env

@@ -31,7 +31,10 @@ _ORDINARY = r"HOME|PATH|USER|LOGNAME|SHELL|PWD|TMPDIR|TZ|LANG|LC_\w+|XDG_\w+"
 
 
 def state_variable(settings: Settings) -> dict[str, str]:
-    """So that a child's own `openclaw` finds this store. With the default folders it would hide the config."""
+    """The variable by which a child's own `openclaw` finds this store.
+
+    It is left out with the default folders, where it would hide the config.
+    """
     state = str(settings.paths.state)
     return {"OPENCLAW_STATE_DIR": state} if os.path.dirname(settings.paths.config) == state else {}
 
@@ -66,18 +69,18 @@ async def run_command(run: Run, command: Command) -> Outcome:
 
 
 def _misses_relative_path(error: str | None) -> bool:
-    """People expect a job to run in the folder where they added it."""
+    """Whether the error is about a missing relative path. People expect a job to run where they added it."""
     return error is not None and "No such file or directory" in error and not re.search(r"""[\s'"‘]/""", error)
 
 
 def cut_warnings(result: ProcessResult, subject: str, remedy: str) -> tuple[RunWarning, ...]:
-    """Only stdout is a result. A long stderr is merely a noisy program."""
+    """A warning if stdout was cut. A long stderr gets none, since it is no result."""
     message = f"{subject} was over its limit, so {result.stdout_dropped:,} bytes of its middle were left out. {remedy}"
     return (RunWarning("output_cut", message),) if result.stdout_dropped else ()
 
 
 def shell_command(run: Run, line: str) -> Command:
-    """A gate, a set-up or a check. It has the payload's time limit and variables."""
+    """The command for a gate, a set-up or a check, with the payload's time limit and variables."""
     payload = run.spec.payload
     seconds = payload.timeout_seconds if isinstance(payload, AgentTurn | Command) else None
     own = payload if isinstance(payload, Command) else Command(())
@@ -137,7 +140,7 @@ async def start_command(run: Run, command: Command, folder: Path) -> ProcessResu
 
 
 def _with_path_first(argv: tuple[str, ...], path: str | None) -> tuple[str, ...]:
-    """A login shell's profile may replace PATH. What it adds stays, behind the job's own."""
+    """Keep the job's PATH first in a login shell, whose profile may replace it. What the profile adds stays."""
     match argv:
         case ("sh", "-lc", line, *rest) if path:
             own = shlex.quote(path)

@@ -26,7 +26,10 @@ _NOT_STARTED = 127
 async def run_attached(
     owner: Owner, argv: Sequence[str], log: Callable[[str], None], secrets: Sequence[str] = ()
 ) -> Outcome:
-    """Never raises, and always has an exit code. Call it on the main thread. The caller redacts the outcome."""
+    """Run a command on this terminal. Call it on the main thread.
+
+    It never raises, and the outcome always has an exit code. The caller redacts the outcome.
+    """
     shell = _JobControl()
     try:
         with shell.in_charge():
@@ -52,7 +55,7 @@ async def run_attached(
 
 
 class _JobControl:
-    """The child has a group of its own, so we do for it what a shell does for a job.
+    """Does for the child, which has a process group of its own, what a shell does for a job.
 
     It is given the terminal only once it asks, so that a pager further down the pipeline keeps it otherwise.
     """
@@ -103,7 +106,7 @@ class _JobControl:
             signal_group(self._leader, number)
 
     def _interrupt(self) -> None:
-        """The child may clean up for a moment; a second Ctrl-C does not wait."""
+        """Pass on Ctrl-C, and give the child a moment to clean up. A second Ctrl-C does not wait."""
         self._signal(signal.SIGINT)
         self._loop.call_later(0 if self.interrupted else TERM_GRACE_SECONDS, lambda: self._task and self._task.cancel())
         self.interrupted = True
@@ -113,7 +116,7 @@ class _JobControl:
         self._stop_too()
 
     def _look(self) -> None:
-        """A child that has stopped either wants the terminal or, if it had it, got a Ctrl-Z."""
+        """Handle a child that has stopped. It either wants the terminal or, if it had it, got a Ctrl-Z."""
         if not (self._leader and self._terminal):
             return
         import psutil
@@ -126,7 +129,7 @@ class _JobControl:
                     self._stop_too()
 
     def _stop_too(self) -> None:
-        """Returns when the person's shell lets us go on."""
+        """Suspend this process as well, and resume the child once the person's shell resumes us."""
         self._move_terminal(self._leader, os.getpgrp())
         before = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
         os.killpg(0, signal.SIGTSTP)

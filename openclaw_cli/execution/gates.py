@@ -29,8 +29,10 @@ async def behind_gates(run: Run, work: Work) -> Outcome:
 
 async def pass_gates(run: Run) -> Outcome:
     """Ask the gates. The outcome is a success if the run may go ahead, and its summary is what --when printed."""
-    if run.spec.stages.until and (answer := await _ask_until(run, run.spec.stages.until)).status != "succeeded":
-        return answer
+    if run.spec.stages.until:
+        answer = await _ask_until(run, run.spec.stages.until)
+        if answer.status != "succeeded":
+            return answer
     if not run.spec.stages.when or run.spec.input.gate == "passed":
         return Outcome("succeeded")
     gate, result = await _ask(run, run.spec.stages.when)

@@ -16,7 +16,7 @@ _MAX_BYTES = 16 * 1024
 async def run_hook(
     owner: Owner, handler: str, event_json: str, hook_chain: str, timeout_seconds: int, settings: Settings
 ) -> str | None:
-    """What went wrong, if anything. A cancel ends the handler's group and is raised."""
+    """Run a handler, and return what went wrong, if anything. A cancel ends the handler's group and is raised."""
     env = {**owner.environment, **state_variable(settings), "OPENCLAW_HOOK_CHAIN": hook_chain}
     try:
         result = await run_process(

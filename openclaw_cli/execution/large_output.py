@@ -8,7 +8,7 @@ from openclaw_cli.host.process.output import Output
 
 
 async def off_the_loop(pieces: Iterator[str]) -> AsyncIterator[str]:
-    """Each piece is made in a thread. A regular expression holds the interpreter's lock, so pieces must be small."""
+    """Yield the pieces, each made on a thread. They must be small, since a regular expression holds the GIL."""
     while (piece := await asyncio.to_thread(next, pieces, None)) is not None:
         yield piece
 
@@ -31,7 +31,7 @@ def stdout_pieces(stdout: Output, clean: Callable[[str], str]) -> Iterator[str]:
 
 
 def _stripped(pieces: Iterable[str], blanks: str | None = None, *, begun: bool = False) -> Iterator[str]:
-    """Without the white space at the end of the whole, and at its start unless it has `begun`."""
+    """Strip white space from the end of the whole text, and from its start unless it has `begun`."""
     held: list[str] = []
     for each in pieces:
         piece = each if begun else each.lstrip()

@@ -14,7 +14,7 @@ from openclaw_cli.execution.attaching import copy_files
 
 
 async def make_call(run: Run, call: McpCall) -> Outcome:
-    """The summary is never empty, since whoever approved the call is waiting to hear of it."""
+    """Make an approved call. The summary is never empty, since whoever approved it is waiting to hear of it."""
     connection = Connection.for_run(run, call.server)
     try:
         try:

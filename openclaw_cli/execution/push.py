@@ -38,7 +38,8 @@ async def push_and_propose(run: Run, push: Push) -> Outcome:
 
 def _refuse_if_stale(push: Push) -> None:
     root = Path(push.repository)
-    if (url := remote.push_url(root, push.remote)) != push.url:
+    url = remote.push_url(root, push.remote)
+    if url != push.url:
         raise UserError(f"The remote {push.remote} is now {url}, and {push.url} was approved.", "Run the job again.")
     if branches.is_superseded(root, push.series, push.branch, push.commit):
         raise UserError(f"A later run has replaced this commit on {push.branch}.", "Approve that one.")
@@ -63,7 +64,7 @@ async def _push(run: Run, push: Push) -> bool:
 
 
 def name_for_gh(url: str) -> str | None:
-    """HOST/OWNER/REPO. A host with no dot is taken for an alias of ssh's, which gh could not reach by that name."""
+    """A remote's URL as HOST/OWNER/REPO. None if the host has no dot, since gh cannot reach an alias of ssh's."""
     host, path = host_and_path(url) or ("", "")
     return f"{host}/{path}" if "." in host and path.count("/") == 1 else None
 

@@ -75,7 +75,7 @@ def _not_made(run: Run, error: UserError) -> Outcome:
 
 @contextlib.asynccontextmanager
 async def _setup_lock(path: Path) -> AsyncIterator[None]:
-    """A run that shares the worktree waits here, or it would take a set-up under way for one that was killed."""
+    """Hold the worktree's set-up lock. Without it, another run would take a set-up under way for a killed one."""
     file = worktrees.setup_lock_file(path)
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     while True:
@@ -111,7 +111,8 @@ async def _fetch_base(run: Run, path: Path) -> Outcome | None:
 
 
 async def _set_up(run: Run, path: Path) -> Outcome:
-    if not (line := run.spec.place.setup):
+    line = run.spec.place.setup
+    if not line:
         return Outcome("succeeded")
     if await asyncio.to_thread(worktrees.is_usable, path):
         if await asyncio.to_thread(worktrees.setup_of, path) == line:

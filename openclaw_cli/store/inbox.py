@@ -1,7 +1,7 @@
 """Results, alerts and drafts that wait for a person."""
 
 from functools import cache
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 import msgspec
 
@@ -79,8 +79,20 @@ def _action_decoder() -> "msgspec.json.Decoder[Action]":
     return msgspec.json.Decoder(Action)
 
 
+class ItemChanges(TypedDict, total=False):
+    job_id: str
+    task_id: str
+    worktree: str
+    decision: Literal["approved", "rejected", "withdrawn"]
+    read: bool
+    pinned: bool
+    archived_at: int | None
+    unsent: str | None
+
+
 _rows = Rows("inbox", Item)
-get, update = _rows.get, _rows.update
+get = _rows.get
+update = _rows.updater(ItemChanges)
 
 _WAITING = "INDEXED BY inbox_waiting WHERE archived_at IS NULL AND kind = 'approval'"
 

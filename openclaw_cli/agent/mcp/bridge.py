@@ -99,7 +99,8 @@ class Bridge:
                 description = clip(self._clean(tool.description or tool.title or ""), _DESCRIPTION_CHARS)
                 read_only = bool(tool.annotations and tool.annotations.read_only_hint)
                 self._tools[tool.name] = RemoteTool(tool.name, description, self._masked(tool.input_schema), read_only)
-            if not (cursor := page.next_cursor):
+            cursor = page.next_cursor
+            if not cursor:
                 answer = Answer(tools=tuple(self._tools.values()), excluded=tuple(excluded))
                 if len(msgspec.json.encode(answer)) > MAX_LIST_BYTES:
                     raise UserError(f"Its tool list is over {MAX_LIST_BYTES >> 20} MiB.", "Narrow it with toolFilter.")
@@ -107,7 +108,7 @@ class Bridge:
         raise UserError(f"Its tool list had not ended after {MAX_PAGES} pages.")
 
     def _masked(self, value: Any) -> Any:
-        """A schema may give a secret as a default."""
+        """Mask the secrets in a schema, which may give one as a default."""
         if isinstance(value, dict):
             return {key: self._masked(each) for key, each in value.items()}
         if isinstance(value, list):
@@ -115,7 +116,7 @@ class Bridge:
         return redact(value, self._opening.secrets) if isinstance(value, str) else value
 
     def _check(self, call: Call) -> Answer:
-        """Nobody should be asked to approve a call that the server would turn down."""
+        """Check a call's arguments against its schema, so that nobody approves a call that the server would refuse."""
         # A schema that cannot be read is left to the server. The empty registry fetches no $ref.
         with contextlib.suppress(Exception):
             schema = self._tools[call.tool].schema
@@ -140,7 +141,8 @@ class Bridge:
 async def main() -> None:
     requests = asyncio.StreamReader(_REQUEST_BYTES)
     await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(requests), sys.stdin)
-    if not (first := await requests.readline()):
+    first = await requests.readline()
+    if not first:
         return
     bridge = Bridge(msgspec.json.decode(first, type=Open))
     async for line in requests:

@@ -32,7 +32,7 @@ def check_variables(name: str, server: McpServer) -> None:
 
 
 class Connection:
-    """After a fault the server is gone, and the next call starts it again. No call is ever sent twice."""
+    """A connection to one server. After a fault the next call starts it again, and no call is ever sent twice."""
 
     def __init__(self, settings: Settings, owner: Owner, name: str, media_folder: Path | None) -> None:
         self.name = name

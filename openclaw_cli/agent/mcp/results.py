@@ -17,7 +17,7 @@ _ENDINGS = {"audio/wav": ".wav", "audio/mp3": ".mp3", "audio/ogg": ".ogg", "imag
 
 
 def as_text(result: types.CallToolResult, folder: str | None) -> tuple[str, tuple[str, ...]]:
-    """Also the files that were saved, relative to the folder."""
+    """A tool's result as text, and the files that its binary parts were saved as, relative to the folder."""
     saved: list[str] = []
     parts = [_part(each, folder, saved) for each in result.content[:_MOST_PARTS]]
     if len(result.content) > _MOST_PARTS:
@@ -41,7 +41,7 @@ def _part(part: types.ContentBlock, folder: str | None, saved: list[str]) -> str
 
 
 def _save(encoded: str, media_type: str, folder: str | None, saved: list[str]) -> str:
-    """The name is ours, and no link is followed, since a model can write in that folder."""
+    """Save a binary part under a random name, and describe it. No link is followed, since a model can write there."""
     if folder is None:
         return f"[{media_type}: not saved, as this run cannot write files]"
     kind = media_type.partition(";")[0].strip().lower()

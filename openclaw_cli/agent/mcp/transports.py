@@ -43,7 +43,7 @@ class Watch:
         self.refusal = ""  # the HTTP status of the latest POST, if that failed
 
     def count(self, size: int, lines: int = 0) -> bool:
-        """Whether the server is still within its limits."""
+        """Count received bytes and lines. Returns whether the server is still within its limits."""
         self._bytes += size
         self._lines += lines
         if self._bytes > MAX_BYTES:
@@ -54,7 +54,9 @@ class Watch:
 
 
 async def _start(server: McpServer) -> asyncio.subprocess.Process:
-    """It stays in the bridge's process group, which the janitor knows. The SDK would give it a session of its own.
+    """Start a stdio server.
+
+    It stays in the bridge's process group, which the janitor knows. The SDK would give it a session of its own.
 
     It never runs in the run's folder by default, where a model could leave a module or an .npmrc for it to load.
     """
@@ -65,7 +67,8 @@ async def _start(server: McpServer) -> asyncio.subprocess.Process:
             program, *server.args, env=env, cwd=folder, stdin=pipe, stdout=pipe, stderr=pipe, limit=MAX_BYTES
         )
     except (OSError, ValueError) as error:
-        if " " in program and shutil.which(first := program.split()[0]):
+        first = program.split()[0] if " " in program else None
+        if first and shutil.which(first):
             raise UserError(
                 f"command is the program alone. Make it {shlex.quote(first)}, and put the rest in args."
             ) from None
@@ -123,7 +126,7 @@ async def over_stdio(server: McpServer, watch: Watch) -> AsyncIterator[Any]:
 
 
 async def _end(child: asyncio.subprocess.Process, stdin: asyncio.StreamWriter) -> None:
-    """Also ends what has left the process group, as a browser does."""
+    """End a stdio server and all its descendants, even one that has left the process group, as a browser does."""
     family = psutil.Process().children(recursive=True)
     stdin.close()
     try:

@@ -56,7 +56,7 @@ def allowed_argv(command: str, allow: Sequence[str]) -> list[str] | None:
 
 
 def allow_list(run: Run) -> tuple[str, ...]:
-    """The allowlist is the user's config, so it must not undo what an administrator forbids."""
+    """The prefixes in tools.exec.allow, or none if the managed policy forbids leaving the sandbox."""
     try:
         run.settings.policy.check_rights(Rights("none"))
     except UserError:
@@ -72,11 +72,12 @@ def allow_list_rule(allow: Sequence[str]) -> str:
 def _allowed_within(command: str, allow: Sequence[str]) -> list[str]:
     """The allowed prefixes that start one of the commands in this line of shell."""
     parts = [part.split() for part in re.split(r"[;&|(`\n]", command)]
-    return [each for each in allow if (words := each.split()) and any(part[: len(words)] == words for part in parts)]
+    prefixes = ((each, each.split()) for each in allow)
+    return [each for each, words in prefixes if words and any(part[: len(words)] == words for part in parts)]
 
 
 class CommandFailed(UserError):
-    """The model gets the whole `output`. The cause and the remedy are for the run's owner."""
+    """A command failed. The model gets the whole `output`, and the run's owner the cause and the remedy."""
 
     def __init__(self, output: str, cause: str, remedy: str) -> None:
         super().__init__(cause, remedy)
@@ -84,7 +85,7 @@ class CommandFailed(UserError):
 
 
 class CommandRefused(CommandFailed):
-    """It needed a right that the run lacks, so no other call makes up for it."""
+    """A command needed a right that the run lacks, so no other call makes up for its failure."""
 
 
 def network_error(command: str, exit_code: int, stdout: str, stderr: str) -> str | None:
@@ -105,11 +106,12 @@ class Commands:
         self._sandbox_works = False
 
     async def run(self, bounds: Bounds, command: str) -> str:
-        """What to tell the model."""
+        """Run one command of the model's, and return what to tell the model."""
         if not command.strip() or "\0" in command or len(command.encode()) > MAX_COMMAND_BYTES:
             raise UserError(f"A command is 1 to {MAX_COMMAND_BYTES:,} bytes, none of them NUL.")
         settings = self._run.settings
-        if (argv := allowed_argv(command, settings.config.tools.exec.allow)) and self._may_leave_the_sandbox():
+        argv = allowed_argv(command, settings.config.tools.exec.allow)
+        if argv and self._may_leave_the_sandbox():
             return await self._run_allowed(bounds, argv)
         argv = [shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh", "-c", command]
         if not bounds.confined:
@@ -127,9 +129,9 @@ class Commands:
             # A pipeline has the exit code of its last command, which hides that the first one failed.
             cause = result.stderr.strip().rpartition("\n")[2]
             raise CommandFailed(f"{result.stderr.rstrip()}\n{rule}", cause, f"tools.exec.allow applies {_ALLOW_RULE}.")
-        if not (rule or bounds.network) and (
-            said := network_error(command, result.exit_code or 0, result.stdout, result.stderr)
-        ):
+        may_lack_network = not (rule or bounds.network)
+        said = network_error(command, result.exit_code or 0, result.stdout, result.stderr) if may_lack_network else None
+        if said:
             raise CommandRefused(
                 _output(result, confined.warnings, _NO_NETWORK),
                 f"The sandbox has no network ({one_line(said)}).",
@@ -138,13 +140,13 @@ class Commands:
         return _report(result, confined.warnings, self._limits(bounds), rule)
 
     def _named_by_user(self) -> list[Path]:
-        """The paths in sight that a prompt may call by their names with ~. A worktree is not the project so named."""
+        """The granted paths that a prompt may name with ~. The project is left out when the run has a worktree."""
         spec = self._run.spec
         project = [spec.place.project] if spec.place.project and not spec.place.worktree else []
         return [Path(each) for each in (*spec.rights.allow_read, *project)]
 
     def _limits(self, bounds: Bounds) -> str:
-        """For the run's owner, since a failure does not say which limit, if any, was its cause."""
+        """Describe the sandbox's limits to the run's owner, since a failure does not say which, if any, caused it."""
         files = "Commands run in the sandbox, which hides other folders (see --allow-read, or rights.allowRead)"
         if bounds.network:
             return f"{files}."
@@ -159,7 +161,9 @@ class Commands:
         return True
 
     async def _require_sandbox(self) -> None:
-        if not self._sandbox_works and (problem := await asyncio.to_thread(sandbox.sandbox_problem)):
+        if self._sandbox_works:
+            return
+        if problem := await asyncio.to_thread(sandbox.sandbox_problem):
             allow = ", ".join(self._run.settings.config.tools.exec.allow)
             cause, _, remedy = problem.partition("\n")
             raise Refused(

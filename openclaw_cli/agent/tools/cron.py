@@ -58,7 +58,8 @@ async def _handle(box: Toolbox, given: dict[str, Any]) -> str:
         return await on_host(ManageJobs)(box, given)
     state, recall = box.state, box.run.spec.input.recall
     assert recall
-    if (needed := "text" if given["action"] == "note" else "in") not in given:
+    needed = "text" if given["action"] == "note" else "in"
+    if needed not in given:
         raise UserError(f"{given['action']} needs the argument {needed}.")
     # Models often give both arguments in one call.
     said = [_note(state, recall, given["text"])] if given.get("text") or needed == "text" else []
@@ -69,8 +70,9 @@ async def _handle(box: Toolbox, given: dict[str, Any]) -> str:
 
 def _note(state: TurnState, recall: Recall, written: str) -> str:
     state.warnings = [each for each in state.warnings if each.code != "notes_not_saved"]
+    text = sanitize(written, state.run.settings)
     try:
-        check_notes(text := sanitize(written, state.run.settings))
+        check_notes(text)
     except UserError as error:
         state.warn("notes_not_saved", f"{error.cause} They were not saved, so the next run may repeat this one.")
         raise
@@ -84,6 +86,7 @@ def _next_check(state: TurnState, recall: Recall, written: str) -> str:
     state.carryover = replace(state.carryover or Carryover(recall.revision), next_check_ms=asked)
     delay = format_duration(within(recall.pacing, asked))
     if recall.is_manual:
-        state.note(said := f"next_check ({delay}) has no effect, since this run was started by hand.")
+        said = f"next_check ({delay}) has no effect, since this run was started by hand."
+        state.note(said)
         return said
     return f"The next run is {delay} after this one succeeds."

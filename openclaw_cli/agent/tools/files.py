@@ -18,8 +18,10 @@ PAGE_CHARS = 19_000
 def read(bounds: Bounds, path: str, offset: int, redact: Callable[[str], str]) -> str:
     with _located(bounds, path, writing=False) as (folder, name):
         text = decode_text(_load(folder, name, path), path, MAX_FILE_BYTES)
-    if name.lower() == "skill.md" and (skill := _resolved(bounds, path).parent) in bounds.folders:
-        text = text.replace("{baseDir}", str(skill))
+    if name.lower() == "skill.md":
+        skill = _resolved(bounds, path).parent
+        if skill in bounds.folders:
+            text = text.replace("{baseDir}", str(skill))
     text = redact(text)
     first = max(offset, 1)
     lines = text.count("\n") + (not text.endswith("\n"))
@@ -43,7 +45,7 @@ def write(bounds: Bounds, path: str, content: str) -> str:
 
 
 def edit(bounds: Bounds, path: str, old_text: str, new_text: str) -> str:
-    """Works on bytes, so that the file keeps its BOM and line ends."""
+    """Replace text that occurs exactly once in a file. It works on bytes, so the file keeps its BOM and line ends."""
     if not old_text:
         raise UserError("oldText is empty.", "Give the text to replace, or use write.")
     old, new = old_text.encode(), new_text.encode()
@@ -53,7 +55,8 @@ def edit(bounds: Bounds, path: str, old_text: str, new_text: str) -> str:
         with_crlf = [text.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") for text in (old, new)]
         if b"\r\n" in data and with_crlf[0] in data:
             old, new = with_crlf
-        if (count := data.count(old)) != 1:
+        count = data.count(old)
+        if count != 1:
             remedy = "Quote more of the text around it." if count else "Read the file and quote it exactly."
             raise UserError(f"oldText occurs {count} times in {path}.", remedy)
         _store(folder, name, path, data.replace(old, new))

@@ -21,7 +21,10 @@ def link_into_home(home: Path, granted: Iterable[Path]) -> None:
 
 
 def _link(place: Path, path: Path, *, hidden_too: bool = True) -> None:
-    """A grant of the whole home folder leaves out its hidden entries, so that ~/.cache stays writable."""
+    """Link `place` to `path`. If `place` is already a folder, link each entry of `path` inside it.
+
+    A grant of the whole home folder leaves out its hidden entries, so that ~/.cache stays writable.
+    """
     if not os.path.lexists(place):
         place.parent.mkdir(parents=True, exist_ok=True)
         place.symlink_to(path)

@@ -19,7 +19,10 @@ MAX_TOOLS = 128  # OpenAI's limit for one request
 
 
 async def with_mcp_tools(state: TurnState, built_in: Sequence[Tool]) -> list[Tool]:
-    """Starts the servers side by side, and raises if one cannot be used. They end with the turn."""
+    """Start the run's MCP servers side by side, and add their tools to the built-in ones.
+
+    Raises if a server cannot be used. The servers end with the turn.
+    """
     run, patterns = state.run, state.turn.tools_allow
     connections = [Connection.for_run(run, name) for name in servers_named(run.spec.rights.mcp, patterns)]
     state.cleanup.push_async_callback(_close, connections)
@@ -51,7 +54,8 @@ async def _close(connections: list[Connection]) -> None:
 
 
 def _tool(connection: Connection, remote: RemoteTool) -> Tool:
-    name, unasked = tool_name(connection.name, remote.name), remote.read_only or connection.server.allows(remote.name)
+    name = tool_name(connection.name, remote.name)
+    needs_no_approval = remote.read_only or connection.server.allows(remote.name)
 
     async def call(_box: Toolbox, given: dict[str, Any]) -> str:
         answer = await connection.call(Call(remote.name, given))
@@ -61,11 +65,14 @@ def _tool(connection: Connection, remote: RemoteTool) -> Tool:
         return said
 
     async def hold(box: Toolbox, given: dict[str, Any]) -> str:
-        if (checked := await connection.call(Call(remote.name, given, check_only=True))).is_error:
+        checked = await connection.call(Call(remote.name, given, check_only=True))
+        if checked.is_error:
             raise UserError(f"The arguments do not fit the schema of {name}. {checked.text}")
         return await box.run.host.act(McpCall(connection.name, remote.name, given))
 
-    description = remote.description if unasked else f"{remote.description} (Runs once the user approves.)".lstrip()
+    description = (
+        remote.description if needs_no_approval else f"{remote.description} (Runs once the user approves.)".lstrip()
+    )
     # Providers refuse an object's schema that has no properties.
     schema = {"type": "object", "properties": {}, **remote.schema}
-    return Tool(name, description, {}, call if unasked else hold, schema=schema)
+    return Tool(name, description, {}, call if needs_no_approval else hold, schema=schema)

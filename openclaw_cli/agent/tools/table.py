@@ -69,6 +69,7 @@ def tools_for(spec: RunSpec) -> list[Tool]:
     tools = _table(spec)
     # The names are repeated in the domain so that checking a job's --tools loads no handler.
     assert tuple(tool.name for tool in tools) == TOOLS
-    if isinstance(spec.payload, AgentTurn) and (named := spec.payload.tools_allow) is not None and "*" not in named:
+    named = spec.payload.tools_allow if isinstance(spec.payload, AgentTurn) else None
+    if named is not None and "*" not in named:
         tools = [tool for tool in tools if tool.name in named]
     return [tool for tool in tools if tool.offered and (tool.on_worker or not spec.place.queue)]

@@ -49,7 +49,7 @@ class Tool(msgspec.Struct, frozen=True):
 
 
 def on_host(action: type[Action]) -> Handler:
-    """For a tool that needs the store."""
+    """Make the handler of a tool that needs the store. It passes the call to the run's host as an action."""
 
     async def handler(box: "Toolbox", given: dict[str, Any]) -> str:
         return await box.run.host.act(msgspec.convert(given, action))
@@ -68,7 +68,10 @@ class Toolbox:
         self._bounds: Bounds | None = None
 
     async def call(self, call: ToolCall) -> Message:
-        """Every failure is a result that the model can act on. Only cancellation is raised."""
+        """Run a tool call.
+
+        Every failure becomes a result that the model can act on, and only cancellation is raised.
+        """
         tally, name, failed = self.state.tools, one_line(self._shown(call.name), 60), True
         try:
             carryover = self.state.carryover
@@ -97,12 +100,14 @@ class Toolbox:
         return sanitize(text, self.run.settings)
 
     async def _dispatch(self, call: ToolCall) -> str:
-        if not (tool := self._tools.get(call.name)):
+        tool = self._tools.get(call.name)
+        if not tool:
             names = ", ".join(self._tools) or "none"
             cause, remedy = f"This run has no tool named {one_line(call.name, 60)!r}.", f"It has: {names}."
             if call.name in TOOLS:
                 raise Refused(cause, remedy, lift=self._how_to_offer(call.name))
-            if (server := server_of(call.name)) in self.run.settings.config.mcp.servers:
+            server = server_of(call.name)
+            if server in self.run.settings.config.mcp.servers:
                 if server and server not in self.run.spec.rights.mcp:
                     raise Refused(cause, remedy, lift=self.run.settings.how_to_grant(self.run.spec, "mcp", server))
                 raise Refused(cause, remedy, lift=f"See the job's --tools, and: openclaw mcp test {server}")
@@ -132,7 +137,7 @@ class Toolbox:
         return await asyncio.to_thread(work, await self._find_bounds(), *args, **kwargs)
 
     async def _find_bounds(self) -> Bounds:
-        """Worked out once, before the model has touched anything."""
+        """The run's bounds. They are worked out once, before the model has touched anything."""
         if not self._bounds:
             self._bounds = await asyncio.to_thread(self.run.bounds)
         return self._bounds
@@ -165,7 +170,8 @@ def _arguments(tool: ToolDefinition, written: str, withheld: Sequence[str]) -> d
             given[key] = str(value)
         elif not isinstance(value, str):
             raise UserError(f"{key} must be a string.", usage)
-        if (choices := fields[key].get("enum")) and value not in choices:
+        choices = fields[key].get("enum")
+        if choices and value not in choices:
             cause = f"In this run {key} must be one of: {', '.join(choices)}."
             raise Refused(cause, lift=f"Do the {value} yourself.") if value in withheld else UserError(cause)
     if missing := [key for key in tool.parameters["required"] if key not in given]:

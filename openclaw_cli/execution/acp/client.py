@@ -28,7 +28,10 @@ _OPEN_CALLS = 1000
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
-    """The SDK logs a traceback for a notification that it does not know, though the protocol says to ignore those."""
+    """Whether a log record of the SDK's is worth keeping.
+
+    The SDK logs a traceback for a notification that it does not know, though the protocol says to ignore those.
+    """
     return not (record.exc_info and isinstance(record.exc_info[1], acp.RequestError | ValidationError))
 
 
@@ -36,7 +39,9 @@ logging.getLogger("acp.connection").addFilter(_is_our_fault)
 
 
 def counted(usage: schema.Usage) -> Usage:
-    """Agents differ in whether the input includes cached tokens, and the output thoughts. The total tells which.
+    """Convert an agent's usage to ours.
+
+    Agents differ in whether the input includes cached tokens, and the output thoughts. The total tells which.
 
     A count that is left out is the rest of the total. With neither, the total is taken as input, which most of it is.
     """
@@ -173,7 +178,7 @@ class Conversation:
         return reply
 
     def _read_usage(self, event: StreamEvent) -> None:
-        """Agents give a turn's tokens in the answer to the prompt, in a field that the SDK's type leaves out."""
+        """Take a turn's tokens from the raw answer to the prompt, since the SDK's type leaves that field out."""
         result = event.message.get("result")
         if isinstance(result, dict) and "stopReason" in result:
             with contextlib.suppress(ValidationError):
@@ -222,7 +227,7 @@ class Conversation:
                 self._tally(request, update)
 
     def _tally(self, request: ToolRequest, ended: schema.ToolCallStart | schema.ToolCallProgress) -> None:
-        """The protocol has no field for a command's exit code, but some agents give one in the raw output."""
+        """Count an ended tool call as a success or a failure. Some agents give its exit code in the raw output."""
         raw = ended.raw_output if isinstance(ended.raw_output, dict) else {}
         code, stderr = raw.get("exit_code", raw.get("exitCode")), str(raw.get("stderr") or "")
         if ended.status == "completed" or (code == 1 and not command_failed(code, stderr)):
@@ -234,7 +239,10 @@ class Conversation:
         self._state.tools.failed(self._quote(request.title), self._quote(said) or "The agent gave no cause")
 
     def _hear(self, text: str) -> None:
-        """The reply is the last thing said. What led up to a tool call goes to the log."""
+        """Add streamed text to the reply.
+
+        The reply is the last thing said, so text before a tool call goes to the log.
+        """
         self._was_stopped &= not text.strip()
         if self._reply_is_over and text.strip():
             if self._reply.tell():
@@ -246,7 +254,10 @@ class Conversation:
             self._reply.write(text)
 
     async def _count_cost(self, thread: str, total: float) -> None:
-        """An agent reports the total of all the thread's turns. One that falls has been counted from zero again."""
+        """Charge the turn for the rise in its thread's cost.
+
+        An agent reports the total of all the thread's turns. One that falls has been counted from zero again.
+        """
         if not self._prompted:
             self._thread_cost = max(total, self._thread_cost)
         if thread != self._prompted or total < 0:
@@ -260,7 +271,7 @@ class Conversation:
             self._halt(stop)
 
     def _request(self, call: schema.ToolCallStart | schema.ToolCallUpdate | schema.ToolCallProgress) -> ToolRequest:
-        """An update carries only what changed, so a request may name no more than the call's id."""
+        """Merge an update into what is known of its tool call. An update may hold no more than the call's id."""
         known = self._requests.pop(call.tool_call_id, ToolRequest())
         diffs = (each for each in call.content or () if isinstance(each, schema.FileEditToolCallContent))
         paths = [*(each.path for each in call.locations or ()), *(each.path for each in diffs)]

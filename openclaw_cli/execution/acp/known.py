@@ -8,7 +8,10 @@ from typing import Any, NamedTuple
 
 
 class Known(NamedTuple):
-    """Only what is listed is in sight, so a place for hooks that a new release adds cannot be written either."""
+    """The files and settings of one agent.
+
+    Only what is listed is in sight, so a place for hooks that a new release adds cannot be written either.
+    """
 
     settings: tuple[str, ...] = ()  # these can start programs, so no change to them is kept
     login: tuple[str, ...] = ()  # writable, since a token that is refreshed replaces the old one
@@ -58,7 +61,7 @@ _LONGEST_PROJECT = 200  # Claude shortens a longer name with a hash of its own
 
 
 def recognise(command: tuple[str, ...]) -> str | None:
-    """By the name of its program or, after npx or node, of its package."""
+    """Which known agent a command starts, judged by its program's name or, after npx or node, its package's."""
     starts_another = os.path.basename(command[0]) in _RUNNERS
     for word in command if starts_another else command[:1]:
         name = word.rpartition("node_modules/")[2] if "node_modules/" in word else os.path.basename(word)
@@ -68,7 +71,10 @@ def recognise(command: tuple[str, ...]) -> str | None:
 
 
 def for_project(entry: str, workdir: Path) -> str | None:
-    """One project's folder only, since the others hold the user's own conversations and the agent's notes."""
+    """Fill in the project in a path of sessions, or return None if the project's name is too long.
+
+    Only that project's folder is shared, since the others hold the user's own conversations and the agent's notes.
+    """
     # JavaScript counts a character beyond U+FFFF as two.
     project = re.sub(r"[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", str(workdir))
     return None if "{" in entry and len(project) > _LONGEST_PROJECT else entry.format(project=project)

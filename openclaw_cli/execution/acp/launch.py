@@ -44,7 +44,7 @@ class Launch(NamedTuple):
 
 
 class _Home(NamedTuple):
-    """Each is by its path in the sandbox's home folder, and gives the user's own file or folder."""
+    """The agent's files. Each maps a path in the sandbox's home folder to the user's own file or folder."""
 
     settings: dict[str, Path]
     login: dict[str, Path]
@@ -53,7 +53,7 @@ class _Home(NamedTuple):
 
 @contextlib.asynccontextmanager
 async def launch(state: TurnState, name: str, agent: AcpAgent) -> AsyncIterator[Launch]:
-    """The agent must have ended before the block is left."""
+    """Prepare the command line and the sandbox for an agent, which must have ended before the block is left."""
     run, rights = state.run, state.run.spec.rights
     check_agent(run.settings.policy, name, agent, rights)
     own = inherited_environment() | dict(run.variables) | agent.env
@@ -88,7 +88,8 @@ async def launch(state: TurnState, name: str, agent: AcpAgent) -> AsyncIterator[
 
 def _find_home(known: Known, agent: AcpAgent, env: dict[str, str], bounds: Bounds) -> _Home:
     def existing(entries: tuple[str, ...]) -> dict[str, Path]:
-        return {entry: path for entry in entries if (path := located(entry, known, env)).exists()}
+        paths = {entry: located(entry, known, env) for entry in entries}
+        return {entry: path for entry, path in paths.items() if path.exists()}
 
     sessions = (for_project(entry, bounds.workdir) for entry in known.sessions)
     state = {entry: located(entry, known, env) for entry in sessions if entry}
@@ -101,7 +102,8 @@ def _find_home(known: Known, agent: AcpAgent, env: dict[str, str], bounds: Bound
 
 def _widen(bounds: Bounds, agent: AcpAgent, env: dict[str, str], home: _Home) -> None:
     named, search_path = agent.command[0], env.get("PATH", os.defpath)
-    if not (program := shutil.which(str(bounds.workdir / named) if os.sep in named else named, path=search_path)):
+    program = shutil.which(str(bounds.workdir / named) if os.sep in named else named, path=search_path)
+    if not program:
         raise start_failure(named, bounds.workdir, FileNotFoundError(2, os.strerror(2), named))
 
     def is_untrusted(file: Path) -> bool:
@@ -115,13 +117,14 @@ def _widen(bounds: Bounds, agent: AcpAgent, env: dict[str, str], home: _Home) ->
 
 
 def _furnish(folder: Path, home: _Home, bounds: Bounds) -> None:
-    """Files of settings are copied, since agents rewrite them as they start. The rest is linked."""
+    """Fill the sandbox's home folder. Settings files are copied, since agents rewrite them. The rest is linked."""
     entries = {**home.settings, **home.login, **home.state}
     for entry, path in entries.items():
         is_granted = path in bounds.kept or path in bounds.readable
         if not is_granted or os.path.isabs(entry) or any(str(outer) in entries for outer in Path(entry).parents):
             continue
-        (place := folder / entry).parent.mkdir(parents=True, exist_ok=True)
+        place = folder / entry
+        place.parent.mkdir(parents=True, exist_ok=True)
         if place.is_dir():  # made for the sandbox's own files, which give way
             shutil.rmtree(place)
         if path in bounds.kept or not path.is_file():
@@ -133,14 +136,19 @@ def _furnish(folder: Path, home: _Home, bounds: Bounds) -> None:
 
 
 def _keep_login(folder: Path, home: _Home) -> list[str]:
-    """An agent that saves its login by renaming a new file has replaced our link, and not the user's file."""
+    """Copy a refreshed login back to the user's file, and return any warnings.
+
+    An agent that saves its login by renaming a new file has replaced our link, and not the user's file.
+    """
     warnings = []
     for entry, path in home.login.items():
-        if (place := folder / entry).is_symlink() or not place.exists():
+        place = folder / entry
+        if place.is_symlink() or not place.exists():
             continue
         try:
             with open_parent(place) as parent, open_regular(place.name, parent) as file:
-                if len(login := file.read(_LOGIN_MAX_BYTES + 1)) > _LOGIN_MAX_BYTES:
+                login = file.read(_LOGIN_MAX_BYTES + 1)
+                if len(login) > _LOGIN_MAX_BYTES:
                     raise UserError("it is too large.")
             path.write_bytes(login)
         except (OSError, UserError) as error:

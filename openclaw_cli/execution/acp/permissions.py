@@ -67,9 +67,10 @@ class Permissions:
             return str(error)
 
     def _command_objection(self, command: Any) -> str | None:
-        """No sandbox starts here, so the rule for our own commands in that case applies."""
+        """Why a command is refused where no sandbox starts. The rule is the same as for our own exec tool."""
         line = shlex.join(map(str, command)) if isinstance(command, list) else command
-        if not (argv := isinstance(line, str) and allowed_argv(line, self._allowed_commands)):
+        argv = allowed_argv(line, self._allowed_commands) if isinstance(line, str) else None
+        if not argv:
             return "Its commands cannot be sandboxed: list them in tools.exec.allow, or use --sandbox none."
         self._policy.check_rights(Rights("none"))
         named = os.path.expanduser(argv[0])
@@ -79,7 +80,7 @@ class Permissions:
         return None
 
     def _file_objection(self, request: ToolRequest) -> str | None:
-        """The sandbox would stop these too, but a refusal tells the job's owner which right is missing."""
+        """Why a file request is refused. The sandbox would stop it too, but a refusal names the missing right."""
         writing = request.kind not in ("read", "search")
         targets = [Path(os.path.realpath(self._bounds.workdir / os.path.expanduser(path))) for path in request.paths]
         if self._sandboxed and all(self._is_its_own(target, writing) for target in targets):

@@ -39,15 +39,16 @@ async def converse_over_acp(state: TurnState, name: str) -> str:
     said = [Message("user", prompt)]
     state.cleanup.push_async_callback(run.host.record, said)
     state.cleanup.push_async_callback(conversation.close)
-    notes: list[str] = []
-    brief = await asyncio.to_thread(project_brief, run, light=bool(asked.light_context), note=notes.append)
-    for note in notes:
-        state.note(note)
+    diagnostics: list[str] = []
+    brief = await asyncio.to_thread(project_brief, run, light=bool(asked.light_context), note=diagnostics.append)
+    for line in diagnostics:
+        state.note(line)
     prompt = joined(joined(brief, skills), f"(Current time: {clock(run, now_ms())})\n\n{prompt}")
     if run.spec.trigger != "user":
         prompt = f"{INSTRUCTIONS[run.spec.trigger]}\n\n{prompt}"
     written = without_thoughts(well_formed(await conversation.ask(prompt)))
-    if not (reply := without_calls(written)) and written:
+    reply = without_calls(written)
+    if written and not reply:
         raise Stop("malformed", f"acp/{name} wrote a tool call as text and gave no answer. Check its model.")
     said.append(Message("assistant", run.settings.redact(reply), model=ACP_PREFIX + name))
     return reply

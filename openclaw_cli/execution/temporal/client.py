@@ -46,7 +46,7 @@ def _unreachable(settings: Settings, error: Exception) -> Unreachable:
 
 @functools.cache
 def _runtime(*, warns: bool) -> Runtime:
-    """Left to itself the SDK logs to stdout, into a command's JSON. A worker needs its warnings."""
+    """The SDK's runtime. It logs warnings to stderr or nothing, since its default would write into a command's JSON."""
     to_stderr = LoggingConfig(LoggingConfig.default.filter, LogForwardingConfig(logging.getLogger("temporalio")))
     return Runtime(telemetry=TelemetryConfig(logging=to_stderr if warns else None))
 
@@ -69,7 +69,7 @@ async def connect(settings: Settings, worker: str | None = None) -> Client:
 
 
 class Temporal:
-    """A workflow's id is its task's. Every call may be repeated, and may raise `Unreachable`."""
+    """Calls to Temporal, where a workflow's id is its task's. Each may be repeated, and may raise `Unreachable`."""
 
     def __init__(self, client: Client, settings: Settings) -> None:
         self._client = client
@@ -117,7 +117,10 @@ class Temporal:
             await self._client.get_workflow_handle(task_id).cancel(rpc_timeout=CALL_TIMEOUT)
 
     async def withdraw(self, task_id: str) -> None:
-        """Needs no worker. A run that has not begun never will; one that has is stopped at its next heartbeat."""
+        """Terminate a run's workflow, which needs no worker.
+
+        A run that has not begun never will. One that has is stopped at its next heartbeat.
+        """
         with self._calling(gone_is_fine=True):
             await self._client.get_workflow_handle(task_id).terminate(rpc_timeout=CALL_TIMEOUT)
 
@@ -137,7 +140,7 @@ class Temporal:
 
 
 class _Reader:
-    """Follows the workflow's own reasoning: a delivery that timed out before it was begun does not count."""
+    """Reads news from a workflow's history. As in the workflow, a delivery that timed out unbegun does not count."""
 
     def __init__(self) -> None:
         self._delivery: str | None = None

@@ -43,7 +43,7 @@ class Offer(Record, frozen=True):
 
 
 class Progress(Record, frozen=True):
-    """The first one says that the run has begun."""
+    """A worker's news of a run under way. The first one says that the run has begun."""
 
     worker: str
     offset: int = 0  # where `log` starts in the whole log, so that hearing it twice does no harm
@@ -73,7 +73,7 @@ def offered(data: bytes) -> RunSpec:
 
 
 def fitted(report: Report) -> Report:
-    """Within the payload limit. The outcome's warnings and notes say what was left out."""
+    """Cut a report down to Temporal's payload limit. The outcome's warnings and diagnostics say what was left out."""
     outcome, messages = report.outcome, report.messages
     notes = [_cut(note, _REMARK_BYTES) for note in outcome.notes[:_MOST_REMARKS]]
     warnings = [replace(each, message=_cut(each.message, _REMARK_BYTES)) for each in outcome.warnings[:_MOST_REMARKS]]

@@ -19,7 +19,10 @@ from openclaw_cli.host.process.owner import Owner
 
 
 def work(paths: Paths, queue: str, seats: int | None) -> int:
-    """The first SIGTERM or SIGINT lets runs finish for `gateway.drainSeconds`; a second ends them."""
+    """Run a worker until it is stopped.
+
+    The first SIGTERM or SIGINT lets runs finish for `gateway.drainSeconds`; a second ends them.
+    """
     if not importlib.util.find_spec("temporalio"):
         raise missing_extra("A worker", "temporal")
     if not queue.strip():

@@ -31,7 +31,7 @@ class WorkerRun:
         self._gate: str | None = None  # until the gateway has been sent it
 
     async def execute(self, spec: RunSpec, owner: Owner) -> Outcome:
-        """Under the config as it is now."""
+        """Load the worker's config afresh, and carry out the run."""
         try:
             self._settings = Settings.load(self._settings.paths)
         except UserError as error:
@@ -45,7 +45,11 @@ class WorkerRun:
         return replace(outcome, worktree=None) if removed else outcome
 
     def unsent(self) -> Progress:
-        """Only from the half that is never dropped, and whole lines, so that no secret is cut before it is hidden."""
+        """The progress that the gateway has not been sent.
+
+        It takes whole lines, and only from the half of the log that is never dropped, so that no secret is cut before
+        it is masked.
+        """
         return self._progress(self._log[: self._log.rfind(b"\n", 0, LOG_BYTES // 2) + 1].decode())
 
     def sent(self, progress: Progress) -> None:

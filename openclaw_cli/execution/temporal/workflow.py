@@ -29,7 +29,7 @@ _MOST_LOG_SIGNALS = 1000
 
 @workflow.defn(name=wire.WORKFLOW)
 class TaskWorkflow:
-    """A delivery that no worker began, as when Temporal's answer to a poll went astray, is the only kind repeated."""
+    """Delivers a run to a worker. It delivers again only if no worker began it, as when a poll's answer was lost."""
 
     def __init__(self) -> None:
         self._begun: set[str] = set()
@@ -55,7 +55,7 @@ class TaskWorkflow:
 
     @workflow.signal(name=wire.SIGNAL)
     def progress(self, delivery: str, _: bytes) -> None:
-        """The rest of it is for the gateway, which reads the history."""
+        """Note that a delivery has begun. The signal's other argument is for the gateway, which reads the history."""
         self._begun.add(delivery)
 
 
@@ -97,8 +97,10 @@ class Seats:
         async def keep_log_flowing() -> None:
             for _ in range(_MOST_LOG_SIGNALS):
                 await asyncio.sleep(_BEAT.total_seconds())
-                while not (progress := run.unsent()).log and progress.gate is None:
+                progress = run.unsent()
+                while not progress.log and progress.gate is None:
                     await asyncio.sleep(_BEAT.total_seconds())
+                    progress = run.unsent()
                 with contextlib.suppress(RPCError):
                     await self._tell(progress)
                     run.sent(progress)
@@ -120,7 +122,7 @@ class Seats:
         await handle.signal(wire.SIGNAL, args=[info.activity_id, wire.pack(progress)], rpc_timeout=CALL_TIMEOUT)
 
     async def _begin(self, progress: wire.Progress) -> None:
-        """Nothing runs until the history says so. Raises if the run was withdrawn, or this delivery given up.
+        """Record in the workflow's history that the run begins. Raises if it was withdrawn, or this delivery given up.
 
         The heartbeat proves that the signal came before any time-out, so the workflow will not deliver again.
         """

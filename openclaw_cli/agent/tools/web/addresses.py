@@ -16,7 +16,7 @@ _LOCAL_DOMAINS = (".localhost", ".local", ".localdomain", ".internal", ".lan", "
 
 
 class NotGranted(UserError):
-    """`grant` is the value of --allow-host that would lift it."""
+    """The run may not reach this host. `grant` is the value of --allow-host that would allow it."""
 
     def __init__(self, cause: str, host: str, port: int) -> None:
         super().__init__(cause, "Do not try to reach it another way.")
@@ -35,13 +35,16 @@ def is_public(written: str) -> bool:
 
 
 def check_host(rights: Rights, host: str, port: int) -> None:
-    """Comes before the lookup, since a name that is looked up is already a message to its owner."""
+    """Raise unless the run may reach this host. Call it before the lookup, which is itself a message to the host."""
     if not (rights.web or rights.grants_host(host, port)):
         raise NotGranted(f"{host}, port {port}, is not among this run's hosts, and it has no --allow-web.", host, port)
 
 
 def check_addresses(rights: Rights, host: str, port: int, addresses: Sequence[str], *, proxied: bool = False) -> None:
-    """`addresses` are all that the lookup gave. Behind a proxy there may be none, and then only the name is judged."""
+    """Raise if the host is private and the run has no grant for it.
+
+    `addresses` are all that the lookup gave. Behind a proxy there may be none, and then only the name is judged.
+    """
     check_host(rights, host, port)
     if rights.grants_host(host, port):
         return
@@ -57,5 +60,8 @@ def check_addresses(rights: Rights, host: str, port: int, addresses: Sequence[st
 
 
 def _is_name(host: str) -> bool:
-    """An address has many spellings, such as 0x7f.1, but no top-level domain begins with a digit."""
+    """Whether the host is a name and not an address.
+
+    An address has many spellings, such as 0x7f.1, but no top-level domain begins with a digit.
+    """
     return ":" not in host and host.rstrip(".").rpartition(".")[2][:1].isalpha()

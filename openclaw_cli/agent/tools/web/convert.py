@@ -40,7 +40,8 @@ def to_text(got: Download, zone: str | None) -> str:
     try:
         with warnings.catch_warnings(action="ignore"):
             # Feeds are served under every type there is, so their first element decides.
-            if _FEED_START.match(text[:8192]) and (items := _feed(text, got.url, zone)):
+            items = _feed(text, got.url, zone) if _FEED_START.match(text[:8192]) else ""
+            if items:
                 text = items
             elif got.media_type in _PAGE_TYPES or (got.media_type in _UNTYPED and _PAGE_START.match(text[:8192])):
                 text = _page(text, got.url)
@@ -50,18 +51,21 @@ def to_text(got: Download, zone: str | None) -> str:
 
 
 def _decode(body: bytes, *labels: str | None) -> str:
-    """As a browser does: a byte order mark wins, and a label such as gb2312 means the superset that is really used."""
+    """Decode as a browser does: a byte order mark wins, and a label such as gb2312 means the superset in real use."""
     encoding = next(filter(None, (webencodings.lookup(label) for label in labels if label)), webencodings.UTF8)
     return str(webencodings.decode(body, "gb18030" if encoding.name == "gbk" else encoding)[0])
 
 
 def _page(html: str, url: str) -> str:
-    if len(html) > MAX_MARKUP_CHARS and len(html := _CODE.sub("", html)) > MAX_MARKUP_CHARS:
+    if len(html) > MAX_MARKUP_CHARS:
+        html = _CODE.sub("", html)
+    if len(html) > MAX_MARKUP_CHARS:
         note = f"[The page is very long. This is the text of its first {MAX_MARKUP_CHARS / len(html):.0%}.]"
         return f"{note}\n{_page(html[:MAX_MARKUP_CHARS], url)}"
     # The standard library's parser would nest every <li>, <p> and <td> whose end tag is left out.
     page = BeautifulSoup(html, "html5lib")
-    title = one_line(found.get_text(), 300) if (found := page.select_one("head > title")) else ""
+    title_tag = page.select_one("head > title")
+    title = one_line(title_tag.get_text(), 300) if title_tag else ""
     if base := page.select_one("base[href]"):
         url = _link(url, base["href"]) or url
     for each in page.find_all(_NOT_TEXT):
@@ -82,12 +86,14 @@ def _page(html: str, url: str) -> str:
 
 def _simplify(content: Tag, url: str) -> None:
     for image in content.find_all("img"):
-        image.replace_with(f"[image: {alt}]" if (alt := one_line(str(image.get("alt", "")))) else "")
+        alt = one_line(str(image.get("alt", "")))
+        image.replace_with(f"[image: {alt}]" if alt else "")
     for link in content.find_all("a"):
         target = "" if str(link.get("href", "#")).startswith("#") else _link(url, link["href"])
         link.attrs = {"href": target} if target else {}
     # A table that holds a table is the page's layout. As Markdown it would be one endless row.
-    layouts = {id(outer): outer for table in content.find_all("table") if (outer := table.find_parent("table"))}
+    parents = (table.find_parent("table") for table in content.find_all("table"))
+    layouts = {id(outer): outer for outer in parents if outer}
     for layout in layouts.values():
         for part in layout.select(":scope > * > tr > :is(td, th), :scope > * > tr, :scope > *"):
             part.name = "div"
@@ -96,13 +102,14 @@ def _simplify(content: Tag, url: str) -> None:
 
 def _link(base: str, written: object) -> str:
     with contextlib.suppress(ValueError):
-        if (target := urljoin(base, str(written).strip())).lower().startswith(("http://", "https://", "mailto:")):
+        target = urljoin(base, str(written).strip())
+        if target.lower().startswith(("http://", "https://", "mailto:")):
             return target.replace(" ", "%20")
     return ""
 
 
 def _feed(xml: str, url: str, zone: str | None) -> str:
-    """Empty if it is no feed after all."""
+    """A feed's items as text. Empty if it is no feed after all."""
     import feedparser
 
     # Given a string, the library would take it for a URL or a file's name.

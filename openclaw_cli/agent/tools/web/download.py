@@ -42,7 +42,7 @@ async def look_up(host: str, port: int) -> list[str]:
 
 
 class _Guard(httpx2.AsyncBaseTransport):
-    """Every request passes here, so a redirect is checked as the first URL is."""
+    """A transport that checks every request against the run's rights, so a redirect is checked as the first URL is."""
 
     def __init__(self, rights: Rights, lookup: Lookup) -> None:
         self._rights = rights
@@ -76,7 +76,10 @@ class _Guard(httpx2.AsyncBaseTransport):
         return await self._send_to(addresses[-1], request)
 
     async def _send_to(self, address: str, request: httpx2.Request) -> httpx2.Response:
-        """The name is not looked up again. It stays in the Host header, and the certificate must be for it."""
+        """Send the request to an address that has been checked.
+
+        The name is not looked up again. It stays in the Host header, and the certificate must be for it.
+        """
         extensions = {**request.extensions, "sni_hostname": request.url.raw_host.decode().rstrip(".")}
         pinned = httpx2.Request("GET", request.url.copy_with(host=address), headers=request.headers)
         pinned.extensions = extensions
@@ -88,7 +91,10 @@ class _Guard(httpx2.AsyncBaseTransport):
 
 
 async def read_body(response: httpx2.Response, limit: int) -> bytes:
-    """The limit is on the decompressed bytes, which the library hands over a bounded piece at a time."""
+    """Read a response's body, and raise if it is over `limit` bytes.
+
+    The limit is on the decompressed bytes, which the library hands over a bounded piece at a time.
+    """
     body = bytearray()
     async for piece in response.aiter_bytes():
         body += piece

@@ -87,7 +87,8 @@ _SERVICES: dict[SearchProvider, _Service] = {
 
 async def search(settings: Settings, query: str, count: int | None) -> str:
     service, url, key = _configured(settings)
-    if not 0 < len(query := query.strip()) <= MAX_QUERY_CHARS:
+    query = query.strip()
+    if not 0 < len(query) <= MAX_QUERY_CHARS:
         raise UserError(f"The query must have from 1 to {MAX_QUERY_CHARS} characters.")
     count = min(count, MAX_COUNT) if count and count > 0 else DEFAULT_COUNT
     try:
@@ -113,7 +114,8 @@ def _configured(settings: Settings) -> tuple[_Service, str, str]:
         key = require(config.api_key or "", f"{_KEYS}.apiKey")
     except UserError as error:
         raise Refused(error.cause, _WITHOUT, lift=error.remedy) from None
-    if missing := "baseUrl" if not base else "apiKey" if service.needs_key and not key else None:
+    if not base or (service.needs_key and not key):
+        missing = "apiKey" if base else "baseUrl"
         raise Refused(f"{service.name} is not fully set up.", _WITHOUT, lift=f"Set {_KEYS}.{missing}.")
     if not (key.isascii() and key.isprintable()):
         raise Refused(f"{_KEYS}.apiKey holds a character that no key has.", _WITHOUT, lift="Copy the key again.")
@@ -121,7 +123,7 @@ def _configured(settings: Settings) -> tuple[_Service, str, str]:
 
 
 async def _send(url: str, request: dict[str, Any]) -> tuple[int, bytes]:
-    """Asks once more after a short rate limit, since a free plan may allow only one search a second."""
+    """Send the request, and once more after a short rate limit, since a free plan may allow one search a second."""
     for is_last in (False, True):
         async with http.client().stream(url=url, **request) as response:
             body = await read_body(response, _MAX_BYTES)
@@ -148,7 +150,8 @@ def _present(service: _Service, status: int, body: bytes, count: int, redact: Ca
     except (ValueError, RecursionError):
         raise UserError(f"{service.name} did not answer with search results. Check {_KEYS}.baseUrl.") from None
     down = line(", ".join(": ".join(map(str, each)) for each in found.unresponsive_engines), 300)
-    if not (results := [each for each in found.results if each.url][:count]):
+    results = [each for each in found.results if each.url][:count]
+    if not results:
         if down:
             raise UserError(f"{service.name} found nothing, and some of its engines failed ({down}).")
         return "Nothing was found."
