@@ -43,7 +43,7 @@ class TurnState:
         self.usage = Usage()
         self.cost_usd: float | None = None
         self.attempts: list[Attempt] = []
-        self.notes: list[str] = []
+        self.diagnostics: list[str] = []
         self.warnings: list[RunWarning] = []
         self.tools = ToolTally()
         self.carryover: Carryover | None = None
@@ -82,8 +82,8 @@ class TurnState:
         self.run.host.log(well_formed(self.run.settings.redact(f"{line}\n")))
 
     def note(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
+        if text not in self.diagnostics:
+            self.diagnostics.append(text)
             self.log(text)
 
     def warn(self, code: WarningCode, message: str) -> None:
@@ -135,7 +135,7 @@ class TurnState:
             outcome,
             summary=sanitize(reply, settings),
             error=outcome.error and sanitize(outcome.error, settings),
-            notes=tuple(sanitize(note, settings) for note in self.notes),
+            diagnostics=tuple(sanitize(note, settings) for note in self.diagnostics),
             provider=self.provider,
             model=self.model,
             usage=self.usage,

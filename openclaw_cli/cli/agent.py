@@ -163,7 +163,7 @@ def _converse(spec: RunSpec, json: bool) -> None:
 
 def _show(spec: RunSpec, outcome: Outcome, json: bool) -> None:
     reply, used = strip_tokens(outcome.summary), outcome.usage
-    for note in outcome.notes:
+    for note in outcome.diagnostics:
         warn(Styled(note, "dim"))
     if outcome.error:
         warn([Styled("Error:", "bold red"), Styled(f" {outcome.error}")])

@@ -36,7 +36,7 @@ def _works_in_worktree(spec: RunSpec) -> bool:
 
 
 def _checks_a_command(spec: RunSpec) -> bool:
-    """A turn's check is part of the turn, since the model gets to mend what it finds."""
+    """Whether --verify is a stage of its own. A turn runs its check itself, so the model can mend what fails."""
     return bool(spec.stages.verify) and isinstance(spec.payload, Command)
 
 
@@ -53,7 +53,8 @@ STAGES = (
 async def execute(spec: RunSpec, settings: Settings, host: RunHost, owner: Owner) -> Outcome:
     """Carry out a run. It never raises: a failure, a time limit and cancellation all come back as an outcome."""
     try:
-        if await settings.policy.refresh() and (refusal := _refusal(spec, settings)):
+        refusal = _refusal(spec, settings) if await settings.policy.refresh() else None
+        if refusal:
             return refusal
         stages = [await entry.stage.load() for entry in STAGES if entry.applies(spec)]
         return await _wrapped(stages, _run_payload)(Run(spec, settings, host, owner, _home(spec, settings)))
@@ -68,7 +69,8 @@ def _wrapped(stages: Sequence[Stage], work: Work) -> Work:
 
 
 async def _run_payload(run: Run) -> Outcome:
-    match payload := run.spec.payload:
+    payload = run.spec.payload
+    match payload:
         case Command():
             return await run_command(run, payload)
         case Reminder(text):
@@ -107,7 +109,8 @@ def _refusal(spec: RunSpec, settings: Settings) -> Outcome | None:
 
 def _home(spec: RunSpec, settings: Settings) -> Path:
     if spec.place.project:
-        if not (project := Path(spec.place.project).expanduser()).is_dir():
+        project = Path(spec.place.project).expanduser()
+        if not project.is_dir():
             raise UserError(f"The project folder {project} does not exist.", "Create it, or change --project.")
         return project
     workspace = settings.agent(spec.agent_id).workspace

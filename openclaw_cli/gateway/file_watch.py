@@ -95,17 +95,23 @@ class FileWatch:
             armed_at = self._stored.state.armed_at_ms or 0
             paths = [path for path in changed if path not in self._known and changed_at(path) < armed_at]
             old = [Changes({path: changed.pop(path) for path in part}) for part in _in_parts(paths)]
-        settled, before, self._unsettled = {}, self._unsettled, {}
+        settled = self._settle(changed, now)
+        # A folder further down that is closed to us, such as lost+found, is no fault of the job's.
+        errors = ((path, found.unreadable.get(os.fsencode(path))) for path in self._paths)
+        causes = [f"{path} cannot be read: {error}." for path, error in errors if error]
+        return old, settled, one_line(" ".join(causes), 400) or None
+
+    def _settle(self, changed: dict[bytes, str | None], now: float) -> dict[bytes, str | None]:
+        """The changes that two looks agree on, or that have waited too long. The rest wait for the next look."""
+        before, self._unsettled = self._unsettled, {}
+        settled = {}
         for path, mark in changed.items():
             last, since = before.get(path, ("", now))
             if last == mark or now - since > _RESTLESS_SECONDS:
                 settled[path] = mark
             else:
                 self._unsettled[path] = mark, since
-        # A folder further down that is closed to us, such as lost+found, is no fault of the job's.
-        errors = ((path, found.unreadable.get(os.fsencode(path))) for path in self._paths)
-        causes = [f"{path} cannot be read: {error}." for path, error in errors if error]
-        return old, settled, one_line(" ".join(causes), 400) or None
+        return settled
 
     def _judge(self, tx: Tx, settled: dict[bytes, str | None]) -> list[Changes]:
         """Sort the changed files into batches, telling the job's own changes from others. Runs on a thread."""

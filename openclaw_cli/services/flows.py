@@ -39,7 +39,7 @@ _MOST_FAILURES = 10
 
 
 def create(tx: Tx, definition: FlowDefinition, spec: RunSpec, now: int, parent: Task | None = None) -> Flow:
-    """`parent` is the job's task that stands for the flow. No process owns it while the steps run."""
+    """Store a new flow. `parent` is the job's task that stands for it, which no process owns while the steps run."""
     flow_id = new_id()
     plan = FlowPlan(definition, _in_project(definition, spec))
     flow = Flow(flow_id, definition.name, "queued", flow_id, to_json(plan), now, now)
@@ -52,7 +52,7 @@ def create(tx: Tx, definition: FlowDefinition, spec: RunSpec, now: int, parent: 
 
 
 def _in_project(definition: FlowDefinition, spec: RunSpec) -> RunSpec:
-    """What the job says wins over the file."""
+    """Apply the flow file's project, base and set-up to the spec, wherever the job has not set them."""
     if definition.project and not spec.place.project:
         if definition.in_place:
             spec = replace(spec, place=replace(spec.place, project=definition.project))
@@ -85,7 +85,8 @@ def step_ended(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: in
 
 def _record_step(tx: Tx, task: Task, outcome: Outcome, now: int) -> None:
     assert task.flow_id and task.step_id
-    if not (flow := flows.get(tx, task.flow_id)) or flow.ended_at:
+    flow = flows.get(tx, task.flow_id)
+    if not flow or flow.ended_at:
         return
     step = flows.planned_step(tx, flow.id, task.step_id)
     if outcome.worktree:
@@ -128,7 +129,8 @@ def advance(tx: Tx, settings: Settings, flow_id: str, now: int) -> None:
 def _move_on(tx: Tx, settings: Settings, flow: Flow, now: int) -> Outcome | None:
     """Start what is ready and work out the flow's status. Returns its outcome once nothing more can happen."""
     wrong = flows.has_step(tx, flow.id, *_WENT_WRONG)
-    if not (stopping := wrong or bool(flow.cancel_requested_at)):
+    stopping = wrong or bool(flow.cancel_requested_at)
+    if not stopping:
         _begin_all(tx, settings, flow, flows.ready(tx, flow.id, "pending"), now)
     if flows.has_step(tx, flow.id, "held", "due"):
         if not flows.has_step(tx, flow.id, "started") and (stopping or not flows.has_step(tx, flow.id, "waiting")):
@@ -151,7 +153,8 @@ def _move_on(tx: Tx, settings: Settings, flow: Flow, now: int) -> Outcome | None
 
 
 def _release_final_steps(tx: Tx, flow: Flow, went_wrong: bool, now: int) -> None:
-    for each in (held := flows.steps_in(tx, flow.id, "held")):
+    held = flows.steps_in(tx, flow.id, "held")
+    for each in held:
         if went_wrong or flows.planned_step(tx, flow.id, each.id).when == "always":
             flows.update_step(tx, flow.id, each.id, status="due")
         else:
@@ -172,7 +175,7 @@ def _begin_all(tx: Tx, settings: Settings, flow: Flow, ready: list[FlowStep], no
 
 
 def _failure_as_input(tx: Tx, flow: Flow) -> str:
-    """Empty if nothing has gone wrong."""
+    """Describe what has gone wrong, as the input of a final step. Empty if nothing has."""
     lines = [f"The flow was cancelled: {flow.error}"] if flow.cancel_requested_at else []
     for step in flows.steps_in(tx, flow.id, *_WENT_WRONG, limit=_MOST_FAILURES):
         task = tasks.get(tx, step.task_id or "")
@@ -185,7 +188,7 @@ def _ending_of(step: FlowStep) -> str:
 
 
 def _input(tx: Tx, flow: Flow, step: Step) -> str | None:
-    """A first step gets the flow's own input. Each output ends its line, so that they can be told apart."""
+    """A step's input: the flow's own for a first step, else the outputs of its needs, each ending its line."""
     if not (step.needs or step.is_final):
         return flows.input_of(tx, flow.id)
     outputs = (flows.output_of(tx, flow.id, need) for need in step.needs)
@@ -252,19 +255,20 @@ def _stop(tx: Tx, flow: Flow, status: FlowStatus, now: int) -> Outcome:
 
 
 def _failed_final_steps(tx: Tx, flow: Flow) -> list[str]:
-    """Those that the flow's error does not name, since something else went wrong first."""
+    """Describe the failed final steps that the flow's error does not name, as something else failed first."""
     wrong = flows.steps_in(tx, flow.id, *_WENT_WRONG)[0 if flow.cancel_requested_at else 1 :]
     final = (step for step in wrong if flows.planned_step(tx, flow.id, step.id).is_final)
     return list(map(_ending_of, islice(final, _MOST_FAILURES)))
 
 
 def _failure(tx: Tx, flow: Flow, status: Literal["lost", "failed"]) -> Outcome:
-    """What the failing step said is the flow's output, and the log of the job's task, which has no process."""
+    """The outcome of a flow that went wrong. The failing step's output is its summary and its job's task's log."""
     step = next(each for each in flows.steps(tx, flow.id).values() if each.status in _WENT_WRONG)
     task = tasks.get(tx, step.task_id or "")
     said = (task and task.summary) or ""
     error = _ending_of(step)
-    if (ending := one_line((step.output or said)[-_QUOTED_CHARS:], _QUOTED_CHARS)) and ending not in error:
+    ending = one_line((step.output or said)[-_QUOTED_CHARS:], _QUOTED_CHARS)
+    if ending and ending not in error:
         error += f" Its output ends: {ending}"
     if flow.task_id:
         more = f"Its whole log: openclaw tasks logs {short_id(task.id)}" if task else ""
@@ -285,7 +289,7 @@ def result(definition: FlowDefinition, steps: Mapping[str, FlowStep]) -> str:
 
 
 def warnings_of(tx: Tx, steps: Mapping[str, FlowStep]) -> tuple[RunWarning, ...]:
-    """They go to the flow's reader, and never into the output that the next step parses."""
+    """The steps' warnings. They go to the flow's reader, and never into the output that the next step parses."""
     ran = (tasks.get(tx, step.task_id) for step in steps.values() if step.task_id)
     warnings = (each for task in ran if task for each in attributed(f"Step {task.step_id}", task.warnings))
     return tuple(islice(warnings, _MOST_WARNINGS))
@@ -306,7 +310,7 @@ def _report(tx: Tx, flow: Flow, outcome: Outcome, now: int) -> None:
 
 
 def reopen(tx: Tx, flow: Flow) -> None:
-    """Steps that went wrong run again. Finished ones do not, and an approval once given holds.
+    """Queue a stopped flow again. Steps that went wrong run again, finished ones do not, and approvals still hold.
 
     Final steps run again after any ordinary step that does.
     """
@@ -333,8 +337,9 @@ def reopen(tx: Tx, flow: Flow) -> None:
 
 
 def _take_back_worktree(tx: Tx, name: str) -> None:
-    """Its changes are offered again when the flow next stops."""
-    if (row := worktrees.get(tx, name)) and row.state:
+    """Withdraw a resumed flow's changes from review until it next stops. Raises if they are gone or in use."""
+    row = worktrees.get(tx, name)
+    if row and row.state:
         raise UserError(
             f"The worktree {name} was {row.state}, so the work of the flow's finished steps is no longer in it.",
             "Start the flow anew.",

@@ -73,10 +73,11 @@ def server_problem(name: str, server: McpServer) -> str | None:
 def check_servers(
     settings: Settings, agent_id: str | None, turn: AgentTurn, granted: Sequence[str], queue: str | None
 ) -> list[str]:
-    """For a turn that is being added. Raises for what can never work, and warns of what is missing for now."""
+    """Check the servers of a turn that is being added. Raises for what can never work, and warns of what is missing."""
     servers = {name: settings.config.mcp.server(name) for name in granted}
     for tool in turn.tools_allow or ():
-        if (server := server_of(tool)) and server not in map(str.lower, granted):
+        server = server_of(tool)
+        if server and server not in map(str.lower, granted):
             raise UserError(f"--tools names {tool}, but no MCP server {server} is granted.", f"Add: --mcp {server}")
     used = servers_named(granted, turn.tools_allow)
     model = next(iter(model_chain(settings, agent_id, turn.model, turn.fallbacks)), "")

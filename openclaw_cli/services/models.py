@@ -65,7 +65,7 @@ def list_models(settings: Settings, of_jobs: list[str], now: int) -> list[ModelV
 
 
 def uses_of_models(settings: Settings, of_jobs: list[str]) -> dict[str, tuple[str, ...]]:
-    """Those that agents and patrols use, then those of jobs, then the rest that the config names."""
+    """Each model with its uses: first those of agents and patrols, then those of jobs, then the config's others."""
     uses: dict[str, list[str]] = {}
     default = settings.default_agent_id
     for agent_id in settings.agent_ids:
@@ -93,7 +93,8 @@ def models_of_jobs(tx: Tx) -> list[str]:
 def _view(settings: Settings, name: str, uses: tuple[str, ...], now: int) -> ModelView:
     problem = model_problem(settings, name)
     status: Literal["ready", "problem"] = "problem" if problem else "ready"
-    alias = entry.alias if (entry := settings.config.agents.defaults.models.get(name)) else None
+    entry = settings.config.agents.defaults.models.get(name)
+    alias = entry.alias if entry else None
     if name.startswith(ACP_PREFIX) or "/" not in name:
         return ModelView(name, status, uses, alias, problem)
     known = model_figures(settings, name, now)
@@ -109,12 +110,13 @@ def presets_with_a_key(settings: Settings) -> list[str]:
 
 
 async def test_model(settings: Settings, name: str | None, seconds: float) -> "Probe":
-    """One call to this model, or to the default agent's. Fallbacks are not tried."""
+    """Make one call to this model, or to the default agent's. Fallbacks are not tried."""
     import asyncio
 
     from openclaw_cli.providers.probe import probe
 
-    if not (names := model_chain(settings, None, name, ())):
+    names = model_chain(settings, None, name, ())
+    if not names:
         raise UserError("No model is set.", "Name one, as in: openclaw models test deepseek/deepseek-flash")
     if names[0].startswith(ACP_PREFIX):
         raise UserError(
@@ -133,7 +135,8 @@ def refresh_figures(paths: Paths, today: date) -> bool:
     """Take the figures of an installed genai-prices. False if they are no newer than those in use."""
     from openclaw_cli.providers.figures_source import PACKAGE, installed_version, make_table
 
-    if not (version := installed_version()):
+    version = installed_version()
+    if not version:
         raise UserError(f"{PACKAGE} is not installed.", f"Install it beside openclaw: pip install --upgrade {PACKAGE}")
     if figures.version_key(version) <= figures.version_key(catalogue(paths).version):
         return False

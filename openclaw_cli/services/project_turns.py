@@ -17,7 +17,7 @@ from openclaw_cli.store.database import Tx
 
 
 def in_new_worktree(spec: RunSpec, project: Path) -> RunSpec:
-    """Without a session named, the turn gets one of its own."""
+    """Place the turn in a new worktree of the project. Unless a session is named, it gets one of its own."""
     from openclaw_cli.host.git.command import repository_root
 
     if not project.is_dir():
@@ -36,7 +36,8 @@ def placed(tx: Tx, settings: Settings, spec: RunSpec) -> RunSpec:
 
     The session holds whatever the run read, so the turn gets no right that either the run or the agent lacks.
     """
-    if not (run := sessions.place_of(tx, spec.session_key or "")):
+    run = sessions.place_of(tx, spec.session_key or "")
+    if not run:
         return spec
     if not spec.place.worktree:
         if run.place.queue:
@@ -74,7 +75,7 @@ def _check_usable(tx: Tx, settings: Settings, spec: RunSpec) -> None:
 
 
 def start_if_free(tx: Tx, settings: Settings, spec: RunSpec, owner: str, now: int) -> lifecycle.Started | None:
-    """None while another turn has the session."""
+    """Queue and start the turn as a task, or return None while another turn has the session."""
     if sessions.lease_on(tx, spec.session_key or ""):
         return None
     if spec.place.worktree_owner != spec.id:

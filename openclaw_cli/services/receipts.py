@@ -15,7 +15,8 @@ _WORST_FIRST: tuple[DeliveryStatus, ...] = ("failed", "unknown", "pending", "del
 
 
 def store(tx: Tx, delivery_id: str, receipt: Receipt, parts: int, now: int) -> None:
-    if not (ended := sending.store_receipt(tx, delivery_id, receipt, parts, now)):
+    ended = sending.store_receipt(tx, delivery_id, receipt, parts, now)
+    if not ended:
         return
     _report_to_run(tx, ended)
     if ended.status == "delivered" and ended.kind != "ping":
@@ -48,7 +49,7 @@ def _report_to_hooks(tx: Tx, message: Outgoing, now: int) -> None:
 
 
 def _report_to_run(tx: Tx, message: Outgoing, *, dropped: bool = False) -> None:
-    """A run's delivery status is that of its worst message. The run's own status never changes."""
+    """Set a run's delivery status to that of its worst message. The run's own status never changes."""
     if message.kind != "result" or not message.task_id:
         return
     results = [each for each in deliveries.of_task(tx, message.task_id) if each.kind == "result"]
@@ -63,7 +64,8 @@ def _report_to_run(tx: Tx, message: Outgoing, *, dropped: bool = False) -> None:
         return
     status, _ = DELIVERY_WORDS[worst.status]
     history.set_delivery(tx, message.job_id, message.task_id, status, worst.error)
-    if (stored := jobs.get(tx, message.job_id)) and stored.state.last_task_id == message.task_id:
+    stored = jobs.get(tx, message.job_id)
+    if stored and stored.state.last_task_id == message.task_id:
         jobs.save_state(
             tx, stored.job, replace(stored.state, last_delivery_status=status, last_delivery_error=worst.error)
         )

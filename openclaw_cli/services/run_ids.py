@@ -21,7 +21,7 @@ _SHORT_ID = 8  # as lists print one
 
 
 class RunIds(NamedTuple):
-    """What they name may have been pruned, each at its own time."""
+    """The ids of one run. What they name may have been pruned, each at its own time."""
 
     task_id: str | None = None
     worktree: str | None = None
@@ -30,7 +30,8 @@ class RunIds(NamedTuple):
 
 
 def resolve(tx: Tx, reference: str) -> RunIds | None:
-    if not (ids := _named(tx, reference)):
+    ids = _named(tx, reference)
+    if not ids:
         return None
     task = tasks.get(tx, ids.task_id or "")
     flow_id = ids.flow_id or (task.flow_id if task else None)
@@ -55,7 +56,8 @@ def _named(tx: Tx, reference: str) -> RunIds | None:
 
 
 def _find(tx: Tx, reference: str, find: Callable[[Tx, str], T], noun: str, of: Callable[[RunIds], T | None]) -> T:
-    if not (ids := resolve(tx, reference)):
+    ids = resolve(tx, reference)
+    if not ids:
         return find(tx, reference)  # which says where they are listed
     if found := of(ids):
         return found
@@ -108,10 +110,15 @@ def flow(tx: Tx, reference: str) -> Flow:
 
 
 def session_key(tx: Tx, reference: str) -> str | None:
-    """None if it names no run. Any word may name a new session, so a brief start of an id does not count."""
-    if len(reference) < _SHORT_ID or not (ids := resolve(tx, reference)):
+    """The session key of the run that `reference` names, or None if it names none.
+
+    Any word may name a new session, so a brief prefix of an id or of a worktree's name does not count.
+    """
+    ids = resolve(tx, reference) if len(reference) >= _SHORT_ID else None
+    if not ids:
         return None
-    if (row := worktrees.by_name(tx, reference)) and not reference.rstrip("/").endswith(row.name):
+    row = worktrees.by_name(tx, reference)
+    if row and not reference.rstrip("/").endswith(row.name):
         return None
     if not (ids.session_key and sessions.get(tx, ids.session_key)):
         raise _lacks(tx, reference, ids, "session")

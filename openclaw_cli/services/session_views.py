@@ -20,7 +20,7 @@ class Listed(msgspec.Struct, frozen=True):
 
 
 def status_of(tx: Tx, settings: Settings, session: Session) -> str | None:
-    """A turn is running only while the process that has the session is alive."""
+    """The status of a session's last turn. It is "running" only while the process that has the session is alive."""
     if session.last_status != "running":
         return session.last_status
     lease = sessions.lease_on(tx, session.key)
@@ -28,7 +28,7 @@ def status_of(tx: Tx, settings: Settings, session: Session) -> str | None:
 
 
 def listed(tx: Tx, settings: Settings, agent_id: str | None, since: int) -> list[Listed]:
-    """Newest first. All isolated runs of one source are one row."""
+    """The sessions, newest first. All isolated runs of one source are one row."""
     latest = sessions.latest_of_each(tx, agent_id, since)
     return [Listed(session, status_of(tx, settings, session), runs) for session, runs in latest]
 

@@ -25,22 +25,31 @@ MOST_NAMED = 500
 
 
 def find(tx: Tx, settings: Settings, name: str, agent_id: str | None = None) -> Session:
-    """By key or short name. A job's listed key stands for its latest run. A main session is there from the start."""
+    """Find a session by key or short name.
+
+    A job's listed key means its latest run, and a main session always exists.
+    """
     key = session_keys.full_key(agent_id or settings.default_agent_id, name)
     if found := sessions.get(tx, key) or sessions.latest_listed_as(tx, key):
         return found
     if key in map(session_keys.main_key, settings.agent_ids):
         return Session(key, "", session_keys.agent_of(key), key, False, "user", "main", 0, 0)
-    if (of_run := run_ids.session_key(tx, name)) and (found := sessions.get(tx, of_run)):
+    of_run = run_ids.session_key(tx, name)
+    found = sessions.get(tx, of_run) if of_run else None
+    if found:
         return found
     # A terminal shows a job's key with the short id.
-    if key.split(":")[2] == "cron" and len(starting := sessions.listed_keys_starting(tx, key)) == 1:
+    starting = sessions.listed_keys_starting(tx, key) if key.split(":")[2] == "cron" else []
+    if len(starting) == 1:
         return find(tx, settings, starting[0])
     raise UserError(f"There is no session {key}.", "List them with: openclaw sessions list --all-agents")
 
 
 def key_for_turn(tx: Tx, settings: Settings, name: str, agent_id: str | None) -> str:
-    """A new name starts a session. Any id of a run, or the listed key of its job, goes on with that run's."""
+    """The key of the session that a turn goes on in.
+
+    A new name starts a session. Any id of a run, or the listed key of its job, means that run's session.
+    """
     key = session_keys.full_key(agent_id or settings.default_agent_id, name)
     if not (name.startswith(("agent:", "session:")) or sessions.get(tx, key)):
         key = run_ids.session_key(tx, name) or key
@@ -118,12 +127,16 @@ def expired(
     tx: Tx, settings: Settings, now: int, agent_id: str | None = None, spared: Collection[str] = (),
     most: int | None = None,
 ) -> Expired:  # fmt: skip
-    """Never a main session, one with a turn under way or queued or with changes to review, or a job's target."""
+    """The sessions that may be removed.
+
+    That is never a main session, a job's target, or one with an active turn or with changes to review.
+    """
     runs = sessions.isolated_before(tx, now - retention_ms(settings))
     named = [each for each in sessions.named(tx) if each.key != session_keys.main_key(each.agent_id)]
     old = [each for each in named if each.updated_at < now - KEEP_NAMED_MS]
     beyond = [each for each in named[MOST_NAMED:] if each.updated_at >= now - KEEP_NAMED_MS]
-    if not ((first := list(islice(runs, 1))) or old or beyond):
+    first = list(islice(runs, 1))
+    if not (first or old or beyond):
         return Expired([], [])
     live = {each.session_key for each in sessions.leases(tx)}
     live |= {key for task in tasks.active(tx) for key in (task.session_key, task.requester_key) if key}

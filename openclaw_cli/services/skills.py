@@ -22,7 +22,10 @@ def catalog_for(
 def skill_warnings(
     settings: Settings, agent_id: str | None, project: str | None, rights: Rights, turn: AgentTurn
 ) -> Iterator[tuple[str, bool]]:
-    """What the run would say, and whether it would fail. A skill that an outside agent cannot have is refused."""
+    """Yield each warning about a turn's skills, and whether it would fail the run.
+
+    A skill that an outside agent cannot have is refused.
+    """
     catalog = catalog_for(settings, agent_id, project, rights, turn.model)
     for name in turn.skills:
         catalog.check_usable_outside(name)
@@ -35,7 +38,7 @@ def skill_warnings(
 
 
 def agent_warnings(settings: Settings) -> Iterator[str]:
-    """Skills that cannot be read, and config that is unused. A skill whose gates are shut is no fault."""
+    """Warn of skills that cannot be read, and of unused config. A skill whose gates are shut is no fault."""
     for agent in map(settings.agent, settings.agent_ids):
         catalog = catalog_for(settings, agent.id, None, agent.rights)
         yield from (f"{each.name}: {each.problem}" for each in catalog.skills if each.enabled and each.folder.problem)
@@ -43,7 +46,7 @@ def agent_warnings(settings: Settings) -> Iterator[str]:
 
 
 def unclaimed_entries(settings: Settings, catalog: Catalog) -> Iterator[str]:
-    """Config that points at nothing. Variables that no skill owns would go to the first one written by that name."""
+    """Warn of config that points at nothing. Unowned variables would go to the first skill written by that name."""
     for place in catalog.places:
         if place.source == "extra" and not place.path.is_dir():
             yield f"skills.load.extraDirs names {place.path}, which is not a folder."

@@ -17,7 +17,8 @@ def begin(tx: Tx, spec: RunSpec, owner: str | None, now: int, lease_key: str | N
 
     A run on a worker has no `owner` here and takes no lease.
     """
-    if not (key := spec.session_key):
+    key = spec.session_key
+    if not key:
         return True
     if owner:
         if sessions.lease_on(tx, lease_key or key):
@@ -51,7 +52,8 @@ def end(tx: Tx, spec: RunSpec, outcome: Outcome, now: int) -> None:
     if outcome.usage and not outcome.usage_counted and (outcome.usage.total_tokens or outcome.attempts):
         charge(tx, spec, outcome.usage, outcome.cost_usd or 0, now, runs=1)
     counts = isinstance(spec.payload, AgentTurn) and spec.trigger != "heartbeat"
-    if counts and (session := sessions.get(tx, spec.session_key or "")):
+    session = sessions.get(tx, spec.session_key or "") if counts else None
+    if session:
         used = outcome.usage or Usage()
         sessions.update(
             tx,
@@ -81,7 +83,8 @@ def open_session(tx: Tx, spec: RunSpec, now: int) -> Session:
     """The turn's session, which is made if this is its first turn."""
     key = spec.session_key
     assert key
-    if not (session := sessions.get(tx, key)):
+    session = sessions.get(tx, key)
+    if not session:
         isolated, listed = session_keys.is_isolated(key), session_keys.listed_key(key)
         label = f"{spec.trigger.capitalize()}: {one_line(spec.label, 80)}" if isolated else key.split(":", 2)[2]
         session_id = key.rpartition(":")[2] if isolated else new_id()

@@ -36,7 +36,7 @@ class Listed(msgspec.Struct, frozen=True):
 
 
 def listed(tx: Tx, settings: Settings, *, closed_too: bool = False) -> list[Listed]:
-    """Most recently used first."""
+    """The worktrees, most recently used first."""
     return _entries(tx, settings, worktrees.listed(tx, closed_too=closed_too))
 
 
@@ -62,7 +62,7 @@ def _entries(tx: Tx, settings: Settings, rows: list[Worktree]) -> list[Listed]:
 
 
 def why_kept(entry: Listed, state: WorktreeState) -> list[str]:
-    """Empty for a worktree that may be removed unasked."""
+    """The reasons to keep a worktree. Empty for one that may be removed unasked."""
     unmerged = state.unmerged_commits and plural(state.unmerged_commits, "unmerged commit")
     return [
         reason for reason in (entry.held, state.dirty and "uncommitted changes", unmerged) if isinstance(reason, str)
@@ -131,12 +131,14 @@ def record_sweep(tx: Tx, swept: Swept, now: int) -> None:
 
 
 def find(tx: Tx, settings: Settings, reference: str) -> Listed:
-    """By its name or path, or by any id of its run. It may have been applied or discarded."""
+    """Find a worktree by its name or path, or by any id of its run. It may have been applied or discarded."""
     return _entries(tx, settings, [run_ids.worktree(tx, reference)])[0]
 
 
 def find_open(tx: Tx, settings: Settings, reference: str) -> Listed:
-    if (row := (entry := find(tx, settings, reference)).worktree).state:
+    entry = find(tx, settings, reference)
+    row = entry.worktree
+    if row.state:
         where = f"Its changes are in {row.project}." if row.state == "applied" else "Run the job again for a new one."
         raise UserError(f"The worktree {row.name} was {row.state}, and is gone.", where)
     return entry
@@ -162,9 +164,13 @@ def _close(tx: Tx, row: Worktree, state: Decision, now: int) -> None:
 
 
 def apply(store: Store, entry: Listed, now: int, *, keep: bool) -> tuple[Applied, bool]:
-    """Also says whether the worktree was removed. A pin keeps it, and one with no changes is left to the sweep."""
+    """Apply a worktree's changes to its project. Returns what was applied, and whether the worktree was removed.
+
+    A pin keeps it, and one with no changes is left to the sweep.
+    """
     refuse_if_in_use(entry)
-    if not (applied := apply_worktree(entry.path)).files:
+    applied = apply_worktree(entry.path)
+    if not applied.files:
         return applied, False
     if keep or entry.held == _PINNED:
         commit(store, _record_decision, entry.worktree.name, "applied", now)
@@ -175,7 +181,7 @@ def apply(store: Store, entry: Listed, now: int, *, keep: bool) -> tuple[Applied
 
 
 def discard(store: Store, entry: Listed, now: int) -> None:
-    """The folder goes first: after a kill, the sweep drops a row that has none."""
+    """Remove a worktree with its changes. The folder goes first, since the sweep drops a row that a kill leaves."""
     if not entry.worktree.state:
         remove_worktree(entry.path, force=True)
         commit(store, _close, entry.worktree, "discarded", now)
@@ -190,7 +196,8 @@ def refuse_if_in_use(entry: Listed) -> None:
 
 def check_removable(entry: Listed, force: bool) -> Listed:
     refuse_if_in_use(entry)
-    if not force and (reasons := why_kept(entry, inspect_worktree(entry.path))):
+    reasons = [] if force else why_kept(entry, inspect_worktree(entry.path))
+    if reasons:
         name = entry.worktree.name
         raise UserError(
             f"Nothing was removed. The worktree {name} is kept because: {', '.join(reasons)}.",
@@ -200,7 +207,7 @@ def check_removable(entry: Listed, force: bool) -> Listed:
 
 
 def remove(store: Store, entry: Listed) -> None:
-    """For one that holds no work."""
+    """Remove a worktree that holds no work."""
     if not entry.worktree.state:
         remove_worktree(entry.path)
         commit(store, forget, entry)

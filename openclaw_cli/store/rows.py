@@ -73,13 +73,16 @@ class Rows(Generic[R]):
         columns = ", ".join((self._columns, *further))
         tx.execute(f"INSERT INTO {self._table} ({columns}) VALUES (?{', ?' * (len(values) - 1)})", values)
 
-    def update(self, tx: Tx, key: str | int, /, **changes: Any) -> None:
+    def _update(self, tx: Tx, key: str | int, /, **changes: Any) -> None:
         columns = " = ?, ".join(changes)
         tx.execute(f"UPDATE {self._table} SET {columns} = ? WHERE {self._key} = ?", (*changes.values(), key))
 
     def updater(self, _columns: Callable[P, object]) -> Callable[Concatenate[Tx, str | int, P], None]:
-        """Return `update`, with its keywords checked by mypy against a TypedDict of the columns that may change."""
-        return cast("Callable[Concatenate[Tx, str | int, P], None]", self.update)
+        """Make the function that updates a row by its key.
+
+        `_columns` is a TypedDict of the columns that may change, against which mypy checks each call's keywords.
+        """
+        return cast("Callable[Concatenate[Tx, str | int, P], None]", self._update)
 
     def delete(self, tx: Tx, key: str | int) -> None:
         tx.execute(f"DELETE FROM {self._table} WHERE {self._key} = ?", (key,))

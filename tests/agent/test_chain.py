@@ -97,7 +97,7 @@ def test_only_the_limited_model_cools_down(take, server):
     assert tried(first) == ["p/a rate_limit", "p/b ok"]
     assert (first.attempts[0].error, first.attempts[0].retry_after_ms) == ("HTTP 429: Slow down, please", 120_000)
     assert tried(second) == ["p/b ok"]
-    assert "cooling down (rate_limit)" in second.notes[0]
+    assert "cooling down (rate_limit)" in second.diagnostics[0]
     assert not server.requests("q")
 
 

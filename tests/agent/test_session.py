@@ -90,7 +90,7 @@ def test_a_long_session_is_summarized_once_and_the_tokens_are_counted(take, serv
     outcome = take(host, SMALL)
     *summaries, asked = server.seen
     assert (outcome.summary, codes(outcome)) == ("Done.", [])
-    assert "summarized" in outcome.notes[0]
+    assert "summarized" in outcome.diagnostics[0]
     assert outcome.usage.input_tokens == 10 * len(server.seen)
     assert "Question 0\n" in said_to_model(summaries[0])[0] and "The notes." in said_to_model(summaries[1])[0]
     assert all(len(request.raw) < 6000 * 3 for request in server.seen)

@@ -90,7 +90,7 @@ def test_what_a_budget_cannot_count_is_said(build, server):
     assert outcome.usage.input_tokens > 100
     for words, note in zip(
         ("estimated", "no known price", "cut short"),
-        (*outcome.notes, *(each.message for each in outcome.warnings)),
+        (*outcome.diagnostics, *(each.message for each in outcome.warnings)),
         strict=True,
     ):
         assert words in note
@@ -113,7 +113,7 @@ def test_the_first_request_does_not_wait_for_the_store(build, server):
             await super().record(messages)
 
     run = build(host=SlowHost())
-    assert take(run).notes == ()
+    assert take(run).diagnostics == ()
     assert [message.text for message in run.host.messages] == ["Go.", "Done."]
 
 

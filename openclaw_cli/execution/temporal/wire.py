@@ -75,7 +75,7 @@ def offered(data: bytes) -> RunSpec:
 def fitted(report: Report) -> Report:
     """Cut a report down to Temporal's payload limit. The outcome's warnings and diagnostics say what was left out."""
     outcome, messages = report.outcome, report.messages
-    notes = [_cut(note, _REMARK_BYTES) for note in outcome.notes[:_MOST_REMARKS]]
+    diagnostics = [_cut(note, _REMARK_BYTES) for note in outcome.diagnostics[:_MOST_REMARKS]]
     warnings = [replace(each, message=_cut(each.message, _REMARK_BYTES)) for each in outcome.warnings[:_MOST_REMARKS]]
     summary = _cut(outcome.summary, _SUMMARY_BYTES)
     stdout = outcome.stdout and _cut(outcome.stdout, _STDOUT_BYTES)
@@ -86,7 +86,7 @@ def fitted(report: Report) -> Report:
     if sum(len(pack(message)) for message in messages) > _TRANSCRIPT_BYTES:
         ends = (each for each in (messages[0], *messages[1:][-1:]) if each.role != "tool" and not each.tool_calls)
         messages = tuple(Message(each.role, _cut(each.text, _TRANSCRIPT_BYTES // 2), model=each.model) for each in ends)
-        notes.append("The session keeps only the prompt and the reply, to fit Temporal's payload limit.")
+        diagnostics.append("The session keeps only the prompt and the reply, to fit Temporal's payload limit.")
     attempts = tuple(
         replace(each, error=each.error and _cut(each.error, _REMARK_BYTES))
         for each in outcome.attempts[-_MOST_REMARKS:]
@@ -97,7 +97,7 @@ def fitted(report: Report) -> Report:
         summary=summary,
         stdout=stdout,
         error=error,
-        notes=tuple(notes),
+        diagnostics=tuple(diagnostics),
         attempts=attempts,
         warnings=tuple(warnings),
     )

@@ -21,7 +21,7 @@ async def raise_event(runtime: Runtime, spec: RunSpec, text: str, log: Callable[
         asked = runtime.read(lambda tx: patrol.for_job(tx, runtime.settings, spec, text, data, now_ms()))
         outcome, _ = await take_turn(runtime, asked, log)
         if outcome.reason == "no-model":
-            return Outcome("succeeded", text, notes=("No model is set, so the text went to the inbox.",))
+            return Outcome("succeeded", text, diagnostics=("No model is set, so the text went to the inbox.",))
         return replace(outcome, summary=text)
 
     def store_event(tx: Tx) -> None:

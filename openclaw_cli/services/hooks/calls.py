@@ -11,7 +11,7 @@ MOST_OWED = 1_000
 
 
 def take_next(tx: Tx, state: HookState, owner: str, now: int) -> HookCall | None:
-    """A hook's calls are made one at a time, in order. None when there is none to make."""
+    """Claim a hook's next call, or return None if there is none to make. Calls are made one at a time, in order."""
     name, folder = state.name, state.folder
     if folder and not folder.problem:
         hooks.drop_unwanted(tx, name, filter(folder.wants, EVENTS))
@@ -29,7 +29,7 @@ def take_next(tx: Tx, state: HookState, owner: str, now: int) -> HookCall | None
 
 
 def end(tx: Tx, call: HookCall, error: str | None, now: int) -> None:
-    """A call is made once. One that fails is reported and not repeated."""
+    """Record how a call ended, and remove it. A call that fails is reported and not repeated."""
     assert call.seq is not None
     hooks.delete_call(tx, call.seq)
     if not error:
@@ -38,7 +38,8 @@ def end(tx: Tx, call: HookCall, error: str | None, now: int) -> None:
 
 
 def _note(tx: Tx, name: str, error: str | None, now: int) -> None:
-    if not (hook := hooks.get(tx, name)):
+    hook = hooks.get(tx, name)
+    if not hook:
         return
     hooks.update(tx, name, last_run_at=now, last_error=error)
     if error != hook.last_error:

@@ -12,10 +12,14 @@ _SEPARATOR = "/"
 
 
 def emit(tx: Tx, event: str, context: dict[str, Any], now: int, session_key: str | None = None) -> None:
-    """Every enabled hook is owed the call. Only its folder says what it wants, so the rest is dropped later."""
+    """Queue a call of every enabled hook, except those that caused this event.
+
+    Only a hook's folder says which events it wants, so the calls that it does not want are dropped later.
+    """
     chain = tx.hook_chain.split(_SEPARATOR) if tx.hook_chain else []
     for hook in hooks.enabled(tx):
-        if (link := hook.name.replace(_SEPARATOR, "%2F")) not in chain:
+        link = hook.name.replace(_SEPARATOR, "%2F")
+        if link not in chain:
             family, _, action = event.partition(":")
             body = present(
                 event=event, type=family, action=action, sessionKey=session_key, timestamp=iso_utc(now), context=context

@@ -31,7 +31,7 @@ Answer = dict[str, Any]
 
 
 class Refusal(UserError):
-    """A `UserError` that is not the plain bad request."""
+    """A `UserError` with an HTTP status other than 400."""
 
     def __init__(self, status: HTTPStatus, cause: str, remedy: str = "") -> None:
         super().__init__(cause, remedy)
@@ -72,16 +72,20 @@ def _read(body: str, shape: type[_Asked]) -> _Asked:
 
 
 def _agent_id(settings: Settings, named: str | None) -> str:
-    """A request cannot make up an agent, which would get a workspace of its own."""
+    """The agent that a request names, or the default. An unknown one is refused, or it would get a workspace."""
     if named and named not in settings.agent_ids:
         raise UserError("The config has no such agent.", "Leave out agentId for the default one.")
     return named or settings.default_agent_id
 
 
 def _once(tx: Tx, settings: Settings, route: str, key: str | None, start: Callable[[], Answer], now: int) -> Answer:
-    """A key is stored in the transaction that stores the work, so a repeat finds both or neither."""
+    """Start the work once for each idempotency key, and answer a repeat as the first request was answered.
+
+    The key is stored in the transaction that stores the work, so a repeat finds both or neither.
+    """
     mark = sha256(msgspec.json.encode([route, key.encode(errors="replace")])).hexdigest() if key else None
-    if mark and (earlier := inbound.earlier_reply(tx, mark)):
+    earlier = inbound.earlier_reply(tx, mark) if mark else None
+    if earlier:
         return earlier
     try:
         settings.policy.check_automation()
@@ -135,7 +139,8 @@ def agent(tx: Tx, settings: Settings, body: str, key: str | None, now: int) -> A
 
 def _spec(settings: Settings, asked: Turn) -> RunSpec:
     task_id, agent_id = new_id(), _agent_id(settings, asked.agent_id)
-    if asked.model and (problem := model_problem(settings, asked.model)):
+    problem = model_problem(settings, asked.model) if asked.model else None
+    if problem:
         raise UserError(problem)
     session_key = session_keys.run_key(agent_id, "hook", task_id)
     if asked.session_key:

@@ -39,14 +39,14 @@ def listed(tx: Tx, settings: Settings) -> list[HookState]:
 
 
 def joined(tx: Tx, folders: list[HookFolder]) -> list[HookState]:
-    """Of two folders with one name, the first is the hook."""
+    """Join the hooks' folders with their rows in the store. Of two folders with one name, the first is the hook."""
     enabled = {hook.name: hook for hook in hooks.enabled(tx)}
     found = [HookState(folder.name, folder, enabled.pop(folder.name, None)) for folder in folders]
     return found + [HookState(name, None, hook) for name, hook in enabled.items()]
 
 
 def find(tx: Tx, settings: Settings, name: str) -> HookState:
-    """By name, or else by name or folder in any letter case."""
+    """Find a hook by its name, or else by its name or folder in any letter case."""
     states = listed(tx, settings)
     found = [each for each in states if each.name == name]
     found += [each for each in states if each.name.casefold() == name.casefold()]
@@ -58,7 +58,7 @@ def find(tx: Tx, settings: Settings, name: str) -> HookState:
 
 
 def enable(tx: Tx, state: HookState) -> None:
-    """What it requires may be there where the gateway runs, so only a broken folder is refused."""
+    """Enable a hook. Only a broken folder is refused, since what it requires may exist where the gateway runs."""
     if not state.folder or state.folder.problem:
         raise UserError(f"The hook {state.name} cannot run.", state.problem or "")
     if not hooks.get(tx, state.name):

@@ -43,7 +43,10 @@ def _walk_up(tx: Tx, job: Job, planned: dict[str, Job], depths: dict[str, int]) 
 
 
 def depths_of(tx: Tx, planned: list[Job]) -> dict[str, int]:
-    """Refuses a cycle. Jobs that are saved in this order make none on the way, even when a chain is turned round."""
+    """How far down its chain each job is. Raises if the jobs would make a cycle.
+
+    Jobs that are saved in order of depth make no cycle on the way, even when a chain is turned round.
+    """
     by_id, depths = {job.id: job for job in planned}, dict[str, int]()
     for job in planned:
         _walk_up(tx, job, by_id, depths)
@@ -51,10 +54,15 @@ def depths_of(tx: Tx, planned: list[Job]) -> dict[str, int]:
 
 
 def link(tx: Tx, job: Job) -> None:
-    """In the transaction that saves `job`, so that two edits at once cannot make a cycle between them."""
-    if (followed := leader_id(job)) is None:
+    """Refuse a cycle, and mark the job's leader as followed.
+
+    Call it in the transaction that saves `job`, so that two edits at once cannot make a cycle between them.
+    """
+    followed = leader_id(job)
+    if followed is None:
         return
     if followed == job.id or jobs.followers(tx, job.id):
         refuse_cycle(tx, job)
-    if (leader := jobs.get(tx, followed)) and not leader.state.followed:
+    leader = jobs.get(tx, followed)
+    if leader and not leader.state.followed:
         jobs.save_state(tx, leader.job, replace(leader.state, followed=True))

@@ -49,7 +49,7 @@ def claim_due(
     """Claim the slots that have come, and return when the next does. Those before `watching_since` were missed."""
 
     def claim_all(rows: list[Stored]) -> None:
-        """They share a savepoint. If one of them fails, each is tried by itself."""
+        """Claim these jobs in one savepoint. If one of them fails, each is tried by itself."""
         try:
             with savepoint(tx):
                 for row in rows:
@@ -73,7 +73,7 @@ def claim_due(
 
 
 def _postpone(tx: Tx, job: Job, state: JobState, problem: str, now: int) -> None:
-    """Try again later. Meanwhile the pause is a condition."""
+    """Put off a job whose claim failed. Its error is a condition until a claim succeeds."""
     jobs.save_state(tx, job, replace(state, claim_error=problem))
     jobs.postpone(tx, job.id, now + POSTPONE_MS)
 
@@ -195,7 +195,7 @@ def queue_run(
 
 
 def _trim(tx: Tx, job: Job, state: JobState, now: int) -> JobState:
-    """An undelivered message is never dropped. When those reach the ceiling, the job pauses instead."""
+    """Cut a job's records back to the ceiling. Undelivered messages stay, and pause the job if they reach it."""
     if state.tasks_made * (len(job.deliver_to) + 3) < TASKS_PER_JOB:
         return state
     if not isinstance(job.payload, Command | Reminder):
@@ -207,7 +207,7 @@ def _trim(tx: Tx, job: Job, state: JobState, now: int) -> JobState:
 
 
 def _drop_unread(tx: Tx, job: Job, state: JobState, now: int) -> JobState:
-    """One alert for as long as the inbox stays full."""
+    """Drop a job's unread items beyond the ceiling, with one alert for as long as its inbox stays full."""
     unread = inbox.backlog(tx, job.id)
     if unread <= TASKS_PER_JOB:
         return replace(state, drops_unread=state.drops_unread and unread >= TASKS_PER_JOB - _TRIM_EVERY)
@@ -283,7 +283,8 @@ def _awaits_a_model(job: Job, task: Task, now: int) -> bool:
 
 
 def find_to_run(tx: Tx, settings: Settings, reference: str, now: int) -> Stored:
-    if tasks.active_of_job(tx, job_id := jobs.find_id(tx, reference)):
+    job_id = jobs.find_id(tx, reference)
+    if tasks.active_of_job(tx, job_id):
         from openclaw_cli.services.health.maintenance import recover
 
         recover(tx, settings, now)  # a run whose process has died must not block this one

@@ -34,7 +34,10 @@ class Event(msgspec.Struct, frozen=True):
 
 
 def fire(tx: Tx, settings: Settings, stored: Stored, event: Event, now: int) -> Fate:
-    """A request is promised a run of its own, and a one-shot has one event only. So neither is merged or counted."""
+    """Queue a run for an event, merge the event into a queued run, or count it as dropped.
+
+    A request is promised a run of its own, and a one-shot has only one event, so neither is merged or counted.
+    """
     job, state = stored.job, stored.state
     active = tasks.active_of_job(tx, job.id)
     is_full = len({task.root for task in active}) >= MOST_CATCH_UP
@@ -98,12 +101,14 @@ def _merge(tx: Tx, job: Job, active: list[Task], event: Event) -> bool:
 
 
 def most_bytes(job: Job) -> int:
-    """Of events in one run."""
-    return job.schedule.max_batch_bytes or BATCH_BYTES if isinstance(job.schedule, StreamSchedule) else OUTPUT_MAX_BYTES
+    """The most bytes of events that one run may be given."""
+    if isinstance(job.schedule, StreamSchedule):
+        return job.schedule.max_batch_bytes or BATCH_BYTES
+    return OUTPUT_MAX_BYTES
 
 
 def request_with(tx: Tx, settings: Settings, stored: Stored, text: str, now: int) -> claim.Requested:
-    """Requests that bring input wait their turn, so that none is lost."""
+    """Request a run with input. It waits behind the job's other runs, so that no input is lost."""
     run_id = claim.request_id(stored, now)
     fate = fire(tx, settings, stored, Event(text, request=run_id), now)
     return claim.Requested(run_id, "already-running" if fate == "dropped" else None)
@@ -131,8 +136,9 @@ def note_exit(tx: Tx, settings: Settings, began: Stored, how: str, now: int) -> 
 
 
 def note_fault(tx: Tx, began: Stored, error: str | None, now: int) -> int:
-    """A stream or a watch has failed once more or, with no error, works again. Returns its failures in a row."""
-    if not (stored := still_waiting(tx, began)):
+    """Record a failure of a stream or a watch or, with no error, its recovery. Returns its failures in a row."""
+    stored = still_waiting(tx, began)
+    if not stored:
         return 0
     old, fault = stored.state.source_fault, None
     if error:

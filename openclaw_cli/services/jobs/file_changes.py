@@ -42,7 +42,7 @@ class Changes(msgspec.Struct):
 
 
 def shown(path: bytes) -> str:
-    """On one line, whatever the name holds."""
+    """A file's path as one line of text, whatever its name holds."""
     return path.decode(errors="backslashreplace").replace("\n", "\\n").replace("\r", "\\r")
 
 
@@ -52,7 +52,8 @@ def suspects(tx: Tx, job_id: str) -> list[Suspect]:
     for each in chain:
         chain += (stored.job.id for stored in jobs.followers(tx, each) if stored.job.id not in chain)
         for task in tasks.last_started(tx, each, _RUNS_LOOKED_AT):
-            if task.started_at and (spec := tasks.readable_spec(tx, task.id)) and can_write(spec):
+            spec = tasks.readable_spec(tx, task.id)
+            if task.started_at and spec and can_write(spec):
                 found.append(Suspect(spec, task.started_at, task.ended_at or math.inf))
     return found
 
@@ -62,7 +63,8 @@ def is_running(tx: Tx, job_id: str) -> bool:
 
 
 def record(tx: Tx, settings: Settings, began: Stored, changes: Changes, now: int) -> None:
-    if not (stored := events.still_waiting(tx, began)):
+    stored = events.still_waiting(tx, began)
+    if not stored:
         return
     job = stored.job
     watched_files.update(tx, job.id, changes.marks)

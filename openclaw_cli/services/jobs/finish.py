@@ -118,10 +118,13 @@ def _retry(tx: Tx, job: Job, task: Task, outcome: Outcome, now: int) -> bool:
     is_called_off = not job.enabled and (task.slot is not None or task.origin == "event")
     if not outcome.is_failure or task.cancel_reason or is_called_off:
         return False
-    if task.attempt <= job.retries:
+    has_retries_left = task.attempt <= job.retries
+    waits_for_model = outcome.reached_no_model and not has_retries_left
+    model_retry_at = unreached_retry_at(tx, task, task.attempt, now) if waits_for_model else None
+    if has_retries_left:
         delay = slots.retry_delay_ms(task.attempt)
-    elif outcome.reached_no_model and (at := unreached_retry_at(tx, task, task.attempt, now)):
-        delay = at - now
+    elif model_retry_at:
+        delay = model_retry_at - now
     elif job.is_one_shot and task.slot is not None and outcome.transient and task.attempt <= slots.ONE_SHOT_RETRIES:
         delay = slots.backoff_ms(task.attempt)
     else:

@@ -29,7 +29,8 @@ def follow(tx: Tx, mark: str, after: str, now: int) -> str | None:
         if state.next_run_at_ms is not None and state.next_run_at_ms > now and not is_put_off:
             with contextlib.suppress(UserError):  # its claim reports a zone that cannot be told
                 since = max(state.last_slot_ms or 0, job.updated_at_ms, job.created_at_ms)
-                if (slot := next_slot(job.schedule, since, job.id)) not in (None, state.next_run_at_ms):
+                slot = next_slot(job.schedule, since, job.id)
+                if slot not in (None, state.next_run_at_ms):
                     jobs.save_state(tx, job, replace(state, next_run_at_ms=slot))
     if last is None:
         switches.put(tx, _SWITCH, mark)

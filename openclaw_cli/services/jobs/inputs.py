@@ -21,9 +21,8 @@ from openclaw_cli.store.database import Tx
 def stopped_at_gate(tx: Tx, task: Task) -> bool:
     """Whether --when let none of this run's failed attempts through, in any of its projects."""
     failed = (each for each in tasks.of_request(tx, task) if each.status != "succeeded")
-    return all(
-        (spec := tasks.readable_spec(tx, each.id)) and spec.stages.when and not spec.input.gate for each in failed
-    )
+    specs = (tasks.readable_spec(tx, each.id) for each in failed)
+    return all(spec and spec.stages.when and not spec.input.gate for spec in specs)
 
 
 def hand_over(tx: Tx, job: Job, task: Task, replacement: Task, now: int) -> None:
@@ -43,12 +42,15 @@ def hand_over(tx: Tx, job: Job, task: Task, replacement: Task, now: int) -> None
 def report_unhandled(
     tx: Tx, settings: Settings, job: Job, state: JobState, task: Task, outcome: Outcome, alerted: bool, now: int
 ) -> JobState:
-    """For a run's last attempt. Failure alerts have a threshold and a cooldown, and each input is news of its own.
+    """After a run's last attempt, tell the owner of any input that it failed to handle.
+
+    Each input is reported, whatever the threshold and the cooldown of failure alerts.
 
     `alerted` says that a failure alert has just gone out for this run.
     """
     went_wrong = outcome.is_failure or (outcome.status == "skipped" and outcome.reason not in QUIET_SKIPS)
-    if not went_wrong or job.failure_alert is False or not (spec := tasks.readable_spec(tx, task.id)):
+    spec = tasks.readable_spec(tx, task.id) if went_wrong and job.failure_alert is not False else None
+    if not spec:
         return replace(state, unhandled_gate=None) if state.unhandled_gate else state
     data = settings.redact(printable(spec.input.data or ""))
     if spec.input.gate and task.slot is not None:

@@ -18,8 +18,11 @@ from openclaw_cli.store.notes import Notes
 
 
 def _scope(job: Job, project: str | None) -> str:
-    """Runs in several projects go at once, and what is new in one is not new in another, so each has its own notes."""
-    return project or "" if len(job.projects) > 1 else ""
+    """The project that a run's notes belong to, or "" for a job that has one set of notes.
+
+    Runs in several projects go at once, and what is new in one is not new in another, so each has its own notes.
+    """
+    return project if project and len(job.projects) > 1 else ""
 
 
 def with_recall(tx: Tx, job: Job, task: Task, spec: RunSpec) -> RunSpec:
@@ -32,11 +35,12 @@ def with_recall(tx: Tx, job: Job, task: Task, spec: RunSpec) -> RunSpec:
 
 
 def keep(tx: Tx, task: Task, outcome: Outcome, now: int) -> Outcome:
-    """In the finishing transaction. If the notes changed during the run, that change stays and the reader is told."""
+    """Save the notes that a successful run left. If they changed during the run, that change stays, with a warning."""
     left = outcome.carryover
     if outcome.status != "succeeded" or not left or left.notes is None:
         return outcome
-    if not (stored := jobs.get(tx, task.job_id or "")):
+    stored = jobs.get(tx, task.job_id or "")
+    if not stored:
         return outcome
     job, scope = stored.job, _scope(stored.job, task.project)
     current = notes.get(tx, job.id, scope)
@@ -62,7 +66,7 @@ def read(tx: Tx, reference: str, project: str | None) -> tuple[Job, Notes]:
 
 
 def change(tx: Tx, reference: str, project: str | None, content: str | None, expected: int, now: int) -> Notes:
-    """None unsets them. The revision only grows, so that an old one never matches again."""
+    """Replace a job's notes, or unset them with None. The revision only grows, so an old one never matches again."""
     job, current = read(tx, reference, project)
     check_notes(content or "")
     if expected != current.revision:
@@ -72,12 +76,13 @@ def change(tx: Tx, reference: str, project: str | None, content: str | None, exp
         )
     if content == current.content:
         return current
-    notes.put(tx, job.id, _scope(job, project), changed := Notes(content, current.revision + 1, now))
+    changed = Notes(content, current.revision + 1, now)
+    notes.put(tx, job.id, _scope(job, project), changed)
     return changed
 
 
 def notes_json(stored: Notes) -> dict[str, Any]:
-    """Under OpenClaw's keys."""
+    """A job's notes under OpenClaw's keys."""
     scratch = {"content": stored.content, "revision": stored.revision, "updatedAtMs": stored.updated_at}
     shown = None if stored.content is None else scratch
     return {"scratch": shown, "currentRevision": stored.revision, "maxBytes": MAX_NOTES_BYTES}

@@ -13,7 +13,10 @@ _SWITCH = "job-file:"  # and a file's path: its address, which outlasts the clon
 
 
 class Origins:
-    """A job's `managed_by` is a path. A file's address is its repository and its place there."""
+    """Recognises the jobs that belong to the files being applied.
+
+    A job's `managed_by` is a path. A file's address is its repository and its place there.
+    """
 
     def __init__(self, files: Sequence[str], folders: Sequence[str], *, take_over: bool) -> None:
         from openclaw_cli.host.git.identity import address_of
@@ -26,7 +29,10 @@ class Origins:
         self._owners: set[str] = set()
 
     def recognise(self, stored: Mapping[str, str | None], shared: Iterable[tuple[str, str]]) -> None:
-        """`stored` has each owner's address, and `shared` each owner and file that have a job in common."""
+        """Add to `ours` the other paths under which these files were applied.
+
+        `stored` has each owner's address, and `shared` each owner and file that have a job in common.
+        """
         self._owners = set(stored)
         addresses = set(self._addresses.values()) - {None}
         for owner, address in stored.items():
@@ -38,7 +44,7 @@ class Origins:
                 self.ours.add(owner)
 
     def _is_copy(self, owner: str, stored: str | None, file: str) -> bool:
-        """For a file outside git, or one that was applied before addresses were kept."""
+        """Whether `owner` is a copy of `file`, for a file outside git or one applied before addresses were kept."""
         if os.path.basename(owner) != os.path.basename(file):
             return False
         exists = os.path.exists(owner)
@@ -65,7 +71,10 @@ def is_applied(stored: Mapping[str, str | None], file: str) -> bool:
     """Whether stored jobs came from this file, in this clone or in another. `stored` has each owner's address."""
     from openclaw_cli.host.git.identity import address_of
 
-    return file in stored or bool((address := address_of(file)) and address in stored.values())
+    if file in stored:
+        return True
+    address = address_of(file)
+    return bool(address) and address in stored.values()
 
 
 def stored_addresses(tx: Tx, owners: Iterable[str | None]) -> dict[str, str | None]:

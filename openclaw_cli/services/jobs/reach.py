@@ -31,7 +31,7 @@ _LOCAL_NAME = r"[^.]*|.*\.(?:local|localhost|lan|internal|home\.arpa)"
 
 
 def grant_warnings(settings: Settings, rights: Rights) -> Iterator[str]:
-    """For a turn on this machine. A path that can never be granted is an error."""
+    """Warn of missing paths and secrets, for a turn on this machine. Raises for a path that can never be granted."""
     for path in rights.allow_read:
         if not os.path.exists(resolve_readable(settings.paths, Path(path))):
             yield f"{path} is to be readable, but does not exist yet."
@@ -53,18 +53,20 @@ def grant_warnings(settings: Settings, rights: Rights) -> Iterator[str]:
 
 
 def service_warnings(settings: Settings, names: Sequence[str]) -> Iterator[str]:
-    """For variables that this shell has, and the gateway's service would not."""
-    if not (names := [name for name in names if os.environ.get(name) and name not in _OF_ANY_SERVICE]):
+    """Warn of variables that this shell has, and the gateway's service would not."""
+    names = [name for name in names if os.environ.get(name) and name not in _OF_ANY_SERVICE]
+    if not names:
         return
     from openclaw_cli.host.service_units import service_for
 
-    if (service := service_for(settings.paths)).file.exists():
+    service = service_for(settings.paths)
+    if service.file.exists():
         given, file = read_environment(settings.paths) | service.environment, settings.paths.variables
         yield from (f"The service is not given {n}. Add it to {file} and restart it." for n in names if n not in given)
 
 
 def tool_warnings(settings: Settings, turn: AgentTurn, rights: Rights, queue: str | None) -> Iterator[str]:
-    """--tools only narrows, so a tool that it names may still be withheld."""
+    """Warn of tools that --tools names and the turn will not get, since that flag only narrows."""
     named = turn.tools_allow or ()
     may_write = rights.sandbox != "read-only"
     needs = {
@@ -82,12 +84,13 @@ def tool_warnings(settings: Settings, turn: AgentTurn, rights: Rights, queue: st
 
 
 def outside_agent_warnings(settings: Settings, agent_id: str | None, turn: AgentTurn, rights: Rights) -> Iterator[str]:
-    """For a turn on this machine. What the managed policy forbids is an error."""
+    """Warn if an outside agent would run unconfined here. Raises for what the managed policy forbids."""
     from openclaw_cli.providers.catalog import ACP_PREFIX, model_chain
 
     model = next(iter(model_chain(settings, agent_id, turn.model, ())), "")
     name = model.removeprefix(ACP_PREFIX)
-    if name != model and (agent := settings.config.acp.agents.get(name)):
+    agent = settings.config.acp.agents.get(name) if name != model else None
+    if agent:
         from openclaw_cli.host.sandbox.outside_agents import check_agent, unconfined_warning
 
         check_agent(settings.policy, name, agent, rights)
@@ -98,9 +101,10 @@ def outside_agent_warnings(settings: Settings, agent_id: str | None, turn: Agent
 def prompt_warnings(
     settings: Settings, rights: Rights, message: str, homes: Sequence[Path] | None, gate: str = ""
 ) -> Iterator[str]:
-    """`homes` are the folders that the turn runs in; None if they are a worker's.
+    """Warn of URLs and paths in a prompt that the model cannot reach.
 
-    Nothing is said where the gate, an MCP server or a program in tools.exec.allow may be what reaches it.
+    `homes` are the folders that the turn runs in, or None if they are a worker's. Nothing is said where the gate, an
+    MCP server or a program in tools.exec.allow may be what reaches it.
     """
     programs = {os.path.basename(each.split()[0]) for each in settings.config.tools.exec.allow if each.strip()}
     words = set(re.findall(r"[A-Za-z0-9_-]+", message))
@@ -115,7 +119,7 @@ def prompt_warnings(
 
 
 def paths_out_of_sight(rights: Rights, message: str, homes: Sequence[Path]) -> list[str]:
-    """As the message writes them."""
+    """The paths in a message that the sandbox hides, as the message writes them."""
     named = _first(quoted or bare.rstrip(".:!?") for quoted, bare in re.findall(_PATH, re.sub(_URL, "", message)))
     return [each for each in named if _is_out_of_sight(rights, homes, each)]
 
@@ -155,4 +159,4 @@ def _is_out_of_sight(rights: Rights, homes: Sequence[Path], written: str) -> boo
         return False
     from openclaw_cli.host.git.command import repository_root
 
-    return not any((root := repository_root(home)) and real.is_relative_to(root) for home in homes)
+    return not any(root and real.is_relative_to(root) for root in map(repository_root, homes))

@@ -38,7 +38,7 @@ def history_entry(tx: Tx, job: Job, task: Task, outcome: Outcome, next_run: int 
         error_reason=outcome.reason if status == "error" else None,
         reason=outcome.reason if status == "skipped" else None,
         slots=1 if status == "skipped" and task.slot is not None else None,
-        events=spec.input.events or None if spec else None,
+        events=spec.input.events if spec and spec.input.events else None,
         summary=outcome.summary or None,
         warnings=outcome.warnings,
         diagnostics=_diagnostics(outcome, now),
@@ -85,7 +85,7 @@ def _with_changes(entry: Entry, outcome: Outcome) -> Entry:
 
 def _diagnostics(outcome: Outcome, now: int) -> dict[str, Any] | None:
     entries: list[dict[str, Any]] = [
-        {"ts": now, "source": "run", "severity": "warn", "message": note} for note in outcome.notes
+        {"ts": now, "source": "run", "severity": "warn", "message": note} for note in outcome.diagnostics
     ]
     if outcome.exit_code is not None:
         severity, message = "error" if outcome.error else "info", outcome.error or "The command exited with code 0."
@@ -156,7 +156,7 @@ def _post_output(tx: Tx, settings: Settings, job: Job, task: Task, message: Mess
 
 
 def _keep_quiet_turn(tx: Tx, job: Job, outcome: Outcome, message: Message, posted: PostResult, now: int) -> PostResult:
-    """For a job that announces and had nothing to announce. A turn's silence is kept in the inbox's archive."""
+    """Archive the empty result of an announcing job's turn in the inbox, and report nothing to send."""
     has_changes = message.worktree and message.worktree.changes
     if outcome.status == "succeeded" and isinstance(job.payload, AgentTurn) and not has_changes:
         outbox.to_inbox(tx, message, now, archived=True)

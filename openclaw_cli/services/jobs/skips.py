@@ -48,7 +48,7 @@ def record(
     of_events: bool = False,
     detail: str = "",
 ) -> None:
-    """A stretch, of slots or of events, joins the latest entry if that is one for the same reason."""
+    """Record a stretch of skipped slots or events. It joins the latest history entry if that has the same reason."""
     if not stretch:
         return
     entry = history.Entry(
@@ -84,7 +84,8 @@ def _between(job: Job, first: int, last: int, *, paced: bool = False) -> Stretch
 
 def record_passed_over(tx: Tx, job: Job, state: JobState, now: int) -> JobState:
     """Record the slots that backoff or pacing has passed over so far. The caller then moves the cursor."""
-    if (first := state.backoff_from_ms or state.paced_from_ms) is None:
+    first = state.backoff_from_ms or state.paced_from_ms
+    if first is None:
         return state
     stretch = _between(job, first, min(now, (state.next_run_at_ms or now + 1) - 1))
     record(tx, job, "backoff" if state.backoff_from_ms else "pacing", stretch, now)

@@ -9,13 +9,16 @@ from openclaw_cli.store.jobs import Stored
 
 def slots_after(schedule: Schedule, after: int, count: int, job_id: str = "") -> list[int]:
     slots: list[int] = []
-    while len(slots) < count and (slot := schedules.next_slot(schedule, slots[-1] if slots else after, job_id)):
+    while len(slots) < count:
+        slot = schedules.next_slot(schedule, slots[-1] if slots else after, job_id)
+        if not slot:
+            break
         slots.append(slot)
     return slots
 
 
 def slots_of(stored: Stored, now: int, count: int) -> list[int]:
-    """From the job's cursor when that lies ahead, since error backoff may have moved it past some slots."""
+    """A job's next slots. They start at its cursor if that lies ahead, since backoff may have moved it past some."""
     job, cursor = stored.job, stored.state.next_run_at_ms
     if cursor is None:
         return []

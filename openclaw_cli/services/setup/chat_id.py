@@ -37,12 +37,12 @@ class _CodeReceiver:
             self._on_connected(bot)
 
     async def troubled(self, problem: ListenProblem) -> None:
-        """A person is waiting, so it is not left to pass."""
+        """Raise the problem at once, since a person is waiting."""
         raise problem
 
 
 async def message_with(settings: Settings, channel: str, code: str, on_connected: Callable[[str], None]) -> Incoming:
-    """`on_connected` is given the bot's name once messages can arrive."""
+    """Wait for a message that holds the code. `on_connected` gets the bot's name once messages can arrive."""
     if is_held(settings.paths.gateway_lock) and is_heard_from(settings, Target(channel, "anyone")):
         raise UserError(
             "The gateway is listening to this bot, and takes its messages.",

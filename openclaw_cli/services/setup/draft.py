@@ -14,7 +14,7 @@ from openclaw_cli.host.process import wake
 
 
 class Draft:
-    """Its keys are in this process's environment from when they are given until `discard`."""
+    """Unsaved settings and keys. A key is in this process's environment from when it is given until `discard`."""
 
     def __init__(self, paths: Paths) -> None:
         self.paths = paths
@@ -27,7 +27,7 @@ class Draft:
         self._values[dotted(steps)] = to
 
     def give(self, variable: str, value: str, *steps: str) -> None:
-        """A key for gateway.env. With `steps`, the config refers to it there."""
+        """Add a key for gateway.env. With `steps`, also set that config key to a reference to it."""
         value = secrets.require(secrets.expand(value), "The key")
         if quoted_value(value) is None:
             raise UserError(
@@ -40,7 +40,7 @@ class Draft:
             self.set(*steps, to=f"${{{variable}}}")
 
     def settings(self) -> Settings:
-        """As they would be once saved."""
+        """The settings as they would be once the draft is saved."""
         settings = Settings(self.paths, self._applied(read_config(self.paths.config)))
         settings.hide(self._keys.values())
         return settings
@@ -49,7 +49,7 @@ class Draft:
         return secrets.redact(text, secrets.with_values((), self._typed.values()))
 
     def save(self) -> list[str]:
-        """Returns the variables that are new or changed in gateway.env. They go first, as the config needs them."""
+        """Write gateway.env and then the config, which needs it. Returns the variables that are new or changed."""
         stored = read_environment(self.paths)
         changed = {name: value for name, value in self._keys.items() if stored.get(name) != value}
         if changed:
@@ -63,7 +63,7 @@ class Draft:
         return list(changed)
 
     def save_new_keys(self) -> None:
-        """After an interruption: a key that replaces none is kept untested, so that it need not be fetched again."""
+        """After an interruption, save the untested keys that replace none, so they need not be fetched again."""
         stored = read_environment(self.paths)
         if new := {name: value for name, value in self._typed.items() if name not in stored}:
             write_environment(self.paths, new)
@@ -77,7 +77,10 @@ class Draft:
         self._values, self._keys, self._typed, self._environment_before = {}, {}, {}, {}
 
     def start_over(self) -> None:
-        """The next try may be for another provider or channel. The keys stay in the environment, as defaults."""
+        """Forget the answers before a try with another provider or channel.
+
+        Keys stay in the environment as defaults.
+        """
         self._values, self._keys = {}, {}
 
     def _applied(self, written: dict[str, Any]) -> dict[str, Any]:

@@ -21,24 +21,27 @@ def missing_variables(settings: Settings, service: Service) -> list[str]:
 
 
 def start(service: Service) -> tuple[int, list[str]]:
-    """The gateway's pid, and what went wrong without keeping it from starting. No gateway may be running."""
+    """Start the service while no gateway is running. Returns the new gateway's pid, and any warnings."""
     for line in service.unload_command.splitlines():
         _failure_of(line)  # launchd refuses to load an agent twice
     warnings = []
     for line in service.start_command.splitlines():
-        if not (failure := _failure_of(line)):
+        failure = _failure_of(line)
+        if not failure:
             continue
         if not line.startswith("loginctl"):
             raise UserError(failure, "With no service manager, as in a container, use: openclaw gateway run")
         warnings.append(f"The gateway will stop when you log out. {failure}")
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    while not (pid := gateway_pid(service.paths)):
+    pid = gateway_pid(service.paths)
+    while not pid:
         if time.monotonic() > deadline:
             raise UserError(
                 f"The service was started, but no gateway came up within {_PATIENCE_SECONDS} s.",
                 "To see why, run it here: openclaw gateway run",
             )
         time.sleep(0.05)
+        pid = gateway_pid(service.paths)
     return pid, warnings
 
 

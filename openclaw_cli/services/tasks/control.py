@@ -37,7 +37,8 @@ def cancel(tx: Tx, settings: Settings, task_id: str, reason: str, now: int, *, r
 
 
 def cancel_task(tx: Tx, settings: Settings, reference: str, now: int) -> Task:
-    if not (task := run_ids.task(tx, reference)).is_active:
+    task = run_ids.task(tx, reference)
+    if not task.is_active:
         raise UserError(f"Task {task_name(task)} has already ended as {task.status}.", "There is nothing to cancel.")
     cancel(tx, settings, task.id, BY_USER, now)
     return task
@@ -49,7 +50,8 @@ def queue_turn(tx: Tx, settings: Settings, spec: RunSpec, reply_to: Target, now:
 
 
 def set_notify(tx: Tx, reference: str, policy: NotifyPolicy) -> Task:
-    tasks.update(tx, task_id := run_ids.task(tx, reference).id, notify=policy)
+    task_id = run_ids.task(tx, reference).id
+    tasks.update(tx, task_id, notify=policy)
     return tasks.find(tx, task_id)
 
 

@@ -104,7 +104,7 @@ def enqueue_anew(tx: Tx, task: Task, now: int) -> Task:
 
 
 def _next_attempt(tx: Tx, task: Task, now: int) -> tuple[Task, RunSpec]:
-    """The same work with the same input. If the old task had a session or a worktree to itself, so has the new one."""
+    """Copy a task and its spec. If the old task had a session or a worktree to itself, the copy gets a new one."""
     spec = replace(tasks.spec_of(tx, task.id), id=new_id(), hook_chain=tx.hook_chain)
     if spec.session_key and spec.session_source:
         spec = spec.in_own_session(spec.session_source)

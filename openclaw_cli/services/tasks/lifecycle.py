@@ -37,7 +37,8 @@ class Started(msgspec.Struct, frozen=True):
 
 def admissible(tx: Tx, settings: Settings, owner: str, now: int, root: str | None = None) -> list[Task]:
     """The queued local tasks that `owner` has seats for. With `root`, only those of that request."""
-    if not (waiting := tasks.waiting_lanes(tx)):
+    waiting = tasks.waiting_lanes(tx)
+    if not waiting:
         return []
     running = tasks.running(tx)
     leased = [lease.session_key for lease in sessions.leases(tx)]
@@ -86,7 +87,8 @@ def prepare(tx: Tx, settings: Settings, task: Task, now: int) -> RunSpec | None:
 
 
 def start(tx: Tx, settings: Settings, task: Task, owner: str, now: int) -> Started | None:
-    if not (spec := prepare(tx, settings, task, now)):
+    spec = prepare(tx, settings, task, now)
+    if not spec:
         return None
     turns.begin(tx, spec, owner, now)
     if spec.place.worktree and spec.place.project and not spec.depth and not isinstance(spec.payload, FlowFile):
@@ -98,7 +100,8 @@ def _enter_worktree(tx: Tx, task: Task, spec: RunSpec, now: int) -> None:
     """Record the worktree's use. After a follow-up or a later step, it still belongs to the run it was made for."""
     assert spec.place.worktree and spec.place.project
     flow_task = task.parent_id if task.step_id else None
-    if not task.job_id and (row := worktrees.get(tx, spec.place.worktree)) and not row.state:
+    row = None if task.job_id else worktrees.get(tx, spec.place.worktree)
+    if row and not row.state:
         row = replace(row, task_id=flow_task or row.task_id, session_key=spec.session_key or row.session_key)
         worktrees.save(tx, replace(row, used_at=now, holds_work=False, checked_at=None))
         return
@@ -136,7 +139,7 @@ def finish_if_running(tx: Tx, settings: Settings, task_id: str, outcome: Outcome
     task = tasks.get(tx, task_id)
     if not (task and task.is_active):
         return False
-    outcome = _sanitized(task, outcome)
+    outcome = _without_quiet_tokens(task, outcome)
     for plugin in plugins():
         outcome = plugin.ending(tx, task, outcome, now)
     task = _write_ending(tx, settings, task, outcome, now)
@@ -189,7 +192,7 @@ def _log_ending(tx: Tx, task: Task, outcome: Outcome) -> None:
     )
 
 
-def _sanitized(task: Task, outcome: Outcome) -> Outcome:
+def _without_quiet_tokens(task: Task, outcome: Outcome) -> Outcome:
     """Take the quiet tokens off the reply. Every result passes here before it is stored or delivered."""
     if outcome.status == "cancelled" and task.cancel_reason:
         outcome = replace(outcome, error=task.cancel_reason, reason="cancelled")

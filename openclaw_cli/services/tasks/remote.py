@@ -40,7 +40,7 @@ def say_why_waiting(tx: Tx, queue: str, problem: str | None) -> None:
 
 
 def hand_over(tx: Tx, settings: Settings, task_id: str, now: int) -> None:
-    """Stored before Temporal is called, so that a cancel knows that the task may have started."""
+    """Mark a task as handed to Temporal. This comes before the call, so a cancel knows that it may have started."""
     task = tasks.get(tx, task_id)
     if not task or task.status != "queued" or task.worker is not None:
         return
@@ -54,7 +54,10 @@ def hand_over(tx: Tx, settings: Settings, task_id: str, now: int) -> None:
 
 
 def _unconfirmed(task_id: str) -> str:
-    """Set until Temporal is known to have the task. After that, its having no record proves nothing."""
+    """The name of the switch that is set until Temporal is known to have the task.
+
+    Once it is cleared, a missing record in Temporal does not prove that the task never ran.
+    """
     return f"offer:{task_id}"
 
 
@@ -67,26 +70,29 @@ def confirm(tx: Tx, task_id: str) -> None:
 
 
 def spec_to_offer(tx: Tx, settings: Settings, task_id: str, now: int) -> RunSpec | None:
-    """None when the task has had to end instead."""
+    """The spec to send to a worker, or None if the task had to be ended instead."""
     task = tasks.get(tx, task_id)
     if not (task and task.is_active):
         return None
     if task.cancel_reason:
-        ending = Outcome("cancelled")
-    elif not (spec := lifecycle.prepare(tx, settings, task, now)):
+        finish(tx, settings, task_id, Report(Outcome("cancelled")), now)
+        return None
+    spec = lifecycle.prepare(tx, settings, task, now)
+    if not spec:
         confirm(tx, task_id)
         return None
-    elif len(pack(spec := large_results.with_whole_input(tx, spec))) > MAX_SPEC_BYTES:
-        limit = f"The run's prompt and input are over the {MAX_SPEC_BYTES // KIB:,} KiB that a worker can be sent."
-        ending = Outcome("failed", error=f"{limit} Pass a file's name instead.", reason="setup")
-    else:
+    spec = large_results.with_whole_input(tx, spec)
+    if len(pack(spec)) <= MAX_SPEC_BYTES:
         return spec
-    finish(tx, settings, task_id, Report(ending), now)
+    limit = f"The run's prompt and input are over the {MAX_SPEC_BYTES // KIB:,} KiB that a worker can be sent."
+    failed = Outcome("failed", error=f"{limit} Pass a file's name instead.", reason="setup")
+    finish(tx, settings, task_id, Report(failed), now)
     return None
 
 
 def note_progress(tx: Tx, settings: Settings, task_id: str, progress: Progress, at: int) -> None:
-    if not ((task := tasks.get(tx, task_id)) and task.is_active):
+    task = tasks.get(tx, task_id)
+    if not (task and task.is_active):
         return
     if task.status == "queued":
         confirm(tx, task_id)
@@ -105,7 +111,8 @@ def finish(tx: Tx, settings: Settings, task_id: str, report: Report, at: int) ->
     confirm(tx, task_id)
     if report.last:
         note_progress(tx, settings, task_id, report.last, at)
-    if not ((task := tasks.get(tx, task_id)) and task.is_active):
+    task = tasks.get(tx, task_id)
+    if not (task and task.is_active):
         return
     if task.session_key and sessions.get(tx, task.session_key):
         sessions.append(tx, task.session_key, report.messages)
@@ -114,5 +121,5 @@ def finish(tx: Tx, settings: Settings, task_id: str, report: Report, at: int) ->
         # It is on another machine, so `worktrees` here cannot show it and the inbox has to say where it is.
         kept = f"The worktree is kept on the worker {task.worker} at {worktree.path}. {worktree.changes}".strip()
         outbox.to_inbox(tx, result_message(task, replace(outcome, summary=kept)), at)
-        outcome = replace(outcome, notes=(*outcome.notes, kept))
+        outcome = replace(outcome, diagnostics=(*outcome.diagnostics, kept))
     lifecycle.finish_if_running(tx, settings, task_id, outcome, at)

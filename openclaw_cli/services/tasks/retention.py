@@ -17,8 +17,9 @@ def _to_redate_after(tx: Tx, settings: Settings) -> int | None:
 
 
 def redate(tx: Tx, settings: Settings) -> int:
-    """One chunk. Returns how many tasks it looked at."""
-    if (after := _to_redate_after(tx, settings)) is None:
+    """Apply the config's retention times to one chunk of tasks. Returns how many tasks it looked at."""
+    after = _to_redate_after(tx, settings)
+    if after is None:
         return 0
     periods = settings.config.tasks.periods_ms
     looked_at, last = tasks.redate(tx, after, *periods)
@@ -33,5 +34,5 @@ def expired(tx: Tx, settings: Settings, now: int) -> int:
 
 
 def prune(tx: Tx, settings: Settings, now: int) -> int:
-    """No task goes by a date that the config has since put off."""
+    """Delete a chunk of expired tasks. Nothing is deleted until every task has been dated by the current config."""
     return tasks.prune(tx, now) if _to_redate_after(tx, settings) is None else 0

@@ -28,7 +28,7 @@ class Tools:
     def notes(self):
         """All that the run's owner is told, but for plain failures."""
         warnings = (*self.state.warnings, *self.state.tools.warnings())
-        return [*self.state.notes, *(each.message for each in warnings if each.code != "tools_failed")]
+        return [*self.state.diagnostics, *(each.message for each in warnings if each.code != "tools_failed")]
 
     def raw(self, name, arguments):
         return asyncio.run(self.box.call(ToolCall("call-1", name, arguments)))

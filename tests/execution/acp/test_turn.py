@@ -61,7 +61,7 @@ def test_a_session_resumes_its_thread_without_hearing_the_replay(coder, flag, co
     run.host.kept_thread = "earlier"
     outcome = take(run)
     assert json.loads(outcome.summary)["thread"] == "earlier"
-    assert (outcome.cost_usd, outcome.notes) == (cost, ())
+    assert (outcome.cost_usd, outcome.diagnostics) == (cost, ())
 
 
 def test_a_thread_that_is_gone_is_replaced_and_permissions_follow_the_sandbox(coder):
@@ -198,7 +198,7 @@ def test_a_refusal_that_ends_the_turn_is_blocked(coder, offered, before):
 def test_notices_and_unknown_notifications_stay_out_of_the_reply_and_the_terminal(coder, caplog):
     unknown = [["notify", method, {"sessionUpdate": "weather"}] for method in ("session/update", "_own/x", "new/x")]
     outcome = take(coder(["notice", "Unknown model."], *unknown, ["say", "Seven."]))
-    assert (outcome.summary, outcome.notes) == ("Seven.", ("acp/coder: Unknown model.",))
+    assert (outcome.summary, outcome.diagnostics) == ("Seven.", ("acp/coder: Unknown model.",))
     assert not caplog.records
 
 

@@ -19,7 +19,7 @@ def test_the_largest_report_fits_the_payload_limit(paths):
     run = WorkerRun(Settings(paths, {}), "host:1")
     run.log(huge)
     attempts = (Attempt("p", "m", "network", 1, huge[:5000]),) * 500
-    outcome = Outcome("failed", huge, huge, stdout=huge, notes=(huge[:5000],) * 500, attempts=attempts)
+    outcome = Outcome("failed", huge, huge, stdout=huge, diagnostics=(huge[:5000],) * 500, attempts=attempts)
     messages = (Message("user", huge), Message("tool", huge), Message("assistant", huge))
     report = fitted(Report(outcome, run.report(outcome).last, messages))
     assert len(pack(report)) < 2_000_000
