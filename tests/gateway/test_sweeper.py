@@ -6,10 +6,10 @@ from openclaw_cli.gateway.sweeper import Sweeper
 from openclaw_cli.services.health import maintenance
 
 
-def test_a_chore_that_fails_stops_no_other(paths, monkeypatch):
+def test_a_clean_up_that_fails_stops_no_other(paths, monkeypatch):
     done = []
-    chores = {"broken": lambda tx: 1 // 0, "sound": lambda tx: done.append("sound")}
-    monkeypatch.setattr(maintenance, "chores", lambda settings, now: chores)
+    clean_ups = {"broken": lambda tx: 1 // 0, "sound": lambda tx: done.append("sound")}
+    monkeypatch.setattr(maintenance, "clean_ups", lambda settings, now: clean_ups)
 
     async def sweep():
         async with running(Settings(paths, {}), lasting=True) as runtime:
