@@ -122,6 +122,7 @@ def test_a_failure_names_its_cause(coder, steps, fields, reason, words):
 
 def test_without_the_extra_the_error_says_how_to_get_it(coder, monkeypatch):
     monkeypatch.setitem(sys.modules, "acp", None)
+    monkeypatch.setattr("openclaw_cli.lazy._loaded", set())  # an earlier test may have loaded it
     assert "pip install '.[acp]'" in take(coder()).error
 
 
