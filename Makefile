@@ -24,11 +24,11 @@ test-real: $(VENV)/.installed-dev
 
 # Needs bubblewrap, and mcp-server-everything and mcp-inspector (npm) on the PATH. The servers get no network but loopback.
 test-mcp: $(VENV)/.installed-dev
-	bwrap --dev-bind / / --unshare-net --die-with-parent $(BIN)/pytest -q -s -m mcp_reference tests/agent tests/mcp_server
+	bwrap --dev-bind / / --unshare-net --die-with-parent $(BIN)/pytest -q -s -m mcp_reference tests/runner/agent tests/mcp_server
 
 # Needs bubblewrap, node, and telegram-test-api (npm) in NODE_PATH. It gets no network but loopback.
 test-chat: $(VENV)/.installed-dev
-	bwrap --dev-bind / / --unshare-net --die-with-parent $(BIN)/pytest -q -m telegram_emulator tests/chat
+	bwrap --dev-bind / / --unshare-net --die-with-parent $(BIN)/pytest -q -m telegram_emulator tests/features/chat
 
 # Needs bubblewrap, and node, claude-agent-acp and codex-acp (npm) on the PATH. They get no network but loopback.
 test-agents: $(VENV)/.installed-dev
@@ -52,10 +52,10 @@ lint: $(VENV)/.installed-dev
 generate: $(VENV)/.installed-dev
 	$(BIN)/python .ci/generate.py
 
-# Takes the newest catalogue's windows and prices into openclaw_cli/providers/figures.jsonl.
+# Takes the newest catalogue's windows and prices into openclaw_cli/runner/providers/figures.jsonl.
 figures: $(VENV)/.installed-dev
 	$(BIN)/pip install --quiet --disable-pip-version-check --upgrade genai-prices
-	$(BIN)/python -m openclaw_cli.providers.figures_source
+	$(BIN)/python -m openclaw_cli.runner.providers.figures_source
 
 # make bench ONLY="startup burst"
 bench: $(VENV)/.installed-dev

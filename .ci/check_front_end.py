@@ -21,7 +21,7 @@ def problems(path, source):
     if path != "cli/support/groups.py" and any(name.startswith("typer.") for name in origin.values()):
         yield 1, "only cli/support/groups.py may import from inside Typer"
     if not path.startswith(("cli/", "mcp_server/")):
-        for function in (node for node in nodes if isinstance(node, ast.FunctionDef) and path != "services/commit.py"):
+        for function in (node for node in nodes if isinstance(node, ast.FunctionDef) and path != "store/commit.py"):
             given = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
             for block in (node for node in ast.walk(function) if isinstance(node, ast.With)):
                 for item in (item for item in block.items if opens_write(item.context_expr)):
@@ -31,7 +31,7 @@ def problems(path, source):
                             getattr(a, "id", 0) == getattr(item.optional_vars, "id", 1) for a in node.args
                         )
                         if lent or isinstance(node, ast.Yield):
-                            yield node.lineno, "only services/commit.py may lend its caller a write transaction"
+                            yield node.lineno, "only store/commit.py may lend its caller a write transaction"
         return
     for node in nodes:
         call, attribute = calls.get(node), getattr(node, "attr", "")

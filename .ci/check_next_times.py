@@ -13,8 +13,8 @@ import tempfile
 from pathlib import Path
 
 from openclaw_cli import main as openclaw
-from openclaw_cli.domain.schedule.schedules import cron_schedule, slots_between
-from openclaw_cli.domain.times import from_iso, iso_utc
+from openclaw_cli.core.schedule.schedules import cron_schedule, slots_between
+from openclaw_cli.core.times import from_iso, iso_utc
 
 
 def cron_next(*argv: str) -> dict:

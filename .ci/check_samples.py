@@ -18,7 +18,7 @@ from functools import partial
 from pathlib import Path
 
 from openclaw_cli.config.files import read_text
-from openclaw_cli.domain.checklist import parse_checklist
+from openclaw_cli.features.heartbeat.checklist import parse_checklist
 
 BUILT_IN = ("heartbeat:", "memory-core:", "skill-collection-review:")
 

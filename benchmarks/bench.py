@@ -11,11 +11,11 @@ from pathlib import Path
 
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.ids import new_id
-from openclaw_cli.domain.jobs import Command, Delivery, Job
+from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.jobs import Command, Delivery, Job
+from openclaw_cli.features.cron import edit
+from openclaw_cli.features.cron.validate import Validation
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.jobs import edit
-from openclaw_cli.services.jobs.validate import Validation
 from openclaw_cli.store.database import Store
 
 OPENCLAW = str(Path(sys.executable).with_name("openclaw"))

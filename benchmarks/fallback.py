@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.bench import report, spread
 from openclaw_cli.config.paths import Paths
-from openclaw_cli.domain.jobs import AgentTurn
+from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.host.process.owner import Owner
 from tests.support.loopback import Loopback
 from tests.support.models import chain_config, keeps_alive, refuses, says

@@ -5,11 +5,12 @@ import time
 import psutil
 
 from benchmarks.bench import OPENCLAW, report, scratch
-from openclaw_cli.domain.durations import HOUR
-from openclaw_cli.domain.runs import Outcome
-from openclaw_cli.services.jobs import claim
-from openclaw_cli.services.jobs.views import search_history
-from openclaw_cli.store import deliveries, history, jobs
+from openclaw_cli.core.durations import HOUR
+from openclaw_cli.core.runs import Outcome
+from openclaw_cli.features.cron import claim
+from openclaw_cli.features.cron.tables import history, jobs
+from openclaw_cli.features.cron.views import search_history
+from openclaw_cli.outbox.tables import deliveries
 from tests.host.repos import make_repo
 from tests.support.loopback import Loopback
 from tests.support.outbox import Post, Unhurried

@@ -8,9 +8,9 @@ import psutil
 
 from benchmarks import rival
 from benchmarks.bench import report, scratch
-from openclaw_cli.domain.durations import DAY
-from openclaw_cli.domain.jobs import AgentTurn, AtSchedule, CronSchedule, EverySchedule
-from openclaw_cli.domain.times import iso_utc
+from openclaw_cli.core.durations import DAY
+from openclaw_cli.core.jobs import AgentTurn, AtSchedule, CronSchedule, EverySchedule
+from openclaw_cli.core.times import iso_utc
 from openclaw_cli.host.clock import now_ms
 from tests.support.gateway import write_config
 from tests.support.loopback import Loopback

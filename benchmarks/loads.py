@@ -15,7 +15,7 @@ import psutil
 
 from benchmarks.bench import OPENCLAW, report, scratch
 from benchmarks.firing import CLOCK
-from openclaw_cli.domain.jobs import Command, EverySchedule
+from openclaw_cli.core.jobs import Command, EverySchedule
 from openclaw_cli.host.clock import now_ms
 from tests.support.gateway import eventually, write_config
 from tests.support.loopback import Loopback

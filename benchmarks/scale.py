@@ -5,13 +5,14 @@ from functools import partial
 
 from benchmarks import firing
 from benchmarks.bench import OPENCLAW, TRUE, medians_ms, report, scratch, spread
-from openclaw_cli.domain.durations import DAY
-from openclaw_cli.domain.ids import new_id
-from openclaw_cli.domain.jobs import EverySchedule
-from openclaw_cli.domain.runs import RunSpec
-from openclaw_cli.domain.tasks import Task
+from openclaw_cli.core.durations import DAY
+from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.jobs import EverySchedule
+from openclaw_cli.core.runs import RunSpec
+from openclaw_cli.core.tasks import Task
+from openclaw_cli.features.cron.tables import history, tallies
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.store import history, tallies, tasks
+from openclaw_cli.ledger.tables import tasks
 
 ROUNDS = 15
 CALLS = {

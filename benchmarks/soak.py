@@ -3,7 +3,7 @@
 import psutil
 
 from benchmarks.bench import report, scratch
-from openclaw_cli.domain.jobs import EverySchedule
+from openclaw_cli.core.jobs import EverySchedule
 from openclaw_cli.host.clock import now_ms
 
 RUNS = 100_000

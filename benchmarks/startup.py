@@ -3,7 +3,7 @@
 from functools import partial
 
 from benchmarks.bench import IMPORT_TYPER, OPENCLAW, medians_ms, report, scratch
-from openclaw_cli.domain.jobs import CronSchedule
+from openclaw_cli.core.jobs import CronSchedule
 
 ROUNDS = 30
 AIMS = {

@@ -17,8 +17,8 @@ from pathlib import Path
 import tomli_w
 
 from benchmarks.bench import OPENCLAW, report, scratch
-from openclaw_cli.domain.replies import strip_tokens
-from openclaw_cli.domain.text import one_line
+from openclaw_cli.core.replies import strip_tokens
+from openclaw_cli.core.text import one_line
 from tests.support.loopback import Loopback
 
 PAGE = "<html><title>Harbour</title><body><h1>Ferries</h1><p>The last ferry leaves at 21:40.</p></body></html>"

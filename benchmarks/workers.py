@@ -13,12 +13,12 @@ import psutil
 
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.ids import new_id
-from openclaw_cli.domain.jobs import Command
+from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.jobs import Command
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.tasks import control
-from openclaw_cli.services.tasks.enqueue import enqueue
-from openclaw_cli.store import tasks
+from openclaw_cli.ledger import control
+from openclaw_cli.ledger.enqueue import enqueue
+from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.store.database import Store
 from tests.support.gateway import Gateway, eventually, write_config
 from tests.support.runs import make_spec

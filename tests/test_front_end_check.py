@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 problems = runpy.run_path(str(Path(__file__).parent.parent / ".ci/check_front_end.py"))["problems"]
-IMPORTS = "from openclaw_cli.services.commit import commit\nfrom openclaw_cli.services import flows\n"
+IMPORTS = "from openclaw_cli.store.commit import commit\nfrom openclaw_cli.services import flows\n"
 
 
 @pytest.mark.parametrize(

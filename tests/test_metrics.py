@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from openclaw_cli.domain.durations import DAY, HOUR
-from openclaw_cli.domain.runs import Outcome, Usage
+from openclaw_cli.core.durations import DAY, HOUR
+from openclaw_cli.core.runs import Outcome, Usage
 from tests.cli.cron.conftest import cron as cron
 from tests.cli.cron.stage import START
 from tests.support.world import FAILED

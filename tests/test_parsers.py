@@ -6,13 +6,13 @@ import signal
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from openclaw_cli.domain.checklist import parse_checklist
-from openclaw_cli.domain.durations import DAY
-from openclaw_cli.domain.schedule import schedules
-from openclaw_cli.domain.times import from_iso
-from openclaw_cli.errors import UserError
-from openclaw_cli.importers.crontab import take_crontab
-from openclaw_cli.importers.reading import Intake
+from openclaw_cli.core.durations import DAY
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.schedule import schedules
+from openclaw_cli.core.times import from_iso
+from openclaw_cli.features.cron.intake import Intake
+from openclaw_cli.features.heartbeat.checklist import parse_checklist
+from openclaw_cli.features.importing.crontab import take_crontab
 
 NOW = from_iso("2027-03-01T00:00:00Z")
 EXAMPLES = settings(max_examples=150)

@@ -20,21 +20,21 @@ from openclaw_cli.cli.support.output import JsonFlag, Styled, answer, print_json
 from openclaw_cli.cli.support.words import warn_of, warn_of_run
 from openclaw_cli.config.files import decode_text
 from openclaw_cli.config.settings import SET_A_MODEL
-from openclaw_cli.domain import session_keys
-from openclaw_cli.domain.ids import new_id
-from openclaw_cli.domain.job_build import changed_payload, grants_of
-from openclaw_cli.domain.job_rules import MAX_TEXT, MAX_TIMEOUT_SECONDS, check_payload
-from openclaw_cli.domain.jobs import AgentTurn, Thinking
-from openclaw_cli.domain.record import present
-from openclaw_cli.domain.replies import strip_tokens
-from openclaw_cli.domain.runs import Outcome, RunSpec
-from openclaw_cli.domain.text import one_line, plural, short_id
-from openclaw_cli.errors import UserError
+from openclaw_cli.core import session_keys
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.jobs import AgentTurn, Thinking
+from openclaw_cli.core.record import present
+from openclaw_cli.core.replies import strip_tokens
+from openclaw_cli.core.runs import Outcome, RunSpec
+from openclaw_cli.core.text import one_line, plural, short_id
+from openclaw_cli.features.cron.job_build import changed_payload, grants_of
+from openclaw_cli.features.cron.job_rules import MAX_TEXT, MAX_TIMEOUT_SECONDS, check_payload
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services import sessions
-from openclaw_cli.services.commit import commit
-from openclaw_cli.services.delivery.targets import default_target
-from openclaw_cli.store import tasks
+from openclaw_cli.ledger import sessions
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.outbox.targets import default_target
+from openclaw_cli.store.commit import commit
 
 app = make_app("Send the agent a message.")
 
@@ -88,8 +88,8 @@ def agent(
 
     The turn runs in this process, and waits if another has the session.
     """
-    from openclaw_cli.providers.catalog import model_chain
-    from openclaw_cli.services import project_turns
+    from openclaw_cli.ledger import project_turns
+    from openclaw_cli.runner.providers.catalog import model_chain
 
     settings = context.settings()
     if message == "-":
@@ -114,7 +114,7 @@ def agent(
         spec = project_turns.in_new_worktree(replace(spec, session_key=session_key and key), folder)
     spec = settings.with_rights(context.read(project_turns.placed, settings, spec))
     if spec.rights.mcp:
-        from openclaw_cli.services.jobs.validate import mcp_warnings
+        from openclaw_cli.features.cron.validate import mcp_warnings
 
         warn_of(mcp_warnings(settings, chosen.id, turn, spec.rights, None))
     if background:
@@ -124,9 +124,9 @@ def agent(
 
 
 def _queue(spec: RunSpec, json: bool) -> None:
-    from openclaw_cli.services.jobs.reach import grant_warnings
-    from openclaw_cli.services.jobs.validate import model_warnings
-    from openclaw_cli.services.tasks.control import queue_turn
+    from openclaw_cli.features.cron.reach import grant_warnings
+    from openclaw_cli.features.cron.validate import model_warnings
+    from openclaw_cli.ledger.control import queue_turn
 
     settings, target = context.settings(), default_target(context.settings())
     assert isinstance(spec.payload, AgentTurn)

@@ -13,7 +13,7 @@ from openclaw_cli import __version__
 from openclaw_cli.cli.support import context, output
 from openclaw_cli.cli.support.groups import Command, Group, TyperOption, command_for, exceptions, usage_error
 from openclaw_cli.cli.support.options import example
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 PROGRAM = "openclaw"
 

@@ -12,12 +12,13 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, print_json, progress, say, warn
 from openclaw_cli.config.paths import expanded
-from openclaw_cli.domain.record import present
-from openclaw_cli.domain.text import plural
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.record import present
+from openclaw_cli.core.text import plural
+from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.process import locks
-from openclaw_cli.store import backup, jobs
+from openclaw_cli.store import backup
 
 app = make_app("Copy the store, or bring a copy back. The config and the workspace are not in it.")
 

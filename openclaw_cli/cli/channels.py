@@ -7,23 +7,20 @@ from typing import Annotated, Any
 import typer
 from msgspec.json import encode
 
-from openclaw_cli.channels.registry import (
-    configured_channels,
-    setup_problem,
-)
-from openclaw_cli.channels.table import CHANNELS
 from openclaw_cli.cli.message import report
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, fields, print_json, progress, say
 from openclaw_cli.cli.support.tables import Column, status_cell, table
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.durations import relative
-from openclaw_cli.domain.record import present
-from openclaw_cli.domain.targets import Target
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.durations import relative
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.record import present
+from openclaw_cli.core.targets import Target
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.delivery import direct
+from openclaw_cli.outbox import direct
+from openclaw_cli.outbox.channels.registry import configured_channels, setup_problem
+from openclaw_cli.outbox.channels.table import CHANNELS
 
 app = make_app("The chat services that results go to, and that messages come from.", lists_by_default=True)
 
@@ -60,7 +57,7 @@ def _describe(settings: Settings, target: Target) -> dict[str, Any]:
 @app.command(epilog=example("openclaw channels status"))
 def status(json: JsonFlag = False) -> None:
     """Show which channels listen, whom they hear, and the last stranger who wrote. Nothing is sent."""
-    from openclaw_cli.services.chat.status import describe
+    from openclaw_cli.features.chat.status import describe
 
     settings, now = context.settings(), now_ms()
     rows = [

@@ -7,8 +7,8 @@ import typer
 
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import say_verbatim
-from openclaw_cli.domain.text import one_line
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.text import one_line
 
 app = make_app("Print a completion script for bash, zsh or fish.")
 

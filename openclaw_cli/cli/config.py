@@ -16,8 +16,8 @@ from openclaw_cli.config.keys import Key, find_key, value_at
 from openclaw_cli.config.paths import expanded
 from openclaw_cli.config.settings import Settings, read_config
 from openclaw_cli.config.values import read_value
-from openclaw_cli.domain.text import plural
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.text import plural
 from openclaw_cli.host.process import wake
 
 app = make_app("Read and change settings. A running gateway follows them at once.")
@@ -92,7 +92,7 @@ def set_(
 
 def _warn_if_unusable(settings: Settings, key: Key, value: Any) -> None:
     """Warn if the value names a model or a variable that is not set up. It is no error: that may be set next."""
-    from openclaw_cli.providers.catalog import model_problem
+    from openclaw_cli.runner.providers.catalog import model_problem
 
     if key.steps[-1] in ("model", "primary", "fallbacks") and not isinstance(value, dict):
         for model in secrets.expand([value] if isinstance(value, str) else value):
@@ -156,9 +156,9 @@ def import_(
     port, but prints the commands that do.
     """
     from openclaw_cli.cli.support.words import warn_of
-    from openclaw_cli.domain.record import present
-    from openclaw_cli.importers.openclaw_config import read_openclaw_config
-    from openclaw_cli.services.config_import import import_config
+    from openclaw_cli.core.record import present
+    from openclaw_cli.features.importing.config import import_config
+    from openclaw_cli.features.importing.openclaw_config import read_openclaw_config
 
     paths, source = context.paths(), expanded(source)
     reading = read_openclaw_config(source / "openclaw.json" if source.is_dir() else source)

@@ -10,16 +10,17 @@ from openclaw_cli.cli.support.output import JsonFlag, answer, fields, print_json
 from openclaw_cli.cli.support.tables import Column, Styled, status_cell, table
 from openclaw_cli.cli.support.words import moment
 from openclaw_cli.cli.tasks.words import PAGE
-from openclaw_cli.domain.durations import relative
-from openclaw_cli.domain.record import present
-from openclaw_cli.domain.targets import DeliveryStatus
-from openclaw_cli.domain.text import plural, short_id
+from openclaw_cli.core.durations import relative
+from openclaw_cli.core.record import present
+from openclaw_cli.core.targets import DeliveryStatus
+from openclaw_cli.core.text import plural, short_id
+from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.triage import deliveries as bulk
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.process.locks import is_held
-from openclaw_cli.services.commit import commit
-from openclaw_cli.services.triage import deliveries as bulk
-from openclaw_cli.store import deliveries, jobs
-from openclaw_cli.store.deliveries import Outgoing
+from openclaw_cli.outbox.tables import deliveries
+from openclaw_cli.outbox.tables.deliveries import Outgoing
+from openclaw_cli.store.commit import commit
 
 app = make_app("Messages sent, and still to be sent.", lists_by_default=True)
 
@@ -164,7 +165,7 @@ def retry(
 
 def _why(message: Outgoing) -> str:
     """Why a message is not delivered. A set-up problem comes first: it prevents a try, so the error is old."""
-    from openclaw_cli.channels.registry import setup_problem
+    from openclaw_cli.outbox.channels.registry import setup_problem
 
     error = message.status != "delivered" and (setup_problem(context.settings(), message.to) or message.error)
     return f": {error}" if error else ""

@@ -6,11 +6,11 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, print_json, progress, say
 from openclaw_cli.cli.support.tables import status_cell
-from openclaw_cli.domain.conditions import Code, Diagnosis
-from openclaw_cli.domain.record import Record
-from openclaw_cli.domain.text import plural
+from openclaw_cli.core.conditions import Code, Diagnosis
+from openclaw_cli.core.record import Record
+from openclaw_cli.core.text import plural
+from openclaw_cli.features.health.doctor import examine
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.health.doctor import examine
 
 app = make_app("Check the whole set-up, and say what to mend.")
 

@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 # Objects made between two searches for garbage. Python's own 700 or 2,000 would have a call search its modules many
 # times over as they load.
@@ -33,7 +33,7 @@ def start(argv: list[str] | None) -> int:
 def _serve() -> int:
     """Run a gateway that was given no flags. The parser is not loaded, since it would hold 1.5 MB for good."""
     from openclaw_cli.cli.support import context
-    from openclaw_cli.domain.text import printable
+    from openclaw_cli.core.text import printable
     from openclaw_cli.gateway.server import serve
 
     gc.collect()

@@ -12,8 +12,8 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.groups import refusing
 from openclaw_cli.cli.support.options import DryRunFlag, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, answer, print_json, progress, say, say_verbatim, warn
-from openclaw_cli.domain.record import present
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.record import present
 from openclaw_cli.host.process.locks import gateway_pid
 
 app = make_app(
@@ -63,7 +63,7 @@ def run(
 @app.command(epilog=example("openclaw gateway status || echo down"))
 def status(json: JsonFlag = False) -> None:
     """Say whether a gateway is running. Exits 0 only if one is, and is not stalled."""
-    from openclaw_cli.domain.durations import rough_duration
+    from openclaw_cli.core.durations import rough_duration
     from openclaw_cli.host.process.lag import gateway_lag
 
     pid, lag = gateway_pid(context.paths()), gateway_lag(context.paths())
@@ -125,8 +125,8 @@ def _end(pid: int) -> None:
 @app.command(epilog=example("openclaw gateway install", "openclaw gateway install --dry-run"))
 def install(dry_run: DryRunFlag = False, json: JsonFlag = False) -> None:
     """Write a systemd user unit or a launchd agent, and say how to start it."""
+    from openclaw_cli.features.setup.service import missing_variables
     from openclaw_cli.host.service_units import service_for
-    from openclaw_cli.services.setup.service import missing_variables
 
     paths, settings = context.paths(), context.settings()
     service, keys_file = service_for(paths), paths.variables
@@ -174,6 +174,6 @@ def worker(
     ] = None,
 ) -> None:
     """Run a Temporal queue's jobs on this machine, until Ctrl-C or SIGTERM."""
-    from openclaw_cli.execution.temporal.worker import work
+    from openclaw_cli.runner.temporal.worker import work
 
     raise typer.Exit(work(context.paths(), queue, seats))

@@ -8,12 +8,12 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, print_json, say
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.conditions import Condition
-from openclaw_cli.domain.text import plural
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.conditions import Condition
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.text import plural
+from openclaw_cli.features.health import of_gateway
+from openclaw_cli.features.health.conditions import condition_json, conditions
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.health import of_gateway
-from openclaw_cli.services.health.conditions import condition_json, conditions
 
 app = make_app("What is owed and has not happened.")
 

@@ -10,19 +10,19 @@ from openclaw_cli.cli.support.options import AgentOption, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, answer, fields, print_json, progress, say
 from openclaw_cli.cli.support.tables import Column, status_cell, table
 from openclaw_cli.config.settings import Agent
-from openclaw_cli.domain.durations import format_duration, relative, rough_duration
-from openclaw_cli.domain.record import Record
-from openclaw_cli.domain.text import plural
-from openclaw_cli.domain.times import clock_time
-from openclaw_cli.domain.warnings import with_warnings
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.durations import format_duration, relative, rough_duration
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.record import Record
+from openclaw_cli.core.text import plural
+from openclaw_cli.core.times import clock_time
+from openclaw_cli.core.warnings import with_warnings
+from openclaw_cli.features.heartbeat import due as heartbeat
+from openclaw_cli.features.heartbeat.due import HeartbeatStatus
+from openclaw_cli.features.heartbeat.tables import patrols
+from openclaw_cli.features.heartbeat.tables.patrols import PatrolEntry
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.commit import commit
-from openclaw_cli.services.heartbeat import due as heartbeat
-from openclaw_cli.services.heartbeat.due import HeartbeatStatus
-from openclaw_cli.store import patrols
+from openclaw_cli.store.commit import commit
 from openclaw_cli.store.database import Tx
-from openclaw_cli.store.patrols import PatrolEntry
 
 app = make_app(
     "The patrol that works through HEARTBEAT.md, and speaks only when something needs you.",
@@ -90,7 +90,7 @@ def status(agent: EveryAgent = None, json: JsonFlag = False) -> None:
 
 
 def _target(tx: Tx, agent: Agent) -> str:
-    from openclaw_cli.services.delivery.targets import heartbeat_target
+    from openclaw_cli.outbox.targets import heartbeat_target
 
     try:
         return str(heartbeat_target(tx, context.settings(), agent))
@@ -99,7 +99,7 @@ def _target(tx: Tx, agent: Agent) -> str:
 
 
 def _checklist(agent: Agent) -> str:
-    from openclaw_cli.services.heartbeat.patrol import read_checklist
+    from openclaw_cli.features.heartbeat.patrol import read_checklist
 
     try:
         checklist = read_checklist(context.settings(), agent)

@@ -8,13 +8,13 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, answer, fields, print_json, say, warn
 from openclaw_cli.cli.support.tables import Column, Styled, status_cell, table
-from openclaw_cli.domain.durations import relative
-from openclaw_cli.domain.record import present
-from openclaw_cli.domain.text import plural
+from openclaw_cli.core.durations import relative
+from openclaw_cli.core.record import present
+from openclaw_cli.core.text import plural
+from openclaw_cli.features.hooks import states as hook_states
+from openclaw_cli.features.hooks.states import HookState
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.commit import commit
-from openclaw_cli.services.hooks import states as hook_states
-from openclaw_cli.services.hooks.states import HookState
+from openclaw_cli.store.commit import commit
 
 _COPY_IT = "Hooks are not packages. Copy its folder to where `openclaw hooks list` looks, and enable it."
 

@@ -11,17 +11,20 @@ from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, fields, prin
 from openclaw_cli.cli.support.tables import Column, table
 from openclaw_cli.cli.support.words import cause_first, moment
 from openclaw_cli.cli.tasks.words import PAGE, LimitOption
-from openclaw_cli.domain.durations import relative
-from openclaw_cli.domain.record import present
-from openclaw_cli.domain.text import one_line, printable, short_id
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.durations import relative
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.record import present
+from openclaw_cli.core.text import one_line, printable, short_id
+from openclaw_cli.features.flows.tables import flows
+from openclaw_cli.features.triage import inbox as triage
+from openclaw_cli.features.triage.inbox import Choice
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.commit import commit
-from openclaw_cli.services.delivery import views
-from openclaw_cli.services.triage import inbox as triage
-from openclaw_cli.services.triage.inbox import Choice
-from openclaw_cli.store import deliveries, flows, inbox, outputs, tasks
-from openclaw_cli.store.inbox import Item, ItemKind
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.outbox import views
+from openclaw_cli.outbox.tables import deliveries, inbox
+from openclaw_cli.outbox.tables.inbox import Item, ItemKind
+from openclaw_cli.store import outputs
+from openclaw_cli.store.commit import commit
 
 app = make_app(
     "Results, alerts and drafts that wait for you. An ITEM is its id, or any id of its run.", lists_by_default=True
@@ -209,8 +212,8 @@ def _archive(choice: Choice, json: bool) -> None:
 
 
 def _release(names: set[str]) -> list[str]:
+    from openclaw_cli.features.chores.worktrees import listed, remove, why_kept
     from openclaw_cli.host.git.worktrees import inspect_worktree
-    from openclaw_cli.services.worktrees import listed, remove, why_kept
 
     entries = [entry for entry in context.read(listed, context.settings()) if entry.worktree.name in names]
     removed = []

@@ -9,11 +9,11 @@ from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, print_json, progress, say, warn
 from openclaw_cli.cli.support.tables import Column, table
 from openclaw_cli.cli.support.words import warn_of
-from openclaw_cli.domain.text import one_line, plural
-from openclaw_cli.errors import UserError, missing_extra
+from openclaw_cli.core.errors import UserError, missing_extra
+from openclaw_cli.core.text import one_line, plural
 
 if TYPE_CHECKING:
-    from openclaw_cli.services.mcp import Trial
+    from openclaw_cli.runner.mcp_servers import Trial
 
 app = make_app("The MCP servers that jobs use, and our own for other agents.", lists_by_default=True)
 
@@ -29,7 +29,7 @@ _RUNS = {
 @app.command("list", epilog=example("openclaw mcp list"))
 def list_(json: JsonFlag = False) -> None:
     """List the servers of the config, and what each lacks. None is started."""
-    from openclaw_cli.services.mcp import list_servers
+    from openclaw_cli.runner.mcp_servers import list_servers
 
     views = list_servers(context.settings())
     if json:
@@ -56,7 +56,7 @@ def test(
     import asyncio
 
     from openclaw_cli.host.process.owner import Owner
-    from openclaw_cli.services.mcp import test_server
+    from openclaw_cli.runner.mcp_servers import test_server
 
     settings, trials = context.settings(), []
     names = [name] if name else list(settings.config.mcp.servers)

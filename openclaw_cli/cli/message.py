@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
-from openclaw_cli.channels.interface import Receipt
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, print_json, progress, say, warn
-from openclaw_cli.domain.targets import Target
-from openclaw_cli.errors import UserError
-from openclaw_cli.services.delivery import direct
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.targets import Target
+from openclaw_cli.outbox import direct
+from openclaw_cli.outbox.channels.interface import Receipt
 
 app = make_app("Send a message or a file to a chat.")
 

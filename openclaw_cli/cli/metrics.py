@@ -4,8 +4,8 @@ import sys
 
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
+from openclaw_cli.features.health.metrics import exposition
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.metrics import exposition
 
 app = make_app("Print metrics for Prometheus.")
 

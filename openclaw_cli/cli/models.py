@@ -10,14 +10,14 @@ from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, answer, prin
 from openclaw_cli.cli.support.tables import Column, status_cell, table
 from openclaw_cli.cli.support.words import dollars, warn_of
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.record import present
+from openclaw_cli.core.record import present
+from openclaw_cli.features.setup import models
+from openclaw_cli.features.setup.models import ModelView
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.providers.catalog import model_problem
-from openclaw_cli.services import models
-from openclaw_cli.services.models import ModelView
+from openclaw_cli.runner.providers.catalog import model_problem
 
 if TYPE_CHECKING:
-    from openclaw_cli.providers.probe import Probe
+    from openclaw_cli.runner.providers.probe import Probe
 
 app = make_app("The models that are set up, with their windows and prices.", lists_by_default=True)
 

@@ -14,12 +14,12 @@ from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, print_json, 
 from openclaw_cli.cli.support.tables import Column, table
 from openclaw_cli.cli.support.words import dollars
 from openclaw_cli.cli.tasks.words import PAGE, LimitOption
-from openclaw_cli.domain.durations import rough_duration
-from openclaw_cli.domain.text import one_line, plural
+from openclaw_cli.core.durations import rough_duration
+from openclaw_cli.core.text import one_line, plural
+from openclaw_cli.features.cron.tables.tallies import Tally, summed
+from openclaw_cli.features.health import report as reports
+from openclaw_cli.features.health.report import JobReport, Report
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.jobs import report as reports
-from openclaw_cli.services.jobs.report import JobReport, Report
-from openclaw_cli.store.tallies import Tally, summed
 
 app = make_app("What each job did over the last days.")
 

@@ -11,17 +11,17 @@ from openclaw_cli.cli.support.groups import refusing
 from openclaw_cli.cli.support.options import AgentOption, DryRunFlag, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, answer, fields, print_json, say, warn
 from openclaw_cli.cli.support.tables import Column, status_cell, table
-from openclaw_cli.domain import session_keys
-from openclaw_cli.domain.durations import MINUTE, relative
-from openclaw_cli.domain.record import present
-from openclaw_cli.domain.text import one_line, plural, short_id
-from openclaw_cli.domain.transcript import Message
-from openclaw_cli.errors import UserError
+from openclaw_cli.core import session_keys
+from openclaw_cli.core.durations import MINUTE, relative
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.record import present
+from openclaw_cli.core.text import one_line, plural, short_id
+from openclaw_cli.core.transcript import Message
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services import sessions
-from openclaw_cli.services.commit import commit
-from openclaw_cli.services.session_views import Listed, listed, session_json, status_of
-from openclaw_cli.store import sessions as stored
+from openclaw_cli.ledger import sessions
+from openclaw_cli.ledger.session_views import Listed, listed, session_json, status_of
+from openclaw_cli.ledger.tables import sessions as stored
+from openclaw_cli.store.commit import commit
 
 KeyArgument = Annotated[str, typer.Argument(metavar="KEY", help="A session's key, or a short name such as main.")]
 AllAgents = Annotated[bool, typer.Option("--all-agents", help="Those of every agent.")]
@@ -149,7 +149,7 @@ def _say_message(message: Message) -> None:
 def reset(key: KeyArgument, agent: AgentOption = None, json: JsonFlag = False) -> None:
     """Empty a session, and call the hooks on command:reset."""
     from openclaw_cli.cli.tasks.waiting import run_pending
-    from openclaw_cli.services.health.maintenance import reset_session
+    from openclaw_cli.features.health.maintenance import reset_session
 
     fresh = commit(context.store(), reset_session, context.settings(), key, agent_id(agent), now_ms())
     answer(json, {"ok": True, "key": fresh.key, "sessionId": fresh.id}, f"{fresh.key} is empty.")
@@ -173,7 +173,7 @@ def cleanup(
         before = stored.total(tx, scope)
         gone = sessions.expired(tx, settings, now, scope, spared)
     if not dry_run and gone.all:
-        from openclaw_cli.services.health.maintenance import prune_sessions
+        from openclaw_cli.features.health.maintenance import prune_sessions
 
         gone = prune_sessions(store, settings, now, scope, spared)
     if json:

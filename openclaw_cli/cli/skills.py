@@ -6,15 +6,15 @@ from typing import Annotated
 
 import typer
 
-from openclaw_cli.agent.skills.catalog import Catalog, Skill
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, fields, print_json, say, warn
 from openclaw_cli.cli.support.tables import Column, Styled, status_cell, table
-from openclaw_cli.domain.record import Record
-from openclaw_cli.domain.text import plural
-from openclaw_cli.errors import UserError, did_you_mean
-from openclaw_cli.services.skills import catalog_for, unclaimed_entries
+from openclaw_cli.core.errors import UserError, did_you_mean
+from openclaw_cli.core.record import Record
+from openclaw_cli.core.text import plural
+from openclaw_cli.runner.agent.skills.catalog import Catalog, Skill
+from openclaw_cli.runner.skill_checks import catalog_for, unclaimed_entries
 
 _COPY_IT = "Copy the skill's folder to where `openclaw skills list` looks."
 _SOURCES = {

@@ -15,17 +15,17 @@ from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, fitted, prin
 from openclaw_cli.cli.support.tables import Column, status_cell, table_lines
 from openclaw_cli.cli.support.words import cause_first, dollars, title
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.conditions import Condition
-from openclaw_cli.domain.durations import format_duration, relative, rough_duration
-from openclaw_cli.domain.record import Record, present
-from openclaw_cli.domain.schedule.words import describe
-from openclaw_cli.domain.text import one_line, plural, short_id
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.conditions import Condition
+from openclaw_cli.core.durations import format_duration, relative, rough_duration
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.record import Record, present
+from openclaw_cli.core.schedule.words import describe
+from openclaw_cli.core.text import one_line, plural, short_id
+from openclaw_cli.features.cron.tables.jobs import Stored
+from openclaw_cli.features.health.audit import findings_among
+from openclaw_cli.features.health.overview import SHOWN, Overview, overview
+from openclaw_cli.features.heartbeat.due import HeartbeatStatus
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.health.audit import findings_among
-from openclaw_cli.services.health.overview import SHOWN, Overview, overview
-from openclaw_cli.services.heartbeat.due import HeartbeatStatus
-from openclaw_cli.store.jobs import Stored
 
 app = make_app("Everything on one screen.")
 

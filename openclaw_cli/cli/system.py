@@ -9,12 +9,12 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.agent_choice import agent_id, chosen_agent
 from openclaw_cli.cli.support.options import AgentOption, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, PipedJsonFlag, Styled, answer, print_json, say, warn
-from openclaw_cli.domain.durations import relative
+from openclaw_cli.core.durations import relative
+from openclaw_cli.features.heartbeat import due, events
+from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services import sessions
-from openclaw_cli.services.commit import commit
-from openclaw_cli.services.heartbeat import due, events
-from openclaw_cli.store import patrols
+from openclaw_cli.ledger import sessions
+from openclaw_cli.store.commit import commit
 
 app = make_app(
     "Queue an event for the main session.",

@@ -10,14 +10,14 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import DryRunFlag, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, print_json, say, say_verbatim, warn
 from openclaw_cli.cli.support.tables import Column, table
-from openclaw_cli.domain.durations import relative
-from openclaw_cli.domain.record import Record
-from openclaw_cli.domain.text import plural, printable
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.durations import relative
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.record import Record
+from openclaw_cli.core.text import plural, printable
+from openclaw_cli.features.chores import worktrees
+from openclaw_cli.features.chores.worktrees import Listed
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.git.worktrees import inspect_worktree, worktree_diff, worktree_size
-from openclaw_cli.services import worktrees
-from openclaw_cli.services.worktrees import Listed
 
 app = make_app("Changes that jobs made to git projects, each in a worktree of its own.", lists_by_default=True)
 

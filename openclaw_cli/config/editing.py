@@ -13,7 +13,7 @@ from openclaw_cli.config.keys import Key, Steps, value_at
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.config.tables import ContentError, MissingKeyError
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 Written = dict[str, Any]
 

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 MIB = 1024 * 1024
 MOST_LEVELS = 64  # of tables and lists in a TOML file

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.json_text import parse_json, whole_characters
 from openclaw_cli.config.tables import convert
-from openclaw_cli.domain.record import Record
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.record import Record
 
 MAX_BYTES = 256 * 1024
 

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 MAX_JSON5_CHARS = 256 * 1024  # the JSON5 parser is hundreds of times slower than the JSON one
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import NODEFAULT, inspect
 
 from openclaw_cli.config.schema import Config
-from openclaw_cli.errors import UserError, did_you_mean
+from openclaw_cli.core.errors import UserError, did_you_mean
 
 Steps = tuple[str | int, ...]
 

@@ -10,8 +10,8 @@ from msgspec import Meta, field
 
 from openclaw_cli.config import secrets
 from openclaw_cli.config.tables import Count, Table
-from openclaw_cli.domain.mcp import server_of
-from openclaw_cli.errors import UserError, did_you_mean
+from openclaw_cli.core.errors import UserError, did_you_mean
+from openclaw_cli.core.mcp import server_of
 
 # Two underscores end the server's name within a tool's.
 _NAME = r"(?!.*__)[A-Za-z]([A-Za-z0-9_-]{0,28}[A-Za-z0-9])?"

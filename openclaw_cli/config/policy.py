@@ -7,8 +7,8 @@ from pathlib import Path
 from openclaw_cli.config.files import parse_toml, read_text
 from openclaw_cli.config.paths import APP
 from openclaw_cli.config.tables import Table, convert
-from openclaw_cli.domain.rights import Rights
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.rights import Rights
 
 FILE_NAME = "requirements.toml"
 _Stamp = tuple[int, ...]

@@ -12,10 +12,10 @@ from openclaw_cli.config.models import Models
 from openclaw_cli.config.skills import Skills
 from openclaw_cli.config.tables import Count, Table
 from openclaw_cli.config.web import Web
-from openclaw_cli.domain.durations import HOUR, parse_duration
-from openclaw_cli.domain.jobs import AGENT_ID, Thinking
-from openclaw_cli.domain.rights import Sandbox, host_name, variable_name
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.durations import HOUR, parse_duration
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import AGENT_ID, Thinking
+from openclaw_cli.core.rights import Sandbox, host_name, variable_name
 
 Amount = Annotated[int, Meta(ge=0, le=1_000_000_000)]
 
@@ -29,7 +29,7 @@ def _check_duration(key: str, text: str | None) -> None:
 
 
 def _check_zone(key: str, name: str | None) -> None:
-    from openclaw_cli.domain.times import zone
+    from openclaw_cli.core.times import zone
 
     try:
         zone(name)

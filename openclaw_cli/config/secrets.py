@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from openclaw_cli.domain.targets import mask_url
-from openclaw_cli.domain.variables import REFERENCE
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.targets import mask_url
+from openclaw_cli.core.variables import REFERENCE
 
 MASK = "***"
 

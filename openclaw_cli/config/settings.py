@@ -15,21 +15,12 @@ from openclaw_cli.config.mcp import server_secrets
 from openclaw_cli.config.paths import Paths, expanded
 from openclaw_cli.config.schema import AgentDefaults, AgentEntry, Config, Heartbeat, ModelChoice
 from openclaw_cli.config.tables import ContentError, convert
-from openclaw_cli.domain.durations import parse_duration
-from openclaw_cli.domain.job_patch import key_name
-from openclaw_cli.domain.jobs import AgentTurn
-from openclaw_cli.domain.rights import (
-    FLAGS,
-    Grants,
-    Right,
-    Rights,
-    grants_in,
-    host_name,
-    readable_path,
-    variable_name,
-)
-from openclaw_cli.domain.runs import RunSpec
-from openclaw_cli.domain.text import short_id
+from openclaw_cli.core.durations import parse_duration
+from openclaw_cli.core.job_patch import key_name
+from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.rights import FLAGS, Grants, Right, Rights, grants_in, host_name, readable_path, variable_name
+from openclaw_cli.core.runs import RunSpec
+from openclaw_cli.core.text import short_id
 
 SET_A_MODEL = "Set one with: openclaw config set agents.defaults.model.primary PROVIDER/MODEL"
 

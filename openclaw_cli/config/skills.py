@@ -5,8 +5,8 @@ from typing import Annotated
 from msgspec import Meta, field
 
 from openclaw_cli.config.tables import Count, Table
-from openclaw_cli.domain.rights import variable_name
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.rights import variable_name
 
 
 class SkillEntry(Table, frozen=True):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from openclaw_cli.errors import UserError, did_you_mean
+from openclaw_cli.core.errors import UserError, did_you_mean
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from msgspec import inspect
 from openclaw_cli.config.files import parse_toml
 from openclaw_cli.config.keys import Key
 from openclaw_cli.config.secrets import is_secret
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 

@@ -8,28 +8,28 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.ids import new_id
-from openclaw_cli.domain.runs import CANCELLED, Outcome, RunSpec
-from openclaw_cli.execution.execute import execute
-from openclaw_cli.gateway.announcer import Announcer, announce_before_ending
-from openclaw_cli.gateway.courier import Courier
-from openclaw_cli.gateway.dispatcher import Dispatcher
-from openclaw_cli.gateway.hook_runner import HookRunner
-from openclaw_cli.gateway.patroller import run_patrol
+from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.runs import CANCELLED, Outcome, RunSpec
+from openclaw_cli.features.health.announcer import Announcer, announce_before_ending
+from openclaw_cli.features.heartbeat.patroller import run_patrol
+from openclaw_cli.features.heartbeat.tables import patrols
+from openclaw_cli.features.heartbeat.tables.patrols import PatrolEntry
+from openclaw_cli.features.hooks.caller import HookRunner
 from openclaw_cli.gateway.recovery import recover
-from openclaw_cli.gateway.remote import Remote
-from openclaw_cli.gateway.run_host import StoreHost
-from openclaw_cli.gateway.runtime import Runtime, running
 from openclaw_cli.gateway.sweeper import WorktreeSweeper
 from openclaw_cli.gateway.watchdog import Watchdog
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.process import locks
-from openclaw_cli.services import turns
-from openclaw_cli.services.tasks import control, lifecycle
-from openclaw_cli.services.tasks.enqueue import enqueue
-from openclaw_cli.store import patrols, tasks
+from openclaw_cli.ledger import control, lifecycle, turns
+from openclaw_cli.ledger.dispatcher import Dispatcher
+from openclaw_cli.ledger.enqueue import enqueue
+from openclaw_cli.ledger.remote_duty import Remote
+from openclaw_cli.ledger.run_host import StoreHost
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.outbox.courier import Courier
+from openclaw_cli.runner.execute import execute
+from openclaw_cli.runtime.runtime import Runtime, running
 from openclaw_cli.store.database import Tx
-from openclaw_cli.store.patrols import PatrolEntry
 
 T = TypeVar("T")
 # Tells the person who is waiting why a remote run has not started.
@@ -160,7 +160,7 @@ def converse(
     """
 
     async def as_task(foreground: _Foreground) -> None:
-        from openclaw_cli.services.project_turns import start_if_free
+        from openclaw_cli.ledger.project_turns import start_if_free
 
         runtime, outcome = foreground.runtime, CANCELLED
 
@@ -206,7 +206,7 @@ async def _when_free(runtime: Runtime, begin: Callable[[Tx], T | None], waiting:
 
 def run_command(settings: Settings, spec: RunSpec, argv: Sequence[str]) -> Outcome:
     """Run a command on this terminal, as a `cli` task. It takes no seat."""
-    from openclaw_cli.execution.foreground_command import run_attached
+    from openclaw_cli.runner.foreground_command import run_attached
 
     async def attached(foreground: _Foreground) -> Outcome:
         runtime, outcome = foreground.runtime, Outcome("cancelled")

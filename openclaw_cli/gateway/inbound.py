@@ -4,12 +4,12 @@ import errno
 import os
 from contextlib import AsyncExitStack
 
-from openclaw_cli import lazy
 from openclaw_cli.config.secrets import require
-from openclaw_cli.errors import UserError
-from openclaw_cli.gateway.runtime import WATCH_SECONDS, Duty, Runtime
+from openclaw_cli.core import lazy
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.features.health import of_gateway
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.health import of_gateway
+from openclaw_cli.runtime.runtime import WATCH_SECONDS, Duty, Runtime
 
 _HOSTS = {"loopback": "127.0.0.1", "localhost": "127.0.0.1", "lan": "0.0.0.0"}
 

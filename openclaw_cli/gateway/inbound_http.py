@@ -13,17 +13,17 @@ from http import HTTPStatus
 
 from aiohttp import web
 
-from openclaw_cli import lazy
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.text import one_line
-from openclaw_cli.domain.variables import REFERENCE
-from openclaw_cli.errors import StoreError, UserError
+from openclaw_cli.core import lazy
+from openclaw_cli.core.errors import StoreError, UserError
+from openclaw_cli.core.text import one_line
+from openclaw_cli.core.variables import REFERENCE
+from openclaw_cli.features.hooks import inbound
+from openclaw_cli.features.hooks.inbound import Answer, Refusal
 from openclaw_cli.gateway.inbound import is_loopback
 from openclaw_cli.gateway.inbound_port import Port
-from openclaw_cli.gateway.runtime import Runtime
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.hooks import inbound
-from openclaw_cli.services.hooks.inbound import Answer, Refusal
+from openclaw_cli.runtime.runtime import Runtime
 from openclaw_cli.store.database import Tx
 
 MAX_BYTES = 256 * 1024
@@ -184,8 +184,8 @@ class _Handler:
             return _plain(HTTPStatus.METHOD_NOT_ALLOWED, headers={"Allow": "GET, HEAD"})
         if not ((self._on_loopback and _is_from_here(request)) or _has_token(request, settings)):
             return self._turn_away(request)
-        await lazy.load("openclaw_cli.metrics")
-        from openclaw_cli.metrics import CONTENT_TYPE, exposition
+        await lazy.load("openclaw_cli.features.health.metrics")
+        from openclaw_cli.features.health.metrics import CONTENT_TYPE, exposition
 
         with self._port.in_use(request.transport):
             async with self._scraping:  # one thread at a time, however many ask

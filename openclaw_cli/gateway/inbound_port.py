@@ -6,8 +6,8 @@ import socket
 import time
 from collections.abc import Callable, Iterator
 
-from openclaw_cli.errors import UserError
-from openclaw_cli.gateway.runtime import Runtime
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.runtime.runtime import Runtime
 
 MOST_CONNECTIONS = 64
 IDLE_SECONDS = 20

@@ -2,10 +2,10 @@
 
 import asyncio
 
-from openclaw_cli.gateway.runtime import Runtime
+from openclaw_cli.features.health import maintenance
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.process import locks
-from openclaw_cli.services.health import maintenance
+from openclaw_cli.runtime.runtime import Runtime
 
 
 async def recover(runtime: Runtime, *, thorough: bool = False) -> None:

@@ -7,33 +7,33 @@ import signal
 from collections.abc import Callable, Iterator
 
 # Loaded now, so that a run can still be recorded after an upgrade has taken the files away.
-import openclaw_cli.channels.registry  # noqa: F401
+import openclaw_cli.outbox.channels.registry  # noqa: F401
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.text import plural
-from openclaw_cli.errors import StoreError, UserError
-from openclaw_cli.gateway.announcer import Announcer, announce_before_ending
-from openclaw_cli.gateway.chat_switch import ChatSwitch
-from openclaw_cli.gateway.courier import Courier
-from openclaw_cli.gateway.dispatcher import Dispatcher
-from openclaw_cli.gateway.hook_runner import HookRunner
+from openclaw_cli.core.errors import StoreError, UserError
+from openclaw_cli.core.text import plural
+from openclaw_cli.features.chat.switch import ChatSwitch
+from openclaw_cli.features.cron.scheduler import Scheduler
+from openclaw_cli.features.health import of_gateway
+from openclaw_cli.features.health.announcer import Announcer, announce_before_ending
+from openclaw_cli.features.health.pinger import Pinger
+from openclaw_cli.features.heartbeat.patroller import Patroller
+from openclaw_cli.features.hooks.caller import HookRunner
+from openclaw_cli.features.triggers.watcher import Watcher
 from openclaw_cli.gateway.inbound import Inbound
-from openclaw_cli.gateway.log import Log, logging_to
-from openclaw_cli.gateway.patroller import Patroller
-from openclaw_cli.gateway.pinger import Pinger
-from openclaw_cli.gateway.pulse import Pulse
 from openclaw_cli.gateway.recovery import recover
-from openclaw_cli.gateway.runtime import WATCH_SECONDS, Runtime, running
-from openclaw_cli.gateway.scheduler import Scheduler
 from openclaw_cli.gateway.state_files import StateFiles
 from openclaw_cli.gateway.sweeper import BatchFinisher, Sweeper, WorktreeSweeper
 from openclaw_cli.gateway.watchdog import Watchdog
-from openclaw_cli.gateway.watcher import Watcher
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.process import locks
-from openclaw_cli.services.health import of_gateway
-from openclaw_cli.services.hooks import events as hook_events
-from openclaw_cli.store import tasks
+from openclaw_cli.ledger.dispatcher import Dispatcher
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.outbox import hook_events
+from openclaw_cli.outbox.courier import Courier
+from openclaw_cli.runtime.log import Log, logging_to
+from openclaw_cli.runtime.pulse import Pulse
+from openclaw_cli.runtime.runtime import WATCH_SECONDS, Runtime, running
 from openclaw_cli.store.database import Store
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)

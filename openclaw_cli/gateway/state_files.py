@@ -5,10 +5,10 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from openclaw_cli.errors import UserError
-from openclaw_cli.gateway.runtime import Runtime
+from openclaw_cli.core.errors import UserError
 from openclaw_cli.host.install import file_stamp
 from openclaw_cli.host.process import locks, wake
+from openclaw_cli.runtime.runtime import Runtime
 
 
 class StateFiles:

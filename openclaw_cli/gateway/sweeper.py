@@ -3,13 +3,14 @@
 import asyncio
 
 from openclaw_cli.config.paths import Paths
-from openclaw_cli.domain.durations import HOUR, MINUTE, SECOND
-from openclaw_cli.gateway.runtime import Duty
+from openclaw_cli.core.durations import HOUR, MINUTE, SECOND
+from openclaw_cli.features.cron.tables import staged
+from openclaw_cli.features.health import maintenance
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.delivery import attachments
-from openclaw_cli.services.health import maintenance
-from openclaw_cli.store import deliveries, staged
-from openclaw_cli.store import worktrees as stored_worktrees
+from openclaw_cli.ledger.tables import worktrees as stored_worktrees
+from openclaw_cli.outbox import attachments
+from openclaw_cli.outbox.tables import deliveries
+from openclaw_cli.runtime.runtime import Duty
 
 SWEEP_MS = MINUTE
 
@@ -41,7 +42,7 @@ class BatchFinisher(Duty):
         runtime = self.runtime
         if not runtime.read(staged.exist):
             return None
-        from openclaw_cli.services.jobs.batch import resume_if_abandoned
+        from openclaw_cli.features.cron.batch import resume_if_abandoned
 
         while not runtime.draining and await runtime.write(lambda tx: resume_if_abandoned(tx, runtime.settings)):
             pass
@@ -60,7 +61,7 @@ class WorktreeSweeper(Duty):
     async def step(self) -> int | None:
         runtime = self.runtime
         if runtime.read(stored_worktrees.exist):
-            from openclaw_cli.services import worktrees
+            from openclaw_cli.features.chores import worktrees
 
             entries = runtime.read(lambda tx: worktrees.to_sweep(tx, runtime.settings))
             swept = await asyncio.to_thread(worktrees.sweep, entries, runtime.settings.config.worktrees.keep)

@@ -3,14 +3,14 @@
 import asyncio
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain import zones
-from openclaw_cli.errors import UserError
+from openclaw_cli.core import zones
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.features.health import of_gateway
 from openclaw_cli.gateway.recovery import recover
-from openclaw_cli.gateway.runtime import Duty, Runtime
 from openclaw_cli.gateway.state_files import StateFiles
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.install import check_install, file_stamp
-from openclaw_cli.services.health import of_gateway
+from openclaw_cli.runtime.runtime import Duty, Runtime
 from openclaw_cli.store.database import data_version
 from openclaw_cli.store.migrations import NewerStoreError
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 MOST_FILES = 100_000
 _LEFT_OUT = {

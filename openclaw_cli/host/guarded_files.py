@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from openclaw_cli.config.paths import Paths
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 # O_PATH passes through a folder that may be entered but not listed.
 _FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW

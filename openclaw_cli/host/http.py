@@ -6,8 +6,8 @@ import os
 from functools import cache
 from typing import TYPE_CHECKING
 
-from openclaw_cli import lazy
-from openclaw_cli.errors import UserError
+from openclaw_cli.core import lazy
+from openclaw_cli.core.errors import UserError
 
 if TYPE_CHECKING:
     import ssl

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import openclaw_cli
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 
 def file_stamp(path: Path) -> tuple[int, int, int] | None:

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from openclaw_cli.config.environment import HEADING, read_environment, write_environment
 from openclaw_cli.config.files import write_private
 from openclaw_cli.config.paths import Paths
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 # A service starts with almost no environment. These decide where the store is, and what commands and clocks do.
 _PASSED_ON = ("PATH", "LANG", "TZ", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CONFIG_DIRS")

@@ -11,16 +11,16 @@ from msgspec import Meta
 from openclaw_cli.config import secrets
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.config.settings import Settings, read_config
-from openclaw_cli.domain.tasks import TaskStatus
-from openclaw_cli.domain.text import cut_middle, printable, well_formed
-from openclaw_cli.errors import Refused, UserError, did_you_mean
+from openclaw_cli.core.errors import Refused, UserError, did_you_mean
+from openclaw_cli.core.tasks import TaskStatus
+from openclaw_cli.core.text import cut_middle, printable, well_formed
+from openclaw_cli.features.cron.by_model import FromClient
 from openclaw_cli.host.process.locks import is_held
-from openclaw_cli.services import clients
-from openclaw_cli.services.clients import Client, Json
-from openclaw_cli.services.commit import commit
-from openclaw_cli.services.jobs.by_model import FromClient
+from openclaw_cli.mcp_server import clients
+from openclaw_cli.mcp_server.clients import Client, Json
+from openclaw_cli.outbox.tables.inbox import ItemKind
+from openclaw_cli.store.commit import commit
 from openclaw_cli.store.database import Store
-from openclaw_cli.store.inbox import ItemKind
 
 MAX_TEXT_CHARS = 20_000
 LISTED_CHARS = 1_000

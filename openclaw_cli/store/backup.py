@@ -7,7 +7,7 @@ from pathlib import Path
 
 from openclaw_cli.config.drafts import draft_folder
 from openclaw_cli.config.paths import Paths
-from openclaw_cli.errors import StoreError, UserError
+from openclaw_cli.core.errors import StoreError, UserError
 from openclaw_cli.store.copying import connect, copy, save
 from openclaw_cli.store.database import Store, create_empty, explain
 from openclaw_cli.store.migrations import MIGRATIONS, migrate

@@ -5,7 +5,7 @@ import os
 import sqlite3
 from pathlib import Path
 
-from openclaw_cli.errors import StoreError
+from openclaw_cli.core.errors import StoreError
 
 _BUSY_SECONDS = 10
 

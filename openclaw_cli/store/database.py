@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from openclaw_cli.config.paths import Paths
-from openclaw_cli.errors import StoreError
+from openclaw_cli.core.errors import StoreError
 from openclaw_cli.host.log_records import Field, Record
 from openclaw_cli.host.process import wake
 from openclaw_cli.store.migrations import checked_format, migrate

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from openclaw_cli.config.paths import Paths
-from openclaw_cli.errors import StoreError
+from openclaw_cli.core.errors import StoreError
 
 # Migration N brings a store to format N. It is a script, or a folder of steps. A released one never changes.
 MIGRATIONS = tuple(Path(__file__).with_name(name) for name in ("schema.sql", "migration_2.sql", "migration_3"))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from openclaw_cli.config.drafts import clear_drafts
 from openclaw_cli.config.paths import Paths
-from openclaw_cli.errors import StoreError
+from openclaw_cli.core.errors import StoreError
 from openclaw_cli.host.process import locks
 from openclaw_cli.store import copying
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.host.process.owner import Owner
-from openclaw_cli.store import jobs
 from openclaw_cli.store.database import Store
 
 

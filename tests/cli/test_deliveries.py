@@ -1,6 +1,6 @@
 import pytest
 
-from openclaw_cli.domain.jobs import Delivery
+from openclaw_cli.core.jobs import Delivery
 from tests.support.gateway import eventually, write_config
 from tests.support.outbox import Post
 from tests.support.receivers import SlackBot, Webhook

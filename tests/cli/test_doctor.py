@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from openclaw_cli.features.health.doctor import examine
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.health.doctor import examine
-from openclaw_cli.store import hooks
+from openclaw_cli.outbox.tables import hook_calls
 from openclaw_cli.store.database import Store
 from tests.host.repos import make_repo, write_script
 from tests.support.gateway import write_config
@@ -86,7 +86,7 @@ def test_the_checklist_and_hooks_are_checked(cli, paths):
     (paths.state / "workspace").mkdir(parents=True)
     (paths.state / "workspace" / "HEARTBEAT.md").write_text("- Check the disk\n")
     with contextlib.closing(Store(paths)) as store, store.write() as tx:
-        hooks.enable(tx, hooks.EnabledHook("gone"))
+        hook_calls.enable(tx, hook_calls.EnabledHook("gone"))
     found = problems(cli)
     assert "a checklist but no model" in found
     assert "openclaw hooks disable gone" in found

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from openclaw_cli.store import sessions
+from openclaw_cli.ledger.tables import sessions
 from tests.support.gateway import write_config
 from tests.support.models import calls, hangs, refuses, says
 from tests.support.receivers import Telegram

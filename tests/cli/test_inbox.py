@@ -1,10 +1,10 @@
 import pytest
 
-from openclaw_cli.domain.conditions import Subject
-from openclaw_cli.domain.jobs import Delivery
-from openclaw_cli.domain.notices import Notice
-from openclaw_cli.domain.runs import Outcome
-from openclaw_cli.services.delivery import notices
+from openclaw_cli.core.conditions import Subject
+from openclaw_cli.core.jobs import Delivery
+from openclaw_cli.core.notices import Notice
+from openclaw_cli.core.runs import Outcome
+from openclaw_cli.outbox import notices
 from tests.support.flows import start_flow, step
 from tests.support.gateway import write_config
 from tests.support.models import calls, chain_config, says

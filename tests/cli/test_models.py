@@ -1,6 +1,6 @@
 import pytest
 
-from openclaw_cli.providers import figures_source
+from openclaw_cli.runner.providers import figures_source
 from tests.support.gateway import write_config
 from tests.support.models import calls, chain_config, hangs, refuses, says
 

@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from openclaw_cli.domain.durations import DAY, HOUR, MINUTE, SECOND
-from openclaw_cli.domain.runs import Outcome, Usage
-from openclaw_cli.domain.times import from_iso, parse_past
-from openclaw_cli.errors import UserError
-from openclaw_cli.store import tallies, tasks
+from openclaw_cli.core.durations import DAY, HOUR, MINUTE, SECOND
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.runs import Outcome, Usage
+from openclaw_cli.core.times import from_iso, parse_past
+from openclaw_cli.features.cron.tables import tallies
+from openclaw_cli.ledger.tables import tasks
 from tests.cli.cron.conftest import cron as cron
 from tests.cli.cron.stage import START
 from tests.support.world import FAILED, OK

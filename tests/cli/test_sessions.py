@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from openclaw_cli.domain.durations import DAY, HOUR, MINUTE
-from openclaw_cli.domain.jobs import AgentTurn
-from openclaw_cli.domain.runs import Outcome, RunSpec
+from openclaw_cli.core.durations import DAY, HOUR, MINUTE
+from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.runs import Outcome, RunSpec
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services import sessions, turns
+from openclaw_cli.ledger import sessions, turns
 from tests.support.gateway import write_config
 from tests.support.models import calls, says
 from tests.support.turns import said_to_model, use_model, write_hook

@@ -6,10 +6,10 @@ import pytest
 from rich.cells import cell_len
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.durations import HOUR, MINUTE
-from openclaw_cli.domain.runs import Outcome, Usage
+from openclaw_cli.core.durations import HOUR, MINUTE
+from openclaw_cli.core.runs import Outcome, Usage
+from openclaw_cli.features.health.overview import overview
 from openclaw_cli.host.process.locks import hold_gateway_lock
-from openclaw_cli.services.health.overview import overview
 from tests.cli.cron.stage import Cron
 from tests.support.cli import OPENCLAW
 from tests.support.world import FAILED

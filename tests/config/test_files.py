@@ -3,7 +3,7 @@ import os
 import pytest
 
 from openclaw_cli.config.files import parse_toml, read_text, write_private
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])

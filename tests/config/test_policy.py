@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from openclaw_cli.config.policy import Policy, policy_files
-from openclaw_cli.domain.rights import Rights
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.rights import Rights
 
 ASKS = {
     "automation": lambda policy: policy.check_automation(),

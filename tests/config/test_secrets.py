@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from openclaw_cli.config.secrets import StreamRedactor, expand, find_secrets, masked, redact, require
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 
 def test_an_unset_variable_fails_only_where_it_is_used(monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 
 from openclaw_cli.config import policy
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 
 def test_no_file_means_the_defaults_and_makes_nothing(paths):

@@ -2,7 +2,7 @@ import pytest
 
 from openclaw_cli.config.schema import Config
 from openclaw_cli.config.tables import convert
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 
 def nested(key, value):

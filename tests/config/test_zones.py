@@ -1,7 +1,7 @@
 import pytest
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 
 @pytest.mark.parametrize(

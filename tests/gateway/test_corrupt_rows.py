@@ -2,15 +2,17 @@
 
 import pytest
 
-from openclaw_cli.domain.jobs import AgentTurn, Delivery, OnExitSchedule
-from openclaw_cli.domain.runs import Outcome
-from openclaw_cli.domain.transcript import Message
-from openclaw_cli.services import turns
-from openclaw_cli.services.health import audit
-from openclaw_cli.services.heartbeat import events
-from openclaw_cli.services.jobs import claim
-from openclaw_cli.store import history, patrols, switches
-from openclaw_cli.store import sessions as stored_sessions
+from openclaw_cli.core.jobs import AgentTurn, Delivery, OnExitSchedule
+from openclaw_cli.core.runs import Outcome
+from openclaw_cli.core.transcript import Message
+from openclaw_cli.features.cron import claim
+from openclaw_cli.features.cron.tables import history
+from openclaw_cli.features.health import audit
+from openclaw_cli.features.heartbeat import events
+from openclaw_cli.features.heartbeat.tables import patrols
+from openclaw_cli.ledger import turns
+from openclaw_cli.ledger.tables import sessions as stored_sessions
+from openclaw_cli.store import switches
 from tests.support.flows import start_flow, step
 from tests.support.outbox import Post
 from tests.support.runs import make_spec

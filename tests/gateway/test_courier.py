@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import pytest
 
-from openclaw_cli.channels.base import BaseChannel
-from openclaw_cli.domain.jobs import Command, Delivery
-from openclaw_cli.domain.runs import Outcome
-from openclaw_cli.store import deliveries
+from openclaw_cli.core.jobs import Command, Delivery
+from openclaw_cli.core.runs import Outcome
+from openclaw_cli.outbox.channels.base import BaseChannel
+from openclaw_cli.outbox.tables import deliveries
 from tests.support.gateway import eventually
 from tests.support.outbox import Post, Unhurried
 from tests.support.receivers import DingTalk, DiscordBot, FeishuApp, SlackBot, Telegram, Webhook

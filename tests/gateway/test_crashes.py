@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from openclaw_cli.services.hooks.calls import MOST_OWED
+from openclaw_cli.features.hooks.calls import MOST_OWED
 from tests.gateway.crash_agents import FOR_EVER, Agents
 from tests.support.cli import OPENCLAW
 from tests.support.gateway import eventually

@@ -1,9 +1,9 @@
 import asyncio
 
-from openclaw_cli.domain.runs import Outcome
-from openclaw_cli.gateway.dispatcher import Dispatcher
-from openclaw_cli.gateway.runtime import running
-from openclaw_cli.services.tasks import lifecycle
+from openclaw_cli.core.runs import Outcome
+from openclaw_cli.ledger import lifecycle
+from openclaw_cli.ledger.dispatcher import Dispatcher
+from openclaw_cli.runtime.runtime import running
 from tests.support.outbox import Post
 
 

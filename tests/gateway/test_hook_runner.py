@@ -2,9 +2,9 @@ import shlex
 
 import pytest
 
-from openclaw_cli.importers.hook_folders import EVENTS, FAMILIES
-from openclaw_cli.services.hooks import calls as hook_calls
-from openclaw_cli.store import hooks
+from openclaw_cli.features.hooks import calls as hook_calls
+from openclaw_cli.features.hooks.folders import EVENTS, FAMILIES
+from openclaw_cli.outbox.tables import hook_calls as hooks
 from tests.support.cli import OPENCLAW
 from tests.support.gateway import eventually
 from tests.support.hooks import heard, write_hook

@@ -12,11 +12,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from openclaw_cli.domain.jobs import Command
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import Command
+from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.gateway.inbound import host_for
 from openclaw_cli.gateway.inbound_http import MAX_BYTES, STRANGERS_PER_MINUTE, Allowance
-from openclaw_cli.store import patrols
 from tests.support.gateway import eventually, write_config
 from tests.support.outbox import Post
 from tests.support.receivers import Telegram

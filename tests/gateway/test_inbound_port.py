@@ -6,7 +6,7 @@ import psutil
 from openclaw_cli.gateway import inbound_port
 from openclaw_cli.gateway.inbound_http import listen
 from openclaw_cli.gateway.inbound_port import MOST_CONNECTIONS
-from openclaw_cli.gateway.runtime import running
+from openclaw_cli.runtime.runtime import running
 from tests.gateway.test_inbound import BEARER, LATER, Site
 
 

@@ -1,9 +1,9 @@
 import json
 import os
 
-from openclaw_cli.gateway import log as log_module
-from openclaw_cli.gateway.log import Log
 from openclaw_cli.host.log_records import Record
+from openclaw_cli.runtime import log as log_module
+from openclaw_cli.runtime.log import Log
 from tests.support.gateway import eventually
 
 

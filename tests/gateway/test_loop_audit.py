@@ -21,7 +21,7 @@ from tests.support.turns import use_model, write_checklist
 ALLOWED = {
     "host/process/lag.py": "It must be written by the loop itself, to prove that the loop turns.",
     "host/process/wake.py": "A pipe, opened without waiting.",
-    "domain/zones.py": "A zone is a few kilobytes, and is read once in a process's life.",
+    "core/zones.py": "A zone is a few kilobytes, and is read once in a process's life.",
 }
 # Small, loaded once, and needed by code that cannot await.
 LIGHT_LIBRARIES = ("platformdirs", "dateutil", "six", "croniter")
@@ -31,7 +31,7 @@ def is_allowed(event, what, by):
     if what == os.devnull or (by and by[0].partition(":")[0] in ALLOWED):
         return True
     # The cron tool tells the model whether a gateway will run the job. Its probe never waits for the lock.
-    if by and by[0].startswith("host/process/locks.py") and "services/jobs/by_model.py:manage" in by:
+    if by and by[0].startswith("host/process/locks.py") and "features/cron/by_model.py:manage" in by:
         return True
     if event == "import":
         library = what.partition("-packages/")[2]

@@ -2,11 +2,11 @@
 
 import asyncio
 
-from openclaw_cli.domain.runs import Outcome
-from openclaw_cli.gateway import patroller, run_host
-from openclaw_cli.gateway.runtime import running
-from openclaw_cli.services.heartbeat import events
-from openclaw_cli.store import sessions
+from openclaw_cli.core.runs import Outcome
+from openclaw_cli.features.heartbeat import events, patroller
+from openclaw_cli.ledger import run_host
+from openclaw_cli.ledger.tables import sessions
+from openclaw_cli.runtime.runtime import running
 from tests.support.gateway import eventually
 from tests.support.models import hangs, says
 from tests.support.outbox import Post

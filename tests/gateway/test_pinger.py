@@ -1,5 +1,5 @@
-from openclaw_cli.gateway.pinger import Pinger
-from openclaw_cli.gateway.pulse import Pulse
+from openclaw_cli.features.health.pinger import Pinger
+from openclaw_cli.runtime.pulse import Pulse
 from tests.support.outbox import Post
 from tests.support.receivers import Watcher
 

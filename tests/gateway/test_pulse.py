@@ -10,13 +10,14 @@ from types import SimpleNamespace
 import pytest
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.durations import HOUR
-from openclaw_cli.gateway import pulse, scheduler
-from openclaw_cli.gateway.dispatcher import Dispatcher
-from openclaw_cli.gateway.pinger import Pinger
-from openclaw_cli.gateway.runtime import running
+from openclaw_cli.core.durations import HOUR
+from openclaw_cli.features.cron import scheduler
+from openclaw_cli.features.cron.tables import history
+from openclaw_cli.features.health.pinger import Pinger
 from openclaw_cli.host.process import lag
-from openclaw_cli.store import history
+from openclaw_cli.ledger.dispatcher import Dispatcher
+from openclaw_cli.runtime import pulse
+from openclaw_cli.runtime.runtime import running
 from openclaw_cli.store.database import Store
 from tests.support.gateway import eventually
 from tests.support.outbox import Post

@@ -7,12 +7,13 @@ from collections import Counter
 import pytest
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.ids import new_id
-from openclaw_cli.services.tasks import remote
-from openclaw_cli.services.tasks.enqueue import enqueue
-from openclaw_cli.store import sessions, switches, tasks
+from openclaw_cli.core.ids import new_id
+from openclaw_cli.ledger import remote
+from openclaw_cli.ledger.enqueue import enqueue
+from openclaw_cli.ledger.tables import sessions, tasks
+from openclaw_cli.store import switches
 from openclaw_cli.store.database import Store
-from tests.execution.helpers import is_gone, leaves_a_child, make_repository, shell
+from tests.runner.helpers import is_gone, leaves_a_child, make_repository, shell
 from tests.support.cli import OPENCLAW
 from tests.support.gateway import eventually, write_config
 from tests.support.models import calls, chain_config, says

@@ -7,12 +7,12 @@ import subprocess
 import msgspec
 import pytest
 
-from openclaw_cli.agent.run import Run
-from openclaw_cli.channels.targets import parse_target
-from openclaw_cli.domain.jobs import AgentTurn
-from openclaw_cli.domain.runs import Outcome, Place, RunSpec
-from openclaw_cli.execution.attaching import copy_files
-from openclaw_cli.services.delivery import outbox
+from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.runs import Outcome, Place, RunSpec
+from openclaw_cli.outbox import outbox
+from openclaw_cli.outbox.channels.targets import parse_target
+from openclaw_cli.runner.attaching import copy_files
+from openclaw_cli.runner.run import Run
 from tests.support.outbox import Post, Unhurried
 from tests.support.receivers import DingTalk, Telegram
 from tests.support.turns import use_model, write_checklist

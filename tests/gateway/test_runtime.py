@@ -1,10 +1,10 @@
 import asyncio
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.errors import StoreError
-from openclaw_cli.gateway import runtime as runtime_module
-from openclaw_cli.gateway.log import logging_to
-from openclaw_cli.gateway.runtime import running
+from openclaw_cli.core.errors import StoreError
+from openclaw_cli.runtime import runtime as runtime_module
+from openclaw_cli.runtime.log import logging_to
+from openclaw_cli.runtime.runtime import running
 
 
 def test_a_trouble_is_logged_once_while_it_lasts_and_again_when_it_comes_back(paths, monkeypatch):

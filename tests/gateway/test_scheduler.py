@@ -1,14 +1,14 @@
 import asyncio
 import time
 
-from openclaw_cli.domain.durations import HOUR
-from openclaw_cli.domain.runs import Outcome
-from openclaw_cli.gateway import dispatcher as dispatching
-from openclaw_cli.gateway import scheduler
-from openclaw_cli.gateway.dispatcher import AHEAD_MS, Dispatcher
-from openclaw_cli.gateway.pulse import Pulse
-from openclaw_cli.gateway.runtime import running
-from openclaw_cli.services.tasks import lifecycle
+from openclaw_cli.core.durations import HOUR
+from openclaw_cli.core.runs import Outcome
+from openclaw_cli.features.cron import scheduler
+from openclaw_cli.ledger import dispatcher as dispatching
+from openclaw_cli.ledger import lifecycle
+from openclaw_cli.ledger.dispatcher import AHEAD_MS, Dispatcher
+from openclaw_cli.runtime.pulse import Pulse
+from openclaw_cli.runtime.runtime import running
 from tests.support.world import World
 
 

@@ -13,7 +13,7 @@ import sys
 import psutil
 import pytest
 
-from openclaw_cli.store import tasks
+from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.store.database import Store
 from tests.support.cli import OPENCLAW
 from tests.support.flows import step, write_flow

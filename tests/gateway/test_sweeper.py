@@ -1,9 +1,9 @@
 import asyncio
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.gateway.runtime import running
+from openclaw_cli.features.health import maintenance
 from openclaw_cli.gateway.sweeper import Sweeper
-from openclaw_cli.services.health import maintenance
+from openclaw_cli.runtime.runtime import running
 
 
 def test_a_clean_up_that_fails_stops_no_other(paths, monkeypatch):

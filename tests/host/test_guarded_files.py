@@ -3,8 +3,8 @@ import os
 import pytest
 
 from openclaw_cli.config.paths import Paths
-from openclaw_cli.domain.rights import Rights
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.rights import Rights
 from openclaw_cli.host.guarded_files import open_in_workspace
 from openclaw_cli.host.sandbox.bounds import Bounds
 from openclaw_cli.host.sandbox.confine import _copy_ignore_file

@@ -6,7 +6,7 @@ import pytest
 
 from openclaw_cli.config.environment import read_environment
 from openclaw_cli.config.paths import Paths
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 from openclaw_cli.host.service_units import Launchd, Systemd
 
 

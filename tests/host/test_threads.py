@@ -3,7 +3,7 @@ import socket
 import threading
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.gateway.runtime import running
+from openclaw_cli.runtime.runtime import running
 
 
 def test_lookups_that_hang_hold_up_no_other_call_and_not_the_exit(paths, monkeypatch):

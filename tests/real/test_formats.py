@@ -6,12 +6,12 @@ import httpx2
 import pytest
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.transcript import Message, ToolDefinition
-from openclaw_cli.providers.call import Call
-from openclaw_cli.providers.catalog import find_model
-from openclaw_cli.providers.exchange import Request, arguments_of
-from openclaw_cli.providers.failures import CallError
-from openclaw_cli.providers.wires import WIRES
+from openclaw_cli.core.transcript import Message, ToolDefinition
+from openclaw_cli.runner.providers.call import Call
+from openclaw_cli.runner.providers.catalog import find_model
+from openclaw_cli.runner.providers.exchange import Request, arguments_of
+from openclaw_cli.runner.providers.failures import CallError
+from openclaw_cli.runner.providers.wires import WIRES
 
 pytestmark = [pytest.mark.real_model, pytest.mark.timeout(900)]
 

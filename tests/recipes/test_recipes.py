@@ -11,7 +11,7 @@ from urllib.request import Request, urlopen
 
 import pytest
 
-from tests.chores.conftest import CHECK, RIGHT, SETUP, Chore
+from tests.features.chores.conftest import CHECK, RIGHT, SETUP, Chore
 from tests.host.repos import git, needs_sandbox, write_script
 from tests.recipes.conftest import RECIPES
 from tests.support import mcp_server

@@ -6,8 +6,9 @@ from contextlib import closing
 import pytest
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.services.jobs.report import report
-from openclaw_cli.store import history, tallies, usage
+from openclaw_cli.features.cron.tables import history, tallies
+from openclaw_cli.features.health.report import report
+from openclaw_cli.ledger.tables import usage
 from openclaw_cli.store.database import Store
 
 

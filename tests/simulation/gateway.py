@@ -5,19 +5,20 @@ import os
 import time
 from types import SimpleNamespace
 
-from openclaw_cli.agent.run import Run
-from openclaw_cli.domain.jobs import FlowFile
-from openclaw_cli.domain.runs import CANCELLED
-from openclaw_cli.domain.text import joined
-from openclaw_cli.execution.gates import pass_gates
+from openclaw_cli.core.jobs import FlowFile
+from openclaw_cli.core.runs import CANCELLED
+from openclaw_cli.core.text import joined
+from openclaw_cli.features.cron import claim
+from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.flows import control as flow_control
+from openclaw_cli.features.health import announce, maintenance, of_gateway
 from openclaw_cli.host.process import lag, locks
-from openclaw_cli.services import receipts
-from openclaw_cli.services.delivery import notice_rules, sending
-from openclaw_cli.services.health import announce, maintenance, of_gateway
-from openclaw_cli.services.jobs import claim
-from openclaw_cli.services.tasks import lifecycle
-from openclaw_cli.store import deliveries, jobs, tasks
+from openclaw_cli.ledger import lifecycle, receipts
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.outbox import notice_rules, sending
+from openclaw_cli.outbox.tables import deliveries
+from openclaw_cli.runner.run import Run
+from openclaw_cli.runner.stages.gates import pass_gates
 from tests.simulation.books import DAY, SECOND
 
 

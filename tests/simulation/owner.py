@@ -2,14 +2,15 @@
 
 from msgspec.structs import replace
 
-from openclaw_cli.domain import jobs as domain
-from openclaw_cli.domain.ids import new_id
-from openclaw_cli.domain.times import iso_utc
-from openclaw_cli.services.jobs import claim, edit, events
-from openclaw_cli.services.jobs.resync import resync
-from openclaw_cli.services.jobs.validate import Validation
-from openclaw_cli.services.triage.decisions import decide
-from openclaw_cli.store import inbox, jobs
+from openclaw_cli.core import jobs as domain
+from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.times import iso_utc
+from openclaw_cli.features.cron import claim, edit, events
+from openclaw_cli.features.cron.resync import resync
+from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.cron.validate import Validation
+from openclaw_cli.features.triage.decisions import decide
+from openclaw_cli.outbox.tables import inbox
 from tests.simulation.books import DAY, HOUR, MINUTE, SECOND, Plan
 from tests.simulation.world import DEFAULT, START, TEAM, WEBHOOK
 

@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.execution import gates
+from openclaw_cli.runner.stages import gates
 from openclaw_cli.store.database import Store, create_empty
 from tests.simulation.owner import Owner
 from tests.simulation.world import DEFAULT, World

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from openclaw_cli.services.health import announce
+from openclaw_cli.features.health import announce
 from tests.simulation.books import Broken
 from tests.simulation.run import simulator
 from tests.simulation.world import GATEWAY_FAULTS, PLACE_FAULTS, RUN_FAULTS

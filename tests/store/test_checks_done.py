@@ -1,7 +1,7 @@
 import contextlib
 import sqlite3
 
-from openclaw_cli.store import patrols
+from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.store.database import Store
 from tests.store.test_migrations import write_format_1
 

@@ -7,12 +7,12 @@ import sqlite3
 import msgspec
 import pytest
 
-from openclaw_cli.domain.approvals import Asker, MakeCall, PushCommit, RunStep, SaveJob, SendDraft
-from openclaw_cli.domain.chores import Push
-from openclaw_cli.domain.jobs import Command, Job, ManualSchedule
-from openclaw_cli.domain.mcp import McpCall
-from openclaw_cli.domain.targets import Target
-from openclaw_cli.store import deliveries
+from openclaw_cli.core.approvals import Asker, MakeCall, PushCommit, RunStep, SaveJob, SendDraft
+from openclaw_cli.core.chores import Push
+from openclaw_cli.core.jobs import Command, Job, ManualSchedule
+from openclaw_cli.core.mcp import McpCall
+from openclaw_cli.core.targets import Target
+from openclaw_cli.outbox.tables import deliveries
 from openclaw_cli.store.migrations import MIGRATIONS
 from tests.support.world import World
 

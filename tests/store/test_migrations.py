@@ -17,11 +17,13 @@ import msgspec
 import pytest
 
 import openclaw_cli
-from openclaw_cli.domain.jobs import JobState
-from openclaw_cli.errors import StoreError
+from openclaw_cli.core.errors import StoreError
+from openclaw_cli.core.jobs import JobState
+from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.host.process import locks
 from openclaw_cli.host.process.owner import Owner
-from openclaw_cli.store import hooks, migrations, patrols, switches, upgrading
+from openclaw_cli.outbox.tables import hook_calls
+from openclaw_cli.store import migrations, switches, upgrading
 from openclaw_cli.store.database import Store
 from openclaw_cli.store.migrations import MIGRATIONS
 from openclaw_cli.store.writer import Writer
@@ -310,7 +312,7 @@ def test_hook_chains_are_kept_under_their_new_name(paths):
     for job, state in (("caused", '{"cause": "c", "tasksMade": 2}'), ("damaged", "{"), ("plain", "{}")):
         sql(paths.database, f"INSERT INTO jobs VALUES ('{job}', '', NULL, 0, NULL, 0, 0, NULL, '{{}}', '{state}')")
     with contextlib.closing(Store(paths)) as store, store.read() as tx:
-        assert hooks.next_call(tx, "h").hook_chain == "a"
+        assert hook_calls.next_call(tx, "h").hook_chain == "a"
         assert [event.hook_chain for event in patrols.events(tx, "main")] == ["b"]
     caused, damaged, plain = (state for (state,) in sql(paths.database, "SELECT state FROM jobs ORDER BY id"))
     assert msgspec.json.decode(caused, type=JobState) == JobState(hook_chain="c", tasks_made=2)

@@ -6,13 +6,18 @@ from pathlib import Path
 import pytest
 
 import openclaw_cli
-from openclaw_cli.domain.durations import HOUR
-from openclaw_cli.domain.jobs import AgentTurn
-from openclaw_cli.errors import UserError
-from openclaw_cli.services import session_views, worktrees
-from openclaw_cli.services import sessions as session_service
-from openclaw_cli.services.health import maintenance
-from openclaw_cli.store import deliveries, flows, history, hooks, inbox, jobs, patrols, sessions, tasks
+from openclaw_cli.core.durations import HOUR
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.features.chores import worktrees
+from openclaw_cli.features.cron.tables import history, jobs
+from openclaw_cli.features.flows.tables import flows
+from openclaw_cli.features.health import maintenance
+from openclaw_cli.features.heartbeat.tables import patrols
+from openclaw_cli.ledger import session_views
+from openclaw_cli.ledger import sessions as session_service
+from openclaw_cli.ledger.tables import sessions, tasks
+from openclaw_cli.outbox.tables import deliveries, hook_calls, inbox
 from tests.support.outbox import Post
 
 SOON = 10**15  # so that nothing has expired
@@ -79,7 +84,12 @@ def operations(world, job):
         "a flow by name": lambda tx: flows.find(tx, "f7"),
         "a session by its listed key": lambda tx: session_service.find(tx, settings, "agent:main:cron:7"),
         "the watchdog": lambda tx: maintenance.dead_owners(tx, settings.paths),
-        "the duties": lambda tx: (deliveries.heads(tx), hooks.owed(tx), jobs.watching(tx), patrols.agents_to_wake(tx)),
+        "the duties": lambda tx: (
+            deliveries.heads(tx),
+            hook_calls.owed(tx),
+            jobs.watching(tx),
+            patrols.agents_to_wake(tx),
+        ),
         "the counts": lambda tx: (deliveries.totals(tx), inbox.unread(tx), inbox.approvals_waiting(tx)),
         "the open inbox": inbox.listed,
         "the worktree sweep": lambda tx: worktrees.to_sweep(tx, settings),

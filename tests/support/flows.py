@@ -2,10 +2,10 @@
 
 import tomli_w
 
-from openclaw_cli.domain.jobs import FlowFile
+from openclaw_cli.core.jobs import FlowFile
 from openclaw_cli.features.flows import control as flow_control
-from openclaw_cli.importers.flow_file import read_flow
-from openclaw_cli.store import flows
+from openclaw_cli.features.flows.flow_file import read_flow
+from openclaw_cli.features.flows.tables import flows
 from tests.support.runs import make_spec
 
 

@@ -2,13 +2,13 @@
 
 import asyncio
 
-from openclaw_cli.channels.targets import parse_target
-from openclaw_cli.domain.times import iso_utc
-from openclaw_cli.gateway.courier import Courier
-from openclaw_cli.gateway.runtime import running
+from openclaw_cli.core.times import iso_utc
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.delivery import outbox
-from openclaw_cli.store import deliveries
+from openclaw_cli.outbox import outbox
+from openclaw_cli.outbox.channels.targets import parse_target
+from openclaw_cli.outbox.courier import Courier
+from openclaw_cli.outbox.tables import deliveries
+from openclaw_cli.runtime.runtime import running
 from tests.support.gateway import PATIENCE_SECONDS, write_config
 from tests.support.world import OK, World
 

@@ -1,11 +1,11 @@
 """Build a run without a store, as a worker does."""
 
-from openclaw_cli.agent.run import Run
-from openclaw_cli.agent.state import TurnState
-from openclaw_cli.agent.turn import converse
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.rights import Grants
-from openclaw_cli.domain.runs import Audience, Input, Outcome, Place, RunSpec, Stages
+from openclaw_cli.core.rights import Grants
+from openclaw_cli.core.runs import Audience, Input, Outcome, Place, RunSpec, Stages
+from openclaw_cli.runner.agent.state import TurnState
+from openclaw_cli.runner.agent.turn import converse
+from openclaw_cli.runner.run import Run
 
 PARTS = {"grants": Grants, "audience": Audience, "place": Place, "input": Input, "stages": Stages}
 

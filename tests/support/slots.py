@@ -1,4 +1,4 @@
-from openclaw_cli.domain.schedule.schedules import next_slot
+from openclaw_cli.core.schedule.schedules import next_slot
 
 
 def coming(schedule, after, count, job_id=""):

@@ -3,17 +3,19 @@
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.ids import new_id
-from openclaw_cli.domain.jobs import Command, Job
-from openclaw_cli.domain.runs import Outcome
-from openclaw_cli.domain.schedule import schedules
-from openclaw_cli.domain.times import from_iso
-from openclaw_cli.services.health.announce import announce
-from openclaw_cli.services.jobs import claim as scheduling
-from openclaw_cli.services.jobs import edit, events, validate
-from openclaw_cli.services.tasks import lifecycle
-from openclaw_cli.store import history, inbox, tasks
-from openclaw_cli.store import jobs as stored_jobs
+from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.jobs import Command, Job
+from openclaw_cli.core.runs import Outcome
+from openclaw_cli.core.schedule import schedules
+from openclaw_cli.core.times import from_iso
+from openclaw_cli.features.cron import claim as scheduling
+from openclaw_cli.features.cron import edit, events, validate
+from openclaw_cli.features.cron.tables import history
+from openclaw_cli.features.cron.tables import jobs as stored_jobs
+from openclaw_cli.features.health.announce import announce
+from openclaw_cli.ledger import lifecycle
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.outbox.tables import inbox
 from openclaw_cli.store.database import Store
 
 OK = Outcome("succeeded", "fine")

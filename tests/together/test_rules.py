@@ -4,12 +4,12 @@ import sys
 
 import pytest
 
-from openclaw_cli.domain.durations import MINUTE, SECOND
-from openclaw_cli.domain.jobs import StreamSchedule
-from openclaw_cli.domain.runs import CANCELLED, Outcome
-from openclaw_cli.services.jobs import events
-from openclaw_cli.services.tasks import control, remote
-from openclaw_cli.store import tasks
+from openclaw_cli.core.durations import MINUTE, SECOND
+from openclaw_cli.core.jobs import StreamSchedule
+from openclaw_cli.core.runs import CANCELLED, Outcome
+from openclaw_cli.features.cron import events
+from openclaw_cli.ledger import control, remote
+from openclaw_cli.ledger.tables import tasks
 from tests.host.repos import git, make_repo, needs_sandbox
 from tests.support import mcp_server
 from tests.support.models import calls, says

@@ -13,13 +13,13 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import DryRunFlag, example, make_app
 from openclaw_cli.cli.support.output import PipedJsonFlag, print_json, warn
 from openclaw_cli.cli.support.words import say_saved, warn_of
-from openclaw_cli.domain.job_build import is_alarm
-from openclaw_cli.domain.job_patch import SCHEDULES, JobPatch
-from openclaw_cli.domain.text import one_line, short_id
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.job_patch import SCHEDULES, JobPatch
+from openclaw_cli.core.text import one_line, short_id
+from openclaw_cli.features.cron import edit
+from openclaw_cli.features.cron.job_build import is_alarm
+from openclaw_cli.features.cron.views import delivery_preview, job_json
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.jobs import edit
-from openclaw_cli.services.jobs.views import delivery_preview, job_json
 
 app = make_app("Schedule a job.", client_flags=True)
 

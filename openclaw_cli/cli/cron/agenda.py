@@ -10,12 +10,12 @@ from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, print_json, say
 from openclaw_cli.cli.support.tables import Column, table
 from openclaw_cli.cli.support.words import title, warn_of
-from openclaw_cli.domain.durations import DAY, HOUR, MINUTE
-from openclaw_cli.domain.text import plural
-from openclaw_cli.domain.times import iso_utc, to_local
+from openclaw_cli.core.durations import DAY, HOUR, MINUTE
+from openclaw_cli.core.text import plural
+from openclaw_cli.core.times import iso_utc, to_local
+from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.cron.upcoming import Plan, planned
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.jobs.upcoming import Plan, planned
-from openclaw_cli.store import jobs
 
 app = make_app("A timeline of the coming day.", client_flags=True)
 

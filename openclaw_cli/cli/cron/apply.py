@@ -12,16 +12,16 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import DryRunFlag, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, print_json, progress, say, say_verbatim, warn
 from openclaw_cli.cli.support.words import named, warn_of
-from openclaw_cli.domain.jobs import Job
-from openclaw_cli.domain.record import present
-from openclaw_cli.domain.targets import mask_url
-from openclaw_cli.domain.text import plural
+from openclaw_cli.core.jobs import Job
+from openclaw_cli.core.record import present
+from openclaw_cli.core.targets import mask_url
+from openclaw_cli.core.text import plural
+from openclaw_cli.features.cron.apply import Applied, Mode, apply_files
+from openclaw_cli.features.cron.job_file import dump_job, dump_jobs
+from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.cron.tables.jobs import Stored
+from openclaw_cli.features.cron.views import job_json
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.importers.job_file import dump_job, dump_jobs
-from openclaw_cli.services.jobs.apply import Applied, Mode, apply_files
-from openclaw_cli.services.jobs.views import job_json
-from openclaw_cli.store import jobs
-from openclaw_cli.store.jobs import Stored
 
 app = make_app("Jobs as TOML.", client_flags=True)
 

@@ -13,10 +13,10 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import DryRunFlag, example, make_app
 from openclaw_cli.cli.support.output import PipedJsonFlag, print_json
 from openclaw_cli.cli.support.words import JobArgument, say_saved, warn_if_managed, warn_of
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.features.cron.edit import change
+from openclaw_cli.features.cron.views import job_json
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.jobs.edit import change
-from openclaw_cli.services.jobs.views import job_json
 
 app = make_app("Change a job's options.", client_flags=True)
 

@@ -4,12 +4,12 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import PipedJsonFlag, print_json, say
 from openclaw_cli.cli.support.words import JobArgument, named, say_saved, warn_if_managed, warn_of
-from openclaw_cli.domain.job_patch import JobPatch
-from openclaw_cli.domain.text import short_id
+from openclaw_cli.core.job_patch import JobPatch
+from openclaw_cli.core.text import short_id
+from openclaw_cli.features.cron import edit
+from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.cron.views import job_json
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.jobs import edit
-from openclaw_cli.services.jobs.views import job_json
-from openclaw_cli.store import jobs
 
 app = make_app("Turn jobs on and off.", client_flags=True)
 

@@ -10,15 +10,15 @@ from openclaw_cli.cli.support.options import DryRunFlag, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, print_json, progress, say, warn
 from openclaw_cli.cli.support.tables import Column, table
 from openclaw_cli.cli.support.words import title, warn_of
-from openclaw_cli.domain.durations import relative
-from openclaw_cli.domain.schedule.schedules import describe
-from openclaw_cli.domain.text import one_line, plural
+from openclaw_cli.core.durations import relative
+from openclaw_cli.core.schedule.schedules import describe
+from openclaw_cli.core.text import one_line, plural
+from openclaw_cli.features.cron.tables.jobs import Stored
+from openclaw_cli.features.cron.views import job_json
+from openclaw_cli.features.importing.jobs import Imported, import_jobs
+from openclaw_cli.features.importing.needs import Need, joined_with_and
+from openclaw_cli.features.importing.sources import MAX_BYTES, read_jobs
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.importers.sources import MAX_BYTES, read_jobs
-from openclaw_cli.services.jobs.imports import Imported, import_jobs
-from openclaw_cli.services.jobs.needs import Need, joined_with_and
-from openclaw_cli.services.jobs.views import job_json
-from openclaw_cli.store.jobs import Stored
 
 app = make_app("Bring in jobs from OpenClaw, another agent or a crontab.", client_flags=True)
 

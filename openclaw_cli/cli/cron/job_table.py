@@ -8,15 +8,15 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.output import Styled, Text, warn
 from openclaw_cli.cli.support.tables import Column, status_cell, table
 from openclaw_cli.cli.support.words import title, with_names
-from openclaw_cli.domain.durations import relative
-from openclaw_cli.domain.jobs import AgentTurn
-from openclaw_cli.domain.schedule.slots import ON_TIME_MS
-from openclaw_cli.domain.schedule.words import describe
-from openclaw_cli.domain.text import one_line, plural, short_id
+from openclaw_cli.core.durations import relative
+from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.schedule.words import describe
+from openclaw_cli.core.text import one_line, plural, short_id
+from openclaw_cli.features.cron.slots import ON_TIME_MS
+from openclaw_cli.features.cron.tables import history
+from openclaw_cli.features.cron.tables.jobs import Stored
+from openclaw_cli.features.cron.views import delivery_preview, job_status
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.jobs.views import delivery_preview, job_status
-from openclaw_cli.store import history
-from openclaw_cli.store.jobs import Stored
 
 _RECENT = 6
 _MOST_WARNED = 5

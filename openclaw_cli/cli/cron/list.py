@@ -8,9 +8,10 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, print_json, say
 from openclaw_cli.cli.support.words import warn_of
-from openclaw_cli.services.jobs.views import delivery_preview, job_json, job_status
-from openclaw_cli.store import jobs, tasks
-from openclaw_cli.store.jobs import Corrupt, Stored
+from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.cron.tables.jobs import Corrupt, Stored
+from openclaw_cli.features.cron.views import delivery_preview, job_json, job_status
+from openclaw_cli.ledger.tables import tasks
 
 app = make_app("The jobs, by next run.", client_flags=True)
 
@@ -23,7 +24,7 @@ def list_jobs(
 ) -> None:
     """The jobs, by next run. Recent is the latest outcomes, newest last: ✓ ok, ✗ error, - skipped."""
     if agent is not None:
-        from openclaw_cli.domain.job_rules import check_agent_id
+        from openclaw_cli.features.cron.job_rules import check_agent_id
 
         check_agent_id(agent.lower())
     default_agent = context.settings().default_agent_id

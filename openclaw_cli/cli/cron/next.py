@@ -8,17 +8,17 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, print_json, say, warn
 from openclaw_cli.cli.support.words import with_names
-from openclaw_cli.domain.durations import relative
-from openclaw_cli.domain.jobs import CronSchedule, EventSchedule, RruleSchedule, Schedule
-from openclaw_cli.domain.memory import describe_pacing
-from openclaw_cli.domain.schedule import schedules
-from openclaw_cli.domain.times import clock_time, is_time_of_day, iso_utc, parse_instant, to_local, zone_name
-from openclaw_cli.errors import UserError, did_you_mean
+from openclaw_cli.core.durations import relative
+from openclaw_cli.core.errors import UserError, did_you_mean
+from openclaw_cli.core.jobs import CronSchedule, EventSchedule, RruleSchedule, Schedule
+from openclaw_cli.core.memory import describe_pacing
+from openclaw_cli.core.schedule import schedules
+from openclaw_cli.core.times import clock_time, is_time_of_day, iso_utc, parse_instant, to_local, zone_name
+from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.cron.tables.jobs import Stored
+from openclaw_cli.features.cron.trigger_words import trigger_words
+from openclaw_cli.features.cron.upcoming import slots_after, slots_of
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.jobs.trigger_words import trigger_words
-from openclaw_cli.services.jobs.upcoming import slots_after, slots_of
-from openclaw_cli.store import jobs
-from openclaw_cli.store.jobs import Stored
 
 app = make_app("The coming times of a job or a schedule.", client_flags=True)
 

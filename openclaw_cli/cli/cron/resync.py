@@ -3,10 +3,10 @@
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, print_json, say
-from openclaw_cli.domain.text import plural
+from openclaw_cli.core.text import plural
+from openclaw_cli.features.cron import resync as service
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.commit import commit
-from openclaw_cli.services.jobs import resync as service
+from openclaw_cli.store.commit import commit
 
 app = make_app("Bring jobs back to the present.")
 

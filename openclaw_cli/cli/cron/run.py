@@ -13,20 +13,21 @@ from openclaw_cli.cli.support.output import PipedJsonFlag, Styled, answer, print
 from openclaw_cli.cli.support.tables import status_cell
 from openclaw_cli.cli.support.words import JobArgument, moment, named, warn_of_run
 from openclaw_cli.config.files import decode_text
-from openclaw_cli.domain.durations import format_duration, parse_duration, rough_duration
-from openclaw_cli.domain.job_rules import MAX_TEXT
-from openclaw_cli.domain.jobs import Job
-from openclaw_cli.domain.text import short_id
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.durations import format_duration, parse_duration, rough_duration
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import Job
+from openclaw_cli.core.text import short_id
+from openclaw_cli.features.cron.claim import run_now
+from openclaw_cli.features.cron.events import run_with
+from openclaw_cli.features.cron.job_rules import MAX_TEXT
+from openclaw_cli.features.cron.tables import history, jobs
+from openclaw_cli.features.cron.tables.history import Entry
+from openclaw_cli.features.cron.tables.jobs import Stored
+from openclaw_cli.features.cron.views import outcome_words
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.commit import commit
-from openclaw_cli.services.jobs.claim import run_now
-from openclaw_cli.services.jobs.events import run_with
-from openclaw_cli.services.jobs.views import outcome_words
-from openclaw_cli.store import history, jobs, tasks
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.store.commit import commit
 from openclaw_cli.store.database import Tx
-from openclaw_cli.store.history import Entry
-from openclaw_cli.store.jobs import Stored
 
 app = make_app("Run a job now.", client_flags=True)
 

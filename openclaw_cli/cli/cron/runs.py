@@ -10,16 +10,16 @@ from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import PipedJsonFlag, Text, print_json, say
 from openclaw_cli.cli.support.tables import Column, status_cell, table
 from openclaw_cli.cli.support.words import cause_first, warn_of
-from openclaw_cli.domain.durations import rough_duration
-from openclaw_cli.domain.jobs import RunStatus
-from openclaw_cli.domain.targets import CronDeliveryWord
-from openclaw_cli.domain.text import one_line, plural, short_id
-from openclaw_cli.domain.times import to_local
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.durations import rough_duration
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import RunStatus
+from openclaw_cli.core.targets import CronDeliveryWord
+from openclaw_cli.core.text import one_line, plural, short_id
+from openclaw_cli.core.times import to_local
+from openclaw_cli.features.cron.tables import history, jobs
+from openclaw_cli.features.cron.tables.history import Entry, Filter
+from openclaw_cli.features.cron.views import entry_json, outcome_words, search_history
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.jobs.views import entry_json, outcome_words, search_history
-from openclaw_cli.store import history, jobs
-from openclaw_cli.store.history import Entry, Filter
 
 app = make_app("The history of one job, or of all.", client_flags=True)
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.output import Styled, print_json, say
-from openclaw_cli.domain.job_patch import JobPatch
-from openclaw_cli.domain.jobs import AtSchedule, Job
-from openclaw_cli.domain.times import depends_on_now, from_iso, iso_utc, parse_instant, to_local
-from openclaw_cli.services.jobs.views import delivery_preview, job_json
-from openclaw_cli.store.jobs import Stored
+from openclaw_cli.core.job_patch import JobPatch
+from openclaw_cli.core.jobs import AtSchedule, Job
+from openclaw_cli.core.times import depends_on_now, from_iso, iso_utc, parse_instant, to_local
+from openclaw_cli.features.cron.tables.jobs import Stored
+from openclaw_cli.features.cron.views import delivery_preview, job_json
 
 _PREVIEWED_TIMES = 5
 
@@ -29,7 +29,7 @@ def remarks(job: Job, patch: JobPatch) -> Iterator[str]:
 def preview(stored: Stored, now: int, as_json: bool) -> None:
     from openclaw_cli.cli.cron.next import say_times, zone_of
     from openclaw_cli.cli.cron.show import say_job
-    from openclaw_cli.services.jobs.upcoming import slots_after
+    from openclaw_cli.features.cron.upcoming import slots_after
 
     job = stored.job
     times = slots_after(job.schedule, now, _PREVIEWED_TIMES, job.id)

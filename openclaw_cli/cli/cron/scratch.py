@@ -12,13 +12,13 @@ from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, json_mode, print_json, say, say_verbatim, warn
 from openclaw_cli.cli.support.words import JobArgument
 from openclaw_cli.config.files import decode_text, read_text
-from openclaw_cli.domain.jobs import AgentTurn, FlowFile
-from openclaw_cli.domain.memory import MAX_NOTES_BYTES
-from openclaw_cli.domain.text import printable, well_formed
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import AgentTurn, FlowFile
+from openclaw_cli.core.memory import MAX_NOTES_BYTES
+from openclaw_cli.core.text import printable, well_formed
+from openclaw_cli.features.cron import notes
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.commit import commit
-from openclaw_cli.services.jobs import notes
+from openclaw_cli.store.commit import commit
 
 app = make_app("The notes that a job keeps.", client_flags=True)
 

@@ -8,9 +8,8 @@ from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, PipedJsonFlag, Styled, fields, print_json
 from openclaw_cli.cli.support.tables import status_cell
 from openclaw_cli.cli.support.words import JobArgument, dollars, moment, with_names
-from openclaw_cli.domain.durations import SECOND, format_duration, rough_duration
-from openclaw_cli.domain.job_rules import payload_text
-from openclaw_cli.domain.jobs import (
+from openclaw_cli.core.durations import SECOND, format_duration, rough_duration
+from openclaw_cli.core.jobs import (
     AgentTurn,
     Command,
     CronSchedule,
@@ -23,14 +22,16 @@ from openclaw_cli.domain.jobs import (
     StreamSchedule,
     SystemEvent,
 )
-from openclaw_cli.domain.memory import describe_pacing
-from openclaw_cli.domain.rights import FLAGS, Rights, granted
-from openclaw_cli.domain.schedule.words import as_typed, describe
-from openclaw_cli.domain.targets import mask_url
+from openclaw_cli.core.memory import describe_pacing
+from openclaw_cli.core.rights import FLAGS, Rights, granted
+from openclaw_cli.core.schedule.words import as_typed, describe
+from openclaw_cli.core.targets import mask_url
+from openclaw_cli.features.cron.job_rules import payload_text
+from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.cron.tables.jobs import Stored
+from openclaw_cli.features.cron.views import delivery_preview, job_json, job_status
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.jobs.views import delivery_preview, job_json, job_status
-from openclaw_cli.store import jobs, tasks
-from openclaw_cli.store.jobs import Stored
+from openclaw_cli.ledger.tables import tasks
 
 app = make_app("One job.", client_flags=True)
 

@@ -4,9 +4,9 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import PipedJsonFlag, Styled, fields, print_json
 from openclaw_cli.cli.support.words import moment
+from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.process.locks import is_held
-from openclaw_cli.store import jobs
 
 app = make_app("The scheduler in brief.", client_flags=True)
 

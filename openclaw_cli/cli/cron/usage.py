@@ -10,11 +10,11 @@ from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, print_json, warn
 from openclaw_cli.cli.support.tables import Column, table
 from openclaw_cli.cli.support.words import dollars
-from openclaw_cli.domain.text import plural
-from openclaw_cli.domain.times import to_local
+from openclaw_cli.core.text import plural
+from openclaw_cli.core.times import to_local
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.store import usage as spending
-from openclaw_cli.store.usage import Spend
+from openclaw_cli.ledger.tables import usage as spending
+from openclaw_cli.ledger.tables.usage import Spend
 
 app = make_app("Tokens and cost, by job.", client_flags=True)
 

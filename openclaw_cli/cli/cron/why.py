@@ -4,10 +4,10 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, fields, print_json, say
 from openclaw_cli.cli.support.words import JobArgument, named, with_names
-from openclaw_cli.domain.conditions import Diagnosis
-from openclaw_cli.domain.schedule.schedules import describe
+from openclaw_cli.core.conditions import Diagnosis
+from openclaw_cli.core.schedule.schedules import describe
+from openclaw_cli.features.health.why import explain
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.health.why import explain
 
 app = make_app("Why a job did or did not run.", client_flags=True)
 

@@ -12,7 +12,7 @@ import typer
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, print_json, say, warn
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 app = make_app("Set up a model, a chat, a first job and the service.")
 
@@ -68,7 +68,7 @@ def setup(
     It asks what the options leave open, and keeps what you have. With no terminal it takes only the steps that have
     options. A SECRET may be '${VARIABLE}', which keeps it off the command line. Exits 1 if a step failed.
     """
-    from openclaw_cli.domain.record import present
+    from openclaw_cli.core.record import present
 
     hooks = present(webhook_url=webhook_url, signing_secret=signing_secret)
     flags = {

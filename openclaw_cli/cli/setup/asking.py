@@ -5,8 +5,8 @@ import os
 from typing import Any
 
 from openclaw_cli.cli.support.output import Styled, say
-from openclaw_cli.domain.text import printable
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.text import printable
 
 
 def flag_of(name: str) -> str:

@@ -4,20 +4,20 @@ import asyncio
 import re
 import secrets
 
-from openclaw_cli.channels.accounts import allowed_senders
-from openclaw_cli.channels.registry import Keys
-from openclaw_cli.channels.table import CHANNELS, WITH_ACCOUNTS
 from openclaw_cli.cli.setup.asking import Answers
 from openclaw_cli.cli.support.output import progress, say
 from openclaw_cli.config.keys import value_at
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.targets import Target
-from openclaw_cli.domain.text import one_line
-from openclaw_cli.domain.variables import REFERENCE
-from openclaw_cli.errors import UserError, did_you_mean
-from openclaw_cli.services.delivery import direct
-from openclaw_cli.services.setup.chat_id import message_with
-from openclaw_cli.services.setup.draft import Draft
+from openclaw_cli.core.errors import UserError, did_you_mean
+from openclaw_cli.core.targets import Target
+from openclaw_cli.core.text import one_line
+from openclaw_cli.core.variables import REFERENCE
+from openclaw_cli.features.setup.chat_id import message_with
+from openclaw_cli.features.setup.draft import Draft
+from openclaw_cli.outbox import direct
+from openclaw_cli.outbox.channels.accounts import allowed_senders
+from openclaw_cli.outbox.channels.registry import Keys
+from openclaw_cli.outbox.channels.table import CHANNELS, WITH_ACCOUNTS
 
 _SIGNED = ("feishu", "dingtalk")
 

@@ -11,13 +11,13 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.output import say
 from openclaw_cli.cli.support.words import named, say_saved, warn_of
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.job_patch import JobPatch
-from openclaw_cli.domain.text import plural
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.job_patch import JobPatch
+from openclaw_cli.core.text import plural
+from openclaw_cli.features.cron import edit
+from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.setup.draft import Draft
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.jobs import edit
-from openclaw_cli.services.setup.draft import Draft
-from openclaw_cli.store import jobs
 
 _PROMPT = "Teach me one useful thing in three sentences."
 

@@ -10,12 +10,12 @@ from openclaw_cli.cli.support.output import progress
 from openclaw_cli.cli.support.words import warn_of_run
 from openclaw_cli.config.models import Provider
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.variables import REFERENCE
-from openclaw_cli.errors import UserError
-from openclaw_cli.providers.catalog import ACP_PREFIX, full_name, key_variables, model_problem
-from openclaw_cli.providers.presets import PRESETS
-from openclaw_cli.services import models
-from openclaw_cli.services.setup.draft import Draft
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.variables import REFERENCE
+from openclaw_cli.features.setup import models
+from openclaw_cli.features.setup.draft import Draft
+from openclaw_cli.runner.providers.catalog import ACP_PREFIX, full_name, key_variables, model_problem
+from openclaw_cli.runner.providers.presets import PRESETS
 
 _TEST_SECONDS = 120
 

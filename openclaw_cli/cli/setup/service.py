@@ -4,10 +4,10 @@ from openclaw_cli.cli.setup.asking import Answers
 from openclaw_cli.cli.support.output import progress, say
 from openclaw_cli.cli.support.words import warn_of
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.features.setup.draft import Draft
+from openclaw_cli.features.setup.service import missing_variables, start
 from openclaw_cli.host.process.locks import gateway_pid
 from openclaw_cli.host.service_units import service_for
-from openclaw_cli.services.setup.draft import Draft
-from openclaw_cli.services.setup.service import missing_variables, start
 
 
 def present(settings: Settings) -> str | None:

@@ -9,9 +9,9 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.output import Styled, say, warn
 from openclaw_cli.cli.support.words import warn_of
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.features.setup.draft import Draft
 from openclaw_cli.host.process.locks import gateway_pid
-from openclaw_cli.services.setup.draft import Draft
 
 Status = Literal["done", "kept", "skipped", "failed"]
 

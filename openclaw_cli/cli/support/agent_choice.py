@@ -3,8 +3,8 @@
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.output import warn
 from openclaw_cli.config.settings import Agent
-from openclaw_cli.domain.job_rules import check_agent_id
-from openclaw_cli.errors import did_you_mean
+from openclaw_cli.core.errors import did_you_mean
+from openclaw_cli.features.cron.job_rules import check_agent_id
 
 
 def agent_id(typed: str | None) -> str | None:

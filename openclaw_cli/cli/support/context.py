@@ -8,7 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from openclaw_cli.config.paths import Paths
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 if TYPE_CHECKING:
     from openclaw_cli.config.settings import Settings
@@ -65,10 +65,10 @@ def read(view: Callable[Concatenate["Tx", P], T], /, *args: P.args, **kwargs: P.
 
 def settle_jobs() -> None:
     """Settle a large apply or import that is staged, so that a list of all jobs never shows half of it."""
-    from openclaw_cli.store import staged
+    from openclaw_cli.features.cron.tables import staged
 
     if read(staged.exist):
-        from openclaw_cli.services.jobs.batch import settle
+        from openclaw_cli.features.cron.batch import settle
 
         settle(store(), settings())
 

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from openclaw_cli.cli.support import context
-from openclaw_cli.domain.text import one_line
-from openclaw_cli.errors import UserError, did_you_mean
+from openclaw_cli.core.errors import UserError, did_you_mean
+from openclaw_cli.core.text import one_line
 
 SinceOption = Annotated[
     str | None, typer.Option(metavar="DUR|TIME", help="Only from then on: 24h, yesterday, 09:00 or 2030-01-02.")
@@ -17,7 +17,7 @@ SinceOption = Annotated[
 def since_ms(text: str | None, now: int) -> int | None:
     if text is None:
         return None
-    from openclaw_cli.domain.times import parse_past
+    from openclaw_cli.core.times import parse_past
 
     return parse_past(text, context.settings().zone_for(None), now)
 

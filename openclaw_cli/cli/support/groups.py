@@ -14,7 +14,7 @@ from typer.models import CommandInfo, TyperInfo
 
 from openclaw_cli.cli.support.options import App
 from openclaw_cli.cli.support.output import PIPED_JSON_HELP, json_mode
-from openclaw_cli.errors import UserError, did_you_mean
+from openclaw_cli.core.errors import UserError, did_you_mean
 
 # This is the only file that imports from inside Typer. The others take these names from here.
 __all__ = ["Command", "Context", "Parameter", "TyperOption", "exceptions"]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from openclaw_cli.cli.support import context
-from openclaw_cli.domain.text import short_id
+from openclaw_cli.core.text import short_id
 
 Names = Iterable[tuple[str, str]]
 
@@ -39,8 +39,8 @@ def _keys() -> Iterator[tuple[str, str]]:
 
 
 def _models() -> Iterator[tuple[str, str]]:
-    from openclaw_cli.providers.presets import PRESETS
-    from openclaw_cli.services.models import uses_of_models
+    from openclaw_cli.features.setup.models import uses_of_models
+    from openclaw_cli.runner.providers.presets import PRESETS
 
     settings = context.settings()
     yield from ((name, ", ".join(uses)) for name, uses in uses_of_models(settings, []).items())
@@ -49,45 +49,45 @@ def _models() -> Iterator[tuple[str, str]]:
 
 
 def _channels() -> Names:
-    from openclaw_cli.channels.table import CHANNELS
+    from openclaw_cli.outbox.channels.table import CHANNELS
 
     return _bare(name for name in CHANNELS if name != "ping")
 
 
 def _targets() -> Names:
-    from openclaw_cli.channels.registry import configured_channels
+    from openclaw_cli.outbox.channels.registry import configured_channels
 
     found = configured_channels(context.settings())
     return _bare(f"{each.channel}:{each.to}" if each.to else each.channel for each in found)
 
 
 def _accounts() -> Names:
-    from openclaw_cli.channels.registry import configured_channels
+    from openclaw_cli.outbox.channels.registry import configured_channels
 
     return ((each.account, each.channel) for each in configured_channels(context.settings()) if each.account)
 
 
 def _skills() -> Names:
-    from openclaw_cli.services.skills import catalog_for
+    from openclaw_cli.runner.skill_checks import catalog_for
 
     settings = context.settings()
     return _bare(skill.name for skill in catalog_for(settings, None, None, settings.agent().rights).skills)
 
 
 def _hooks() -> Names:
-    from openclaw_cli.services.hooks.states import on_disk
+    from openclaw_cli.features.hooks.states import on_disk
 
     return ((hook.name, hook.description) for hook in on_disk(context.settings()))
 
 
 def _tools() -> Names:
-    from openclaw_cli.domain.jobs import TOOLS
+    from openclaw_cli.core.jobs import TOOLS
 
     return _bare(TOOLS)
 
 
 def _codes() -> Names:
-    from openclaw_cli.services.health.audit import FLOW_CODES, TASK_CODES
+    from openclaw_cli.features.health.audit import FLOW_CODES, TASK_CODES
 
     return _bare((*TASK_CODES, *FLOW_CODES))
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
-from openclaw_cli.domain.text import printable
+from openclaw_cli.core.text import printable
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 # For commands that print JSON whenever they are piped. groups.Leaf knows the flag by its help.

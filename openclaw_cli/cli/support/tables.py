@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from openclaw_cli.cli.support.folding import cells
 from openclaw_cli.cli.support.output import Styled, Text, pieces, say
-from openclaw_cli.domain.text import printable
+from openclaw_cli.core.text import printable
 
 __all__ = ["Column", "Styled", "status_cell", "table", "table_lines"]
 

@@ -8,11 +8,11 @@ import typer
 
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.output import Styled, say, warn
-from openclaw_cli.domain.durations import relative
-from openclaw_cli.domain.jobs import AfterSchedule, Job, Schedule
-from openclaw_cli.domain.text import one_line, short_id
-from openclaw_cli.domain.warnings import RunWarning
-from openclaw_cli.store.jobs import Stored
+from openclaw_cli.core.durations import relative
+from openclaw_cli.core.jobs import AfterSchedule, Job, Schedule
+from openclaw_cli.core.text import one_line, short_id
+from openclaw_cli.core.warnings import RunWarning
+from openclaw_cli.features.cron.tables.jobs import Stored
 
 JobArgument = Annotated[str, typer.Argument(metavar="JOB", help="A name, an id or the start of one.")]
 
@@ -26,7 +26,7 @@ def named(job: Job) -> str:
 
 
 def moment(instant: int, now: int) -> str:
-    from openclaw_cli.domain.times import clock_time, to_local  # the JSON commands do without zones
+    from openclaw_cli.core.times import clock_time, to_local
 
     return f"{clock_time(instant)} {to_local(instant):%Z} ({relative(instant, now)})"
 
@@ -63,13 +63,13 @@ def with_names(schedule: Schedule) -> Schedule:
     """Replace the id of a followed job with its name. The result is for display only."""
     if not isinstance(schedule, AfterSchedule):
         return schedule
-    from openclaw_cli.services.jobs.chains import leader_name
+    from openclaw_cli.features.cron.chains import leader_name
 
     return AfterSchedule(context.read(lambda tx: leader_name(tx, schedule.job_id)), schedule.status)
 
 
 def say_saved(verb: str, stored: Stored, now: int) -> None:
-    from openclaw_cli.domain.schedule.schedules import describe
+    from openclaw_cli.core.schedule.schedules import describe
 
     job, due = stored.job, stored.state.next_run_at_ms
     say([Styled(verb, "green"), Styled(f" {named(job)}: {describe(with_names(job.schedule))}")])

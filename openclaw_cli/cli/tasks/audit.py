@@ -8,12 +8,12 @@ from openclaw_cli.cli.health import show
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, print_json, say
-from openclaw_cli.domain.conditions import Severity
-from openclaw_cli.domain.text import plural
-from openclaw_cli.errors import UserError, did_you_mean
+from openclaw_cli.core.conditions import Severity
+from openclaw_cli.core.errors import UserError, did_you_mean
+from openclaw_cli.core.text import plural
+from openclaw_cli.features.health.audit import FLOW_CODES, TASK_CODES, finding_json, findings_among, summary
+from openclaw_cli.features.health.conditions import conditions
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.health.audit import FLOW_CODES, TASK_CODES, finding_json, findings_among, summary
-from openclaw_cli.services.health.conditions import conditions
 
 app = make_app("What has gone wrong.")
 

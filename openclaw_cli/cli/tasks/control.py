@@ -10,16 +10,15 @@ from openclaw_cli.cli.support.output import JsonFlag, Styled, answer, print_json
 from openclaw_cli.cli.support.words import warn_of_run
 from openclaw_cli.cli.tasks.waiting import CANCEL_WAIT_MS, run_pending, wait_for_cancel, wait_until
 from openclaw_cli.cli.tasks.words import TaskArgument, state, took
-from openclaw_cli.domain.durations import format_duration, parse_duration
-from openclaw_cli.domain.tasks import NotifyPolicy, Task
-from openclaw_cli.domain.text import short_id
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.durations import format_duration, parse_duration
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.tasks import NotifyPolicy, Task
+from openclaw_cli.core.text import short_id
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services import run_ids
-from openclaw_cli.services.commit import commit
-from openclaw_cli.services.tasks import control
-from openclaw_cli.services.tasks.views import task_json, task_name
-from openclaw_cli.store import tasks
+from openclaw_cli.ledger import control, run_ids
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.ledger.views import task_json, task_name
+from openclaw_cli.store.commit import commit
 
 app = make_app("Act on a task.")
 

@@ -25,21 +25,20 @@ from openclaw_cli.cli.tasks.flow_view import (
 from openclaw_cli.cli.tasks.waiting import run_pending, wait_for_cancel, wait_until
 from openclaw_cli.cli.tasks.words import PAGE
 from openclaw_cli.config.files import decode_text
-from openclaw_cli.domain.durations import format_duration, parse_duration, relative
-from openclaw_cli.domain.job_rules import MAX_TEXT
-from openclaw_cli.domain.jobs import AgentTurn
-from openclaw_cli.domain.text import one_line, short_id
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.durations import format_duration, parse_duration, relative
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.text import one_line, short_id
+from openclaw_cli.features.cron import validate
+from openclaw_cli.features.cron.job_rules import MAX_TEXT
 from openclaw_cli.features.flows import control as flow_control
+from openclaw_cli.features.flows.engine import result, warnings_of
+from openclaw_cli.features.flows.tables import flows
+from openclaw_cli.features.flows.tables.flows import Flow, FlowStatus
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services import run_ids
-from openclaw_cli.services.commit import commit
-from openclaw_cli.services.flows import result, warnings_of
-from openclaw_cli.services.jobs import validate
-from openclaw_cli.services.tasks import control
-from openclaw_cli.store import flows
+from openclaw_cli.ledger import control, run_ids
+from openclaw_cli.store.commit import commit
 from openclaw_cli.store.database import Tx
-from openclaw_cli.store.flows import Flow, FlowStatus
 
 app = make_app(
     "Work in several steps, from a TOML file, that survives a restart.",
@@ -72,7 +71,7 @@ def run(
     json: JsonFlag = False,
 ) -> None:
     """Start a flow. With --wait, exit 0 only if it succeeds."""
-    from openclaw_cli.importers.flow_file import read_flow
+    from openclaw_cli.features.flows.flow_file import read_flow
 
     timeout_ms = _timeout_ms(wait, wait_timeout)
     settings, definition = context.settings(), read_flow(file)

@@ -9,14 +9,17 @@ from openclaw_cli.cli.support.output import Styled, Text
 from openclaw_cli.cli.support.tables import Column, status_cell, table
 from openclaw_cli.cli.support.words import cause_first
 from openclaw_cli.cli.tasks.words import state, took
-from openclaw_cli.domain.flows import Step, When
-from openclaw_cli.domain.record import present
-from openclaw_cli.domain.tasks import Task
-from openclaw_cli.domain.text import one_line, short_id
-from openclaw_cli.services.health.of_flows import unreadable
-from openclaw_cli.store import flows, inbox, outputs, tasks
+from openclaw_cli.core.record import present
+from openclaw_cli.core.tasks import Task
+from openclaw_cli.core.text import one_line, short_id
+from openclaw_cli.features.flows.conditions import unreadable
+from openclaw_cli.features.flows.definition import Step, When
+from openclaw_cli.features.flows.tables import flows
+from openclaw_cli.features.flows.tables.flows import Flow, FlowStep
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.outbox.tables import inbox
+from openclaw_cli.store import outputs
 from openclaw_cli.store.database import Tx
-from openclaw_cli.store.flows import Flow, FlowStep
 
 _STEP_COLUMNS = (
     Column("Step"),

@@ -15,13 +15,14 @@ from openclaw_cli.cli.support.output import JsonFlag, Text, json_mode, say, warn
 from openclaw_cli.cli.support.tables import Column, table
 from openclaw_cli.cli.support.words import cause_first
 from openclaw_cli.cli.tasks.words import PAGE, LimitOption, state, took
-from openclaw_cli.domain.durations import relative
-from openclaw_cli.domain.tasks import Runtime, Task, TaskStatus
-from openclaw_cli.domain.text import one_line, printable, short_id
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.durations import relative
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.tasks import Runtime, Task, TaskStatus
+from openclaw_cli.core.text import one_line, printable, short_id
+from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.tasks.views import task_json
-from openclaw_cli.store import jobs, tasks
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.ledger.views import task_json
 
 app = make_app("The newest tasks.")
 

@@ -8,13 +8,13 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, fields, print_json, say
 from openclaw_cli.cli.tasks.waiting import run_pending
-from openclaw_cli.domain.tasks import Runtime, TaskStatus
-from openclaw_cli.domain.text import plural
+from openclaw_cli.core.tasks import Runtime, TaskStatus
+from openclaw_cli.core.text import plural
+from openclaw_cli.features.health import maintenance
+from openclaw_cli.features.health.audit import audit, summary
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services import sessions
-from openclaw_cli.services.health import maintenance
-from openclaw_cli.services.health.audit import audit, summary
-from openclaw_cli.store import tasks
+from openclaw_cli.ledger import sessions
+from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.store.database import Tx
 
 app = make_app("End dead tasks and prune old records.")

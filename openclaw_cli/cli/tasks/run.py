@@ -8,11 +8,11 @@ import typer
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import json_mode, warn
-from openclaw_cli.domain.ids import new_id
-from openclaw_cli.domain.job_rules import payload_text
-from openclaw_cli.domain.jobs import Command
-from openclaw_cli.domain.runs import RunSpec
-from openclaw_cli.domain.text import one_line
+from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.jobs import Command
+from openclaw_cli.core.runs import RunSpec
+from openclaw_cli.core.text import one_line
+from openclaw_cli.features.cron.job_rules import payload_text
 
 app = make_app("Run a command as a task.")
 

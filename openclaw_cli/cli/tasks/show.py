@@ -13,14 +13,15 @@ from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, fields, print_json, say, say_verbatim, warn
 from openclaw_cli.cli.support.words import moment
 from openclaw_cli.cli.tasks.words import TaskArgument, is_zombie, state, took
-from openclaw_cli.domain.tasks import Task
-from openclaw_cli.domain.text import one_line, printable, short_id
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.tasks import Task
+from openclaw_cli.core.text import one_line, printable, short_id
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.process.locks import is_held
-from openclaw_cli.services import run_ids
-from openclaw_cli.services.tasks.views import task_json, task_name
-from openclaw_cli.store import deliveries, tasks
+from openclaw_cli.ledger import run_ids
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.ledger.views import task_json, task_name
+from openclaw_cli.outbox.tables import deliveries
 
 app = make_app("One task.")
 

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.output import warn
 from openclaw_cli.cli.tasks.words import is_zombie
+from openclaw_cli.features.health.maintenance import recover
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.process.locks import is_held
-from openclaw_cli.services.commit import commit
-from openclaw_cli.services.health.maintenance import recover
-from openclaw_cli.store import deliveries, hooks, tasks
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.outbox.tables import deliveries, hook_calls
+from openclaw_cli.store.commit import commit
 from openclaw_cli.store.database import Tx
 
 # Longer than a command has between SIGTERM and SIGKILL.
@@ -62,7 +63,7 @@ def wait_for_cancel(done: Callable[[Tx], bool], root: str) -> bool:
 def run_pending(root: str | None = None) -> None:
     """With no gateway, send the messages and call the hooks that a change has caused, and run `root`'s tasks."""
     with context.store().read() as tx:
-        owed = root or deliveries.heads(tx) or hooks.owed(tx)
+        owed = root or deliveries.heads(tx) or hook_calls.owed(tx)
     if owed and not is_held(context.paths().gateway_lock):
         _run_here(root or "none", lambda _: False, None)
 

@@ -6,8 +6,8 @@ import typer
 
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.tables import Styled, status_cell
-from openclaw_cli.domain.durations import rough_duration
-from openclaw_cli.domain.tasks import QUIET_SKIPS, Task
+from openclaw_cli.core.durations import rough_duration
+from openclaw_cli.core.tasks import QUIET_SKIPS, Task
 from openclaw_cli.host.process.locks import owner_is_alive
 
 TaskArgument = Annotated[

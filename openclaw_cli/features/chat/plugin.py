@@ -1,12 +1,12 @@
 """Answer a person's message when its turn has ended."""
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.runs import Outcome
-from openclaw_cli.domain.targets import RunDelivery
-from openclaw_cli.domain.tasks import Task
-from openclaw_cli.services.chat.answers import report_turn
-from openclaw_cli.services.plugins import Plugin
-from openclaw_cli.store import tasks
+from openclaw_cli.core.runs import Outcome
+from openclaw_cli.core.targets import RunDelivery
+from openclaw_cli.core.tasks import Task
+from openclaw_cli.features.chat.answers import report_turn
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.runtime.plugins import Plugin
 from openclaw_cli.store.database import Tx
 
 

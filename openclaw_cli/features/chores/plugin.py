@@ -1,10 +1,10 @@
 """Ask for approval to push what a run has committed."""
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.runs import Outcome
-from openclaw_cli.domain.tasks import Task
-from openclaw_cli.services import pull_requests
-from openclaw_cli.services.plugins import Plugin
+from openclaw_cli.core.runs import Outcome
+from openclaw_cli.core.tasks import Task
+from openclaw_cli.features.chores import pull_requests
+from openclaw_cli.runtime.plugins import Plugin
 from openclaw_cli.store.database import Tx
 
 

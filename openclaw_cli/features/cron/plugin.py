@@ -3,23 +3,23 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from openclaw_cli import lazy
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.actions import Action, ManageJobs
-from openclaw_cli.domain.jobs import AgentTurn, SystemEvent
-from openclaw_cli.domain.runs import Outcome, RunSpec, Usage
-from openclaw_cli.domain.targets import Target
-from openclaw_cli.domain.tasks import Task
-from openclaw_cli.domain.text import short_id
-from openclaw_cli.errors import UserError
-from openclaw_cli.services.delivery.targets import job_targets
-from openclaw_cli.services.jobs import budgets, finish, notes
-from openclaw_cli.services.plugins import Payer, Plugin
-from openclaw_cli.store import jobs, tallies
+from openclaw_cli.core import lazy
+from openclaw_cli.core.actions import Action, ManageJobs
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import AgentTurn, SystemEvent
+from openclaw_cli.core.runs import Outcome, RunSpec, Usage
+from openclaw_cli.core.targets import Target
+from openclaw_cli.core.tasks import Task
+from openclaw_cli.core.text import short_id
+from openclaw_cli.features.cron import budgets, finish, notes
+from openclaw_cli.features.cron.tables import jobs, tallies
+from openclaw_cli.outbox.targets import job_targets
+from openclaw_cli.runtime.plugins import Payer, Plugin
 from openclaw_cli.store.database import Tx
 
 if TYPE_CHECKING:
-    from openclaw_cli.gateway.runtime import Runtime
+    from openclaw_cli.runtime.runtime import Runtime
 
 
 class _Cron(Plugin):
@@ -64,7 +64,7 @@ class _Cron(Plugin):
     def act(self, tx: Tx, settings: Settings, spec: RunSpec, action: Action, now: int) -> str | None:
         if not isinstance(action, ManageJobs):
             return None
-        from openclaw_cli.services.jobs import by_model
+        from openclaw_cli.features.cron import by_model
 
         return by_model.manage(tx, settings, spec, action, now)
 

@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from openclaw_cli.agent.instructions import user_prompt
-from openclaw_cli.domain.runs import Outcome, RunSpec
-from openclaw_cli.gateway.patroller import take_turn
-from openclaw_cli.gateway.runtime import Runtime
+from openclaw_cli.core.runs import Outcome, RunSpec
+from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.heartbeat import events, patrol
+from openclaw_cli.features.heartbeat.patroller import take_turn
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.services.heartbeat import events, patrol
-from openclaw_cli.store import jobs
+from openclaw_cli.runner.agent.instructions import user_prompt
+from openclaw_cli.runtime.runtime import Runtime
 from openclaw_cli.store.database import Tx
 
 

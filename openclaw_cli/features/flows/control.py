@@ -3,30 +3,31 @@
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.flows import FlowDefinition
-from openclaw_cli.domain.ids import new_id
-from openclaw_cli.domain.jobs import FlowFile
-from openclaw_cli.domain.origins import JobRun
-from openclaw_cli.domain.runs import Outcome, RunSpec
-from openclaw_cli.domain.tasks import Task
-from openclaw_cli.domain.text import short_id
-from openclaw_cli.errors import UserError
-from openclaw_cli.services import flows
-from openclaw_cli.services.tasks import lifecycle
-from openclaw_cli.services.tasks.control import cancel
-from openclaw_cli.services.tasks.enqueue import enqueue
-from openclaw_cli.store import flows as stored_flows
-from openclaw_cli.store import jobs, tasks
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.jobs import FlowFile
+from openclaw_cli.core.origins import JobRun
+from openclaw_cli.core.runs import Outcome, RunSpec
+from openclaw_cli.core.tasks import Task
+from openclaw_cli.core.text import short_id
+from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.flows import engine
+from openclaw_cli.features.flows.definition import FlowDefinition
+from openclaw_cli.features.flows.tables import flows as stored_flows
+from openclaw_cli.features.flows.tables.flows import Flow
+from openclaw_cli.ledger import lifecycle
+from openclaw_cli.ledger.control import cancel
+from openclaw_cli.ledger.enqueue import enqueue
+from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.store.database import Tx
-from openclaw_cli.store.flows import Flow
 
 
 def start_flow(
     tx: Tx, settings: Settings, definition: FlowDefinition, spec: RunSpec, now: int, parent: Task | None = None
 ) -> Flow:
     """Start a flow whose steps inherit from `spec`. Check the definition with `validate.check_flow` first."""
-    flow = flows.create(tx, definition, spec, now, parent)
-    flows.advance(tx, settings, flow.id, now)
+    flow = engine.create(tx, definition, spec, now, parent)
+    engine.advance(tx, settings, flow.id, now)
     return flow
 
 
@@ -49,18 +50,18 @@ def cancel_flow(tx: Tx, settings: Settings, flow: Flow, reason: str, now: int) -
     for step in stored_flows.steps_in(tx, flow.id, "started"):
         if step.task_id and not stored_flows.planned_step(tx, flow.id, step.id).is_final:
             cancel(tx, settings, step.task_id, reason, now)
-    flows.advance(tx, settings, flow.id, now)
+    engine.advance(tx, settings, flow.id, now)
 
 
 def resume_flow(tx: Tx, settings: Settings, flow: Flow, now: int, parent: Task | None = None) -> None:
     """Resume a flow. A job's goes on as a run of that job: `parent`, else the retry that waits, else a new one."""
     flow = stored_flows.find(tx, flow.id)
-    flows.reopen(tx, flow)
+    engine.reopen(tx, flow)
     if not parent and (queued := _task_to_resume(tx, settings, flow, now)):
         parent = lifecycle.mark_running(tx, settings, queued, now)
     if parent:
-        flows.adopt(tx, flow, parent)
-    flows.advance(tx, settings, flow.id, now)
+        engine.adopt(tx, flow, parent)
+    engine.advance(tx, settings, flow.id, now)
 
 
 def _task_to_resume(tx: Tx, settings: Settings, flow: Flow, now: int) -> Task | None:
@@ -90,7 +91,7 @@ def decide_step(tx: Tx, settings: Settings, flow_id: str, step_id: str, *, appro
     """Approve a waiting step, or reject it, which cancels the flow."""
     if approved:
         stored_flows.update_step(tx, flow_id, step_id, status="pending", approved=True)
-        flows.advance(tx, settings, flow_id, now)
+        engine.advance(tx, settings, flow_id, now)
         return
     stored_flows.update_step(tx, flow_id, step_id, status="cancelled", error="Rejected.")
     # Another of its steps may have been rejected a moment ago.

@@ -3,15 +3,16 @@
 import asyncio
 from pathlib import Path
 
-from openclaw_cli.agent.run import wait_until_done
-from openclaw_cli.domain.jobs import FlowFile
-from openclaw_cli.domain.runs import CANCELLED, Outcome, RunSpec
+from openclaw_cli.core.jobs import FlowFile
+from openclaw_cli.core.runs import CANCELLED, Outcome, RunSpec
+from openclaw_cli.features.cron.validate import check_flow
 from openclaw_cli.features.flows import control
-from openclaw_cli.gateway.runtime import Runtime
+from openclaw_cli.features.flows.flow_file import read_flow
+from openclaw_cli.features.flows.tables import flows
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.importers.flow_file import read_flow
-from openclaw_cli.services.jobs.validate import check_flow
-from openclaw_cli.store import flows, tasks
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.runner.run import wait_until_done
+from openclaw_cli.runtime.runtime import Runtime
 from openclaw_cli.store.database import Tx
 
 _STARTED = Outcome("succeeded", goes_on=True)

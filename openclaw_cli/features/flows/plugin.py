@@ -5,23 +5,23 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from openclaw_cli import lazy
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.jobs import FlowFile
-from openclaw_cli.domain.runs import Outcome, RunSpec
-from openclaw_cli.domain.tasks import Task
-from openclaw_cli.domain.text import short_id
-from openclaw_cli.errors import UserError
-from openclaw_cli.features.flows import control
-from openclaw_cli.services import flows
-from openclaw_cli.services.plugins import Plugin
-from openclaw_cli.store import flows as stored_flows
-from openclaw_cli.store import outputs, tasks
+from openclaw_cli.core import lazy
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import FlowFile
+from openclaw_cli.core.runs import Outcome, RunSpec
+from openclaw_cli.core.tasks import Task
+from openclaw_cli.core.text import short_id
+from openclaw_cli.features.flows import control, engine
+from openclaw_cli.features.flows.tables import flows as stored_flows
+from openclaw_cli.features.flows.tables.flows import Flow
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.runtime.plugins import Plugin
+from openclaw_cli.store import outputs
 from openclaw_cli.store.database import Tx
-from openclaw_cli.store.flows import Flow
 
 if TYPE_CHECKING:
-    from openclaw_cli.gateway.runtime import Runtime
+    from openclaw_cli.runtime.runtime import Runtime
 
 
 def _flow_it_stands_for(tx: Tx, task: Task) -> Flow | None:
@@ -29,11 +29,11 @@ def _flow_it_stands_for(tx: Tx, task: Task) -> Flow | None:
 
 
 class _Flows(Plugin):
-    origins = {"step": flows.step_ended}  # noqa: RUF012
+    origins = {"step": engine.step_ended}  # noqa: RUF012
 
     def started(self, tx: Tx, task: Task, now: int) -> None:
         if task.flow_id:
-            flows.step_started(tx, task.flow_id, task.step_id, now)
+            engine.step_started(tx, task.flow_id, task.step_id, now)
 
     def takes_cancel(self, tx: Tx, settings: Settings, task: Task, reason: str, now: int) -> bool:
         flow = _flow_it_stands_for(tx, task)

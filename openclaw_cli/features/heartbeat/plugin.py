@@ -1,11 +1,11 @@
 """What is particular to the turns of a patrol, and to the subagents that it starts."""
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.runs import RunSpec
-from openclaw_cli.domain.targets import Target
-from openclaw_cli.services.delivery.targets import heartbeat_target
-from openclaw_cli.services.heartbeat import due
-from openclaw_cli.services.plugins import Plugin
+from openclaw_cli.core.runs import RunSpec
+from openclaw_cli.core.targets import Target
+from openclaw_cli.features.heartbeat import due
+from openclaw_cli.outbox.targets import heartbeat_target
+from openclaw_cli.runtime.plugins import Plugin
 from openclaw_cli.store.database import Tx
 
 

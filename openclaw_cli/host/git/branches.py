@@ -9,8 +9,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from openclaw_cli.domain.chores import Commit
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.chores import Commit
+from openclaw_cli.core.errors import UserError
 from openclaw_cli.host.git.changes import Changes, name_some
 from openclaw_cli.host.git.command import Git, git
 

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from openclaw_cli.config.drafts import draft_folder
-from openclaw_cli.domain.text import one_line, plural, printable, well_formed
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.text import one_line, plural, printable, well_formed
 from openclaw_cli.host.git.command import Git, fields
 
 _NO_SUBMODULES = "--ignore-submodules=all"

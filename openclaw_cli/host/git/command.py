@@ -12,8 +12,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from openclaw_cli.domain.text import one_line
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.text import one_line
 from openclaw_cli.host.guarded_files import open_regular
 
 # An older git ignores `config_environment`, and so would run the repository's hooks and filters.

@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 from openclaw_cli.host.git.command import git, repository_root
 
 _MOST_HOPS = 5

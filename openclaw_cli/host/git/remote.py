@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from openclaw_cli.domain.text import one_line
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.text import one_line
 from openclaw_cli.host.git.command import NO_PROGRAMS, TIMEOUT_SECONDS, check_git, config_environment, git
 from openclaw_cli.host.process.child import run_process
 from openclaw_cli.host.process.owner import Owner

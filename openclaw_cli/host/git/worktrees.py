@@ -13,9 +13,9 @@ import msgspec
 from msgspec.structs import replace
 
 from openclaw_cli.config.files import MIB, write_private
-from openclaw_cli.domain.record import Record
-from openclaw_cli.domain.text import one_line, plural
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.record import Record
+from openclaw_cli.core.text import one_line, plural
 from openclaw_cli.host.git.changes import (
     Changes,
     Leftovers,

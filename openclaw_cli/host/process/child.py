@@ -10,7 +10,7 @@ from typing import Literal, Protocol
 
 import msgspec
 
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 from openclaw_cli.host.process.janitor import signal_group
 from openclaw_cli.host.process.output import Output
 from openclaw_cli.host.process.owner import Owner

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from openclaw_cli import __version__
 from openclaw_cli.config.paths import Paths
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 OWN_IDS: set[str] = set()  # of this process's live owners
 _RELEASE = __version__.replace(".", "_")  # in a scratch folder's name, a dot ends the owner's id

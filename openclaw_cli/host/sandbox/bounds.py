@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from openclaw_cli.config.paths import Paths
-from openclaw_cli.domain.rights import FLAGS, Right, Rights
-from openclaw_cli.errors import Refused, UserError
+from openclaw_cli.core.errors import Refused, UserError
+from openclaw_cli.core.rights import FLAGS, Right, Rights
 from openclaw_cli.host.git.command import Git, read_pointer, repository_root
 from openclaw_cli.host.guarded_files import leads_through, own_paths, private_paths, within
 from openclaw_cli.host.sandbox.readable import PROGRAMS, resolve_readable

@@ -11,8 +11,8 @@ from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from openclaw_cli.domain.text import one_line
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.text import one_line
 from openclaw_cli.host.git.command import Git, config_environment
 from openclaw_cli.host.guarded_files import leads_through, open_in_workspace, remove_tree
 from openclaw_cli.host.process.locks import owner_is_alive

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 from openclaw_cli.host.git.command import git
 from openclaw_cli.host.guarded_files import open_parent, open_regular
 from openclaw_cli.host.sandbox.bounds import Checkout

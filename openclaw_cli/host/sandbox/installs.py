@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 from openclaw_cli.host.guarded_files import open_regular
 from openclaw_cli.host.sandbox.readable import PROGRAMS
 

@@ -2,8 +2,8 @@
 
 from openclaw_cli.config.policy import Policy
 from openclaw_cli.config.schema import AcpAgent
-from openclaw_cli.domain.rights import Rights
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.rights import Rights
 from openclaw_cli.host.sandbox import confine
 
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from openclaw_cli.config.paths import Paths
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 from openclaw_cli.host.guarded_files import leads_through, own_paths, private_paths, within
 
 # What the Linux sandbox shows of the system. The macOS profile has a list of its own.

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.times import from_iso
+from openclaw_cli.core.times import from_iso
 from openclaw_cli.host import clock
 from tests.support.world import OK, World
 

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from openclaw_cli.domain.durations import HOUR, MINUTE
-from openclaw_cli.domain.times import from_iso
+from openclaw_cli.core.durations import HOUR, MINUTE
+from openclaw_cli.core.times import from_iso
 from tests.cli.cron.stage import START
 from tests.support.gateway import write_config
 from tests.support.models import chain_config

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from openclaw_cli.domain.durations import HOUR, MINUTE
+from openclaw_cli.core.durations import HOUR, MINUTE
 from tests.cli.cron.stage import START
 
 

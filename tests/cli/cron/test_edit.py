@@ -3,10 +3,10 @@ import shlex
 import pytest
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.domain.durations import HOUR, MINUTE
-from openclaw_cli.domain.job_patch import JobPatch
-from openclaw_cli.services.jobs import edit
-from openclaw_cli.services.jobs.validate import validate_job
+from openclaw_cli.core.durations import HOUR, MINUTE
+from openclaw_cli.core.job_patch import JobPatch
+from openclaw_cli.features.cron import edit
+from openclaw_cli.features.cron.validate import validate_job
 from tests.cli.cron.stage import START
 from tests.support.world import FAILED
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 import tomli_w
 
-from openclaw_cli.domain.actions import ManageJobs
-from openclaw_cli.domain.jobs import AgentTurn
-from openclaw_cli.domain.runs import RunSpec
-from openclaw_cli.services import actions
+from openclaw_cli.core.actions import ManageJobs
+from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.runs import RunSpec
+from openclaw_cli.ledger import actions
 from tests.cli.cron.stage import START
 
 # A schedule as it is typed, as a job file's keys, and as OpenClaw stores it.

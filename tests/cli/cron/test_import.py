@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from openclaw_cli.domain.durations import DAY, HOUR
+from openclaw_cli.core.durations import DAY, HOUR
 from tests.cli.cron.stage import START
 
 DAILY = {"schedule": {"kind": "cron", "expr": "0 9 * * *"}, "payload": {"kind": "agentTurn", "message": "Hi"}}

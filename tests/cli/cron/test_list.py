@@ -2,7 +2,7 @@ import pytest
 from rich.cells import cell_len
 
 from openclaw_cli.cli.cron import app
-from openclaw_cli.domain.durations import HOUR, MINUTE
+from openclaw_cli.core.durations import HOUR, MINUTE
 from tests.cli.cron.stage import START
 from tests.support.world import FAILED
 

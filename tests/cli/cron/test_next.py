@@ -1,7 +1,7 @@
 import pytest
 
-from openclaw_cli.domain.durations import MINUTE
-from openclaw_cli.domain.times import from_iso, iso_utc
+from openclaw_cli.core.durations import MINUTE
+from openclaw_cli.core.times import from_iso, iso_utc
 from tests.support.world import FAILED
 
 FRIDAYS = "FREQ=WEEKLY;BYDAY=FR;BYHOUR=16;BYMINUTE=0"

@@ -2,9 +2,9 @@
 
 import pytest
 
-from openclaw_cli.domain.schedule.schedules import parse_schedule
-from openclaw_cli.domain.times import from_iso, to_local
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.schedule.schedules import parse_schedule
+from openclaw_cli.core.times import from_iso, to_local
 from tests.support.turns import inbox_texts
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from openclaw_cli.domain.durations import DAY, HOUR
-from openclaw_cli.domain.runs import Outcome, Usage
+from openclaw_cli.core.durations import DAY, HOUR
+from openclaw_cli.core.runs import Outcome, Usage
 from tests.cli.cron.stage import START
 from tests.support.world import FAILED
 

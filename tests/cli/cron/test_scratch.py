@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from openclaw_cli.domain.memory import MAX_NOTES_BYTES
+from openclaw_cli.core.memory import MAX_NOTES_BYTES
 from tests.support.gateway import eventually
 from tests.support.models import calls, says
 from tests.support.turns import Held, inbox_texts, said_to_model, use_model, write_checklist

@@ -1,9 +1,9 @@
 import pytest
 
-from openclaw_cli.domain.durations import HOUR, SECOND
-from openclaw_cli.domain.runs import Attempt, Outcome, Usage
+from openclaw_cli.core.durations import HOUR, SECOND
+from openclaw_cli.core.runs import Attempt, Outcome, Usage
 from openclaw_cli.host.process.locks import hold_gateway_lock
-from openclaw_cli.store import deliveries
+from openclaw_cli.outbox.tables import deliveries
 from tests.support.gateway import write_config
 from tests.support.world import FAILED
 

@@ -5,10 +5,10 @@ import sys
 import pytest
 from rich.cells import cell_len
 
-from openclaw_cli.domain.ids import new_id
-from openclaw_cli.domain.jobs import Command
-from openclaw_cli.services.tasks.enqueue import enqueue
-from openclaw_cli.store import tasks
+from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.jobs import Command
+from openclaw_cli.ledger.enqueue import enqueue
+from openclaw_cli.ledger.tables import tasks
 from tests.store import test_plans
 from tests.support.cli import OPENCLAW
 from tests.support.runs import make_spec
@@ -60,9 +60,7 @@ def test_looking_loads_nothing_heavy_and_makes_no_store(paths, command):
     script = "import sys, openclaw_cli; openclaw_cli.main(); print(*sys.modules, file=sys.stderr)"
     done = subprocess.run([sys.executable, "-c", script, "tasks", command, "--json"], capture_output=True, text=True)
     assert json.loads(done.stdout)["count"] == 0
-    assert not {"rich", "asyncio", "croniter", "httpx2", "openclaw_cli.services.tasks.lifecycle"} & set(
-        done.stderr.split()
-    )
+    assert not {"rich", "asyncio", "croniter", "httpx2", "openclaw_cli.ledger.lifecycle"} & set(done.stderr.split())
     assert not paths.database.exists()
 
 

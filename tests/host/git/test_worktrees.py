@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 from openclaw_cli.host.git.command import check_git
 from openclaw_cli.host.git.worktrees import (
     WorktreeState,

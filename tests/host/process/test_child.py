@@ -5,7 +5,7 @@ import signal
 import psutil
 import pytest
 
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 from openclaw_cli.host.process import child
 from openclaw_cli.host.process.child import run_process
 from tests.host.children import assert_all_end

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 from openclaw_cli.host.process.locks import gateway_pid, hold_gateway_lock
 
 

@@ -18,7 +18,7 @@ from openclaw_cli.config.paths import Paths
 from openclaw_cli.host.process.owner import Owner
 from openclaw_cli.host.process.child import run_process
 from openclaw_cli.host.sandbox.confine import confine
-from openclaw_cli.domain.rights import Rights
+from openclaw_cli.core.rights import Rights
 from openclaw_cli.host.sandbox.bounds import Bounds
 
 async def main(paths, owner):

@@ -1,6 +1,6 @@
-"""The profile's text only. What it does is tested by tests/agent/tools, on a Mac."""
+"""The profile's text only. What it does is tested by tests/runner/agent/tools, on a Mac."""
 
-from openclaw_cli.domain.rights import Rights
+from openclaw_cli.core.rights import Rights
 from openclaw_cli.host.sandbox.bounds import Bounds
 from openclaw_cli.host.sandbox.macos import profile
 

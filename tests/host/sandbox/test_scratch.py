@@ -1,6 +1,6 @@
 import asyncio
 
-from openclaw_cli.domain.rights import Rights
+from openclaw_cli.core.rights import Rights
 from openclaw_cli.host.sandbox.bounds import Bounds
 from openclaw_cli.host.sandbox.confine import confine
 from tests.host.repos import needs_sandbox

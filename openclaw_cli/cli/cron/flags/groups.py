@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 import msgspec
 import typer
 
-from openclaw_cli.errors import UserError
+from openclaw_cli.core.errors import UserError
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 _MAY_BE_EMPTY = ("fallbacks", "tools", "command_input", "description")

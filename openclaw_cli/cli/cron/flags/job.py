@@ -1,11 +1,11 @@
-"""The flags of a job. What they mean, and their defaults, are in domain/job_build.py."""
+"""The flags of a job. What they mean, and their defaults, are in features/cron/job_build.py."""
 
 from typing import Annotated, Literal
 
 from openclaw_cli.cli.cron.flags.groups import Flags, option
 from openclaw_cli.cli.cron.flags.rights import RightsFlags
 from openclaw_cli.cli.support.groups import refusing
-from openclaw_cli.domain.jobs import TOOLS, AfterStatus, MissedPolicy, OverlapPolicy, StreamMode, Thinking, WakeMode
+from openclaw_cli.core.jobs import TOOLS, AfterStatus, MissedPolicy, OverlapPolicy, StreamMode, Thinking, WakeMode
 
 
 class ScheduleFlags(Flags):

@@ -12,10 +12,10 @@ import msgspec
 
 from openclaw_cli.cli.cron.flags.groups import Given, flag
 from openclaw_cli.cli.support import context
-from openclaw_cli.domain.job_patch import AlertOptions, JobPatch, OptionError
-from openclaw_cli.domain.session_keys import full_key
-from openclaw_cli.errors import UserError
-from openclaw_cli.store import jobs
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.job_patch import AlertOptions, JobPatch, OptionError
+from openclaw_cli.core.session_keys import full_key
+from openclaw_cli.features.cron.tables import jobs
 
 _OPTIONS = {
     "project": "projects", "command_argv": "command", "command_cwd": "cwd", "command_env": "env",
@@ -95,7 +95,7 @@ def _environment(pairs: tuple[str, ...]) -> dict[str, str]:
 
 
 def _last_prompt(session: str, agent_id: str | None, reference: str | None) -> str:
-    from openclaw_cli.services.sessions import last_prompt
+    from openclaw_cli.ledger.sessions import last_prompt
 
     with context.store().read() as tx:
         if reference and not agent_id:

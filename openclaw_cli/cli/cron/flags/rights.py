@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from openclaw_cli.cli.cron.flags.groups import Flags, option
-from openclaw_cli.domain.rights import Sandbox
+from openclaw_cli.core.rights import Sandbox
 
 
 class RightsFlags(Flags):

@@ -1,0 +1,37 @@
+"""What a model may ask of the store. The run's host decides, by the run's own rights, whether it happens."""
+
+from typing import Literal
+
+from openclaw_cli.core.mcp import McpCall
+from openclaw_cli.core.record import Record
+
+
+class SendMessage(Record, frozen=True):
+    text: str
+    channel: str | None = None
+    to: str | None = None
+
+
+class ManageJobs(Record, frozen=True):
+    action: Literal["list", "get", "add", "update", "run", "remove"]
+    job_id: str | None = None
+    name: str | None = None
+    schedule: str | None = None  # as `cron add` takes it: a cron expression, "every 1h", a time or a delay
+    tz: str | None = None
+    message: str | None = None
+    remind: str | None = None
+    enabled: bool | None = None
+
+
+class ReadHistory(Record, frozen=True):
+    session_key: str | None = None
+    limit: int | None = None
+    offset: int = 0  # how many of the newest stored messages to pass over
+
+
+class Spawn(Record, frozen=True):
+    task: str
+    label: str | None = None
+
+
+Action = McpCall | SendMessage | ManageJobs | ReadHistory | Spawn

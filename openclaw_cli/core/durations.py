@@ -1,0 +1,74 @@
+"""Durations as people type and read them. Inside the product a duration is whole milliseconds."""
+
+import re
+
+from openclaw_cli.core.errors import UserError
+
+SECOND = 1000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+LONGEST = 36_500 * DAY
+
+_UNITS = {
+    name: size
+    for size, names in (
+        (1, "ms msec msecs millisecond milliseconds"),
+        (SECOND, "s sec secs second seconds"),
+        (MINUTE, "m min mins minute minutes"),
+        (HOUR, "h hr hrs hour hours"),
+        (DAY, "d day days"),
+        (7 * DAY, "w wk week weeks"),
+    )
+    for name in names.split()
+}
+_PART = r"(\d{1,15}(?:\.\d{1,9})?|\.\d{1,9})\s*([a-z]+)[\s,]*"
+_EXAMPLES = "Write a number and a unit, such as 250ms, 90s, 1.5h, 1h30m or '2 hours'."
+
+
+def _parts(text: str) -> list[tuple[str, str]]:
+    typed = text.strip().lower().removeprefix("+")
+    parts = re.findall(_PART, typed) if re.fullmatch(f"(?:{_PART})+", typed) else []
+    return parts if all(unit in _UNITS for _, unit in parts) else []
+
+
+def is_duration(text: str) -> bool:
+    return bool(_parts(text))
+
+
+def parse_duration(text: str, *, allow_zero: bool = False) -> int:
+    if allow_zero and text.strip() == "0":
+        return 0
+    parts = _parts(text)
+    if not parts:
+        raise UserError(f"{text!r} is not a duration.", _EXAMPLES)
+    total = round(sum(float(number) * _UNITS[unit] for number, unit in parts))
+    if total == 0 and not allow_zero:
+        raise UserError(f"The duration {text!r} must be at least 1ms.", _EXAMPLES)
+    if total > LONGEST:
+        raise UserError(f"The duration {text!r} is over the limit of 100 years.", _EXAMPLES)
+    return total
+
+
+def format_duration(ms: int) -> str:
+    """Write a duration exactly, as in 1h30m, so that `parse_duration` gives the same number back."""
+    text = ""
+    for unit in ("d", "h", "m", "s", "ms"):
+        count, ms = divmod(ms, _UNITS[unit])
+        if count:
+            text += f"{count}{unit}"
+    return text or "0s"
+
+
+def rough_duration(ms: int) -> str:
+    """Round a duration to one unit, as in 3h, for tables."""
+    if ms < SECOND:
+        return f"{ms}ms"
+    unit = next((unit for unit in ("d", "h", "m") if ms >= 2 * _UNITS[unit]), "s")
+    return f"{round(ms / _UNITS[unit])}{unit}"
+
+
+def relative(instant: int, now: int) -> str:
+    if abs(instant - now) < SECOND:
+        return "now"
+    return f"in {rough_duration(instant - now)}" if instant > now else f"{rough_duration(now - instant)} ago"

@@ -1,0 +1,274 @@
+"""A job: when it runs, what it runs and where the result goes. The JSON is OpenClaw's, with added keys."""
+
+from typing import Literal
+
+import msgspec
+
+from openclaw_cli.core.record import Record
+from openclaw_cli.core.rights import Grants
+from openclaw_cli.core.targets import CronDeliveryWord
+from openclaw_cli.core.warnings import RunWarning
+
+Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh", "adaptive", "max"]
+WakeMode = Literal["now", "next-heartbeat"]
+MissedPolicy = Literal["once", "skip", "all"]
+OverlapPolicy = Literal["skip", "queue", "replace"]
+AfterStatus = Literal["ok", "error", "any"]
+StreamMode = Literal["line", "match"]
+RunStatus = Literal["ok", "error", "skipped"]
+
+AGENT_ID = r"[a-z0-9][a-z0-9_-]{0,63}"
+ALERT_AFTER = 2  # failures in a row, for a job that asks for alerts without saying when
+TOOLS = (
+    "exec",
+    "read",
+    "write",
+    "edit",
+    "message",
+    "cron",
+    "sessions_spawn",
+    "sessions_history",
+    "web_fetch",
+    "web_search",
+)
+
+
+class CronSchedule(Record, frozen=True, tag_field="kind", tag="cron"):
+    expr: str
+    tz: str | None = None  # the host's zone when unset
+    stagger_ms: int | None = None  # each job keeps one fixed offset below this
+
+
+class EverySchedule(Record, frozen=True, tag_field="kind", tag="every"):
+    every_ms: int
+    anchor_ms: int
+
+
+class AtSchedule(Record, frozen=True, tag_field="kind", tag="at"):
+    at: str  # UTC, as 2030-01-02T08:00:00.000Z
+
+
+class RruleSchedule(Record, frozen=True, tag_field="kind", tag="rrule"):
+    rule: str
+    anchor_ms: int  # stands in for DTSTART when the rule has none
+    tz: str | None = None
+
+
+class OnExitSchedule(Record, frozen=True, tag_field="kind", tag="on-exit"):
+    command: str
+    cwd: str | None = None
+
+
+class ManualSchedule(Record, frozen=True, tag_field="kind", tag="manual"):
+    pass
+
+
+class AfterSchedule(Record, frozen=True, tag_field="kind", tag="after"):
+    job_id: str  # any reference to the job, until `features/cron/chains.py` has resolved it
+    status: AfterStatus = "ok"
+
+
+class WatchSchedule(Record, frozen=True, tag_field="kind", tag="watch"):
+    paths: tuple[str, ...]
+
+
+class StreamSchedule(Record, frozen=True, tag_field="kind", tag="stream"):
+    command: tuple[str, ...]
+    cwd: str | None = None
+    mode: StreamMode | None = None
+    match: str | None = None
+    batch_ms: int | None = None
+    max_batch_bytes: int | None = None
+
+
+# These have no times: an event starts each run.
+EventSchedule = OnExitSchedule | ManualSchedule | AfterSchedule | WatchSchedule | StreamSchedule
+Schedule = CronSchedule | EverySchedule | AtSchedule | RruleSchedule | EventSchedule
+
+
+class SystemEvent(Record, frozen=True, tag_field="kind", tag="systemEvent"):
+    text: str
+
+
+class AgentTurn(Record, frozen=True, tag_field="kind", tag="agentTurn"):
+    message: str
+    model: str | None = None
+    thinking: Thinking | None = None
+    timeout_seconds: int | None = None
+    light_context: bool | None = None
+    tools_allow: tuple[str, ...] | None = None  # unset or "*" is every tool but sessions_history
+    fallbacks: tuple[str, ...] | None = None  # unset is the agent's own; empty is none
+    skills: tuple[str, ...] = ()  # those whose whole text goes into the prompt
+
+
+class Command(Record, frozen=True, tag_field="kind", tag="command"):
+    argv: tuple[str, ...]
+    cwd: str | None = None
+    env: dict[str, str] | None = None
+    input: str | None = None
+    timeout_seconds: int | None = None
+    no_output_timeout_seconds: int | None = None
+    output_max_bytes: int | None = None
+    keep_background: bool | None = None  # what the command leaves running outlives the run, as under cron
+    fill_env: bool = False  # the values of `env` are templates, at least one of which has a ${NAME}
+
+
+class FlowFile(Record, frozen=True, tag_field="kind", tag="flow"):
+    path: str  # read anew for each run
+
+
+class Reminder(Record, frozen=True, tag_field="kind", tag="reminder"):
+    remind: str = msgspec.field(name="text")  # delivered as it is, with no model
+
+
+Payload = SystemEvent | AgentTurn | Command | FlowFile | Reminder
+
+
+class Pacing(Record, frozen=True):
+    """The bounds within which a run may choose the next one. They are durations as text, as OpenClaw stores them."""
+
+    min: str | None = None
+    max: str | None = None
+
+
+class Delivery(Record, frozen=True):
+    mode: Literal["announce", "none", "webhook"]
+    channel: str | None = None
+    to: str | None = None  # the URL, in webhook mode
+    account_id: str | None = None
+    thread_id: str | int | None = None
+    best_effort: bool | None = None
+    # OpenClaw stores channel "last" when none was named. Only a job that asked for `last` follows the owner's chat.
+    follow_last: bool = False
+
+
+ANNOUNCE = Delivery("announce", "last")  # for a job that names no channel
+
+
+class FailureAlert(Record, frozen=True):
+    after: int | None = None
+    cooldown_ms: int | None = None
+    include_skipped: bool | None = None
+    mode: Literal["announce", "webhook"] | None = None
+    channel: str | None = None
+    to: str | None = None
+    account_id: str | None = None
+
+
+WORKTREE_OPTIONS = ("base", "setup", "branch")
+
+
+class Job(Grants, frozen=True):
+    """What the user declared. What has happened to it since is its `JobState`."""
+
+    id: str
+    name: str
+    enabled: bool
+    created_at_ms: int
+    updated_at_ms: int
+    schedule: Schedule
+    session_target: str  # main, isolated or session:ID
+    wake_mode: WakeMode
+    payload: Payload
+    delivery: Delivery | None = None
+    description: str | None = None
+    display_name: str | None = None
+    declaration_key: str | None = None
+    agent_id: str | None = None
+    session_key: str | None = None
+    delete_after_run: bool | None = None
+    failure_alert: FailureAlert | bool | None = None  # false turns alerts off; unset follows the config
+    missed: MissedPolicy = "once"
+    missed_window_ms: int | None = None
+    overlap: OverlapPolicy = "skip"
+    retries: int = 0
+    when: str | None = None
+    until: str | None = None
+    daily_tokens: int | None = None
+    daily_cost_usd: float | None = None
+    deliver_to: tuple[str, ...] = ()
+    ping: str | None = None
+    projects: tuple[str, ...] = ()
+    worktree: bool | None = None  # unset: an agent job in a git repository gets one
+    base: str | None = None
+    setup: str | None = None
+    verify: str | None = None
+    verify_attempts: int | None = None
+    branch: str | None = None
+    pull_request: bool | None = None
+    queue: str | None = None
+    pacing: Pacing | None = None
+    managed_by: str | None = None  # the job file that `cron apply` keeps it in step with
+
+    @property
+    def is_one_shot(self) -> bool:
+        return isinstance(self.schedule, AtSchedule | OnExitSchedule)
+
+    @property
+    def worktree_options(self) -> list[str]:
+        """The names of the job's options that need a worktree."""
+        return [option for option in WORKTREE_OPTIONS if getattr(self, option) is not None]
+
+    def without_projects(self) -> "Job":
+        """The job without its projects, and without the options that need one."""
+        return msgspec.structs.replace(
+            self, projects=(), worktree=None, pull_request=None, **dict.fromkeys(WORKTREE_OPTIONS)
+        )
+
+    @property
+    def wants_worktree(self) -> bool:
+        if self.worktree_options:
+            return True
+        return isinstance(self.payload, AgentTurn | FlowFile) if self.worktree is None else self.worktree
+
+
+class SourceFault(Record, frozen=True):
+    """Why a stream or a watched path brings no events."""
+
+    error: str
+    since_ms: int
+    failures: int  # in a row
+
+
+class JobState(Record, frozen=True):
+    next_run_at_ms: int | None = None
+    last_run_at_ms: int | None = None
+    last_run_status: RunStatus | None = None
+    last_duration_ms: int | None = None
+    last_error: str | None = None
+    last_task_id: str | None = None
+    last_warnings: tuple[RunWarning, ...] = ()  # of the last run that was not skipped
+    warned_since_ms: int | None = None  # every run since then has had warnings
+    last_delivery_status: CronDeliveryWord | None = None
+    last_delivery_error: str | None = None
+    consecutive_errors: int = 0
+    only_gate_failed: bool = False  # none of those errors was the payload's, so a gate that answers ends them
+    consecutive_skipped: int = 0
+    # The latest slot that is accounted for. The cursor never goes back behind it, whatever the clock does.
+    last_slot_ms: int | None = None
+    # The first slot that error backoff passed over. It is entered in the history when the job next wakes.
+    backoff_from_ms: int | None = None
+    # Set while the cursor is a time that a run chose, which need not be a slot: the first slot that it stands in for.
+    paced_from_ms: int | None = None
+    claim_error: str | None = None  # set while the job is postponed because its slots cannot be claimed
+    last_alert_at_ms: int | None = None
+    alerted: bool = False  # a failure alert awaits its recovery notice
+    unhandled_gate: str | None = None  # a digest of the gate's output that the last run failed on
+    failure_cause: str | None = None  # the key of the latest failure's `FailureCause`
+    alerted_causes: tuple[str, ...] = ()  # such a key for each failure alert since the job last succeeded
+    failing_since_ms: int | None = None
+    budget_alert_day: str | None = None  # the last day on which a run was skipped for the budget
+    awaits_model_since_ms: int | None = None  # while a run that reached no model is being tried again
+    backlogged: bool = False
+    drops_unread: bool = False  # its unread results are at their ceiling, and an alert has said so
+    ended: str | None = None  # why the job will not run again
+    watched_exit: str | None = None  # how an --on-exit command ended
+    armed_at_ms: int | None = None  # when a watch or a stream was added, changed or enabled
+    scanned: bool = False  # the store has every watched file, so one that it lacks is new
+    source_fault: SourceFault | None = None
+    dropped_at_ms: int | None = None  # when an event was last dropped
+    followed: bool = False  # another job may run after this one. It spares the rest a query at each run's end.
+    tasks_made: int = 0
+    # Projects that were outside git when the job was saved. Any other that cannot have its worktree fails the run.
+    in_place: tuple[str, ...] = ()
+    hook_chain: str = ""  # the lifecycle hooks that led to this job

@@ -1,0 +1,41 @@
+"""What a job's run is told of the runs before it, and what it leaves for the next."""
+
+from openclaw_cli.core.durations import LONGEST, MINUTE, parse_duration
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import Pacing
+from openclaw_cli.core.record import Record
+
+MAX_NOTES_BYTES = 256 * 1024
+
+
+class Recall(Record, frozen=True):
+    notes: str = ""
+    revision: int = 0
+    is_own_turn: bool = False  # not a flow's step, nor the turn that reads a subagent's result
+    pacing: Pacing | None = None
+    is_manual: bool = False  # a run that was asked for leaves the schedule alone
+
+
+class Carryover(Record, frozen=True):
+    """What a successful run leaves for the next. It travels in the outcome, so a worker needs no store."""
+
+    revision: int  # of the notes that the run was shown
+    notes: str | None = None
+    next_check_ms: int | None = None
+
+
+def check_notes(text: str) -> None:
+    if len(text) > MAX_NOTES_BYTES or len(text.encode()) > MAX_NOTES_BYTES:
+        raise UserError(f"The notes are over the limit of {MAX_NOTES_BYTES // 1024} KiB.", "Drop what is oldest.")
+
+
+def within(pacing: Pacing, delay_ms: int) -> int:
+    """Clamp a delay to the pacing bounds. The default minimum is a minute, so a model cannot make its job spin."""
+    least = parse_duration(pacing.min) if pacing.min else MINUTE
+    return min(max(delay_ms, least), parse_duration(pacing.max) if pacing.max else LONGEST)
+
+
+def describe_pacing(pacing: Pacing) -> str:
+    if pacing.min and pacing.max:
+        return f"{pacing.min} to {pacing.max} after a run"
+    return f"at least {pacing.min} after a run" if pacing.min else f"at most {pacing.max} after a run"

@@ -1,0 +1,31 @@
+"""What a run could not do, and how its reader is told."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from openclaw_cli.core.record import Record
+
+WarningCode = Literal[
+    "tools_failed", "tool_refused", "reply_cut", "prompt_cut", "output_cut", "parameter_refused",
+    "subagent_failed", "budget_uncounted", "session_lost", "changes_undone", "notes_not_saved", "skill_unavailable",
+    "setup_skipped", "unsandboxed",
+]  # fmt: skip
+
+
+class RunWarning(Record, frozen=True):
+    """Something that a run could not do. It did not fail the run, but the reader of the result must know."""
+
+    code: WarningCode
+    message: str
+
+
+def with_warnings(text: str, warnings: Sequence[RunWarning]) -> str:
+    """A result as a person reads it: the warnings are its last line."""
+    if not warnings:
+        return text
+    return f"{text.rstrip()}\n\nWarning: {' '.join(each.message for each in warnings)}".lstrip("\n")
+
+
+def attributed(source: str, warnings: Sequence[RunWarning]) -> tuple[RunWarning, ...]:
+    """A step's or a subagent's warnings, as those of the run that it worked for."""
+    return tuple(RunWarning(each.code, f"{source}: {each.message}") for each in warnings)

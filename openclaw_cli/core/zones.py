@@ -1,0 +1,114 @@
+"""Time zones by name, and the moments at which their clocks change."""
+
+import os
+import time
+from bisect import bisect_left
+from datetime import datetime, timedelta, tzinfo
+from functools import cache, lru_cache
+
+from openclaw_cli.core.errors import UserError, did_you_mean
+from openclaw_cli.core.text import one_line
+
+DAY_SECONDS = 86_400
+
+
+def zone(name: str | None) -> tzinfo:
+    """The zone of that name, in any letter case. None is the host's."""
+    return _host_zone(os.environ.get("TZ", "")) if name is None else _named_zone(name)
+
+
+def zone_name(name: str | None) -> str:
+    return str(zone(name))
+
+
+def portable_name(name: str | None) -> str | None:
+    """The name by which another machine knows this zone. A host's zone may have none."""
+    return _names().get(zone_name(name).lower())
+
+
+def host_zone_mark() -> str:
+    """A fingerprint of the host's zone. It comes from the C library, so no zone data is loaded."""
+    return f"{'/'.join(time.tzname)} {time.timezone} {time.altzone}"
+
+
+def reload_host_zone() -> bool:
+    """Read the host's zone again. Returns whether it has changed."""
+    before = host_zone_mark()
+    time.tzset()
+    if changed := host_zone_mark() != before:
+        _host_zone.cache_clear()
+    return changed
+
+
+@cache
+def _names() -> dict[str, str]:
+    import pkgutil
+
+    return {name.lower(): name for name in (pkgutil.get_data("tzdata", "zones") or b"").decode().split()}
+
+
+@lru_cache(maxsize=1024)
+def _named_zone(name: str) -> tzinfo:
+    from zoneinfo import ZoneInfo
+
+    typed = name.strip().lower().replace(" ", "_")
+    if typed in _names():
+        return ZoneInfo(_names()[typed])
+    city = next((full for key, full in _names().items() if key.endswith(f"/{typed}")), None)
+    if any(character.isdigit() for character in typed):
+        hint = ""  # the nearest name to UTC+8 is Etc/GMT+8, which is 16 hours away from it
+    elif len(typed) <= 4 and not city:
+        hint = ""  # an abbreviation: CST is in Chicago and in Shanghai, and the nearest name, UCT, in neither
+    else:
+        hint = f"Did you mean {city}?" if city else did_you_mean(typed[:64], _names().values())
+    raise UserError(
+        f"{one_line(name, 64)!r} is not a time zone.", hint or "Use an IANA name, such as Europe/Paris or UTC."
+    )
+
+
+@lru_cache(maxsize=16)
+def _host_zone(setting: str) -> tzinfo:
+    name = setting.removeprefix(":")
+    if name.lower() in _names():
+        return _named_zone(name)
+    try:
+        if name and not name.startswith("/"):
+            return _posix_zone(name)
+        import tzlocal
+
+        return tzlocal.reload_localzone()
+    except (LookupError, ValueError, OSError):
+        raise UserError(
+            f"Cannot tell this host's time zone (TZ is {one_line(setting, 64)!r}).",
+            "Set TZ to an IANA name, such as Europe/Paris or UTC.",
+        ) from None
+
+
+def _posix_zone(rule: str) -> tzinfo:
+    """Make a zone from a POSIX rule such as CST-8.
+
+    zoneinfo reads such a rule only as the last line of a zone file, so it is given an otherwise empty file.
+    """
+    import io
+    import struct
+    from zoneinfo import ZoneInfo
+
+    block = struct.pack(">5s15x6l6x4s", b"TZif2", 0, 0, 0, 0, 1, 4, b"UTC")
+    return ZoneInfo.from_file(io.BytesIO(block * 2 + f"\n{rule}\n".encode()), key=rule)
+
+
+def offset_at(tz: tzinfo, second: int) -> int:
+    return int((datetime.fromtimestamp(second, tz).utcoffset() or timedelta()).total_seconds())
+
+
+@lru_cache(maxsize=1024)
+def clock_change(tz: tzinfo, day: int) -> tuple[int, int, int]:
+    """The second at which clocks change on this UTC day or the one before, and the offsets before and after it.
+
+    With no change, the offsets are equal and the second lies before the day.
+    """
+    seconds = range((day - 1) * DAY_SECONDS, (day + 1) * DAY_SECONDS)
+    before, after = offset_at(tz, seconds[0]), offset_at(tz, seconds[-1])
+    if before == after:
+        return seconds[0], before, after
+    return seconds[bisect_left(seconds, True, key=lambda second: offset_at(tz, second) != before)], before, after

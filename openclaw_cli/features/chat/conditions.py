@@ -1,0 +1,76 @@
+"""Accounts that should listen and do not, and messages that have had no answer."""
+
+from collections.abc import Iterator
+
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.conditions import MOST, Condition
+from openclaw_cli.core.durations import MINUTE, rough_duration
+from openclaw_cli.core.remedies import START_GATEWAY, RunCommand, openclaw
+from openclaw_cli.core.targets import Target
+from openclaw_cli.core.text import one_line, short_id
+from openclaw_cli.features.chat import state
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.outbox.channels.accounts import allowed_senders, keys_of, listening_accounts
+from openclaw_cli.store.database import Tx
+from openclaw_cli.store.rows import to_json
+
+OUTAGE_MS = 2 * MINUTE
+UNANSWERED_MS = 10 * MINUTE
+STATUS = "openclaw channels status"
+
+
+def conditions(tx: Tx, settings: Settings, gateway_up: bool, now: int) -> Iterator[Condition]:
+    for account in listening_accounts(settings):
+        yield from of_account(tx, settings, account, gateway_up, now)
+    # Once there is an answer, the outbox's conditions watch it.
+    for task in tasks.active_in_lane(tx, "chat")[:MOST]:
+        if (age := now - task.created_at) > UNANSWERED_MS:
+            detail = f'The message "{task.label}" has had no answer for {rough_duration(age)}, and is {task.status}.'
+            remedy = openclaw(f"tasks cancel {short_id(task.id)}") if gateway_up else START_GATEWAY
+            yield Condition(
+                topic="chat",
+                severity="warn",
+                code="message_unanswered",
+                title="A message is unanswered",
+                detail=detail,
+                remedy=remedy,
+                since=task.created_at,
+                tell="if-it-lasts" if gateway_up else "never",
+                key=f"message_unanswered|{task.session_key}",
+                status=task.status,
+                task_id=task.id,
+            )
+
+
+def of_account(tx: Tx, settings: Settings, account: Target, gateway_up: bool, now: int) -> Iterator[Condition]:
+    name, known = state.name_of(account), state.of(tx, account)
+    problem = known.problem
+    if gateway_up and problem and not (problem.transient and 0 <= now - problem.since < OUTAGE_MS):
+        yield Condition(
+            topic="chat",
+            severity="error",
+            code="listen_failing",
+            title=f"Not listening on {name}",
+            detail=f"No message from {name} is heard. {problem.cause}",
+            remedy=RunCommand(problem.fix or STATUS),
+            since=problem.since,
+            tell="if-it-lasts" if problem.transient else "at-once",
+            key=f"listen_failing|{name}",
+        )
+    ids, others = allowed_senders(settings, account)
+    if others or not ids:
+        key = keys_of(settings, account).dotted("allowFrom")
+        cause = f"{key} takes ids, so {one_line(', '.join(others), 100)} is ignored." if others else f"{key} is empty."
+        detail = cause if ids else f"{cause} Nobody is heard. Write to the bot, and `{STATUS}` shows your id."
+        # A stranger's id is never filled in, since it may not be the owner's.
+        remedy = openclaw(f"config set {key} '{to_json(ids or ['ID'])}'")
+        yield Condition(
+            topic="chat",
+            severity="warn",
+            code="sender_not_set",
+            title=f"No sender on {name}",
+            detail=detail,
+            remedy=remedy,
+            since=now,
+            tell="never",
+        )

@@ -1,0 +1,95 @@
+"""Take in one message. Its key, its effect and its answer are one transaction, so a repeat finds all or none."""
+
+from msgspec.structs import replace
+
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.errors import StoreError, UserError
+from openclaw_cli.core.remedies import RemediableError
+from openclaw_cli.core.targets import Target
+from openclaw_cli.core.text import one_line, well_formed
+from openclaw_cli.features.chat import answers, commands, state, turns
+from openclaw_cli.features.chat.request import Request
+from openclaw_cli.host.log_records import Record
+from openclaw_cli.outbox.channels.accounts import is_allowed
+from openclaw_cli.outbox.channels.listening import Incoming
+from openclaw_cli.outbox.targets import remember_owner_chat
+from openclaw_cli.store import idempotency
+from openclaw_cli.store.database import Store, Tx, is_store_fault, savepoint
+
+ONLY_TEXT = "I read only text. Please type it."
+_FLASH_CHARS = 100  # Telegram takes 200 UTF-16 units
+
+
+def receive(
+    store: Store, settings: Settings, account: Target, message: Incoming, now: int
+) -> tuple[str | None, list[Record]]:
+    """Take in a message. Returns the line to flash at a button, and what to log. Only a fault of the store raises."""
+    message = replace(message, text=well_formed(message.text).strip(), quoted=well_formed(message.quoted))
+    request = Request(settings, message, Target(account.channel, message.chat, account.account, message.thread), now)
+    if not _is_for_the_bot(store, request):
+        return None, []
+    if not is_allowed(settings, account, message.sender):
+        with store.write() as tx:
+            state.note_stranger(tx, account, message.sender, message.sender_name, now)
+        return None, tx.records
+    key = f"chat|{state.name_of(account)}|{message.key}"
+    with store.read() as tx:
+        if earlier := idempotency.earlier_reply(tx, key):
+            return earlier["flash"], []
+    try:
+        act = _prepare(store, request)
+    except Exception as error:
+        act = commands.saying(_explained(error))
+    with store.write() as tx:
+        if earlier := idempotency.earlier_reply(tx, key):  # a second connection has brought it meanwhile
+            return earlier["flash"], []
+        state.note_heard(tx, account, now)
+        if not message.in_group:
+            remember_owner_chat(tx, settings.default_agent_id, replace(request.chat, thread=None), message.sender)
+        tx.log("chat.received", f"Heard {message.sender} in {request.chat}", sender=message.sender, kind=message.kind)
+        if answer := _carry_out(tx, act):
+            answers.post(tx, settings, request.chat, request.label, answer, now)
+        flash = one_line(settings.redact(answer), _FLASH_CHARS) if answer and message.kind == "button" else None
+        idempotency.remember(tx, key, {"flash": flash}, now)
+    return flash, tx.records
+
+
+def _is_for_the_bot(store: Store, request: Request) -> bool:
+    message = request.message
+    if not message.in_group or message.mentions_bot or message.kind == "button":
+        return True
+    with store.read() as tx:  # not every service says whose message a reply answers
+        return turns.replied_to(tx, request) is not None
+
+
+def _prepare(store: Store, request: Request) -> commands.Act:
+    message = request.message
+    if message.kind == "other":
+        return commands.saying(ONLY_TEXT)
+    if command := commands.prepare(store, request):
+        return command
+    if message.kind == "button":
+        return commands.saying("That button is not one of mine.")
+    if not (message.text or message.quoted):
+        return commands.saying(commands.HELP)
+    request.settings.policy.check_automation()
+    return lambda tx: turns.queue(tx, request)
+
+
+def _carry_out(tx: Tx, act: commands.Act) -> str | None:
+    """Run the act, and turn its failure into an answer. The message would otherwise come again and block the rest."""
+    try:
+        with savepoint(tx):
+            return act(tx)
+    except Exception as error:
+        return _explained(error)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, StoreError) or is_store_fault(error):
+        raise error
+    if isinstance(error, RemediableError):
+        return error.worded_for("chat")
+    if isinstance(error, UserError):
+        return str(error)
+    return f"That failed, and nothing was done. This is a bug in openclaw: {one_line(repr(error), 300)}"

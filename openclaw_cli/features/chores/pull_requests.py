@@ -1,0 +1,83 @@
+"""Ask for approval to push a run's commit, once for each commit."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from msgspec.structs import replace
+
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.approvals import PushCommit
+from openclaw_cli.core.chores import Commit, Push
+from openclaw_cli.core.conditions import Subject
+from openclaw_cli.core.errors import Refused
+from openclaw_cli.core.remedies import Approve, advise
+from openclaw_cli.core.rights import Grants
+from openclaw_cli.core.runs import Outcome, RunSpec
+from openclaw_cli.core.tasks import Task
+from openclaw_cli.ledger.approved import asker_of, enqueue_approved
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.outbox import approvals
+from openclaw_cli.outbox.tables import inbox
+from openclaw_cli.store.database import Tx
+
+
+def propose(tx: Tx, settings: Settings, task_id: str, outcome: Outcome, now: int) -> Outcome:
+    """The outcome, with a line on where the pull request stands."""
+    assert outcome.commit and outcome.worktree
+    worktree = PurePath((outcome.worktree.repeats or outcome.worktree).path).name
+    said = _ask_if_new(tx, settings, tasks.spec_of(tx, task_id), outcome.commit, worktree, now)
+    return replace(outcome, commit=replace(outcome.commit, pull_request=said))
+
+
+def _ask_if_new(tx: Tx, settings: Settings, asker: RunSpec, commit: Commit, worktree: str, now: int) -> str:
+    """Returns where the push stands. `worktree` is the one that holds its change for review."""
+    push = commit.push
+    assert push
+    same = None
+    for item, earlier in _pushes_of_branch(tx, asker, push.branch):
+        if (earlier.commit, earlier.url) == (push.commit, push.url):
+            same = item
+        elif item.awaits_decision:
+            approvals.withdraw(tx, item, now)
+    if same and same.decision == "rejected":
+        return "not asked for again, since you rejected this change"
+    if same and same.decision == "approved" and not _came_to_nothing(tx, same):
+        return "approved earlier, so nothing is pushed again"
+    action, title = PushCommit(push, asker_of(tx, settings, asker)), f"{_label(push)} from {asker.label}"
+    asked_by = Subject(asker.job_id, task_id=asker.id, agent_id=asker.agent_id, project=asker.place.project)
+    try:
+        item = approvals.ask(tx, approvals.Request(action, title, commit.shown, asked_by), now).item
+    except Refused as refusal:
+        return f"not asked for. {refusal.cause} {refusal.lift}"
+    inbox.update(tx, item.id, worktree=worktree)
+    return advise("waits for:", Approve(item.id))
+
+
+def _pushes_of_branch(tx: Tx, asker: RunSpec, branch: str) -> Iterator[tuple[inbox.Item, Push]]:
+    """The pushes that the asker's job has asked for in its project, decided or not, oldest first."""
+    items = inbox.listed(tx, archived_too=True, job_id=asker.job_id, kind="approval", project=asker.place.project)
+    for item in sorted(items, key=lambda item: item.created_at):
+        action = item.action
+        if isinstance(action, PushCommit) and action.push.branch == branch:
+            yield item, action.push
+
+
+def _label(push: Push) -> str:
+    return f"Push of {push.branch}"
+
+
+def queue(tx: Tx, settings: Settings, item: inbox.Item, action: PushCommit, now: int) -> Task:
+    return enqueue_approved(tx, settings, item, action.asker, _label(action.push), action.push, Grants(), now)
+
+
+def withdraw_for(tx: Tx, worktree: str, now: int) -> None:
+    """Withdraw the push of changes that were thrown away, or a later `inbox approve --all` would publish them."""
+    for item in inbox.of_run(tx, None, worktree, None):
+        if item.awaits_decision:
+            approvals.withdraw(tx, item, now)
+
+
+def _came_to_nothing(tx: Tx, item: inbox.Item) -> bool:
+    """Whether an approved push failed. Asking again is safe even after a retry, since a push looks before it acts."""
+    task = tasks.get(tx, item.task_id or "")
+    return bool(task and not task.is_active and task.status != "succeeded")

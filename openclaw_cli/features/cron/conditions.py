@@ -1,0 +1,143 @@
+"""Slots that are owed, and jobs whose runs do not do their work."""
+
+from collections.abc import Iterator
+
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.conditions import MOST, Code, Condition, Severity, Tell
+from openclaw_cli.core.durations import MINUTE, rough_duration
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, AskWhy, Remedy, openclaw
+from openclaw_cli.core.tasks import TASKS_PER_JOB
+from openclaw_cli.core.text import one_line, short_id
+from openclaw_cli.core.times import local_day
+from openclaw_cli.features.cron import budgets
+from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.cron.tables.jobs import Corrupt, Stored
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.store.database import Tx
+
+OVERDUE_MS = MINUTE
+SKEW_MS = MINUTE
+
+
+def conditions(tx: Tx, settings: Settings, gateway_up: bool, now: int, job_id: str | None) -> Iterator[Condition]:
+    if job_id:
+        rows = [row] if (row := jobs.sound_or_corrupt(tx, job_id)) else []
+    else:
+        today = local_day(now) if jobs.any_paused(tx) else ""  # since the zone's data takes time and memory to load
+        rows = jobs.suspect(tx, now - OVERDUE_MS, today, now + SKEW_MS, MOST)
+    for row in rows:
+        if isinstance(row, Corrupt):
+            yield Condition(
+                topic="job",
+                severity="error",
+                code="job_corrupt",
+                title=f"Set aside: {one_line(row.name, 60)}",
+                detail=row.error().cause,
+                remedy=openclaw(f"cron rm {row.id}"),
+                since=now,
+                job_id=row.id,
+            )
+        elif row.job.enabled or row.state.ended:
+            yield from _runs(row, now)
+            yield from _pauses(tx, row, now)
+            yield from _slots(tx, settings, row, gateway_up, now)
+
+
+def about(
+    row: Stored,
+    severity: Severity,
+    code: Code,
+    word: str,
+    detail: str,
+    remedy: Remedy,
+    since: int,
+    tell: Tell = "at-once",
+) -> Condition:
+    name, shown = one_line(row.job.name, 60), short_id(row.job.id)
+    return Condition(
+        topic="job",
+        severity=severity,
+        code=code,
+        title=f"{word}: {name}",
+        detail=f"Job {name} ({shown}) {detail}",
+        remedy=remedy,
+        since=since,
+        tell=tell,
+        key=f"{code}|{row.job.id}|{word}",
+        job_id=row.job.id,
+    )
+
+
+def why_of(row: Stored) -> AskWhy:
+    return AskWhy(row.job.id, row.job.name)
+
+
+def _runs(row: Stored, now: int) -> Iterator[Condition]:
+    state, why = row.state, why_of(row)
+    if errors := state.consecutive_errors:
+        cause = f": {one_line(state.last_error, 400)}" if state.last_error and state.last_run_status == "error" else "."
+        detail = f"failed {errors:,} times in a row{cause}" if errors > 1 else f"failed{cause}"
+        since = state.failing_since_ms or state.last_run_at_ms or now
+        # It is told by the job's own rule for failure alerts, as the run ends.
+        yield about(row, "error", "job_failing", "Failing", detail, why, since, "never")
+    elif state.awaits_model_since_ms:
+        detail = f"has reached no model, and is being tried again: {one_line(state.last_error or '', 400)}"
+        yield about(row, "warn", "job_failing", "Waiting", detail, why, state.awaits_model_since_ms, "never")
+    if state.last_warnings and row.job.enabled:
+        detail = (
+            f"could not do all of its work: {one_line(' '.join(each.message for each in state.last_warnings), 400)}"
+        )
+        tell: Tell = "never" if errors or row.job.failure_alert is False else "at-once"
+        yield about(row, "warn", "run_warning", "Warning", detail, why, state.warned_since_ms or now, tell)
+
+
+def _pauses(tx: Tx, row: Stored, now: int) -> Iterator[Condition]:
+    job, state = row.job, row.state
+    since, why = state.last_run_at_ms or now, why_of(row)
+    if state.claim_error:
+        detail = f"cannot be queued, and is tried again every minute. {state.claim_error}"
+        yield about(row, "error", "job_paused", "Postponed", detail, READ_LOGS, state.next_run_at_ms or now)
+    if state.backlogged:
+        detail = f"skips its slots while {TASKS_PER_JOB:,} of its results are undelivered."
+        yield about(
+            row, "error", "job_paused", "Paused", detail, openclaw(f"deliveries list --job {short_id(job.id)}"), since
+        )
+    spent_today = state.budget_alert_day and state.budget_alert_day == local_day(now)
+    if spent_today and (spent := budgets.exhausted(tx, job, now)):
+        yield about(row, "warn", "job_paused", "Over budget", f"is skipped until tomorrow. {spent}", why, since)
+    elif state.last_run_status == "skipped" and state.last_error and state.budget_alert_day != local_day(since):
+        detail, tell = f"is skipped: {one_line(state.last_error, 400)}", job.failure_alert is not False
+        yield about(row, "error", "job_paused", "Skipped", detail, why, since, "at-once" if tell else "never")
+
+
+def _slots(tx: Tx, settings: Settings, row: Stored, gateway_up: bool, now: int) -> Iterator[Condition]:
+    if (due := row.state.next_run_at_ms) is None:
+        return
+    if row.state.claim_error or due <= now - OVERDUE_MS:
+        detail = f"was due {rough_duration(now - due)} ago."
+        detail += f" It cannot be queued: {row.state.claim_error}" if row.state.claim_error else ""
+        remedy, is_on = READ_LOGS if gateway_up else START_GATEWAY, settings.config.cron.enabled
+        remedy = remedy if is_on else openclaw("config set cron.enabled true")
+        tell: Tell = "if-it-lasts" if gateway_up and is_on and not row.state.claim_error else "never"
+        yield about(row, "error", "job_overdue", "Overdue", detail, remedy, due, tell)
+    if (slot := passed_over_for_skew(tx, row, now)) is not None:
+        detail = f"will not run for {rough_duration(due - now)}: its next time was set while the clock was ahead."
+        yield about(row, "error", "clock_skew", "Clock set back", detail, openclaw("cron resync"), min(slot, now))
+
+
+def passed_over_for_skew(tx: Tx, row: Stored, now: int) -> int | None:
+    """The first slot that the job will sleep through because its cursor was moved at a time that has not come."""
+    moved_at = jobs.moved_at(row.job, row.state)
+    if moved_at is None or moved_at <= now + SKEW_MS:
+        return None
+    from openclaw_cli.core.schedule.schedules import next_slot
+
+    try:
+        slot = next_slot(row.job.schedule, now, row.job.id)
+    except (UserError, ValueError, OverflowError):
+        return None
+    if slot is None or slot > moved_at or slot >= (row.state.next_run_at_ms or 0):
+        return None
+    # The slot that moved the cursor may have run early, or have only been counted as missed.
+    return None if slot == moved_at and tasks.has_slot(tx, row.job.id, slot) else slot

@@ -1,0 +1,172 @@
+"""Events: a request with input, the end of a command or of another job, changed files, a stream's lines.
+
+An event is stored as the input of a queued run, in the transaction that takes note of it. It gets a run of its own,
+joins one that has yet to start, or is counted in the history as dropped.
+"""
+
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import AfterSchedule, Job, Reminder, SourceFault, StreamSchedule, WatchSchedule
+from openclaw_cli.core.runs import OUTPUT_MAX_BYTES, MissCause, Outcome, SkipReason
+from openclaw_cli.core.tasks import QUIET_SKIPS, Task
+from openclaw_cli.core.text import cut_middle, joined
+from openclaw_cli.features.cron import alerts, budgets, claim, skips
+from openclaw_cli.features.cron.slots import MOST_CATCH_UP, Stretch
+from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.cron.tables.jobs import Stored
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.store.database import Tx
+
+BATCH_BYTES = 16 * 1024
+
+Fate = Literal["queued", "merged", "dropped"]
+
+
+class Event(msgspec.Struct, frozen=True):
+    text: str
+    count: int = 1  # a batch of lines or of files' names is that many events
+    echoes: int = 0  # see `RunSpec.echoes`
+    request: str | None = None  # the id by which whoever asked knows the run
+
+
+def fire(tx: Tx, settings: Settings, stored: Stored, event: Event, now: int) -> Fate:
+    """Queue a run for an event, merge the event into a queued run, or count it as dropped.
+
+    A request is promised a run of its own, and a one-shot has only one event, so neither is merged or counted.
+    """
+    job, state = stored.job, stored.state
+    active = tasks.active_of_job(tx, job.id)
+    is_full = len({task.root for task in active}) >= MOST_CATCH_UP
+    if event.request:
+        if is_full:
+            return "dropped"
+        state = claim.queue_run(tx, settings, job, state, None, event.request, event.text, now)
+    elif job.is_one_shot:
+        slot = max(now, (state.last_slot_ms or 0) + 1)
+        state = claim.queue_run(tx, settings, job, replace(state, last_slot_ms=slot), slot, None, event.text, now)
+    elif not settings.config.cron.enabled:
+        return drop(tx, stored, "missed", event.count, now, cause="cron-off")
+    elif state.backlogged and claim.is_backlogged(tx, job):
+        return drop(tx, stored, "backlog", event.count, now)
+    elif budgets.exhausted(tx, job, now):
+        return drop(tx, Stored(job, alerts.over_budget(state, now)), "budget", event.count, now)
+    elif job.overlap == "skip" and _merge(tx, job, active, event):
+        return "merged"
+    elif is_full:
+        return drop(tx, stored, "overflow", event.count, now)
+    else:
+        state = replace(state, backlogged=False)
+        state = claim.queue_run(
+            tx, settings, job, state, None, None, event.text or None, now, events=event.count, echoes=event.echoes
+        )
+    jobs.save_state(tx, job, state)
+    return "queued"
+
+
+def drop(tx: Tx, stored: Stored, reason: SkipReason, count: int, now: int, cause: MissCause | None = None) -> Fate:
+    skips.record(tx, stored.job, reason, Stretch(count, now, now), now, cause=cause, of_events=True)
+    if reason in ("overflow", "slow-match"):  # the others are conditions already
+        stored = Stored(stored.job, replace(stored.state, dropped_at_ms=now))
+        tx.wake("health")
+    jobs.save_state(tx, stored.job, stored.state)
+    return "dropped"
+
+
+def _merge(tx: Tx, job: Job, active: list[Task], event: Event) -> bool:
+    """Add the event to the latest run, if that has started in no project and has room."""
+    latest = [task for task in active if task.root == active[-1].root]
+    untouched = all(task.origin == "event" and task.status == "queued" and task.attempt == 1 for task in latest)
+    if not untouched or len(latest) != max(len(job.projects), 1):
+        return False
+    # A task that has been sent to a worker still counts as queued.
+    if any(task.cancel_reason or task.worker is not None for task in latest):
+        return False
+    try:
+        specs = [tasks.spec_of(tx, task.id) for task in latest]
+    except UserError:
+        return False  # that task fails when it starts
+    data = joined(specs[0].input.data, event.text)
+    if isinstance(job.schedule, WatchSchedule):
+        data = "\n".join(dict.fromkeys(data.split("\n")))
+    if len(data.encode()) > most_bytes(job):
+        return False
+    for spec in specs:
+        events, echoes = spec.input.events + event.count, min(spec.input.echoes, event.echoes)
+        tasks.save_spec(tx, replace(spec, input=replace(spec.input, data=data or None, events=events, echoes=echoes)))
+    return True
+
+
+def most_bytes(job: Job) -> int:
+    """The most bytes of events that one run may be given."""
+    if isinstance(job.schedule, StreamSchedule):
+        return job.schedule.max_batch_bytes or BATCH_BYTES
+    return OUTPUT_MAX_BYTES
+
+
+def request_with(tx: Tx, settings: Settings, stored: Stored, text: str, now: int) -> claim.Requested:
+    """Request a run with input. It waits behind the job's other runs, so that no input is lost."""
+    run_id = claim.request_id(stored, now)
+    fate = fire(tx, settings, stored, Event(text, request=run_id), now)
+    return claim.Requested(run_id, "already-running" if fate == "dropped" else None)
+
+
+def run_with(tx: Tx, settings: Settings, reference: str, text: str, now: int) -> tuple[Stored, claim.Requested]:
+    stored = claim.find_to_run(tx, settings, reference, now)
+    if isinstance(stored.job.payload, Reminder):
+        raise UserError("A reminder delivers its own text, so it takes no input.", "Leave the input out.")
+    return stored, request_with(tx, settings, stored, text, now)
+
+
+def still_waiting(tx: Tx, began: Stored) -> Stored | None:
+    """The job as it is now, if it still waits for what it waited for when the gateway `began` to watch."""
+    stored = jobs.get(tx, began.job.id)
+    if not (stored and stored.job.enabled and stored.state.watched_exit is None):
+        return None
+    same = (stored.job.schedule, stored.state.armed_at_ms) == (began.job.schedule, began.state.armed_at_ms)
+    return stored if same else None
+
+
+def note_exit(tx: Tx, settings: Settings, began: Stored, how: str, now: int) -> None:
+    if stored := still_waiting(tx, began):
+        fire(tx, settings, Stored(stored.job, replace(stored.state, watched_exit=how)), Event(how), now)
+
+
+def note_fault(tx: Tx, began: Stored, error: str | None, now: int) -> int:
+    """Record a failure of a stream or a watch or, with no error, its recovery. Returns its failures in a row."""
+    stored = still_waiting(tx, began)
+    if not stored:
+        return 0
+    old, fault = stored.state.source_fault, None
+    if error:
+        fault = SourceFault(error, old.since_ms if old else now, old.failures + 1 if old else 1)
+    jobs.save_state(tx, stored.job, replace(stored.state, source_fault=fault))
+    tx.wake("health")
+    return fault.failures if fault else 0
+
+
+def run_ended(tx: Tx, settings: Settings, job: Job, task: Task, verdict: Outcome, now: int) -> None:
+    """Queue the jobs that follow. A run that a person cancelled, or that its own gate passed over, has no result."""
+    if verdict.reason in QUIET_SKIPS or (verdict.status == "cancelled" and not verdict.is_failure):
+        return
+    spec = tasks.readable_spec(tx, task.id) if task.origin == "event" else None
+    echoes = spec.input.echoes if spec else 0
+    wanted = ("any", "ok" if verdict.status == "succeeded" else "error")
+    for each in jobs.followers(tx, job.id):
+        if each.job.enabled and isinstance(each.job.schedule, AfterSchedule) and each.job.schedule.status in wanted:
+            fire(tx, settings, each, Event(_result(tx, job, task, verdict), echoes=echoes), now)
+
+
+def _result(tx: Tx, job: Job, task: Task, verdict: Outcome) -> str:
+    if len(job.projects) > 1:
+        latest = {each.project: each for each in tasks.of_request(tx, task)}.values()
+        text = "\n".join(f"{each.project}:\n{joined(each.error, each.summary)}" for each in latest)
+    elif verdict.status == "succeeded":
+        text = verdict.summary if verdict.stdout is None else verdict.stdout
+    else:
+        text = joined(verdict.error, verdict.summary)
+    return text and cut_middle(text, OUTPUT_MAX_BYTES).rstrip("\n") + "\n"

@@ -1,0 +1,76 @@
+"""The alarm clock: sleep until the next slot, and claim it."""
+
+import math
+from functools import partial
+
+from openclaw_cli.core.runs import MissCause
+from openclaw_cli.core.zones import host_zone_mark
+from openclaw_cli.features.cron import claim, host_zone
+from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.host.clock import now_ms
+from openclaw_cli.ledger.dispatcher import AHEAD_MS, Dispatcher
+from openclaw_cli.runtime.pulse import Pulse
+from openclaw_cli.runtime.runtime import Duty, Runtime
+from openclaw_cli.store.database import Tx
+
+
+class Scheduler(Duty):
+    topic = "schedule"
+
+    def __init__(self, runtime: Runtime, dispatcher: Dispatcher, pulse: Pulse) -> None:
+        super().__init__(runtime)
+        self._dispatcher = dispatcher
+        self._pulse = pulse
+        self._started_at = now_ms()
+        self._zone = ""
+        self._off_until: float = 0  # when cron.enabled last became true
+
+    def _why_missed(self, slot: int) -> MissCause:
+        if slot < self._started_at:
+            return "no-gateway"
+        if slot < self._off_until:
+            return "cron-off"
+        return "asleep" if self._pulse.was_asleep(slot) else "stalled"
+
+    async def _follow_the_zone(self) -> None:
+        """Reschedule the jobs that follow the host's zone if it has changed, even while no gateway ran."""
+        mark = host_zone_mark()
+        if mark == self._zone:
+            return
+        after = None if self.runtime.read(lambda tx: host_zone.is_followed(tx, mark)) else ""
+        while after is not None:
+            after = await self.runtime.write(partial(host_zone.follow, mark=mark, after=after, now=now_ms()))
+        self._zone = mark
+
+    async def step(self) -> int | None:
+        runtime = self.runtime
+        self._off_until = min(self._off_until, now_ms()) if runtime.settings.config.cron.enabled else math.inf
+        if runtime.draining or not runtime.settings.config.cron.enabled:
+            return None
+        self._started_at = min(self._started_at, now_ms())  # the clock may have gone back
+        # A single pass takes what was due when it began, or a job that fires often enough would never let it end.
+        now = now_ms if runtime.lasting else lambda: self._started_at
+        # Under `--once` nothing watches between two passes, so a slot that has only just come counts as on time.
+        watching_since = self._started_at if runtime.lasting else 0
+        await self._follow_the_zone()
+        due = runtime.read(jobs.next_due)
+
+        def claim_slots(tx: Tx, first: int) -> int | None:
+            at = now()
+            at = first if at < first <= at + AHEAD_MS else at
+            return claim.claim_due(tx, runtime.settings, at, watching_since, self._why_missed)
+
+        while due is not None and due <= now() + self._ahead_ms() and not runtime.draining:
+            claimed = runtime.write(partial(claim_slots, first=due))
+            self._dispatcher.admit()
+            due = await claimed
+        if due is None or not runtime.lasting:
+            return None
+        return due - AHEAD_MS if due - AHEAD_MS > now() or self._ahead_ms() else due
+
+    def _ahead_ms(self) -> int:
+        """How long before its slot to commit a claim, so that the run does not wait for the disk.
+
+        It is 0 while a run is under way: one that ends in time for its job's next slot must not count as an overlap.
+        """
+        return AHEAD_MS if self.runtime.lasting and not self._dispatcher.work else 0

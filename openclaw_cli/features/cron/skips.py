@@ -1,0 +1,102 @@
+"""Slots that did not run. Each is counted in the history, as part of a stretch with its reason."""
+
+from msgspec.structs import replace
+
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import Job, JobState
+from openclaw_cli.core.runs import MissCause, SkipReason
+from openclaw_cli.core.text import plural
+from openclaw_cli.features.cron.slots import Stretch, stretch_between
+from openclaw_cli.features.cron.tables import history, tallies
+from openclaw_cli.store.database import Tx
+
+EXPLANATIONS: dict[SkipReason, str] = {
+    "missed": "No gateway took it in time: none was running, it was stalled, or the machine was asleep.",
+    "postponed": "An error kept the job from being queued at the time.",
+    "already-ran": "The clock went back to a slot that had already run.",
+    "overlap": "The run before was still going.",
+    "backoff": "The job was backing off after an error.",
+    "budget": "The day's budget was spent.",
+    "backlog": "Too many of the job's messages are undelivered.",
+    "when": "--when had nothing to report.",
+    "pacing": "The run before chose a later time, with next_check.",
+    "overflow": "Dropped, since 100 runs of the job were waiting already.",
+    "slow-match": "Dropped, since --stream-match took too long over each.",
+    "own-change": "Files changed during a run, and were taken for the job's own work.",
+}
+_CAUSES: dict[MissCause, str] = {
+    "no-gateway": "No gateway was running at the time.",
+    "asleep": "The machine was asleep at the time, or its clock jumped ahead.",
+    "stalled": "The gateway was running, but was stalled or kept waiting by the store.",
+    "cron-off": "cron.enabled was false at the time.",
+}
+
+
+def explain(reason: SkipReason, cause: MissCause | None = None) -> str:
+    return _CAUSES[cause] if cause and reason == "missed" else EXPLANATIONS[reason]
+
+
+def record(
+    tx: Tx,
+    job: Job,
+    reason: SkipReason,
+    stretch: Stretch | None,
+    now: int,
+    task_id: str | None = None,
+    cause: MissCause | None = None,
+    *,
+    of_events: bool = False,
+    detail: str = "",
+) -> None:
+    """Record a stretch of skipped slots or events. It joins the latest history entry if that has the same reason."""
+    if not stretch:
+        return
+    entry = history.Entry(
+        ts=now, job_id=job.id, job_name=job.name, action="finished", status="skipped", reason=reason, cause=cause,
+        slots=stretch.slots, summary=explain(reason, cause) + detail, scheduled_at_ms=stretch.first,
+        last_slot_at_ms=stretch.last, events=stretch.slots if of_events else None,
+        run_at_ms=stretch.first, duration_ms=0, delivery_status="not-requested", task_id=task_id,
+    )  # fmt: skip
+    tallies.count(tx, entry)
+    latest = next(iter(history.entries(tx, job.id, 1)), None)
+    if latest and (latest.reason, latest.cause) == (reason, cause) and latest.last_slot_at_ms is not None:
+        slots, first = stretch.slots + (latest.slots or 0), latest.run_at_ms
+        entry = replace(entry, events=slots if of_events else None)
+        history.replace_latest(tx, replace(entry, slots=slots, scheduled_at_ms=first, run_at_ms=first))
+    else:
+        history.append(tx, entry)
+        tx.log(
+            "job.skipped",
+            f"Skipped {plural(stretch.slots, 'event' if of_events else 'slot')} of {job.name}: {entry.summary}",
+            jobId=job.id,
+            slots=stretch.slots,
+            reason=reason,
+            cause=cause,
+        )
+
+
+def _between(job: Job, first: int, last: int, *, paced: bool = False) -> Stretch | None:
+    try:
+        return stretch_between(job, first, last, paced=paced)
+    except (UserError, ValueError, OverflowError):
+        return Stretch(1, first, first)  # a job whose schedule cannot be worked out must still be editable
+
+
+def record_passed_over(tx: Tx, job: Job, state: JobState, now: int) -> JobState:
+    """Record the slots that backoff or pacing has passed over so far. The caller then moves the cursor."""
+    first = state.backoff_from_ms or state.paced_from_ms
+    if first is None:
+        return state
+    stretch = _between(job, first, min(now, (state.next_run_at_ms or now + 1) - 1))
+    record(tx, job, "backoff" if state.backoff_from_ms else "pacing", stretch, now)
+    last = stretch.last if stretch else state.last_slot_ms
+    return replace(state, backoff_from_ms=None, paced_from_ms=None, last_slot_ms=last)
+
+
+def close_schedule(tx: Tx, job: Job, state: JobState, now: int) -> JobState:
+    """Account for every slot up to now, before the job's schedule changes or ends."""
+    paced = state.paced_from_ms is not None
+    state = record_passed_over(tx, job, state, now)
+    owed = None if state.next_run_at_ms is None else _between(job, state.next_run_at_ms, now, paced=paced)
+    record(tx, job, "postponed" if state.claim_error else "missed", owed, now)
+    return replace(state, next_run_at_ms=None, claim_error=None, last_slot_ms=owed.last if owed else state.last_slot_ms)

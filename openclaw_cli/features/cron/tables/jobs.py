@@ -1,0 +1,319 @@
+"""Jobs and their state."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import msgspec
+
+from openclaw_cli.core.errors import UserError, did_you_mean
+from openclaw_cli.core.jobs import AfterSchedule, CronSchedule, Job, JobState, OnExitSchedule, RruleSchedule
+from openclaw_cli.core.text import short_id
+from openclaw_cli.store.database import Tx
+from openclaw_cli.store.rows import count, prefix_advice, prefix_range, scalar, to_json
+
+# As bytes, so that a damaged command is refused and never run as something else.
+_SELECT = "SELECT id, name, fault, CAST(definition AS BLOB), CAST(state AS BLOB) FROM jobs"
+_DERIVED = ("next_run_at", "watching", "failing", "warned", "paused_through", "moved_at", "state")
+_NO_END = "9999"  # later than any day
+
+
+class Stored(msgspec.Struct, frozen=True):
+    job: Job
+    state: JobState
+
+
+class Corrupt(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    fault: str
+
+    def error(self) -> UserError:
+        return UserError(
+            f"The job {self.name} ({short_id(self.id)}) cannot run: its stored row is corrupt ({self.fault}).",
+            f"If cron enable cannot mend it, restore a backup, or add it again after: openclaw cron rm {self.id}",
+        )
+
+
+def _decode(row: tuple[Any, ...]) -> Stored | Corrupt:
+    job_id, name, fault, definition, state = row
+    if fault:
+        return Corrupt(job_id, name, fault)
+    try:
+        return Stored(msgspec.json.decode(definition, type=Job), msgspec.json.decode(state, type=JobState))
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        return Corrupt(job_id, name, str(error))
+
+
+def _select(tx: Tx, clause: str, *values: Any) -> Iterator[Stored | Corrupt]:
+    return map(_decode, tx.execute(f"{_SELECT} {clause}", values))
+
+
+def _sound(tx: Tx, clause: str, *values: Any) -> list[Stored]:
+    return [row for row in _select(tx, clause, *values) if isinstance(row, Stored)]
+
+
+def moved_at(job: Job, state: JobState) -> int | None:
+    """The time from which a repeating job's next run was worked out."""
+    return None if state.next_run_at_ms is None or job.is_one_shot else max(state.last_slot_ms or 0, job.updated_at_ms)
+
+
+def _derived(tx: Tx, job: Job, state: JobState) -> tuple[Any, ...]:
+    """The values of `_DERIVED`. A job that has ended still counts for how its last run went."""
+    waits = isinstance(job.schedule, OnExitSchedule) and state.watched_exit is None
+    waits = waits or state.armed_at_ms is not None
+    counts = job.enabled or state.ended is not None
+    failing = counts and (
+        state.consecutive_errors > 0 or state.awaits_model_since_ms is not None or state.claim_error is not None
+    )
+    warned = job.enabled and bool(state.last_warnings)
+    stopped = state.backlogged or (state.last_run_status == "skipped" and state.last_error)
+    paused_through = (_NO_END if stopped else state.budget_alert_day) if counts else None
+    if failing or warned or paused_through:
+        tx.wake("health")
+    due = state.next_run_at_ms
+    return due, job.enabled and waits, failing, warned, paused_through, moved_at(job, state), to_json(state)
+
+
+def save(tx: Tx, job: Job, state: JobState) -> None:
+    follows = job.schedule.job_id if isinstance(job.schedule, AfterSchedule) else None
+    values = (job.id, job.name, job.declaration_key, job.enabled, follows, to_json(job), *_derived(tx, job, state))
+    columns = ", ".join(("id", "name", "declaration_key", "enabled", "follows", "definition", *_DERIVED))
+    tx.execute(f"REPLACE INTO jobs ({columns}) VALUES (?{', ?' * (len(values) - 1)})", values)
+    tx.execute("DELETE FROM removed_jobs WHERE id = ?", (job.id,))
+
+
+def save_state(tx: Tx, job: Job, state: JobState) -> None:
+    """Save a job's state. No other writer's change is lost, since the state was read under the same write lock."""
+    tx.execute(f"UPDATE jobs SET {' = ?, '.join(_DERIVED)} = ? WHERE id = ?", (*_derived(tx, job, state), job.id))
+
+
+def disable(tx: Tx, job: Job, state: JobState, now: int) -> None:
+    job = msgspec.structs.replace(job, enabled=False, updated_at_ms=now)
+    values = (to_json(job), *_derived(tx, job, state), job.id)
+    tx.execute(f"UPDATE jobs SET enabled = 0, definition = ?, {' = ?, '.join(_DERIVED)} = ? WHERE id = ?", values)
+
+
+def any_paused(tx: Tx) -> bool:
+    return bool(tx.execute("SELECT 1 FROM jobs WHERE paused_through IS NOT NULL LIMIT 1").fetchone())
+
+
+def postpone(tx: Tx, job_id: str, until: int) -> None:
+    """Put off the scheduler's next look at a job.
+
+    The job's state keeps its next slot, so none is lost. Saving the job ends the wait.
+    """
+    tx.execute("UPDATE jobs SET next_run_at = ? WHERE id = ?", (until, job_id))
+
+
+def set_aside(tx: Tx, job_id: str, fault: str) -> None:
+    tx.execute("UPDATE jobs SET fault = ?, next_run_at = NULL, watching = 0 WHERE id = ?", (fault, job_id))
+    tx.wake("health")
+
+
+def remove(tx: Tx, job_id: str, now: int) -> None:
+    tx.execute(
+        "REPLACE INTO removed_jobs (id, name, removed_at, definition) "
+        "SELECT id, name, ?, definition FROM jobs WHERE id = ?",
+        (now, job_id),
+    )
+    tx.execute("DELETE FROM jobs WHERE id = ?", (job_id,))
+    tx.execute("DELETE FROM job_notes WHERE job_id = ?", (job_id,))
+    tx.execute("DELETE FROM watched_files WHERE job_id = ?", (job_id,))
+
+
+def _row(tx: Tx, job_id: str, set_aside_too: bool) -> Stored | Corrupt | None:
+    """Read and decode one job.
+
+    With `set_aside_too`, a job that was set aside counts as sound if its row decodes.
+    """
+    row = tx.execute(f"{_SELECT} WHERE id = ?", (job_id,)).fetchone()
+    return _decode((*row[:2], None, *row[3:]) if set_aside_too else row) if row else None
+
+
+def sound_or_corrupt(tx: Tx, job_id: str) -> Stored | Corrupt | None:
+    return _row(tx, job_id, False)
+
+
+def get(tx: Tx, job_id: str, *, set_aside_too: bool = False) -> Stored | None:
+    found = _row(tx, job_id, set_aside_too)
+    return found if isinstance(found, Stored) else None
+
+
+def definition(tx: Tx, job_id: str | None) -> Job | None:
+    """The job as it is, or as it was when it was removed."""
+    if job_id is None:
+        return None
+    if stored := get(tx, job_id):
+        return stored.job
+    removed = tx.execute(
+        "SELECT id, name, NULL, CAST(definition AS BLOB), '{}' FROM removed_jobs WHERE id = ?", (job_id,)
+    )
+    return next((row.job for row in map(_decode, removed) if isinstance(row, Stored)), None)
+
+
+def declared(tx: Tx, key: str) -> tuple[str, str] | None:
+    """The id and name of the job with this declaration key, whether or not it is sound."""
+    return next(tx.execute("SELECT id, name FROM jobs WHERE declaration_key = ?", (key,)), None)
+
+
+def by_declaration(tx: Tx, key: str) -> Stored | None:
+    holder = declared(tx, key)
+    return find(tx, holder[0]) if holder else None
+
+
+def _matches(tx: Tx, table: str, reference: str, order: str) -> list[str]:
+    for condition, values in (
+        ("id = ?", (reference,)),
+        ("name = ?1 COLLATE NOCASE AND name = ?1", (reference,)),
+        ("name = ? COLLATE NOCASE", (reference,)),
+        ("id BETWEEN ? AND ?", prefix_range(reference)),
+    ):
+        if found := tx.execute(f"SELECT id FROM {table} WHERE {condition} {order} LIMIT 6", values).fetchall():
+            return [job_id for (job_id,) in found]
+    return []
+
+
+def exists(tx: Tx, reference: str) -> bool:
+    return bool(_matches(tx, "jobs", reference, ""))
+
+
+def is_ambiguous(tx: Tx, reference: str) -> bool:
+    return len(_matches(tx, "jobs", reference, "")) > 1
+
+
+def find_id(tx: Tx, reference: str, *, removed_too: bool = False) -> str:
+    """The id of the job with this id, name or id prefix. Raises if there is none, or more than one."""
+    found = _matches(tx, "jobs", reference, "")
+    if len(found) > 1:
+        raise UserError(f"More than one job matches {reference!r}.", f"Use an id: {', '.join(map(short_id, found))}")
+    if not found and removed_too:
+        found = _matches(tx, "removed_jobs", reference, "ORDER BY removed_at DESC")
+    if not found:
+        from openclaw_cli.core.remedies import ListJobs, RemediableError
+
+        missing, hint = f"There is no job {reference!r}.", prefix_advice(reference)
+        if near := did_you_mean(reference, names(tx)):
+            raise UserError(missing, hint + near)
+        raise RemediableError(missing, f"{hint}List them with:", ListJobs())
+    return found[0]
+
+
+def find(tx: Tx, reference: str, *, set_aside_too: bool = False) -> Stored:
+    row = _row(tx, find_id(tx, reference), set_aside_too)
+    assert row
+    if isinstance(row, Corrupt):
+        raise row.error()
+    return row
+
+
+def names(tx: Tx) -> list[str]:
+    return [name for (name,) in tx.execute("SELECT name FROM jobs LIMIT 2000")]
+
+
+def roll(tx: Tx) -> list[tuple[str, str, Literal["enabled", "disabled", "removed"]]]:
+    """The id, name and state of every job that is remembered, without decoding any."""
+    present = "SELECT id, name, iif(enabled, 'enabled', 'disabled') FROM jobs"
+    return tx.execute(f"{present} UNION ALL SELECT id, name, 'removed' FROM removed_jobs").fetchall()
+
+
+def listed(tx: Tx, *, disabled_too: bool = True) -> tuple[list[Stored], list[Corrupt]]:
+    """The sound jobs and the corrupt ones, each in the order of their next run."""
+    rows = list(_select(tx, "WHERE enabled OR ? ORDER BY next_run_at IS NULL, next_run_at, name", disabled_too))
+    return [row for row in rows if isinstance(row, Stored)], [row for row in rows if isinstance(row, Corrupt)]
+
+
+def due(tx: Tx, until: int, limit: int) -> list[Stored | Corrupt]:
+    return list(_select(tx, "WHERE next_run_at <= ? ORDER BY next_run_at LIMIT ?", until, limit))
+
+
+def upcoming(tx: Tx, limit: int) -> list[Stored]:
+    return _sound(tx, "WHERE next_run_at IS NOT NULL ORDER BY next_run_at LIMIT ?", limit)
+
+
+def in_host_zone(tx: Tx, after: str, limit: int) -> tuple[list[Stored], str | None]:
+    """Read the next `limit` jobs by id. Returns those that follow the host's zone, and the last id read."""
+    rows = list(_select(tx, "WHERE id > ? ORDER BY id LIMIT ?", after, limit))
+    sound = (row for row in rows if isinstance(row, Stored))
+    local = [
+        row for row in sound if isinstance(row.job.schedule, CronSchedule | RruleSchedule) and not row.job.schedule.tz
+    ]
+    if not rows:
+        return [], None
+    last = rows[-1]
+    return local, last.id if isinstance(last, Corrupt) else last.job.id
+
+
+def next_due(tx: Tx) -> int | None:
+    earliest: int | None = scalar(tx, "SELECT min(next_run_at) FROM jobs WHERE next_run_at IS NOT NULL")
+    return earliest
+
+
+def watching(tx: Tx) -> list[Stored]:
+    """The jobs for which the gateway runs a command or looks at files."""
+    return _sound(tx, "WHERE watching")
+
+
+def followers(tx: Tx, job_id: str) -> list[Stored]:
+    return _sound(tx, "WHERE follows = ?", job_id)
+
+
+def leader_of(tx: Tx, job_id: str) -> str | None:
+    return next((leader for (leader,) in tx.execute("SELECT follows FROM jobs WHERE id = ?", (job_id,))), None)
+
+
+def name_of(tx: Tx, job_id: str) -> str | None:
+    """A job's name, or None once it is removed."""
+    return next((name for (name,) in tx.execute("SELECT name FROM jobs WHERE id = ?", (job_id,))), None)
+
+
+def removed_at(tx: Tx, job_id: str) -> int | None:
+    return next((at for (at,) in tx.execute("SELECT removed_at FROM removed_jobs WHERE id = ?", (job_id,))), None)
+
+
+def triggered(tx: Tx) -> list[Stored]:
+    """The enabled jobs that wait for another job, a command or files."""
+    return [*watching(tx), *_sound(tx, "INDEXED BY jobs_following WHERE follows IS NOT NULL AND enabled")]
+
+
+def failing(tx: Tx, limit: int) -> tuple[list[Stored], int]:
+    return _sound(tx, "WHERE failing LIMIT ?", limit), count(tx, "jobs WHERE failing")
+
+
+def corrupt(tx: Tx) -> list[Corrupt]:
+    """The corrupt jobs that were set aside or are watching.
+
+    A watching job has no next run at which its row would be found corrupt, so it is decoded here.
+    """
+    rows = (*_select(tx, "WHERE fault IS NOT NULL"), *_select(tx, "WHERE watching"))
+    return [row for row in rows if isinstance(row, Corrupt)]
+
+
+def suspect(tx: Tx, due_by: int, day: str, ahead_of: int, limit: int) -> list[Stored | Corrupt]:
+    """The jobs that may have a condition: at most `limit` for each reason, each reason with an index of its own."""
+    rows = (
+        *_select(tx, "WHERE failing LIMIT ?", limit),
+        *due(tx, due_by, limit),
+        *_select(tx, "WHERE paused_through >= ? LIMIT ?", day, limit),
+        *_select(tx, "WHERE warned LIMIT ?", limit),
+        *moved_after(tx, ahead_of, limit),
+        *corrupt(tx),
+    )
+    return list({each.id if isinstance(each, Corrupt) else each.job.id: each for each in rows}.values())
+
+
+def moved_after(tx: Tx, instant: int, limit: int = -1) -> list[Stored]:
+    return _sound(tx, "WHERE moved_at > ? LIMIT ?", instant, limit)
+
+
+def total(tx: Tx) -> int:
+    return count(tx, "jobs")
+
+
+def forget_removed(tx: Tx, before: int) -> int:
+    """Drop a few long-removed jobs, with their history."""
+    forgotten = tx.execute("SELECT id FROM removed_jobs WHERE removed_at < ? LIMIT 5", (before,)).fetchall()
+    for job_id in forgotten:
+        tx.execute("DELETE FROM history WHERE job_id = ?", job_id)
+        tx.execute("DELETE FROM job_totals WHERE job_id = ?", job_id)
+        tx.execute("DELETE FROM removed_jobs WHERE id = ?", job_id)
+    return len(forgotten)

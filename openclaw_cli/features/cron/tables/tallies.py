@@ -1,0 +1,125 @@
+"""How often each job ran, and what it cost: by the quarter of an hour, and over its whole life.
+
+A job's history is capped, so a frequent job's covers a day or two. These counts are kept beside it. Midnight falls on
+a quarter of an hour in every zone, so they add up to anyone's days.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import msgspec
+
+from openclaw_cli.core.durations import DAY, MINUTE
+from openclaw_cli.core.tasks import QUIET_SKIPS
+from openclaw_cli.features.cron.tables.history import Entry
+from openclaw_cli.store.database import Tx
+from openclaw_cli.store.rows import CHUNK
+
+KEEP_DAYS = 90
+_QUARTER = 15 * MINUTE
+_QUIET = (*QUIET_SKIPS, "pacing", "own-change")
+
+
+class Tally(msgspec.Struct, frozen=True, gc=False):
+    ok: int = 0
+    warned: int = 0  # of those that were ok
+    ok_ms: int = 0
+    failures: int = 0
+    skipped: int = 0
+    quiet: int = 0  # of those skipped, the ones that the job itself chose to skip
+    tokens: int = 0
+    cost_usd: float = 0
+
+    @property
+    def runs(self) -> int:
+        return self.ok + self.failures
+
+
+class Totals(msgspec.Struct, frozen=True, gc=False):
+    ok: int = 0
+    failures: int = 0
+    skipped: int = 0
+    tokens: int = 0
+    cost_usd: float = 0
+    last_ok_at: int = 0
+
+
+_FIELDS = Tally.__struct_fields__
+_ADD = (
+    f"INSERT INTO tallies (at, job_id, span, {', '.join(_FIELDS)}) VALUES (?, ?, ?{', ?' * len(_FIELDS)}) "
+    "ON CONFLICT (at, job_id, span) "
+    f"DO UPDATE SET {', '.join(f'{name} = {name} + excluded.{name}' for name in _FIELDS)}"
+)
+_ADD_TO_TOTALS = """INSERT INTO job_totals (job_id, ok, failures, skipped, tokens, cost_usd, last_ok_at)
+    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (job_id) DO UPDATE SET ok = ok + ?2, failures = failures + ?3,
+    skipped = skipped + ?4, tokens = tokens + ?5, cost_usd = cost_usd + ?6, last_ok_at = iif(?2, ?7, last_ok_at)"""
+
+
+def summed(tallies: Sequence[Tally]) -> Tally:
+    return Tally(*map(sum, zip(*map(msgspec.structs.astuple, tallies), strict=True)))
+
+
+def count(tx: Tx, entry: Entry) -> None:
+    """Add a history entry to the tallies. A run counts at the time of its start."""
+    if entry.status == "skipped":
+        slots = entry.slots or 1
+        tally = Tally(skipped=slots, quiet=slots if entry.reason in _QUIET else 0)
+    elif entry.status == "ok":
+        tally = Tally(ok=1, warned=bool(entry.warnings), ok_ms=entry.duration_ms)
+    else:
+        tally = Tally(failures=1)
+    _add(tx, entry.job_id, tally, entry.run_at_ms, entry.last_slot_at_ms or 0, entry.ts if tally.ok else 0)
+
+
+def charge(tx: Tx, job_id: str, tokens: int, cost_usd: float, now: int) -> None:
+    _add(tx, job_id, Tally(tokens=tokens, cost_usd=cost_usd), now, now, 0)
+
+
+def _add(tx: Tx, job_id: str, tally: Tally, first: int, last: int, ok_at: int) -> None:
+    quarter = first - first % _QUARTER
+    at, span = (last, last - first) if last >= quarter + _QUARTER else (quarter, 0)
+    tx.execute(_ADD, (at, job_id, span, *msgspec.structs.astuple(tally)))
+    tx.execute(_ADD_TO_TOTALS, (job_id, tally.ok, tally.failures, tally.skipped, tally.tokens, tally.cost_usd, ok_at))
+
+
+def by_day(tx: Tx, midnights: Sequence[int]) -> Iterator[tuple[str, int, Tally]]:
+    """Yield a job's id, a day's index in `midnights`, and a tally. One job and day may have several tallies."""
+    days = list(enumerate(pairwise(midnights)))
+    sums = ", ".join(f"sum({name})" for name in _FIELDS)
+    query = f"SELECT job_id, {sums} FROM tallies WHERE at >= ? AND at < ? AND span = 0 GROUP BY job_id"
+    for day, bounds in days:
+        for job_id, *counts in tx.execute(query, bounds):
+            yield job_id, day, Tally(*counts)
+    stretches = "SELECT job_id, at - span, span, skipped, quiet FROM tallies WHERE at >= ? AND span > 0"
+    for job_id, first, span, slots, quiet in tx.execute(stretches, (midnights[0],)):
+        for day, (start, end) in days:
+            if share := _slots_before(end - first, span, slots) - _slots_before(start - first, span, slots):
+                yield job_id, day, Tally(skipped=share, quiet=share * quiet // slots)
+
+
+def _slots_before(offset: int, span: int, slots: int) -> int:
+    """How many slots of a skipped stretch lie before `offset`.
+
+    Only the stretch's ends are stored, so its slots are taken to be evenly spaced.
+    """
+    if offset <= 0:
+        return 0
+    if offset > span:
+        return slots
+    return (offset * (slots - 1) - 1) // span + 1
+
+
+def counted_from(tx: Tx, after: int) -> dict[str, int]:
+    """When counting began, by job id, for the jobs whose earlier runs were dropped before they were counted."""
+    return dict(tx.execute("SELECT job_id, counted_from FROM job_totals WHERE counted_from > ?", (after,)))
+
+
+def totals(tx: Tx) -> dict[str, Totals]:
+    rows = tx.execute(f"SELECT job_id, {', '.join(Totals.__struct_fields__)} FROM job_totals")
+    return {job_id: Totals(*counts) for job_id, *counts in rows}
+
+
+def prune(tx: Tx, now: int) -> int:
+    chosen = f"SELECT at, job_id, span FROM tallies WHERE at < ? LIMIT {CHUNK}"
+    before = now - (KEEP_DAYS + 1) * DAY  # a day's margin for changes of the clocks
+    return tx.execute(f"DELETE FROM tallies WHERE (at, job_id, span) IN ({chosen})", (before,)).rowcount

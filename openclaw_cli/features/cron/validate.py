@@ -1,0 +1,379 @@
+"""Check a job against the config and the disk, so that what would fail later is said when it is saved."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from typing import assert_never
+
+import msgspec
+
+from openclaw_cli.config.paths import expanded
+from openclaw_cli.config.settings import SET_A_MODEL, Settings
+from openclaw_cli.core.errors import UserError, missing_extra
+from openclaw_cli.core.job_patch import JobPatch
+from openclaw_cli.core.jobs import (
+    AgentTurn,
+    Command,
+    FlowFile,
+    Job,
+    Payload,
+    Reminder,
+    StreamSchedule,
+    SystemEvent,
+    WatchSchedule,
+)
+from openclaw_cli.core.mcp import server_of
+from openclaw_cli.core.rights import Grants, Rights
+from openclaw_cli.core.runs import RunSpec
+from openclaw_cli.core.targets import INBOX, Target
+from openclaw_cli.core.variables import filled, names_in
+from openclaw_cli.features.cron import reach
+from openclaw_cli.features.cron.job_build import tools_left_out
+from openclaw_cli.features.cron.job_rules import check_job, shell
+from openclaw_cli.features.flows.definition import FlowDefinition, Step
+from openclaw_cli.outbox.targets import alert_target, job_targets
+
+
+class Validation(msgspec.Struct, frozen=True):
+    warnings: tuple[str, ...]
+    in_place: tuple[str, ...]  # projects outside git
+    faults: tuple[str, ...] = ()  # those of the warnings that will keep a run or its delivery from working
+
+
+def validate_job(settings: Settings, job: Job, patch: JobPatch | None = None) -> Validation:
+    """Raise for what is wrong with the job, and return warnings of what is missing around it."""
+    check_job(job)
+    settings.policy.check_automation()
+    rights = settings.rights_for(job.agent_id, job)
+    if isinstance(job.payload, AgentTurn | FlowFile) or job.verify:
+        settings.policy.check_rights(rights)
+    if job.queue:
+        check_temporal()
+    faults = list(mcp_warnings(settings, job.agent_id, job.payload, rights, job.queue))
+    in_place = () if job.queue else tuple(_projects_outside_git(job))
+    faults += _target_warnings(settings, job)
+    if not job.queue:
+        faults += _payload_warnings(settings, job)
+    faults += _trigger_warnings(settings, job)
+    of_skills = dict(_skill_warnings(settings, job))
+    faults += (text for text, fails in of_skills.items() if fails)
+    warnings = [*faults, *of_skills]
+    if patch:
+        warnings += _patch_warnings(patch)
+    warnings += _reach_warnings(settings, job)
+    warnings += _setup_warnings(settings, job, in_place)
+    return Validation(tuple(dict.fromkeys(warnings)), in_place, tuple(dict.fromkeys(faults)))
+
+
+def _patch_warnings(patch: JobPatch) -> Iterator[str]:
+    """Warn of options that do not have the effect that their writer may expect."""
+    if absent := tools_left_out(patch):
+        yield f"These tools do not exist here, and are left out: {', '.join(absent)}."
+    names = names_in(*patch.env.values()) if patch.env and not patch.env_templates else ()
+    if names:
+        yield f"${{{names[0]}}} is passed on as that text. Only the env of a job file is filled in."
+
+
+def _setup_warnings(settings: Settings, job: Job, in_place: tuple[str, ...]) -> Iterator[str]:
+    """Warn of what this machine or its config lacks for the job."""
+    for project in in_place:
+        yield f"{project} is not in a git repository, so the job will run in that folder itself."
+    if job.pull_request and not shutil.which("gh"):
+        yield "gh is not on the PATH, so no pull request can be opened. See https://cli.github.com"
+    if job.agent_id and job.agent_id not in settings.agent_ids:
+        yield f"The config has no agent {job.agent_id}: it gets the defaults and a workspace of its own."
+    if not settings.config.cron.enabled:
+        yield "No schedule fires while cron is off. Turn it on with: openclaw config set cron.enabled true"
+
+
+def check_flow(settings: Settings, definition: FlowDefinition, owner: Job | RunSpec | None = None) -> None:
+    settings.policy.check_automation()
+    _check_flow_project(definition, owner)
+    for step in definition.steps:
+        if isinstance(step.payload, AgentTurn):
+            settings.policy.check_rights(_step_rights(settings, step, owner))
+            _step_mcp_warnings(settings, step, owner)
+        if step.queue:
+            check_temporal()
+
+
+def _check_flow_project(definition: FlowDefinition, owner: Job | RunSpec | None) -> None:
+    if isinstance(owner, Job) and owner.projects:
+        has_worktree = owner.wants_worktree
+    elif isinstance(owner, RunSpec) and owner.place.project:
+        has_worktree = bool(owner.place.worktree)
+    else:
+        has_worktree = bool(definition.project and not definition.in_place)
+    if not has_worktree and (definition.base or definition.setup):
+        raise UserError(
+            f"The flow's {'base' if definition.base else 'setup'} is for a worktree, and it has none.",
+            "Give the file or its job a project that is in a git repository, and do without --local.",
+        )
+    remote = next((step for step in definition.steps if step.queue), None)
+    if has_worktree and remote:
+        raise UserError(
+            f"Step {remote.id} has a queue, but the flow's steps share a worktree that no worker can reach.",
+            "Leave out the step's queue, or the flow's project.",
+        )
+
+
+def _step_rights(settings: Settings, step: Step, owner: Job | RunSpec | None) -> Rights:
+    inherited = owner.grants if isinstance(owner, RunSpec) else owner or Grants()
+    return settings.rights_for(step.agent_id or (owner.agent_id if owner else None), inherited, step)
+
+
+def _step_mcp_warnings(settings: Settings, step: Step, owner: Job | RunSpec | None) -> list[str]:
+    agent_id = step.agent_id or (owner.agent_id if owner else None)
+    return mcp_warnings(settings, agent_id, step.payload, _step_rights(settings, step, owner), step.queue)
+
+
+def mcp_warnings(
+    settings: Settings, agent_id: str | None, payload: Payload, rights: Rights, queue: str | None
+) -> list[str]:
+    """Warn of the turn's MCP servers, and raise for one that it can never use."""
+    if not (isinstance(payload, AgentTurn) and (rights.mcp or any(map(server_of, payload.tools_allow or ())))):
+        return []
+    from openclaw_cli.runner.mcp_servers import check_servers
+
+    return check_servers(settings, agent_id, payload, rights.mcp, queue)
+
+
+def check_temporal() -> None:
+    if not find_spec("temporalio"):
+        raise missing_extra("A queue", "temporal")
+
+
+def _projects_outside_git(job: Job) -> Iterator[str]:
+    for project in job.projects:
+        from openclaw_cli.host.git.command import repository_root
+
+        if not os.path.isdir(project):
+            raise UserError(f"The project {project} is not a folder.", "Give an existing one.")
+        if job.wants_worktree and not repository_root(Path(project)):
+            if job.worktree or job.worktree_options:
+                raise UserError(f"A worktree needs a git repository, and {project} is not in one.", "Do without.")
+            yield project
+
+
+def _trigger_warnings(settings: Settings, job: Job) -> Iterator[str]:
+    if isinstance(job.schedule, StreamSchedule):
+        stream = job.schedule
+        if stream.cwd and not os.path.isdir(stream.cwd):
+            yield f"The stream's folder {stream.cwd} does not exist yet, so its program cannot start."
+        else:
+            yield from _program_warning(
+                stream.command, expanded(stream.cwd or settings.agent(job.agent_id).workspace), None
+            )
+    for path in job.schedule.paths if isinstance(job.schedule, WatchSchedule) else ():
+        real, state = Path(os.path.realpath(path)), Path(os.path.realpath(settings.paths.state))
+        if real == state or (real.parent == state and real.name.startswith(("automation.", "gateway.", "owners"))):
+            raise UserError(f"{path} changes with every run, so the job would never rest.", "Watch another path.")
+        if not os.path.exists(path):
+            pattern = " A path is a file or a folder, not a pattern." if set(path) & set("*?") else ""
+            yield f"{path} does not exist yet. The job runs when it appears.{pattern}"
+
+
+def _names_recipient(job: Job) -> bool:
+    delivery = job.delivery
+    return bool(delivery and delivery.mode == "announce" and delivery.to and delivery.to != "inbox")
+
+
+def _target_warnings(settings: Settings, job: Job) -> Iterator[str]:
+    targets = job_targets(None, settings, job)
+    if _names_recipient(job) and targets[0] == INBOX:
+        yield "The recipient names no channel and none is the default, so results go to the inbox. Name one."
+    if job.failure_alert is not False:
+        targets.append(alert_target(None, settings, job))
+    if not job.ping and set(targets) <= {INBOX}:
+        return
+    from openclaw_cli.outbox.channels.registry import setup_problem
+    from openclaw_cli.outbox.channels.targets import check_url
+
+    if job.ping:
+        if not names_in(job.ping):
+            check_url(job.ping, "The ping address")
+        elif problem := setup_problem(settings, Target("ping", job.ping)):
+            yield f"{problem.rstrip('.')}. Until then, no ping is sent."
+    yield from reach.service_warnings(settings, names_in(job.ping, *(target.to for target in targets)))
+    for target in targets:
+        if target.channel == "webhook" and not names_in(target.to):
+            check_url(target.to, "The webhook")
+        if problem := setup_problem(settings, target):
+            yield f"{problem.rstrip('.')}. Until then, messages for it go to the inbox."
+
+
+def _program_warnings(settings: Settings, job: Job) -> Iterator[str]:
+    """Warn if the job's command or a gate cannot start, in each folder that they run in."""
+    own = job.payload if isinstance(job.payload, Command) else Command(())
+    gates = [shell(line) for line in (job.until, job.when) if line]
+    yield from _env_warnings(settings, own)
+    for home in map(expanded, job.projects or [settings.agent(job.agent_id).workspace]):
+        folder = home / expanded(own.cwd or "")
+        if own.cwd and not os.path.isdir(folder):
+            continue  # which has a warning of its own
+        for argv in gates:
+            yield from _program_warning(argv, home if job.projects else folder, own)
+        if own.argv:
+            yield from _program_warning(own.argv, folder, own)
+
+
+def _env_warnings(settings: Settings, command: Command) -> Iterator[str]:
+    for name, value in (command.env or {}).items() if command.fill_env else ():
+        try:
+            filled(value, os.environ, f"env.{name}")
+        except UserError as error:
+            yield f"{error} Runs will fail until then."
+        yield from reach.service_warnings(settings, names_in(value))
+
+
+def _program_warning(argv: tuple[str, ...], folder: Path, of: Command | None) -> Iterator[str]:
+    """Warn if `argv` cannot start in `folder`. `of` is the command whose variables it runs with."""
+    from openclaw_cli.host.programs import program_problem
+
+    env = (of and of.env) or {}
+    if of and of.fill_env and "PATH" in env:
+        try:
+            env = {"PATH": filled(env["PATH"], os.environ, "PATH")}
+        except UserError:
+            return  # which has a warning of its own
+    if problem := program_problem(argv, folder, env):
+        yield problem
+
+
+def _payload_warnings(settings: Settings, job: Job) -> Iterator[str]:
+    """Warn of what will keep the payload from running on this machine."""
+    yield from _program_warnings(settings, job)
+    match job.payload:
+        case AgentTurn() as turn:
+            yield from _turn_warnings(settings, job, turn)
+        case Command(cwd=str(cwd)) if not job.projects and not os.path.isdir(cwd):
+            yield f"The working directory {cwd} does not exist yet. Runs will fail until it does."
+        case SystemEvent() if job.wake_mode == "next-heartbeat" and not settings.agent(job.agent_id).patrol_every_ms:
+            yield "This agent has no heartbeat, so the event would wait a day, then go to the inbox. Set wake to now."
+        case FlowFile() as flow:
+            yield from _flow_warnings(settings, job, flow)
+        case Command() | SystemEvent() | Reminder():
+            pass
+        case _:
+            assert_never(job.payload)
+
+
+def _turn_warnings(settings: Settings, job: Job, turn: AgentTurn) -> Iterator[str]:
+    yield from model_warnings(settings, job.agent_id, turn)
+    if job.pacing and (turn.model or settings.agent(job.agent_id).model or "").startswith("acp/"):
+        yield "An outside agent has no next_check, so the job keeps to its schedule. Clear its pacing."
+    yield from reach.grant_warnings(settings, settings.rights_for(job.agent_id, job))
+    if job.daily_cost_usd:
+        yield from _price_warnings(settings, job.agent_id, turn)
+
+
+def _read_flow(flow: FlowFile) -> FlowDefinition:
+    from openclaw_cli.features.flows.flow_file import read_flow
+
+    return read_flow(Path(flow.path))
+
+
+def _flow_warnings(settings: Settings, job: Job, flow: FlowFile) -> Iterator[str]:
+    definition = _read_flow(flow)
+    check_flow(settings, definition, job)
+    in_project = bool(job.projects or definition.project)
+    for step in definition.steps:
+        found = [] if step.queue else list(_local_step_warnings(settings, job, step, in_project))
+        found += _step_mcp_warnings(settings, step, job)
+        yield from (f"Step {step.id}: {each}" for each in found)
+
+
+def _local_step_warnings(settings: Settings, job: Job, step: Step, in_project: bool) -> Iterator[str]:
+    match step.payload:
+        case Command() as command:
+            yield from _env_warnings(settings, command)
+            # A later step's program may be made by an earlier one, and a project's by its set-up.
+            if not (step.needs or in_project):
+                yield from _program_warning(command.argv, expanded(command.cwd or ""), command)
+        case AgentTurn() as turn:
+            rights = _step_rights(settings, step, job)
+            yield from reach.grant_warnings(settings, rights)
+            yield from reach.outside_agent_warnings(settings, step.agent_id or job.agent_id, turn, rights)
+
+
+def _reach_warnings(settings: Settings, job: Job) -> Iterator[str]:
+    """Warn of what a prompt or a list of tools counts on and the job's rights do not allow."""
+    if isinstance(job.payload, AgentTurn):
+        yield from _turn_reach_warnings(settings, job, job.payload)
+    elif isinstance(job.payload, FlowFile) and not job.queue:
+        yield from _step_reach_warnings(settings, job, job.payload)
+
+
+def _turn_reach_warnings(settings: Settings, job: Job, turn: AgentTurn) -> Iterator[str]:
+    from openclaw_cli.runner.providers.catalog import ACP_PREFIX, model_chain
+
+    rights = settings.rights_for(job.agent_id, job)
+    if any(name.startswith(ACP_PREFIX) for name in model_chain(settings, job.agent_id, turn.model, ())):
+        if job.allow_network is False or job.allow_web is not None or job.allow_hosts:
+            yield "An outside agent always has the whole network, so the job's network and web rights do nothing."
+        if not job.queue:
+            yield from reach.outside_agent_warnings(settings, job.agent_id, turn, rights)
+    else:
+        yield from reach.tool_warnings(settings, turn, rights, job.queue)
+        homes = [*map(expanded, job.projects)] or [settings.agent(job.agent_id).workspace]
+        yield from reach.prompt_warnings(settings, rights, turn.message, None if job.queue else homes, job.when or "")
+
+
+def _step_reach_warnings(settings: Settings, job: Job, flow: FlowFile) -> Iterator[str]:
+    from openclaw_cli.ledger.enqueue import is_for_outside_agent
+
+    definition = _read_flow(flow)
+    projects = [expanded(each) for each in job.projects or [definition.project] if each]
+    for step in definition.steps:
+        agent = settings.agent(step.agent_id or job.agent_id)
+        turn = step.payload
+        if isinstance(turn, AgentTurn) and not is_for_outside_agent(settings, agent.id, turn):
+            rights = _step_rights(settings, step, job)
+            homes = None if step.queue else projects or [agent.workspace]
+            found = [*reach.tool_warnings(settings, turn, rights, step.queue)]
+            if not (step.needs or job.when):  # or else its input may hold what the prompt names
+                found += reach.prompt_warnings(settings, rights, turn.message, homes)
+            yield from (f"Step {step.id}: {each}" for each in found)
+
+
+def _skill_warnings(settings: Settings, job: Job) -> Iterator[tuple[str, bool]]:
+    """Warn of skills that the job does not get, each with whether that fails its runs.
+
+    A job with a queue gets no warning: its worker's skills cannot be seen from here.
+    """
+    if job.queue or not isinstance(job.payload, AgentTurn | FlowFile):
+        return
+    from openclaw_cli.runner.skill_checks import skill_warnings
+
+    if isinstance(job.payload, AgentTurn):
+        for project in job.projects or [None]:
+            yield from skill_warnings(
+                settings, job.agent_id, project, settings.rights_for(job.agent_id, job), job.payload
+            )
+        return
+    definition = _read_flow(job.payload)
+    project = next(iter(job.projects), definition.project)
+    for step in definition.steps:
+        if isinstance(step.payload, AgentTurn) and not step.queue:
+            rights = _step_rights(settings, step, job)
+            found = skill_warnings(settings, step.agent_id or job.agent_id, project, rights, step.payload)
+            yield from ((f"Step {step.id}: {text}", fails) for text, fails in found)
+
+
+def model_warnings(settings: Settings, agent_id: str | None, turn: AgentTurn) -> Iterator[str]:
+    from openclaw_cli.runner.providers.catalog import model_chain, model_problem
+
+    names = model_chain(settings, agent_id, turn.model, turn.fallbacks)
+    if not names:
+        yield f"No model is set, so runs will be skipped. {SET_A_MODEL}"
+    yield from filter(None, (model_problem(settings, name) for name in names))
+
+
+def _price_warnings(settings: Settings, agent_id: str | None, turn: AgentTurn) -> Iterator[str]:
+    from openclaw_cli.runner.providers.catalog import find_model, model_chain, model_problem
+
+    for name in model_chain(settings, agent_id, turn.model, turn.fallbacks):
+        if not name.startswith("acp/") and not model_problem(settings, name) and not find_model(settings, name).cost:
+            yield f"{name} has no price, so the cost limit does not count it. Set its cost under models.providers."

@@ -1,0 +1,40 @@
+"""A flow as its file declares it."""
+
+from typing import Literal
+
+from openclaw_cli.core.jobs import AgentTurn, Command
+from openclaw_cli.core.record import Record
+from openclaw_cli.core.rights import Grants
+
+When = Literal["success", "failure", "always"]
+
+
+class Step(Grants, frozen=True):
+    id: str
+    payload: Command | AgentTurn
+    needs: tuple[str, ...] = ()
+    retries: int = 0
+    approval: bool = False
+    agent_id: str | None = None
+    queue: str | None = None
+    when: When = "success"
+    written_cwd: str | None = None  # in a project, this takes the place of the command's, which starts at the file
+
+    @property
+    def is_final(self) -> bool:
+        """Whether this is a failure or clean-up step, which runs once the ordinary steps have stopped."""
+        return self.when != "success"
+
+
+class FlowDefinition(Record, frozen=True):
+    name: str
+    steps: tuple[Step, ...]  # each after the steps that it needs, and the final ones last
+    project: str | None = None
+    in_place: bool = False  # the project is outside git, so it can have no worktree
+    base: str | None = None
+    setup: str | None = None
+
+    def awaited(self) -> dict[str, tuple[str, ...]]:
+        """The needs that each step waits for by name. A final step waits for all the ordinary ones anyway."""
+        final = {step.id for step in self.steps if step.is_final}
+        return {step.id: tuple(need for need in step.needs if (need in final) == step.is_final) for step in self.steps}

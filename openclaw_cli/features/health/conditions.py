@@ -1,0 +1,47 @@
+"""The one list of conditions. `health`, `status`, `tasks audit`, `cron why`, `doctor` and alerts are views of it."""
+
+from typing import Any
+
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.conditions import Condition
+from openclaw_cli.core.record import present
+from openclaw_cli.features.cron import conditions as of_jobs
+from openclaw_cli.features.flows import conditions as of_flows
+from openclaw_cli.features.health import of_gateway, of_messages, of_tasks
+from openclaw_cli.features.health.probes import Probes, owners, probe
+from openclaw_cli.features.heartbeat import conditions as of_agents
+from openclaw_cli.features.triggers import conditions as of_triggers
+from openclaw_cli.store.database import Tx
+
+
+def conditions(
+    tx: Tx, settings: Settings, now: int, *, job_id: str | None = None, probes: Probes | None = None
+) -> list[Condition]:
+    """Every condition that holds, errors first. It changes nothing, and reads only indexes of what may be wrong.
+
+    With `job_id`, those of that job, even if so many jobs share a condition that the whole list leaves it out.
+    """
+    probes = probes or probe(settings.paths, owners(tx))
+    gateway_up = probes.gateway_up
+    found = [
+        *of_gateway.conditions(tx, settings, probes, now),
+        *of_tasks.conditions(tx, probes, now),
+        *of_jobs.conditions(tx, settings, gateway_up, now, job_id),
+        *of_triggers.conditions(tx, now),
+        *of_messages.conditions(tx, gateway_up, now),
+        *of_agents.conditions(tx, settings, gateway_up, now),
+        *of_flows.conditions(tx, now),
+    ]
+    if settings.config.channels.any_listens:
+        from openclaw_cli.features.chat import conditions as of_chats
+
+        found += of_chats.conditions(tx, settings, gateway_up, now)
+    return sorted((each for each in found if job_id in (None, each.job_id)), key=lambda each: each.severity != "error")
+
+
+def condition_json(condition: Condition) -> dict[str, Any]:
+    return present(
+        code=condition.code, severity=condition.severity, detail=condition.detail, since=condition.since,
+        fix=condition.fix, jobId=condition.job_id, taskId=condition.task_id, flowId=condition.flow_id,
+        deliveryId=condition.delivery_id, agentId=condition.agent_id,
+    )  # fmt: skip

@@ -1,0 +1,100 @@
+"""The gateway's own conditions: it is missing or stalled, or it has met a fault that only it can see."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.conditions import Condition, Severity
+from openclaw_cli.core.durations import rough_duration
+from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, Remedy, openclaw
+from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.health.probes import Probes
+from openclaw_cli.features.heartbeat.tables import patrols
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.outbox.tables import deliveries
+from openclaw_cli.store import switches
+from openclaw_cli.store.database import Tx
+from openclaw_cli.store.rows import from_json, to_json
+
+Fault = Literal["config_broken", "ping_failing", "inbound_down", "gateway_stalled"]
+
+_FAULTS: dict[Fault, tuple[Severity, str, Remedy]] = {
+    "config_broken": ("error", "Broken config", openclaw("doctor")),
+    "ping_failing": ("warn", "The gateway's ping fails", openclaw("config get gateway.ping")),
+    "inbound_down": ("error", "Inbound hooks or metrics are down", READ_LOGS),
+    "gateway_stalled": ("error", "The gateway stalled", READ_LOGS),
+}
+
+
+def report(tx: Tx, code: Fault, detail: str | None, now: int) -> None:
+    """Leave a fault where every process can read it. None says that it is over."""
+    known = _reported(tx, code)
+    switches.put(tx, f"fault:{code}", detail and to_json((known[0] if known else now, detail)))
+    tx.wake("health")
+
+
+def report_stall(tx: Tx, stalled: bool, now: int) -> None:
+    detail = "The gateway was stalled, and nothing started or was sent meanwhile."
+    report(tx, "gateway_stalled", detail if stalled else None, now)
+
+
+def start_afresh(tx: Tx, now: int) -> None:
+    """Clear the faults that a start mends: a new gateway has read its config, and is not stalled."""
+    report(tx, "config_broken", None, now)
+    report(tx, "gateway_stalled", None, now)
+
+
+def _reported(tx: Tx, code: Fault) -> tuple[int, str] | None:
+    stored = switches.get(tx, f"fault:{code}")
+    return from_json(stored, tuple[int, str], (0, stored)) if stored else None
+
+
+def fault(code: Fault, detail: str, since: int) -> Condition:
+    severity, title, remedy = _FAULTS[code]
+    return Condition(
+        topic="gateway", severity=severity, code=code, title=title, detail=detail, remedy=remedy, since=since
+    )
+
+
+def conditions(tx: Tx, settings: Settings, probes: Probes, now: int) -> Iterator[Condition]:
+    config, gateway_up, lag = settings.config, probes.gateway_up, probes.lag
+    if lag and lag.stalled:
+        detail = f"The gateway (pid {lag.pid}) has been stalled for {rough_duration(lag.ms)}, so nothing starts."
+        yield fault("gateway_stalled", detail, now - lag.ms)
+    # A fault outlasts its gateway, so that a restart neither clears it nor tells it again.
+    applies: dict[Fault, object] = {
+        "config_broken": gateway_up,
+        "ping_failing": config.gateway.ping,
+        "inbound_down": gateway_up and config.opens_port,
+        "gateway_stalled": lag and not lag.stalled,
+    }
+    for code, wanted in applies.items():
+        if wanted and (known := _reported(tx, code)):
+            yield fault(code, known[1], known[0])
+    if not gateway_up:
+        yield from _down(tx, settings, now)
+
+
+def _down(tx: Tx, settings: Settings, now: int) -> Iterator[Condition]:
+    """The condition `gateway_down`, if work waits. It is never announced: only a command sees it, and prints it."""
+    due = jobs.next_due(tx)
+    waiting = {
+        "jobs will not fire": settings.config.cron.enabled and (due is not None or jobs.watching(tx)),
+        "queued tasks will not start": tasks.total(tx, status="queued"),
+        "messages will not be sent": deliveries.heads(tx),
+        "events will not wake the agent": patrols.agents_to_wake(tx),
+        "chats will not be heard": settings.config.channels.any_listens,
+    }
+    if effects := [effect for effect, applies in waiting.items() if applies]:
+        detail = f"No gateway is running, so {', and '.join(effects)}."
+        since = min(due or now, now)
+        yield Condition(
+            topic="gateway",
+            severity="warn",
+            code="gateway_down",
+            title="No gateway",
+            detail=detail,
+            remedy=START_GATEWAY,
+            since=since,
+            tell="never",
+        )

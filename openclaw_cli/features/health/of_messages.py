@@ -1,0 +1,81 @@
+"""Messages that are owed, and approvals and drafts that wait for a person."""
+
+from collections.abc import Iterator
+
+from openclaw_cli.core.conditions import MOST, Code, Condition, Severity, Tell
+from openclaw_cli.core.durations import HOUR, MINUTE, rough_duration
+from openclaw_cli.core.remedies import START_GATEWAY, Approve, Remedy, openclaw
+from openclaw_cli.core.text import one_line, short_id
+from openclaw_cli.outbox.tables import deliveries, inbox
+from openclaw_cli.outbox.tables.deliveries import Outgoing
+from openclaw_cli.store.database import Tx
+
+DELAYED_MS = MINUTE
+DELAYED_FAILURES = 5
+LATE_MS = 5 * MINUTE
+VERY_LATE_MS = HOUR
+
+
+def _about(message: Outgoing, severity: Severity, code: Code, verdict: str, remedy: Remedy, tell: Tell) -> Condition:
+    """A message's condition. A destination's whole queue is one alert, and so are a job's failed messages to it."""
+    name, title, waits = short_id(message.id), one_line(message.title, 60), message.status == "pending"
+    return Condition(
+        topic="delivery",
+        severity=severity,
+        code=code,
+        title=f"Messages wait for {message.to}" if waits else f"Undelivered: {title}",
+        detail=f"Delivery {name} ({title}) to {message.to} {verdict}",
+        remedy=remedy,
+        since=message.created_at,
+        tell=tell,
+        key=f"waiting|{message.destination}" if waits else f"undelivered|{message.destination}|{message.job_id or ''}",
+        status=message.status,
+        task_id=message.task_id,
+        job_id=message.job_id,
+        delivery_id=message.id,
+    )
+
+
+def _command(verb: str, message: Outgoing) -> Remedy:
+    return openclaw(f"deliveries {verb} {short_id(message.id)}")
+
+
+def conditions(tx: Tx, gateway_up: bool, now: int) -> Iterator[Condition]:
+    tell: Tell
+    for message in deliveries.undelivered(tx, MOST):
+        if message.status == "failed":
+            yield _about(
+                message, "error", "delivery_failed", f"failed: {message.error}", _command("retry", message), "at-once"
+            )
+        else:
+            verdict = f"may or may not have arrived: {message.error}"
+            yield _about(message, "warn", "delivery_unknown", verdict, _command("show", message), "at-once")
+    for message in deliveries.longest_owed(tx):
+        age, failing_for = now - message.created_at, now - (message.failing_since or now)
+        if message.failing_since and (message.failures >= DELAYED_FAILURES or failing_for > DELAYED_MS):
+            verdict = f"is still being tried after {rough_duration(age)}: {message.error}"
+            tell = "if-it-lasts" if failing_for > DELAYED_MS else "never"
+            yield _about(message, "warn", "delivery_delayed", verdict, _command("show", message), tell)
+        # A message from the future was queued before the clock went back, so nothing says that its wait is short.
+        if not -LATE_MS <= age <= LATE_MS:
+            severity: Severity = "error" if age > VERY_LATE_MS else "warn"
+            remedy = openclaw("deliveries list --status pending") if gateway_up else START_GATEWAY
+            tell = "if-it-lasts" if gateway_up else "never"
+            waited = f"for {rough_duration(age)}" if age > 0 else "since before the clock went back"
+            yield _about(message, severity, "delivery_late", f"has waited {waited}.", remedy, tell)
+    for item in inbox.awaiting_decision(tx, MOST):
+        title = one_line(item.title, 80)
+        yield Condition(
+            topic="approval",
+            severity="warn",
+            code="approval_waiting",
+            title=f"To approve: {title}",
+            detail=f"{title} waits for approval. {one_line(item.text, 300)}",
+            remedy=Approve(item.id),
+            since=item.created_at,
+            key=f"approval_waiting|{item.id}",
+            job_id=item.job_id,
+            flow_id=item.flow_id,
+            agent_id=None if item.job_id else item.agent_id,
+            inbox_id=item.id,
+        )

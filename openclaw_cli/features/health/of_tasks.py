@@ -1,0 +1,140 @@
+"""Runs that are owed: tasks that do not start, do not end, or were lost."""
+
+from collections.abc import Iterator
+
+from openclaw_cli.core.conditions import MOST, Code, Condition, Severity, Tell
+from openclaw_cli.core.durations import MINUTE, rough_duration
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import AgentTurn, Command
+from openclaw_cli.core.remedies import MAINTAIN, START_GATEWAY, AskWhy, Remedy, RetryTask, openclaw
+from openclaw_cli.core.tasks import Task
+from openclaw_cli.core.text import one_line, plural, short_id
+from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.flows.tables import flows
+from openclaw_cli.features.health.probes import Probes
+from openclaw_cli.host.process import locks
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.store import switches
+from openclaw_cli.store.database import Tx
+
+STALE_QUEUED_MS = 10 * MINUTE
+STALE_RUNNING_MS = 30 * MINUTE
+RUN_LATE_MS = 30 * MINUTE
+
+_TITLES: dict[Code, str] = {
+    "zombie": "Dead",
+    "stale_running": "Stuck",
+    "stale_queued": "Not started",
+    "lost": "Lost",
+    "run_late": "Late",
+}
+
+
+def _about(
+    task: Task, severity: Severity, code: Code, detail: str, remedy: Remedy, since: int, tell: Tell
+) -> Condition:
+    name, label = short_id(task.id), one_line(task.label, 60)
+    return Condition(
+        topic="task",
+        severity=severity,
+        code=code,
+        title=f"{_TITLES.get(code, 'Damaged')}: {label}",
+        detail=f"Task {name} ({label}) {detail}",
+        remedy=remedy,
+        since=since,
+        tell=tell,
+        status=task.status,
+        task_id=task.id,
+        job_id=task.job_id,
+    )
+
+
+def _was_given(tx: Tx, task: Task, age: int) -> bool:
+    """Whether its owner allowed it this long: by its time limit, or by running it on a terminal with none."""
+    try:
+        payload = tasks.spec_of(tx, task.id).payload
+    except UserError:
+        return False
+    limit = payload.timeout_seconds if isinstance(payload, AgentTurn | Command) else None
+    if limit is None:
+        return task.runtime == "cli" and not task.flow_id
+    return limit == 0 or age <= limit * 1000 + MINUTE
+
+
+def _late(tx: Tx, task: Task, tell: Tell, now: int) -> Condition:
+    """A run that is still being retried. For a flow's step, it is the job's run that is late."""
+    step = flows.steps(tx, task.flow_id).get(task.step_id) if task.flow_id and task.step_id else None
+    run = (step and tasks.get(tx, task.parent_id or "")) or task
+    since, stored = run.slot or now, jobs.get(tx, run.job_id or "")
+    cause = one_line((step.error if step else stored and stored.state.last_error) or "", 400)
+    what = f"the step {step.id} of a run" if step else "a run"
+    detail = f"is attempt {task.attempt} at {what} that was due {rough_duration(now - since)} ago. {cause}".rstrip()
+    muted = stored and stored.job.failure_alert is False
+    remedy = AskWhy(run.job_id or "", stored.job.name if stored else "")
+    return _about(run, "warn", "run_late", detail, remedy, since, "never" if muted else tell)
+
+
+def conditions(tx: Tx, probes: Probes, now: int) -> Iterator[Condition]:
+    yield from _running(tx, probes, now)
+    yield from _waiting(tx, probes.gateway_up, now)
+    yield from _lost(tx, now)
+    yield from _damaged(tx)
+    yield from _unserved_queues(tx)
+
+
+def _running(tx: Tx, probes: Probes, now: int) -> Iterator[Condition]:
+    for task in tasks.running(tx):
+        since = task.started_at or task.created_at
+        if task.owner and task.owner in probes.dead_owners:
+            detail = f"shows as running, but its process (pid {locks.owner_pid(task.owner)}) is dead."
+            yield _about(task, "error", "zombie", detail, MAINTAIN, since, "if-it-lasts")
+        elif now - since > STALE_RUNNING_MS and (task.owner or task.worker):  # a flow's own task is judged by its flow
+            detail = f"has been running for {rough_duration(now - since)}. It has not been taken for dead."
+            tell: Tell = "never" if _was_given(tx, task, now - since) else "if-it-lasts"
+            yield _about(
+                task, "error", "stale_running", detail, openclaw(f"tasks cancel {short_id(task.id)}"), since, tell
+            )
+
+
+def _waiting(tx: Tx, gateway_up: bool, now: int) -> Iterator[Condition]:
+    tell: Tell = "if-it-lasts" if gateway_up else "never"
+    for task in tasks.queued_before(tx, now - STALE_QUEUED_MS, MOST):
+        detail = f"has been queued for {rough_duration(now - task.created_at)}."
+        remedy = openclaw("tasks list --status running") if gateway_up else START_GATEWAY
+        yield _about(task, "warn", "stale_queued", detail, remedy, task.created_at, tell)
+    for task in tasks.retried_since(tx, now - RUN_LATE_MS, MOST):
+        yield _late(tx, task, tell, now)
+
+
+def _lost(tx: Tx, now: int) -> Iterator[Condition]:
+    for task in tasks.listed(tx, None, "lost", MOST):
+        remedy = openclaw(f"tasks flow resume {short_id(task.flow_id)}") if task.flow_id else RetryTask(task.id)
+        # A job, a flow and a run that has somewhere to reply each report their own failure.
+        told: Tell = "never" if task.job_id or task.flow_id or tasks.reply_of(tx, task.id) else "at-once"
+        yield _about(task, "warn", "lost", f"was lost: {task.error}", remedy, task.ended_at or now, told)
+
+
+def _damaged(tx: Tx) -> Iterator[Condition]:
+    for task in tasks.suspect(tx, MOST):  # the gateway's sweep mends these, so they need no person
+        if task.ended_at is not None and task.cleanup_after is None and not task.is_active:
+            yield _about(task, "warn", "missing_cleanup", "has no cleanup time.", MAINTAIN, task.created_at, "never")
+        else:
+            times = f"created {task.created_at}, started {task.started_at}, ended {task.ended_at}"
+            detail = f"is {task.status}, which does not fit its times: {times}."
+            yield _about(task, "warn", "inconsistent_timestamps", detail, MAINTAIN, task.created_at, "never")
+
+
+def _unserved_queues(tx: Tx) -> Iterator[Condition]:
+    for queue, waiting, since in tasks.queues_waited_on(tx):
+        if why := switches.get(tx, f"remote:{queue}"):
+            yield Condition(
+                topic="task",
+                severity="warn",
+                code="queue_unserved",
+                title=f"No worker: {queue}",
+                detail=f"{plural(waiting, 'task')} queued for {queue}. {why}",
+                remedy=openclaw(f"gateway worker --queue {queue}"),
+                since=since,
+                tell="if-it-lasts",
+                key=f"queue_unserved|{queue}",
+            )

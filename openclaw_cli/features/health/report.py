@@ -1,0 +1,154 @@
+"""What each job did over the last days."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from datetime import date, datetime, time, timedelta
+from typing import Any, Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.conditions import Condition
+from openclaw_cli.core.record import present
+from openclaw_cli.core.text import plural
+from openclaw_cli.core.times import to_local, to_ms, zone, zone_name
+from openclaw_cli.features.cron.tables import history, jobs, tallies
+from openclaw_cli.features.cron.tables.history import Durations
+from openclaw_cli.features.cron.tables.tallies import Tally, summed
+from openclaw_cli.features.health.conditions import condition_json, conditions
+from openclaw_cli.store.database import Tx
+
+State = Literal["enabled", "disabled", "removed"]
+
+
+class JobReport(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    state: State
+    total: Tally
+    days: dict[int, Tally]  # by index into the report's dates; a day without anything is left out
+    unknown_days: int  # how many of the first days are not kept in full
+    durations: Durations = msgspec.field(default_factory=Durations)
+
+    @property
+    def trend(self) -> tuple[float, float] | None:
+        """The mean duration of its successful runs, in the earlier and the later half of the days that had any."""
+        timed = [self.days[day] for day in sorted(self.days) if self.days[day].ok]
+        half = len(timed) // 2
+        if not half:
+            return None
+        before, after = summed(timed[:half]), summed(timed[-half:])
+        return before.ok_ms / before.ok, after.ok_ms / after.ok
+
+
+class Report(msgspec.Struct, frozen=True):
+    dates: list[date]
+    zone: str
+    conditions: list[Condition]
+    jobs: list[JobReport]  # the worst first
+    job_count: int  # those past the limit too
+    total: Tally
+    notes: list[str]  # the ways in which it covers less than was asked for
+
+
+def report(tx: Tx, settings: Settings, days: int, now: int, limit: int | None = None) -> Report:
+    """Report on the last `days` calendar days in the user's zone, today included."""
+    tz = settings.zone_for(None)
+    kept = min(days, tallies.KEEP_DAYS)
+    today = to_local(now, tz).date()
+    dates = [today - timedelta(days=back) for back in reversed(range(kept))]
+    midnights = [to_ms(datetime.combine(each, time(), zone(tz))) for each in (*dates, today + timedelta(days=1))]
+    days_by_job = _days_by_job(tx, midnights)
+    counted_from = tallies.counted_from(tx, midnights[0])
+    found = conditions(tx, settings, now)
+    with_errors = {each.job_id for each in found if each.severity == "error"}
+    rows = []
+    for job_id, name, state in jobs.roll(tx):
+        own_days = days_by_job.get(job_id, {})
+        if state != "removed" or own_days:
+            unknown_days = bisect_left(midnights[:-1], counted_from[job_id]) if job_id in counted_from else 0
+            rows.append(JobReport(job_id, name, state, summed(list(own_days.values())), own_days, unknown_days))
+    total = summed([row.total for row in rows])
+    rows.sort(key=lambda row: _worst_first(row, has_error=row.id in with_errors))
+    shown = [_with_durations(tx, row, midnights[0], midnights[-1]) for row in rows[:limit]]
+    return Report(dates, zone_name(tz), found, shown, len(rows), total, _notes(shown, days, kept))
+
+
+def _days_by_job(tx: Tx, midnights: list[int]) -> dict[str, dict[int, Tally]]:
+    by_job: dict[str, dict[int, Tally]] = defaultdict(dict)
+    for job_id, day, tally in tallies.by_day(tx, midnights):
+        earlier = by_job[job_id].get(day)
+        by_job[job_id][day] = summed((earlier, tally)) if earlier else tally
+    return by_job
+
+
+def _worst_first(row: JobReport, *, has_error: bool) -> tuple[object, ...]:
+    """The sort key. False sorts first, so each trouble is stated as its absence."""
+    total = row.total
+    failure_rate = total.failures / (total.runs or 1)
+    missed_slots = total.skipped > total.quiet
+    return (
+        not has_error,
+        -failure_rate,
+        not missed_slots,
+        not total.warned,
+        not row.days,
+        row.state != "enabled",
+        row.name,
+    )
+
+
+def _with_durations(tx: Tx, row: JobReport, start: int, end: int) -> JobReport:
+    return replace(row, durations=history.durations(tx, row.id, start, end)) if row.total.runs else row
+
+
+def _notes(rows: list[JobReport], days: int, kept: int) -> list[str]:
+    notes = []
+    if days > kept:
+        notes.append(f"Counts are kept for {kept} days, so this covers {kept} and not {days:,}.")
+    if cut := sum(row.unknown_days > 0 for row in rows):
+        notes.append(f"The earlier runs of {plural(cut, 'job')} are no longer kept, and are not in the counts.")
+    if sampled := sum(row.durations.runs < row.total.runs for row in rows):
+        notes.append(
+            f"For {plural(sampled, 'job')} the median is of the latest runs only: those that the history still has "
+            "(cron.runLog.keepLines)."
+        )
+    return notes
+
+
+def report_json(made: Report) -> dict[str, Any]:
+    dates = [each.isoformat() for each in made.dates]
+    return {
+        "days": len(dates),
+        "since": dates[0],
+        "timezone": made.zone,
+        "notes": made.notes,
+        "conditions": [condition_json(each) for each in made.conditions],
+        "total": {"jobs": made.job_count, **_tally_json(made.total)},
+        "jobs": [_job_json(row, dates) for row in made.jobs],
+    }
+
+
+def _tally_json(tally: Tally) -> dict[str, Any]:
+    counts = {"runs": tally.runs, "failures": tally.failures, "warnings": tally.warned}
+    counts |= {"skipped": tally.skipped, "skippedByChoice": tally.quiet}
+    return counts | {"costUsd": round(tally.cost_usd, 8)} if tally.cost_usd else counts
+
+
+def _job_json(row: JobReport, dates: list[str]) -> dict[str, Any]:
+    before, after = row.trend or (0, 0)
+    return {
+        "id": row.id,
+        "name": row.name,
+        "state": row.state,
+        **_tally_json(row.total),
+        "p50Ms": row.durations.p50_ms,
+        "p95Ms": row.durations.p95_ms,
+        "timedRuns": row.durations.runs,
+        **present(
+            trend=round(after / before, 3) if before else None,
+            unknownThrough=dates[row.unknown_days - 1] if row.unknown_days else None,
+        ),
+        "days": [{"date": dates[day], **_tally_json(row.days[day])} for day in sorted(row.days)],
+    }

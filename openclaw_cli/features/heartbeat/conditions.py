@@ -1,0 +1,144 @@
+"""Patrols, events and hook calls that are owed."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from openclaw_cli.config.settings import Agent, Settings
+from openclaw_cli.core.conditions import Code, Condition, Severity, Tell
+from openclaw_cli.core.durations import DAY, MINUTE, rough_duration
+from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, Remedy, openclaw
+from openclaw_cli.core.text import one_line, plural
+from openclaw_cli.core.times import from_iso
+from openclaw_cli.features.heartbeat import due
+from openclaw_cli.features.heartbeat.tables import patrols
+from openclaw_cli.features.heartbeat.tables.patrols import PatrolEntry
+from openclaw_cli.ledger.tables import sessions
+from openclaw_cli.outbox.tables import hook_calls
+from openclaw_cli.store.database import Tx
+
+LATE_MS = 30 * MINUTE
+HOOK_LATE_MS = 10 * MINUTE
+_LOOK_BACK = 20
+# Entries that do not say whether a patrol can do its work.
+_PUT_OFF = ("busy", "quiet-hours", "interrupted", "no-tasks-due")
+_NO_CHECKLIST = ("no-heartbeat-file", "empty-heartbeat-file")
+_HISTORY = openclaw("heartbeat history")
+
+
+def _about(
+    agent_id: str,
+    severity: Severity,
+    code: Code,
+    title: str,
+    detail: str,
+    remedy: Remedy,
+    since: int,
+    tell: Tell = "at-once",
+) -> Condition:
+    return Condition(
+        topic="heartbeat",
+        severity=severity,
+        code=code,
+        title=title,
+        detail=detail,
+        remedy=remedy,
+        since=since,
+        tell=tell,
+        agent_id=agent_id,
+    )
+
+
+def conditions(tx: Tx, settings: Settings, gateway_up: bool, now: int) -> Iterator[Condition]:
+    tell: Tell = "if-it-lasts" if gateway_up else "never"
+    remedy = READ_LOGS if gateway_up else START_GATEWAY
+    for agent in map(settings.agent, settings.agent_ids):
+        status = due.status(tx, settings, agent, now)
+        yield from _patrols(tx, agent, status, now)
+        if status.owed_since is not None:
+            if now - status.owed_since > min(2 * agent.patrol_every_ms or LATE_MS, LATE_MS):
+                waited = rough_duration(now - status.owed_since)
+                yield _about(
+                    agent.id, "warn", "heartbeat_starved", "Heartbeat waits",
+                    f"The heartbeat of {agent.id} has waited {waited} for the agent to be idle.",
+                    openclaw("config set agents.defaults.heartbeat.skipWhenBusy false"), status.owed_since, tell,
+                )  # fmt: skip
+        elif status.next_at is not None and now - status.next_at > LATE_MS and _has_work(tx, agent, status, now):
+            detail = f"The heartbeat of {agent.id} was due {rough_duration(now - status.next_at)} ago."
+            yield _about(agent.id, "warn", "heartbeat_late", "Heartbeat late", detail, remedy, status.next_at, tell)
+    # An event that asks for no wake goes to the inbox after a day, so it is late only once that has not happened.
+    for agent_id, count, since in patrols.late_events(tx, now - LATE_MS, now - DAY - LATE_MS):
+        detail = f"The agent {agent_id} has not read {plural(count, 'event')} for {rough_duration(now - since)}."
+        yield _about(agent_id, "warn", "event_late", "Events wait", detail, openclaw("heartbeat run"), since, tell)
+    yield from _hooks(tx, remedy, tell, now)
+
+
+def _has_work(tx: Tx, agent: Agent, status: due.HeartbeatStatus, now: int) -> bool:
+    """Whether a due patrol is late. It also stays due while it runs, in quiet hours and with no checklist."""
+    running = any(each.agent_id == agent.id and each.started_by == "heartbeat" for each in sessions.leases(tx))
+    wanted = status.last is not None and status.last.reason not in _NO_CHECKLIST
+    return wanted and not running and due.in_active_hours(agent, now)
+
+
+def _failures_in_a_row(tx: Tx, agent: Agent, *, is_periodic: bool) -> list[PatrolEntry]:
+    """The failed patrols since the last that did its work, newest first."""
+    latest = (each for each in patrols.history(tx, agent.id, _LOOK_BACK) if not each.job_id)
+    telling = [each for each in latest if not (each.status == "skipped" and each.reason in _PUT_OFF)]
+    failures = list(filter(_has_failed, telling))
+    # An event's turn reads no checklist, so its success does not mend a periodic patrol that failed.
+    if is_periodic and failures and failures[0].reason != "wake":
+        telling = [each for each in telling if _has_failed(each) or each.reason != "wake"]
+    # Nor does the turn in which a patrol, having failed on its checklist, went on to read its events.
+    failed_at = {each.ts for each in failures}
+    telling = [each for each in telling if _has_failed(each) or each.ts - each.duration_ms not in failed_at]
+    return list(takewhile(_has_failed, telling))
+
+
+def _has_failed(entry: PatrolEntry) -> bool:
+    return entry.status == "failed"
+
+
+def _patrols(tx: Tx, agent: Agent, status: due.HeartbeatStatus, now: int) -> Iterator[Condition]:
+    """How the latest patrols ended. With no periodic patrol to put it right, that holds for a day."""
+    if not status.last or not (status.enabled or now - status.last.ts < DAY):
+        return
+    failed = _failures_in_a_row(tx, agent, is_periodic=status.enabled)
+    if failed:
+        detail = f"The heartbeat of {agent.id} failed: {failed[0].error}"
+        yield _about(agent.id, "error", "heartbeat_failing", "Heartbeat failed", detail, _HISTORY, failed[-1].ts)
+    state = patrols.state(tx, agent.id)
+    if state.last_warnings and status.last.reason not in _NO_CHECKLIST:
+        said = one_line(" ".join(each.message for each in state.last_warnings), 400)
+        yield _about(
+            agent.id, "warn", "run_warning", "Heartbeat warning",
+            f"The heartbeat of {agent.id} could not do all of its work: {said}", _HISTORY, state.warned_since or now,
+            "never" if failed else "at-once",
+        )  # fmt: skip
+
+
+def _hooks(tx: Tx, remedy: Remedy, tell: Tell, now: int) -> Iterator[Condition]:
+    for hook in hook_calls.enabled(tx):
+        name = hook.name
+        if hook.last_error:
+            yield Condition(
+                topic="hook",
+                severity="warn",
+                code="hook_failed",
+                title=f"Hook failed: {name}",
+                detail=f"Hook {name} failed. {hook.last_error}",
+                remedy=openclaw(f"hooks info {name}"),
+                since=hook.last_run_at or now,
+                key=f"hook_failed|{name}",
+            )
+        if (stamp := hook_calls.owed_since(tx, name)) and now - (since := from_iso(stamp)) > HOOK_LATE_MS:
+            detail = f"Hook {name} has been owed a call for {rough_duration(now - since)}."
+            yield Condition(
+                topic="hook",
+                severity="warn",
+                code="hook_late",
+                title=f"Hook late: {name}",
+                detail=detail,
+                remedy=remedy,
+                since=since,
+                tell=tell,
+                key=f"hook_late|{name}",
+            )

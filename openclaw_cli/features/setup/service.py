@@ -1,0 +1,63 @@
+"""Install the gateway's service, start it, and see that the gateway comes up."""
+
+import shlex
+import subprocess
+import time
+
+from openclaw_cli.config.environment import read_environment
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.text import one_line
+from openclaw_cli.features.health.doctor import wanted_variables
+from openclaw_cli.host.process.locks import gateway_pid
+from openclaw_cli.host.service_units import Service
+
+_PATIENCE_SECONDS = 30
+
+
+def missing_variables(settings: Settings, service: Service) -> list[str]:
+    given = read_environment(settings.paths) | service.environment | service.private
+    return [name for name in wanted_variables(settings) if name not in given]
+
+
+def start(service: Service) -> tuple[int, list[str]]:
+    """Start the service while no gateway is running. Returns the new gateway's pid, and any warnings."""
+    for line in service.unload_command.splitlines():
+        _failure_of(line)  # launchd refuses to load an agent twice
+    warnings = []
+    for line in service.start_command.splitlines():
+        failure = _failure_of(line)
+        if not failure:
+            continue
+        if not line.startswith("loginctl"):
+            raise UserError(failure, "With no service manager, as in a container, use: openclaw gateway run")
+        warnings.append(f"The gateway will stop when you log out. {failure}")
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    pid = gateway_pid(service.paths)
+    while not pid:
+        if time.monotonic() > deadline:
+            raise UserError(
+                f"The service was started, but no gateway came up within {_PATIENCE_SECONDS} s.",
+                "To see why, run it here: openclaw gateway run",
+            )
+        time.sleep(0.05)
+        pid = gateway_pid(service.paths)
+    return pid, warnings
+
+
+def _failure_of(line: str) -> str | None:
+    try:
+        # In a session of its own it has no terminal at which to ask for a password.
+        done = subprocess.run(
+            shlex.split(line),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=_PATIENCE_SECONDS,
+            start_new_session=True,
+        )
+    except OSError as error:
+        return f"{line.split()[0]} cannot be run: {error.strerror}."
+    except subprocess.TimeoutExpired:
+        return f"`{line}` did not end within {_PATIENCE_SECONDS} s."
+    return f"`{line}` failed: {one_line(done.stderr, 300) or done.returncode}" if done.returncode else None

@@ -1,0 +1,75 @@
+"""The model's tools that change state. A run gets only what its own spec allows."""
+
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.actions import Action, ReadHistory, SendMessage, Spawn
+from openclaw_cli.core.answers import answer_in
+from openclaw_cli.core.approvals import SendDraft
+from openclaw_cli.core.conditions import Subject
+from openclaw_cli.core.errors import Refused, UserError
+from openclaw_cli.core.mcp import McpCall
+from openclaw_cli.core.replies import strip_tokens
+from openclaw_cli.core.runs import RunSpec
+from openclaw_cli.core.targets import INBOX, Target
+from openclaw_cli.core.text import printable
+from openclaw_cli.ledger import mcp_approvals, session_history, subagents
+from openclaw_cli.ledger import results as task_results
+from openclaw_cli.outbox import approvals, outbox
+from openclaw_cli.outbox.channels.registry import resolve_target, setup_problem
+from openclaw_cli.outbox.channels.targets import make_target
+from openclaw_cli.runtime.plugins import first_answer
+from openclaw_cli.store.database import Tx
+
+
+def act(tx: Tx, settings: Settings, spec: RunSpec, action: Action, now: int) -> str:
+    tx.hook_chain = spec.hook_chain
+    match action:
+        case SendMessage():
+            return _send(tx, settings, spec, action, now)
+        case McpCall():
+            return mcp_approvals.hold(tx, settings, spec, action, now)
+        case ReadHistory():
+            return session_history.history(tx, settings, spec, action)
+        case Spawn():
+            return subagents.spawn(tx, settings, spec, action, task_results.reply_route(tx, settings, spec), now)
+        case _:
+            said = first_answer(lambda plugin: plugin.act(tx, settings, spec, action, now))
+            assert said is not None, f"No feature carries out {action}"
+            return said
+
+
+def _send(tx: Tx, settings: Settings, spec: RunSpec, asked: SendMessage, now: int) -> str:
+    text = settings.redact(strip_tokens(answer_in(printable(asked.text)))).strip()
+    if not text:
+        return "Nothing was sent: the message was empty."
+    own = [resolve_target(settings, target) for target in task_results.own_targets(tx, settings, spec)]
+    target = _recipient(settings, asked, own[0])
+    message = outbox.Message("message", spec.label, text, spec.agent_id, spec.job_id, spec.id, markdown_chars=len(text))
+    said = text if target in own else f"{target}: {text}"
+    if task_results.is_repeat(tx, spec, said, now):
+        return "Not sent again: the same message went out within the last day."
+    if target in (*own, INBOX):
+        posted = outbox.post(tx, settings, message, [target], now)
+        return "Left in the user's inbox." if posted.in_inbox else "Queued for delivery."
+    if problem := setup_problem(settings, target):
+        raise UserError(f"No draft was made. {problem}")
+    asked_by = Subject(spec.job_id, task_id=spec.id, agent_id=spec.agent_id)
+    draft = approvals.Request(SendDraft(target), f"Draft to {target} from {spec.label}", text, asked_by)
+    if not approvals.ask(tx, draft, now).is_new:
+        return f"Not sent yet: the same message to {target} already waits for the user's approval."
+    return f"Not sent yet: a message to {target} waits as a draft until the user approves it."
+
+
+def _recipient(settings: Settings, asked: SendMessage, usual: Target) -> Target:
+    if "://" in f"{asked.channel}{asked.to}" or "${" in f"{asked.channel}{asked.to}":
+        raise Refused(
+            "A message cannot be sent to a URL.", "Name a chat, or leave out channel and to.", lift="Use --webhook."
+        )
+    if not asked.to and asked.channel in (None, "", "last", usual.channel):
+        return usual
+    named = make_target(asked.channel, asked.to, None, None)
+    if not named and usual.channel not in ("inbox", "webhook"):
+        named = make_target(usual.channel, asked.to, usual.account, None)
+    if not named:
+        raise UserError("That recipient names no channel.", "Give channel too, such as telegram.")
+    named = resolve_target(settings, named)
+    return usual if (named.channel, named.to) == (usual.channel, usual.to) and not named.thread else named

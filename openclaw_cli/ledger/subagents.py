@@ -1,0 +1,89 @@
+"""Subagents: starting one, and handing its result to the turn that asked for it."""
+
+from msgspec.structs import replace
+
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.actions import Spawn
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.origins import FollowUp, Subagent
+from openclaw_cli.core.replies import strip_tokens
+from openclaw_cli.core.runs import Input, Outcome, RunSpec
+from openclaw_cli.core.tasks import Reply, Task
+from openclaw_cli.core.text import one_line, short_id
+from openclaw_cli.core.warnings import RunWarning, attributed, with_warnings
+from openclaw_cli.ledger.enqueue import enqueue
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.store.database import Tx
+
+
+def spawn(tx: Tx, settings: Settings, spec: RunSpec, asked: Spawn, route: Reply, now: int) -> str:
+    """Queue a subagent, and say so to the model. `route` is where the answer of `spec` itself goes."""
+    limits = settings.config.agents.defaults.subagents
+    if spec.depth >= limits.max_spawn_depth:
+        raise UserError(f"Subagents go no more than {limits.max_spawn_depth} deep.", "Do the task yourself.")
+    if not asked.task.strip():
+        raise UserError("The task is empty.", "Say what the subagent is to do.")
+    parent = tasks.get(tx, spec.id)
+    if parent and parent.cancel_reason:
+        raise UserError("This run has been cancelled.")
+    assert isinstance(spec.payload, AgentTurn)
+    task_id = new_id()
+    label = one_line(strip_tokens(asked.label or asked.task), 60) or "subagent"
+    child = spec.child(task_id, label, "subagent", replace(spec.payload, message=asked.task))
+    child = replace(child.in_own_session("subagent"), depth=spec.depth + 1)
+    reply = Reply(requester=replace(spec, input=Input()), then=route)
+    root = parent.root if parent else spec.id
+    enqueue(tx, settings, child, Subagent(spec.id, root, spec.session_key), now, reply)
+    return f"Started as task {short_id(task_id)}. Its result will come in a later turn: do not wait for it."
+
+
+def queue_follow_up(tx: Tx, settings: Settings, task: Task, outcome: Outcome, reply: Reply, now: int) -> None:
+    """Queue the turn that reads a subagent's result.
+
+    That turn is one level deeper, so a requester that spawns again after each result meets the depth limit.
+    """
+    asked = reply.requester
+    assert asked and isinstance(asked.payload, AgentTurn)
+    message = f"The subagent that you started ({task.label}) has ended as {task.status}. Report what matters."
+    # The model may leave these out of its report, so they travel beside it.
+    warnings = attributed(f"Subagent {task.label}", outcome.warnings)
+    if outcome.error:
+        failure = f"The subagent {task.label} ended as {task.status}: {one_line(outcome.error, 600)}"
+        warnings = (RunWarning("subagent_failed", failure), *warnings)
+    said = "\n".join(filter(None, (outcome.error, with_warnings(outcome.summary, outcome.warnings))))
+    spec = replace(
+        asked.child(new_id(), f"Result of {task.label}", asked.trigger, replace(asked.payload, message=message)),
+        session_key=asked.session_key,
+        input=Input(said or "It had nothing to report.", warnings=warnings),
+        depth=asked.depth + 1,
+    )
+    enqueue(tx, settings, spec, FollowUp(task.id, task.root), now, reply.then)
+
+
+def descendants(tx: Tx, task: Task) -> list[Task]:
+    """The active tasks that `task` has led to, also through a subagent that has ended."""
+
+    def descends(other: Task | None) -> bool:
+        if not (other and other.parent_id):
+            return False
+        return other.parent_id == task.id or descends(tasks.get(tx, other.parent_id))
+
+    return list(filter(descends, tasks.active_of_root(tx, task.root)))
+
+
+def all_ended(tx: Tx, task_id: str) -> bool:
+    """Whether all that is left of a running turn's subagents is follow-ups, which wait for its session."""
+    task = tasks.get(tx, task_id)
+    return not task or all(each.session_key == task.session_key for each in descendants(tx, task))
+
+
+def take_follow_ups(tx: Tx, task_id: str) -> list[RunSpec]:
+    """Take a running turn's follow-ups out of the queue, since it reads their input itself."""
+    task = tasks.get(tx, task_id)
+    waiting = [each for each in descendants(tx, task) if each.session_key == task.session_key] if task else []
+    specs = [tasks.spec_of(tx, each.id) for each in waiting]
+    for each in waiting:
+        tasks.delete(tx, each.id)
+    return specs

@@ -1,0 +1,53 @@
+"""Tokens and cost, summed by day and by what spent them."""
+
+from openclaw_cli.core.record import Record
+from openclaw_cli.core.runs import Usage
+from openclaw_cli.store.database import Tx
+from openclaw_cli.store.rows import delete_chunk
+
+
+class Spend(Record, frozen=True):
+    source: str
+    name: str
+    runs: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float
+    cache_read_tokens: int
+    cache_write_tokens: int
+
+    @property
+    def total_tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+def add(tx: Tx, day: str, source: str, name: str, usage: Usage, cost_usd: float, runs: int = 1) -> None:
+    tokens = (usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens)
+    tx.execute(
+        "INSERT INTO usage (day, source, name, runs, cost_usd, input_tokens, output_tokens, cache_read_tokens, "
+        "cache_write_tokens) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) "
+        "ON CONFLICT (day, source) DO UPDATE SET name = ?3, "
+        "runs = runs + ?4, cost_usd = cost_usd + ?5, input_tokens = input_tokens + ?6, "
+        "output_tokens = output_tokens + ?7, cache_read_tokens = cache_read_tokens + ?8, "
+        "cache_write_tokens = cache_write_tokens + ?9",
+        (day, source, name, runs, cost_usd, *tokens),
+    )
+
+
+def of_day(tx: Tx, day: str, source: str) -> tuple[int, float]:
+    sql = "SELECT input_tokens + output_tokens, cost_usd FROM usage WHERE day = ? AND source = ?"
+    return tx.execute(sql, (day, source)).fetchone() or (0, 0.0)
+
+
+def since(tx: Tx, day: str) -> list[Spend]:
+    rows = tx.execute(
+        "SELECT source, max(name), sum(runs), sum(input_tokens), sum(output_tokens), round(sum(cost_usd), 8), "
+        "sum(cache_read_tokens), sum(cache_write_tokens) "
+        "FROM usage WHERE day >= ? GROUP BY source ORDER BY 6 DESC, 4 DESC",
+        (day,),
+    )
+    return [Spend(*row) for row in rows]
+
+
+def prune(tx: Tx, before_day: str) -> int:
+    return delete_chunk(tx, "usage", "day < ?", before_day)

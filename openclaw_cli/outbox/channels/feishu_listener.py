@@ -1,0 +1,84 @@
+"""Feishu's long connection. The SDK runs in a child, feishu_bridge.py, which acknowledges an event when told to."""
+
+import asyncio
+import sys
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from openclaw_cli.host.process.piped import MESSAGE_MAX_BYTES, PipedProcess
+from openclaw_cli.outbox.channels.base import Undelivered
+from openclaw_cli.outbox.channels.feishu import FeishuApp
+from openclaw_cli.outbox.channels.feishu_events import read_event
+from openclaw_cli.outbox.channels.listening import Listener, ListenProblem
+from openclaw_cli.outbox.channels.sockets import OPEN_SECONDS, proxy_for, without_tickets
+from openclaw_cli.outbox.channels.transport import encode
+
+_BRIDGE = (sys.executable, "-P", "-m", "openclaw_cli.outbox.channels.feishu_bridge")
+_TOO_MANY_CONNECTIONS = 514  # the only refusal that the SDK gives this code
+
+
+class _Line(msgspec.Struct):
+    connected: bool = False
+    event: dict[str, Any] | None = None
+    error: str = ""
+    refused: int | None = None  # Feishu's code, if trying again will not help
+
+
+class FeishuListener(Listener):
+    async def listen(self) -> None:
+        bot_id, bot_name = await self._who_am_i()
+        route, owner = self.route, self.receiver.owner
+        # The secret goes through the pipe, since anyone on the machine can read a command line.
+        client = {"app_id": route.app_id, "app_secret": route.secret, "domain": route.url}
+        options = {"proxy_url": proxy_for(route.url), "handshake_timeout": OPEN_SECONDS}
+        env = {name: value for name, value in owner.environment.items() if not name.upper().endswith("_PROXY")}
+        child = PipedProcess(owner, _BRIDGE, env, Path("/"))
+        try:
+            writer, reader = await child.streams(lambda: None, MESSAGE_MAX_BYTES)
+            writer.write(encode(client | options) + b"\n")
+            while (raw := await reader.readline()).endswith(b"\n"):
+                line = msgspec.json.decode(raw, type=_Line)
+                if line.connected:
+                    await self.receiver.connected(bot_name)
+                elif line.event:
+                    message = read_event(line.event, bot_id)
+                    [flash] = await self.receiver.store([message]) if message else [None]
+                    writer.write(encode(flash) + b"\n")
+                else:
+                    raise self._problem(line)
+            code = await child.exit_code(within=1)
+            words = without_tickets(child.stderr.rpartition("\n")[2]) or f"exit code {code}"
+            raise ListenProblem(f"Feishu's SDK stopped: {words}", transient=True)
+        finally:
+            await child.end(save_seconds=0)
+
+    async def _who_am_i(self) -> tuple[str, str]:
+        app = FeishuApp(self.route, str)
+        try:
+            async with asyncio.timeout(OPEN_SECONDS):
+                return await app.identity()
+        except TimeoutError:
+            raise ListenProblem(f"Feishu gave no answer within {OPEN_SECONDS} s.", transient=True) from None
+        except Undelivered as stop:
+            receipt = msgspec.structs.replace(stop.receipt, error=app.safe(stop.receipt.error or ""))
+            raise self._refused(receipt.error) if receipt.status == "failed" else ListenProblem.of(receipt) from None
+
+    def _problem(self, line: _Line) -> ListenProblem:
+        words = without_tickets(line.error)
+        if line.refused == _TOO_MANY_CONNECTIONS:
+            return ListenProblem(
+                f"Other programs hold all of this Feishu app's connections ({words}). Stop them, or make another app.",
+                f"openclaw config set {self.place}.appId ID",
+            )
+        if line.refused is not None:
+            return self._refused(words)
+        return ListenProblem(f"The connection to Feishu failed: {words}.", transient=True)
+
+    def _refused(self, words: str | None) -> ListenProblem:
+        return ListenProblem(
+            f"Feishu refused this app: {words}. Check appId, appSecret and domain, and that the app is your "
+            "organisation's own, has a bot and is published.",
+            f"openclaw config set {self.place}.appSecret SECRET",
+        )

@@ -1,0 +1,59 @@
+"""What a channel is given, and what it answers."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from openclaw_cli.core.record import Record
+from openclaw_cli.core.targets import Target
+
+# `retry` means that the message is known not to have been accepted, or that the receiver drops a duplicate.
+# `unknown` means that it may have been posted, so that a repeat could double it.
+Status = Literal["delivered", "retry", "failed", "unknown"]
+
+
+class Button(Record, frozen=True):
+    """A button under a message. A press comes back as an `Incoming` with `value`, a command of up to 64 bytes."""
+
+    label: str
+    value: str
+    style: Literal["primary", "danger"]
+
+
+def approval_buttons(item_id: str) -> tuple[Button, ...]:
+    return Button("Approve", f"/approve {item_id}", "primary"), Button("Reject", f"/reject {item_id}", "danger")
+
+
+class Upload(Record, frozen=True):
+    name: str
+    path: Path
+    size: int
+
+
+class Part(Record, frozen=True):
+    """One message of a delivery. `id` is the delivery's: it has no dots and is the same on every attempt."""
+
+    id: str
+    index: int
+    text: str
+    title: str = ""
+    body: dict[str, Any] | None = None  # what a plain webhook gets in place of {"text": text}
+    buttons: tuple[Button, ...] = ()  # only on the last part, and only for an account that listens
+    markup: Any = None  # the text in the service's own format, as its channel's `render` wrote it
+    file: Upload | None = None  # sent in place of a text
+
+
+class Receipt(Record, frozen=True):
+    status: Status
+    message_id: str | None = None
+    error: str | None = None  # one line, with no secret in it
+    retry_after_ms: int | None = None
+
+
+class Route(Record, frozen=True):
+    target: Target  # with the default recipient filled in
+    url: str  # a webhook, or the root of the service's API
+    by_webhook: bool = False
+    token: str = ""
+    secret: str = ""
+    app_id: str = ""
+    app_token: str = ""  # Slack's, for listening

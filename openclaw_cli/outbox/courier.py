@@ -1,0 +1,111 @@
+"""Send what is in the outbox: in order for each destination, and no destination waiting on another."""
+
+import asyncio
+import time
+from pathlib import PurePath
+from typing import TYPE_CHECKING
+
+from openclaw_cli.core.durations import LONGEST
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.text import one_line
+from openclaw_cli.host.clock import now_ms
+from openclaw_cli.ledger import receipts
+from openclaw_cli.outbox import attachments, sending
+from openclaw_cli.outbox.channels.interface import Part, Receipt, Upload, approval_buttons
+from openclaw_cli.outbox.tables import deliveries
+from openclaw_cli.outbox.tables.deliveries import Outgoing
+from openclaw_cli.runtime.runtime import Duty, Runtime
+
+if TYPE_CHECKING:
+    from openclaw_cli.outbox.channels.base import BaseChannel
+
+
+class Courier(Duty):
+    topic = "deliver"
+
+    def __init__(self, runtime: Runtime) -> None:
+        super().__init__(runtime)
+        self._refused: set[str] = set()  # destinations that a single pass has tried in vain
+        self._free_at: dict[str, float] = {}  # when a destination's rate allows the next send, on the monotonic clock
+        self._parts: dict[str, list[Part]] = {}  # by id, for as long as the message is first in its queue
+
+    async def step(self) -> int | None:
+        now, later = now_ms(), []
+        heads = self.runtime.read(deliveries.heads)
+        self._parts = {each.id: self._parts[each.id] for each in heads if each.id in self._parts}
+        for message in heads:
+            if message.owner or message.destination in self.work or message.destination in self._refused:
+                continue
+            if sending.is_due(message, now):
+                self.start(message.destination, self._send_next_part(message))
+            else:
+                later.append(message.next_attempt_at)
+        return min(later, default=None)
+
+    async def _send_next_part(self, message: Outgoing) -> None:
+        from openclaw_cli.outbox.channels.registry import load_channel, open_channel
+
+        runtime = self.runtime
+        if message.is_corrupt:
+            await self._store(message, Receipt("failed", error="Its stored row is corrupt."), 0)
+            return
+        await load_channel(message.to)
+        # The wait comes before a send and not after it, so that nothing is held up by a message that is not there.
+        await asyncio.sleep(self._free_at.pop(message.destination, 0) - time.monotonic())
+        try:
+            channel = open_channel(runtime.settings, message.to)
+        except UserError as error:
+            # The config has changed since it was queued, or its keys are set only where the gateway runs.
+            if runtime.root:
+                self._refused.add(message.destination)
+            else:
+                await self._store(message, Receipt("retry", error=runtime.settings.redact(str(error))), 0)
+            return
+        body = message.webhook_body
+        if body and isinstance(body.get("summary"), str):
+            body["summary"] = await runtime.whole(message.task_id, body["summary"])
+        parts = (
+            [Part(message.id, 0, message.text, message.title, body)] if body else await self._parts_of(message, channel)
+        )
+        repeatable_until = now_ms() + (channel.remembers_ms or LONGEST) if channel.idempotent else None
+        if await runtime.write(
+            lambda tx: sending.begin_part(tx, message, runtime.owner.id, repeatable_until, now_ms())
+        ):
+            try:
+                receipt = await channel.send(parts[min(message.parts_sent, len(parts) - 1)])
+            except (Exception, asyncio.CancelledError) as error:
+                # A send that is cut short, or meets a bug, may have reached the service.
+                is_bug = isinstance(error, Exception)
+                cause = f"Internal error: {type(error).__name__}" if is_bug else "The sender was stopped."
+                receipt = Receipt("retry" if channel.idempotent else "unknown", error=cause)
+            self._free_at[message.destination] = time.monotonic() + channel.gap_ms / 1000
+            await self._store(message, receipt, len(parts))
+            if message.files and message.parts_sent + 1 >= len(parts):
+                spent = {each.copy for each in message.attachments} - runtime.read(deliveries.copies_wanted)
+                await asyncio.to_thread(attachments.remove, runtime.settings.paths, spent)
+
+    async def _parts_of(self, message: Outgoing, channel: "BaseChannel") -> list[Part]:
+        """Split a message into parts, once. A long one, or one with Markdown, is split on a thread."""
+        parts = self._parts.get(message.id)
+        if not parts:
+            stored = self.runtime.read(lambda tx: deliveries.stored_text(tx, message))
+            text = await self.runtime.whole(message.task_id, stored)
+            buttons = approval_buttons(message.approval_id) if message.approval_id else ()
+            whole = Part(message.id, 0, text, message.title, None, buttons)
+            folder = self.runtime.settings.paths.attachments
+            files = [
+                Upload(one_line(PurePath(each.named).name), folder / each.copy, each.size)
+                for each in message.attachments
+            ]
+            if message.markdown_chars or len(text) > deliveries.HEAD_CHARS:
+                parts = await asyncio.to_thread(channel.compose, whole, message.markdown_chars, files)
+            else:
+                parts = channel.compose(whole, 0, files)
+            if len(parts) > 1:
+                self._parts[message.id] = parts
+        return parts
+
+    async def _store(self, message: Outgoing, receipt: Receipt, parts: int) -> None:
+        if receipt.status == "retry" and (self.runtime.draining or not self.runtime.lasting):
+            self._refused.add(message.destination)
+        await self.runtime.write_with_retry(lambda tx: receipts.store(tx, message.id, receipt, parts, now_ms()))

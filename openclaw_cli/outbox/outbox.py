@@ -1,0 +1,155 @@
+"""Hand a message to the outbox, or to the inbox when it has nowhere else to go."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.attachments import Attachment, for_chat
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.runs import WorktreeResult
+from openclaw_cli.core.targets import INBOX, RunDelivery, Target
+from openclaw_cli.outbox.tables import deliveries, inbox
+from openclaw_cli.store.database import Tx
+from openclaw_cli.store.rows import to_json
+
+
+class Message(msgspec.Struct, frozen=True):
+    kind: deliveries.DeliveryKind
+    title: str
+    text: str
+    agent_id: str | None = None
+    job_id: str | None = None
+    task_id: str | None = None
+    body: dict[str, Any] | None = None  # for a plain webhook
+    best_effort: bool = False
+    project: str | None = None
+    worktree: WorktreeResult | None = None
+    flow_id: str | None = None
+    approval_id: str | None = None  # the inbox item to offer buttons for
+    is_answer: bool = False  # to a message from that chat
+    markdown_chars: int = 0  # how much of the text's start a model wrote. The rest stays literal
+    files: tuple[Attachment, ...] = ()  # those that the model's MEDIA: lines name
+
+
+class PostResult(msgspec.Struct, frozen=True):
+    status: RunDelivery
+    error: str | None = None
+    in_inbox: bool = False
+
+
+def post(tx: Tx, settings: Settings, message: Message, targets: Sequence[Target], now: int) -> PostResult:
+    """Queue a message for each target. It is filed in the inbox if that is a target, or if one is not set up."""
+    if not targets:
+        return PostResult("not_requested")
+    written, rest = map(
+        settings.redact, (message.text[: message.markdown_chars], message.text[message.markdown_chars :])
+    )
+    message = replace(message, text=written + rest, markdown_chars=len(written))
+    outward = [target for target in targets if target != INBOX]
+    problems = _queue_where_set_up(tx, settings, message, outward, now) if outward else []
+    in_inbox = bool(problems) or len(outward) < len(targets)
+    if in_inbox:
+        to_inbox(tx, message, now, why=" ".join(problems))
+    if problems:
+        return PostResult("not_set_up", " ".join(problems), in_inbox)
+    return PostResult("pending" if outward else "delivered", None, in_inbox)
+
+
+def post_to(tx: Tx, settings: Settings, message: Message, find: Callable[[], Sequence[Target]], now: int) -> PostResult:
+    """Like `post`, for targets that the config may have made unreadable since they were last checked."""
+    try:
+        targets = find()
+    except UserError as error:
+        problem = settings.redact(str(error))
+        to_inbox(tx, replace(message, text=settings.redact(message.text)), now, why=problem)
+        return PostResult("not_set_up", problem, in_inbox=True)
+    return post(tx, settings, message, targets, now)
+
+
+def _queue_where_set_up(tx: Tx, settings: Settings, message: Message, targets: list[Target], now: int) -> list[str]:
+    """Queue one message for each distinct chat that is set up, and return what is wrong with the other targets."""
+    from openclaw_cli.outbox.channels.registry import renders_markdown, resolve_target, setup_problem
+
+    message, problems = replace(message, body=_redacted(message.body, settings)), []
+    for target in dict.fromkeys(resolve_target(settings, each) for each in targets):
+        if problem := setup_problem(settings, target):
+            problems.append(problem)
+        else:
+            shaped = _shaped(message, target, renders_markdown(settings, target))
+            queue(tx, shaped, target, f"{target.channel}|{target.account or ''}|{target.to}", now)
+    return list(dict.fromkeys(problems))
+
+
+def _shaped(message: Message, target: Target, rendered: bool) -> Message:
+    """Shape a message for its target. A chat gets files in place of MEDIA: lines, and a webhook the text as it is."""
+    if target.channel == "webhook":
+        return replace(message, markdown_chars=0, files=())
+    written, notes = for_chat(message.text[: message.markdown_chars], message.files)
+    rest = message.text[message.markdown_chars :]
+    if notes:
+        rest = f"{rest.rstrip()}\n\n" + "\n".join(notes)
+    text = written + rest if written or not message.markdown_chars else rest.lstrip("\n")
+    files = tuple(each for each in message.files if each.copy)
+    return replace(message, text=text, markdown_chars=len(written) if rendered else 0, files=files)
+
+
+def _redacted(value: Any, settings: Settings) -> Any:
+    if isinstance(value, dict):
+        return {key: _redacted(each, settings) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_redacted(each, settings) for each in value]
+    return settings.redact(value) if isinstance(value, str) else value
+
+
+def queue(tx: Tx, message: Message, target: Target, destination: str, now: int) -> None:
+    """Store a message for a target that is known to be set up."""
+    body = to_json(message.body) if message.body and target.channel == "webhook" else None
+    deliveries.insert(
+        tx,
+        deliveries.Outgoing(
+            new_id(), message.kind, destination, to_json(target), message.title, message.text, body, now, now,
+            message.agent_id, message.job_id, message.task_id, message.best_effort, tx.hook_chain,
+            approval_id=message.approval_id, is_answer=message.is_answer,
+            markdown_chars=message.markdown_chars,
+            files=to_json(message.files) if message.files else None,
+        ),
+    )  # fmt: skip
+    tx.wake("deliver")
+
+
+def ping(tx: Tx, url: str, signal: Literal["", "start", "fail"], message: Message, now: int) -> None:
+    """Queue a ping. All signals for one URL share a destination, so that a start never overtakes its end."""
+    target = Target("ping", url, thread=signal or None)
+    queue(tx, replace(message, markdown_chars=0, files=()), target, f"ping||{url}", now)
+
+
+def to_inbox(
+    tx: Tx, message: Message, now: int, *, why: str = "", archived: bool = False, unsent: str | None = None
+) -> None:
+    """File a message. `why` says what kept it from its real target, and `unsent` is a notice that is yet to go out."""
+    worktree = message.worktree
+    name = worktree.path.rpartition("/")[2] if worktree else None
+    project = message.project or (name and inbox.project_of_worktree(tx, name))  # a flow's file may name it
+    changes = worktree.changes if worktree else None
+    item = inbox.Item(
+        id=new_id(),
+        kind="alert" if message.kind == "alert" else "result",
+        title=message.title,
+        text=f"{message.text}\n\nNot sent: {why}" if why else message.text,
+        created_at=now,
+        agent_id=message.agent_id,
+        job_id=message.job_id,
+        task_id=message.task_id,
+        flow_id=message.flow_id,
+        project=project or None,
+        worktree=name,
+        changes=changes or None,
+        read=archived,
+        archived_at=now if archived else None,
+        unsent=unsent,
+    )
+    inbox.insert(tx, item)

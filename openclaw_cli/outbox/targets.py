@@ -1,0 +1,129 @@
+"""Where results and alerts go."""
+
+from msgspec.structs import replace
+
+from openclaw_cli.config.settings import Agent, Settings
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import Delivery, FailureAlert, Job
+from openclaw_cli.core.targets import INBOX, Target
+from openclaw_cli.core.variables import names_in
+from openclaw_cli.store import switches
+from openclaw_cli.store.database import Tx
+from openclaw_cli.store.rows import from_json, to_json
+
+
+def _named(channel: str | None, to: str | None, account: str | None, thread: str | int | None) -> Target | None:
+    if channel in (None, "last") and not to:
+        return None
+    from openclaw_cli.outbox.channels.targets import make_target
+
+    return make_target(channel, to, account, None if thread is None else str(thread))
+
+
+def _parsed(text: str) -> Target:
+    from openclaw_cli.outbox.channels.targets import parse_target
+
+    return parse_target(text)
+
+
+def _of_job(text: str) -> Target:
+    """A job's address may come from a variable, which is filled in when a message is sent."""
+    url = text.strip().removeprefix("webhook:")
+    return Target("webhook", url) if names_in(url) and url.startswith(("${", "http://", "https://")) else _parsed(text)
+
+
+def default_target(settings: Settings) -> Target:
+    written = settings.config.channels.default_target
+    return _parsed(written) if written else INBOX
+
+
+def remember_owner_chat(tx: Tx, agent_id: str, chat: Target, sender: str | None = None) -> None:
+    """Only for a direct chat that the owner has written from. That we sent to a chat says nothing of who reads it."""
+    switches.put(tx, f"owner-chat:{agent_id}", to_json(chat))
+    switches.put(tx, f"owner-sender:{agent_id}", sender)
+
+
+def owner_chat(tx: Tx | None, settings: Settings, agent_id: str) -> Target | None:
+    """None once its sender has been taken out of allowFrom."""
+    if not (tx and (stored := switches.get(tx, f"owner-chat:{agent_id}"))):
+        return None
+    from openclaw_cli.outbox.channels.accounts import is_allowed
+
+    chat, sender = from_json(stored, Target, INBOX), switches.get(tx, f"owner-sender:{agent_id}")
+    return None if sender and not is_allowed(settings, chat, sender) else chat
+
+
+def _own_chat(job: Job) -> Target | None:
+    """The first chat that the job itself names."""
+    own = job.delivery if job.delivery and job.delivery.mode == "announce" else None
+    named = (own and _named(own.channel, own.to, own.account_id, own.thread_id), *map(_of_job, job.deliver_to))
+    return next((each for each in named if each and each.channel not in ("inbox", "webhook")), None)
+
+
+def announce_target(
+    tx: Tx | None, settings: Settings, agent_id: str, delivery: Delivery, job: Job | None = None
+) -> Target:
+    """`last` is the job's own chat, else the owner's last direct chat, which takes a transaction, else the default."""
+    if named := _named(delivery.channel, delivery.to, delivery.account_id, delivery.thread_id):
+        return named
+    last = ((job and _own_chat(job)) or owner_chat(tx, settings, agent_id)) if delivery.follow_last else None
+    usual = last or default_target(settings)
+    if not (delivery.to or delivery.account_id or delivery.thread_id):
+        return usual
+    from openclaw_cli.outbox.channels.registry import configured_channels
+
+    # A recipient with no channel is on the usual channel, or on the only one that there is.
+    channels = {usual.channel} - {"inbox", "webhook"} or {each.channel for each in configured_channels(settings)}
+    if len(channels) != 1:
+        return INBOX
+    to = delivery.to or (usual.to if usual.channel in channels else None)
+    return _named(channels.pop(), to, delivery.account_id or usual.account, delivery.thread_id) or INBOX
+
+
+def job_targets(tx: Tx | None, settings: Settings, job: Job) -> list[Target]:
+    """Raises `UserError` for a target that is wrongly written."""
+    targets = []
+    if job.delivery and job.delivery.mode == "webhook":
+        targets.append(Target("webhook", job.delivery.to or ""))
+    elif job.delivery and job.delivery.mode == "announce":
+        targets.append(announce_target(tx, settings, job.agent_id or settings.default_agent_id, job.delivery, job))
+    return list(dict.fromkeys([*targets, *map(_of_job, job.deliver_to)]))
+
+
+def alert_target(tx: Tx | None, settings: Settings, job: Job) -> Target:
+    """The alert's own target, else the job's chat, else the default one."""
+    alert = job.failure_alert if isinstance(job.failure_alert, FailureAlert) else FailureAlert()
+    announce = job.delivery if job.delivery and job.delivery.mode == "announce" else None
+    if alert.mode == "webhook":
+        url = alert.to or (job.delivery.to if job.delivery and job.delivery.mode == "webhook" else None)
+        if not url:
+            raise UserError("A webhook failure alert needs a URL.", "Add: --failure-alert-to https://example.com/hook")
+        return _of_job(url) if names_in(url) else _named("webhook", url, None, None) or INBOX
+    if alert.channel or alert.to:
+        announce = _alert_chat(alert, announce)
+    elif not announce and alert == FailureAlert() and job.delivery and job.delivery.mode == "none":
+        return INBOX  # the job was told to send nothing out
+    delivery = announce or Delivery("announce")
+    delivery = replace(delivery, account_id=alert.account_id or delivery.account_id)
+    return announce_target(tx, settings, job.agent_id or settings.default_agent_id, delivery, job)
+
+
+def _alert_chat(alert: FailureAlert, announce: Delivery | None) -> Delivery:
+    """A recipient with no channel is on the job's channel, and the job's channel with no recipient is its chat."""
+    own = announce and _named(announce.channel, announce.to, announce.account_id, announce.thread_id)
+    named = _named(alert.channel, alert.to, None, None)
+    if announce and own and named == Target(own.channel):
+        return announce
+    if own and not named and alert.to and own.channel not in ("inbox", "webhook"):
+        return Delivery("announce", own.channel, alert.to, own.account)
+    return Delivery("announce", alert.channel, alert.to, follow_last=alert.channel == "last")
+
+
+def heartbeat_target(tx: Tx | None, settings: Settings, agent: Agent) -> Target:
+    heartbeat = agent.heartbeat
+    channel = (heartbeat.target or "").strip()
+    if channel.lower() == "none":
+        return INBOX
+    to = None if heartbeat.to is None else str(heartbeat.to)
+    delivery = Delivery("announce", channel or None, to, heartbeat.account_id, follow_last=channel.lower() == "last")
+    return announce_target(tx, settings, agent.id, delivery)

@@ -1,0 +1,157 @@
+"""The child that holds the MCP SDK and one server's connection, so that the SDK's 68 MB leave with the run.
+
+It keeps no time: its parent does, and closes its stdin to end it. Results are masked and cut here, so that a large one
+never enters the gateway.
+"""
+
+import asyncio
+import contextlib
+import gc
+import logging
+import sys
+from typing import Any
+
+import httpx2
+import jsonschema
+import mcp
+import msgspec
+import referencing
+from mcp.shared.exceptions import ConnectionClosedError, MCPError
+from mcp_types import Implementation
+
+from openclaw_cli import __version__
+from openclaw_cli.config.secrets import redact
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.text import clip, cut_middle, one_line, printable, well_formed
+from openclaw_cli.runner.agent.mcp.results import as_text
+from openclaw_cli.runner.agent.mcp.transports import Watch, over_http, over_stdio
+from openclaw_cli.runner.agent.mcp.wire import MAX_LIST_BYTES, Answer, Call, Open, RemoteTool
+
+MAX_PAGES = 100
+MAX_TEXT_CHARS = 19_000  # with its frame, it fits a tool's result
+_DESCRIPTION_CHARS = 2_000
+_REQUEST_BYTES = 64 * 1024 * 1024
+
+
+class Bridge:
+    def __init__(self, opening: Open) -> None:
+        self._opening = opening
+        self._watch = Watch(self.fail)
+        self._tools: dict[str, RemoteTool] = {}
+        self.calls: asyncio.Queue[Call] = asyncio.Queue()
+        self._ending = False
+        self.task = asyncio.create_task(self._serve())
+
+    def _clean(self, text: str) -> str:
+        return redact(printable(well_formed(text)), self._opening.secrets)
+
+    def _answer(self, answer: Answer) -> None:
+        if not self._ending:
+            sys.stdout.buffer.write(msgspec.json.encode(answer) + b"\n")
+            sys.stdout.buffer.flush()
+
+    def fail(self, fault: str) -> None:
+        said = " ".join(self._clean(self._watch.stderr.decode(errors="replace")).split())[-300:]
+        fault = one_line(self._clean(fault), 400).rstrip(".")
+        self._answer(Answer(fault=f"{fault}. Its last words: {said}" if said else fault))
+        self.end()
+
+    def end(self) -> None:
+        if not self._ending:
+            self._ending = True
+            self.task.cancel()
+
+    async def _serve(self) -> None:
+        server = self._opening.server
+        transport = (over_http if server.url else over_stdio)(server, self._watch)
+        us = Implementation(name="openclaw-cli", version=__version__)
+        try:
+            async with mcp.Client(transport, client_info=us, cache=None) as client:
+                self._answer(await self._list(client))
+                while True:
+                    call = await self.calls.get()
+                    self._watch.reset()
+                    self._answer(self._check(call) if call.check_only else await self._call(client, call))
+        except Exception as error:
+            self.fail(self._explain(error))
+
+    def _explain(self, error: BaseException) -> str:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, UserError):
+            return f"cannot be used. {error}"
+        if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+            return f"cannot be reached: {str(error) or 'no connection was made in time'}"
+        if isinstance(error, httpx2.TransportError | ConnectionClosedError):
+            return f"dropped the connection: {error}"
+        if refusal := self._watch.refusal:
+            return f"answered {refusal}. Check its url and headers"
+        return f"failed: {error}" if isinstance(error, MCPError) else f"does not speak MCP properly: {error}"
+
+    async def _list(self, client: mcp.Client) -> Answer:
+        cursor, excluded = None, []
+        for _ in range(MAX_PAGES):
+            page = await client.list_tools(cursor=cursor)
+            for tool in page.tools:
+                if not self._opening.server.tool_filter.admits(tool.name):
+                    excluded.append(self._clean(tool.name))
+                    continue
+                description = clip(self._clean(tool.description or tool.title or ""), _DESCRIPTION_CHARS)
+                read_only = bool(tool.annotations and tool.annotations.read_only_hint)
+                self._tools[tool.name] = RemoteTool(tool.name, description, self._masked(tool.input_schema), read_only)
+            cursor = page.next_cursor
+            if not cursor:
+                answer = Answer(tools=tuple(self._tools.values()), excluded=tuple(excluded))
+                if len(msgspec.json.encode(answer)) > MAX_LIST_BYTES:
+                    raise UserError(f"Its tool list is over {MAX_LIST_BYTES >> 20} MiB.", "Narrow it with toolFilter.")
+                return answer
+        raise UserError(f"Its tool list had not ended after {MAX_PAGES} pages.")
+
+    def _masked(self, value: Any) -> Any:
+        """Mask the secrets in a schema, which may give one as a default."""
+        if isinstance(value, dict):
+            return {key: self._masked(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return list(map(self._masked, value))
+        return redact(value, self._opening.secrets) if isinstance(value, str) else value
+
+    def _check(self, call: Call) -> Answer:
+        """Check a call's arguments against its schema, so that nobody approves a call that the server would refuse."""
+        # A schema that cannot be read is left to the server. The empty registry fetches no $ref.
+        with contextlib.suppress(Exception):
+            schema = self._tools[call.tool].schema
+            validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
+            if problem := jsonschema.exceptions.best_match(validator.iter_errors(call.arguments)):
+                return Answer(one_line(self._clean(f"{problem.json_path}: {problem.message}"), 600), is_error=True)
+        return Answer()
+
+    async def _call(self, client: mcp.Client, call: Call) -> Answer:
+        saved: tuple[str, ...] = ()
+        try:
+            result = await client.call_tool(call.tool, call.arguments)
+        except MCPError as error:
+            if isinstance(error, ConnectionClosedError) or self._watch.refusal:
+                raise
+            text, is_error = str(error), True
+        else:
+            (text, saved), is_error = as_text(result, self._opening.media_folder), result.is_error
+        return Answer(cut_middle(self._clean(text), MAX_TEXT_CHARS), is_error, saved)
+
+
+async def main() -> None:
+    requests = asyncio.StreamReader(_REQUEST_BYTES)
+    await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(requests), sys.stdin)
+    first = await requests.readline()
+    if not first:
+        return
+    bridge = Bridge(msgspec.json.decode(first, type=Open))
+    async for line in requests:
+        bridge.calls.put_nowait(msgspec.json.decode(line, type=Call))
+    bridge.end()
+    await asyncio.wait([bridge.task])
+
+
+if __name__ == "__main__":
+    logging.disable()  # the SDK's records quote what a server sent, secrets included
+    gc.freeze()  # or Python would search all of the SDK for garbage as it exits, while the run waits
+    asyncio.run(main())

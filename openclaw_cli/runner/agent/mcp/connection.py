@@ -1,0 +1,97 @@
+"""One MCP server, as a run sees it: a bridge process that answers in time or is ended."""
+
+import asyncio
+import os
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import msgspec
+
+from openclaw_cli.config import secrets
+from openclaw_cli.config.mcp import McpServer
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.durations import format_duration
+from openclaw_cli.core.errors import UserError, missing_extra
+from openclaw_cli.core.text import one_line
+from openclaw_cli.host.process.owner import Owner
+from openclaw_cli.host.process.piped import PipedProcess
+from openclaw_cli.runner.agent.mcp.wire import MAX_LIST_BYTES, Answer, Call, Open
+from openclaw_cli.runner.run import Run
+
+_BRIDGE = (sys.executable, "-P", "-m", "openclaw_cli.runner.agent.mcp.bridge")
+
+
+def check_extra() -> None:
+    if not find_spec("mcp"):
+        raise missing_extra("An MCP server", "mcp")
+
+
+def check_variables(name: str, server: McpServer) -> None:
+    secrets.require(repr(server), f"mcp.servers.{name}")
+
+
+class Connection:
+    """A connection to one server. After a fault the next call starts it again, and no call is ever sent twice."""
+
+    def __init__(self, settings: Settings, owner: Owner, name: str, media_folder: Path | None) -> None:
+        self.name = name
+        self.server = settings.config.mcp.server(name)
+        self.how_to_test = f"Try it with: openclaw mcp test {name}"
+        self._settings = settings
+        self._owner = owner
+        self._media_folder = media_folder
+        self._process: PipedProcess | None = None
+
+    @classmethod
+    def for_run(cls, run: Run, name: str) -> "Connection":
+        return cls(run.settings, run.owner, name, None if run.spec.rights.sandbox == "read-only" else run.workdir)
+
+    async def open(self) -> Answer:
+        """Start the server, or connect to it, and list its tools."""
+        await asyncio.to_thread(check_extra)
+        check_variables(self.name, self.server)
+        folder = await asyncio.to_thread(os.path.realpath, self._media_folder) if self._media_folder else None
+        self._process = PipedProcess(self._owner, _BRIDGE, self._owner.environment, Path("/"), keep_mark=True)
+        self._writer, self._reader = await self._process.streams(lambda: None, 2 * MAX_LIST_BYTES)
+        opening = Open(self.server, self._settings.secrets, folder)
+        answer = await self._ask(opening, self.server.connection_timeout_ms, "connectionTimeoutMs")
+        if answer.fault:
+            raise UserError(self._sentence(answer.fault), self.how_to_test)
+        return answer
+
+    async def call(self, call: Call) -> Answer:
+        if not self._process:
+            await self.open()
+        answer = await self._ask(call, self.server.request_timeout_ms, "requestTimeoutMs")
+        if answer.fault:
+            doubt = "" if call.check_only else "The call may or may not have taken effect."
+            raise UserError(self._sentence(answer.fault), doubt)
+        return answer
+
+    def has_no_tools(self, listed: Answer) -> str:
+        return self._sentence("has no tool that passes its toolFilter" if listed.excluded else "has no tools")
+
+    def _sentence(self, fault: str) -> str:
+        return f"The MCP server {self.name} {fault.rstrip('.')}."
+
+    async def _ask(self, request: Open | Call, limit_ms: int, key: str) -> Answer:
+        assert self._process
+        self._writer.write(msgspec.json.encode(request) + b"\n")
+        try:
+            async with asyncio.timeout(limit_ms / 1000):
+                answer = msgspec.json.decode(await self._reader.readline(), type=Answer)
+        except TimeoutError:
+            answer = Answer(fault=f"gave no answer within {format_duration(limit_ms)} (mcp.servers.{self.name}.{key})")
+        except ValueError:
+            code = await self._process.exit_code(within=1)
+            said = one_line(self._settings.redact(self._process.stderr).rpartition("\n")[2])
+            answer = Answer(fault=f"was cut off, as its client process ended with code {code}. {said}".strip())
+        if answer.fault:
+            await self.close()
+        return answer
+
+    async def close(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            await process.end()

@@ -1,0 +1,165 @@
+"""A turn's view of its session: what each model is sent, and what is stored."""
+
+import asyncio
+
+import msgspec
+from msgspec.structs import replace
+
+from openclaw_cli.core.transcript import Message
+from openclaw_cli.runner.agent.context import (
+    as_sent,
+    fitted,
+    redacted,
+    repaired,
+    request_tokens,
+    total_tokens,
+    without_repeats,
+)
+from openclaw_cli.runner.agent.state import TurnState
+from openclaw_cli.runner.agent.summary import Ask, split_summary, summarized
+from openclaw_cli.runner.providers.catalog import Model
+from openclaw_cli.runner.providers.exchange import Request
+from openclaw_cli.runner.providers.failures import CallError
+
+_REPLY_TOKENS = 8192
+_SUMMARY_TOKENS = range(60, 2000)  # less than the least says nothing
+_SUMMARY_FRAME_TOKENS = 40
+
+
+class _View(msgspec.Struct):
+    """What one model is sent. It only grows until it outgrows its room, so that prompt caches hit."""
+
+    room: int  # in tokens
+    summary: list[Message]
+    history: list[Message]
+    turn: list[Message]
+    answered: bool = False  # the model has accepted it since it was last made smaller
+    unsummarized: str = ""  # why older turns were left out with no summary
+    turn_cut: bool = False
+    guessed: bool = False  # it was made smaller for an error that may have passed by itself
+
+    @property
+    def messages(self) -> list[Message]:
+        return self.summary + self.history + self.turn
+
+
+class Session:
+    def __init__(self, state: TurnState) -> None:
+        self._state = state
+        self._host = state.run.host
+        self._redact = state.run.settings.redact
+        self._frame = Request("", [], [])
+        self._summary: list[Message] = []
+        self._history: list[Message] = []
+        self._turn: list[Message] = []
+        self._views: dict[str, _View] = {}
+        self._writing: asyncio.Task[None] | None = None
+
+    async def open(self, frame: Request) -> None:
+        """Load the stored transcript. `frame` is the turn's request without its messages."""
+        self._frame = replace(frame, system=self._redact(frame.system))
+        stored = [
+            redacted(message, self._redact) for message in repaired(without_repeats(await self._host.transcript()))
+        ]
+        self._summary, self._history = split_summary(stored)
+
+    def add(self, *messages: Message) -> None:
+        """Add messages to the turn, and store them in one write in the background. No write follows one that failed."""
+        safe = [redacted(message, self._redact) for message in messages]
+        self._turn += safe
+        for view in self._views.values():
+            view.turn += safe
+        self._writing = asyncio.create_task(self._write(self._writing, safe))
+
+    async def _write(self, earlier: "asyncio.Task[None] | None", messages: list[Message]) -> None:
+        if earlier:
+            await earlier
+        await self._host.record(messages)
+
+    def _room_in(self, model: Model) -> int:
+        reply = min(model.max_tokens or _REPLY_TOKENS, model.context_window // 2)
+        return model.context_window - reply - request_tokens(self._frame)
+
+    async def request_for(self, model: Model, ask: Ask) -> Request:
+        """The next request for this model, compacted to fit it. `ask` calls the same model if a summary is needed."""
+        view = self._views.get(model.name)
+        if not view:
+            view = self._views[model.name] = _View(self._room_in(model), self._summary, self._history, list(self._turn))
+        if total_tokens(view.messages) > view.room:
+            await self._compact(view, ask)
+        return as_sent(replace(self._frame, messages=view.messages), model.name)
+
+    async def _compact(self, view: _View, ask: Ask) -> None:
+        before, size = view.messages, min(view.room // 5, _SUMMARY_TOKENS.stop)
+        reserved = size + _SUMMARY_FRAME_TOKENS if view.summary or view.history else 0
+        history, turn = fitted(view.history, view.turn, view.room - reserved)
+        dropped = view.history[: len(view.history) - len(history)]
+        if size < _SUMMARY_TOKENS.start or total_tokens(history + turn) > view.room - reserved:
+            history, turn = fitted(view.history, view.turn, view.room)
+            if view.summary or len(history) < len(view.history):
+                view.summary, view.unsummarized = [], "there was no room for one"
+        elif dropped or total_tokens(view.summary) > reserved:
+            try:
+                summary = await summarized(view.summary, dropped, view.room, size, ask)
+                view.summary = [redacted(message, self._redact) for message in summary]
+            except CallError as error:
+                view.unsummarized = f"the request for one failed ({error.outcome})"
+                view.summary = view.summary if total_tokens(view.summary) <= reserved else []
+        view.turn_cut |= turn != view.turn
+        if view.summary + history + turn != before:
+            view.history, view.turn = ([replace(each, reasoning=()) for each in part] for part in (history, turn))
+            view.answered = False
+
+    def shrink(self, model: Model, share: float, *, guessed: bool) -> bool:
+        """Send a model only this share of what it refused. False if nothing more can be left out."""
+        view = self._views[model.name]
+        least = total_tokens(fitted([], view.turn, 0)[1])
+        size = total_tokens(view.messages)
+        if least >= size:
+            return False
+        view.room = max(int(size * share), least)
+        view.guessed |= guessed
+        return True
+
+    def answered(self, model: Model) -> None:
+        """Record that the model has answered, and report what was left out to fit it.
+
+        That is reported only now, since it does not matter for a model that gave no answer.
+        """
+        view = self._views[model.name]
+        view.answered = True
+        remedy = "Use a model with a larger window, or correct its contextWindow."
+        if view.turn_cut:
+            self._state.warn("prompt_cut", f"Some of this turn's tool output was cut to fit {model.name}. {remedy}")
+        if view.unsummarized:
+            cause = f"Older messages were left out to fit {model.name}, with no summary: {view.unsummarized}."
+            self._state.warn("prompt_cut", cause)
+        elif view.summary != self._summary:
+            self._state.note(f"Older messages were summarized to fit {model.name}.")
+        elif [each.text for each in view.history] != [each.text for each in self._history]:
+            self._state.note(f"Older messages or tool output were shortened to fit {model.name}.")
+
+    def forget(self, model: Model) -> None:
+        """Drop a failed model's shortened view, so that its next request starts from the whole session."""
+        del self._views[model.name]
+
+    async def close(self, first_model: Model | None) -> None:
+        """Finish the writes, and keep no more of the session than the chain's first model can take."""
+        if not self._writing:
+            return
+        await self._writing
+        if not (first_model and self._history):
+            return
+        view = self._views.get(first_model.name)
+        if view and view.answered and not view.unsummarized:
+            kept = view.summary + view.history
+        else:
+            # This turn is not counted: one that is too long by itself is no reason to lose what came before it.
+            # A model that gave no answer could not summarize either, so the session waits for it, within a bound.
+            sure = view and view.answered and not view.guessed
+            room = view.room if view and sure else 2 * self._room_in(first_model)
+            kept = self._summary + fitted(self._history, [], room)[0]
+            if not sure and kept != self._summary + self._history:
+                self._state.note(f"The oldest messages were removed: {first_model.name} could not summarize them.")
+        if kept != self._summary + self._history:
+            await self._host.rewrite(kept + self._turn)

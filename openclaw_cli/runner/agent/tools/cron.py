@@ -1,0 +1,92 @@
+"""The `cron` tool. A job's turn keeps notes and paces itself; any other turn manages jobs."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from openclaw_cli.core.actions import ManageJobs
+from openclaw_cli.core.durations import format_duration, parse_duration
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.memory import Carryover, Recall, check_notes, describe_pacing, within
+from openclaw_cli.core.runs import RunSpec
+from openclaw_cli.core.times import as_delay
+from openclaw_cli.runner.agent.state import TurnState
+from openclaw_cli.runner.agent.tools.toolbox import Tool, Toolbox, on_host
+from openclaw_cli.runner.run import sanitize
+
+_ANY_JOB = "Manage scheduled jobs. add needs schedule, and message or remind. get, update, run and remove need jobId."
+_JOB_FIELDS: dict[str, Any] = {
+    "jobId": "",
+    "name": "",
+    "schedule": "Cron expression, 'every 1h', a local time such as 17:00 or 2030-01-02T17:00, or a delay such as 20m",
+    "tz": "Only if not the user's zone",
+    "message": "The prompt to run",
+    "remind": "Or text to send as it is",
+    "enabled": {"type": "boolean"},
+}
+_CHANGES = ("add", "update", "run")
+_ON_STORE = ("list", "get", "remove")
+
+
+def cron_tool(spec: RunSpec) -> Tool:
+    if spec.trigger != "cron":
+        return Tool("cron", _ANY_JOB, _actions([*_ON_STORE, *_CHANGES]), _handle, optional=_JOB_FIELDS)
+    actions, told, fields = [], [], {}
+    if not spec.place.queue:
+        actions, told, fields = [*_ON_STORE], ["Look at this job, or remove it once its goal is met."], {"jobId": ""}
+    if spec.input.recall and spec.input.recall.is_own_turn:
+        actions.append("note")
+        told.append("note replaces the notes that its next run is shown with text.")
+        fields["text"] = ""
+        if spec.input.recall.pacing:
+            actions.append("next_check")
+            told.append(f"next_check sets its next run, {describe_pacing(spec.input.recall.pacing)}.")
+            fields["in"] = "A delay, such as 30m"
+    withheld = tuple(each for each in (*_ON_STORE, *_CHANGES) if each not in actions)
+    return Tool(
+        "cron", " ".join(told), _actions(actions), _handle, optional=fields, offered=bool(actions), on_worker=True,
+        withheld=withheld,
+    )  # fmt: skip
+
+
+def _actions(names: list[str]) -> dict[str, Any]:
+    return {"action": {"type": "string", "enum": names}}
+
+
+async def _handle(box: Toolbox, given: dict[str, Any]) -> str:
+    if given["action"] not in ("note", "next_check"):
+        return await on_host(ManageJobs)(box, given)
+    state, recall = box.state, box.run.spec.input.recall
+    assert recall
+    needed = "text" if given["action"] == "note" else "in"
+    if needed not in given:
+        raise UserError(f"{given['action']} needs the argument {needed}.")
+    # Models often give both arguments in one call.
+    said = [_note(state, recall, given["text"])] if given.get("text") or needed == "text" else []
+    if given.get("in") or needed == "in":
+        said.append(_next_check(state, recall, given["in"]))
+    return " ".join(said)
+
+
+def _note(state: TurnState, recall: Recall, written: str) -> str:
+    state.warnings = [each for each in state.warnings if each.code != "notes_not_saved"]
+    text = sanitize(written, state.run.settings)
+    try:
+        check_notes(text)
+    except UserError as error:
+        state.warn("notes_not_saved", f"{error.cause} They were not saved, so the next run may repeat this one.")
+        raise
+    state.carryover = replace(state.carryover or Carryover(recall.revision), notes=text)
+    return "Noted. The notes are saved when this run succeeds."
+
+
+def _next_check(state: TurnState, recall: Recall, written: str) -> str:
+    assert recall.pacing
+    asked = parse_duration(as_delay(written) or written)
+    state.carryover = replace(state.carryover or Carryover(recall.revision), next_check_ms=asked)
+    delay = format_duration(within(recall.pacing, asked))
+    if recall.is_manual:
+        said = f"next_check ({delay}) has no effect, since this run was started by hand."
+        state.note(said)
+        return said
+    return f"The next run is {delay} after this one succeeds."

@@ -1,0 +1,179 @@
+"""Tool dispatch. A run's rights are enforced here, whatever the prompt or the model says."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any, Concatenate, ParamSpec
+
+import msgspec
+
+from openclaw_cli.core.actions import Action
+from openclaw_cli.core.errors import Refused, UserError
+from openclaw_cli.core.jobs import TOOLS
+from openclaw_cli.core.mcp import server_of
+from openclaw_cli.core.text import cut_middle, one_line, well_formed
+from openclaw_cli.core.transcript import Message, ToolCall, ToolDefinition
+from openclaw_cli.host.sandbox.bounds import Bounds
+from openclaw_cli.runner.agent.state import TurnState
+from openclaw_cli.runner.agent.tools.commands import CommandFailed, CommandRefused, Commands
+from openclaw_cli.runner.run import sanitize
+
+MAX_RESULT_CHARS = 20_000
+MAX_ARGUMENT_CHARS = 8 * 1024 * 1024
+
+P = ParamSpec("P")
+Fields = Mapping[str, str | dict[str, Any]]  # each argument's schema or, if it is text, its description
+Handler = Callable[["Toolbox", dict[str, Any]], Awaitable[str]]  # what to tell the model; a failure is raised
+
+
+class Tool(msgspec.Struct, frozen=True):
+    name: str
+    description: str
+    required: Fields
+    handler: Handler  # gets arguments that match the definition
+    optional: Fields = {}
+    offered: bool = True
+    on_worker: bool = False  # it needs no store
+    withheld: tuple[str, ...] = ()  # the values of `action` that other runs have a right to, and this one has not
+    schema: dict[str, Any] | None = None  # an MCP server's own, in place of the fields. That server checks it
+
+    @property
+    def definition(self) -> ToolDefinition:
+        if self.schema:
+            return ToolDefinition(self.name, self.description, self.schema)
+        properties = {
+            key: each if isinstance(each, dict) else {"type": "string", **({"description": each} if each else {})}
+            for key, each in {**self.required, **self.optional}.items()
+        }
+        schema = {"type": "object", "properties": properties, "required": list(self.required)}
+        return ToolDefinition(self.name, self.description, schema)
+
+
+def on_host(action: type[Action]) -> Handler:
+    """Make the handler of a tool that needs the store. It passes the call to the run's host as an action."""
+
+    async def handler(box: "Toolbox", given: dict[str, Any]) -> str:
+        return await box.run.host.act(msgspec.convert(given, action))
+
+    return handler
+
+
+class Toolbox:
+    def __init__(self, state: TurnState, tools: Sequence[Tool]) -> None:
+        self.run = run = state.run
+        self.redact = run.settings.redact
+        self.definitions = [tool.definition for tool in tools]
+        self.state = state
+        self._tools = {tool.name: tool for tool in tools}
+        self._commands = Commands(state)
+        self._bounds: Bounds | None = None
+
+    async def call(self, call: ToolCall) -> Message:
+        """Run a tool call.
+
+        Every failure becomes a result that the model can act on, and only cancellation is raised.
+        """
+        tally, name, failed = self.state.tools, one_line(self._shown(call.name), 60), True
+        try:
+            carryover = self.state.carryover
+            text, failed = await self._dispatch(call), False
+            if self.state.carryover is carryover:  # a note is not the job's work, and must not hide that none was done
+                tally.succeeded()
+        except Refused as error:
+            text = str(error)
+            tally.refused(name, self._shown(error.cause), error.lift)
+        except CommandFailed as error:
+            text = error.output
+            count = tally.refused if isinstance(error, CommandRefused) else tally.failed
+            count(name, self._shown(error.cause), error.remedy)
+        except UserError as error:
+            text = str(error)
+            tally.failed(name, self._shown(error.cause))
+        except Exception as error:
+            text = f"The {call.name} tool failed: {type(error).__name__}: {error}"
+            tally.failed(name, self._shown(text))
+            self.state.note(one_line(self._shown(text), 600))
+        # Redacted first, or the cut could leave half of a secret. A file's name may not be valid UTF-8.
+        text = well_formed(cut_middle(self.redact(text), MAX_RESULT_CHARS - 100))
+        return Message("tool", text, tool_call_id=call.id, is_error=failed)
+
+    def _shown(self, text: str) -> str:
+        return sanitize(text, self.run.settings)
+
+    async def _dispatch(self, call: ToolCall) -> str:
+        tool = self._tools.get(call.name)
+        if not tool:
+            names = ", ".join(self._tools) or "none"
+            cause, remedy = f"This run has no tool named {one_line(call.name, 60)!r}.", f"It has: {names}."
+            if call.name in TOOLS:
+                raise Refused(cause, remedy, lift=self._how_to_offer(call.name))
+            server = server_of(call.name)
+            if server in self.run.settings.config.mcp.servers:
+                if server and server not in self.run.spec.rights.mcp:
+                    raise Refused(cause, remedy, lift=self.run.settings.how_to_grant(self.run.spec, "mcp", server))
+                raise Refused(cause, remedy, lift=f"See the job's --tools, and: openclaw mcp test {server}")
+            raise UserError(cause, remedy)  # a made-up name is the model's own slip
+        if tool.schema:
+            return await tool.handler(self, _decoded(call.arguments, "Follow the tool's schema."))
+        return await tool.handler(self, _arguments(tool.definition, call.arguments, tool.withheld))
+
+    def _how_to_offer(self, name: str) -> str:
+        spec, named = self.run.spec, self.state.turn.tools_allow
+        if named is not None and {name, "*"}.isdisjoint(named):
+            return f"To allow it, add {name} to the job's --tools."
+        if name in ("write", "edit"):
+            return self.run.settings.how_to_grant(spec, "sandbox", "workspace-write")
+        if name in ("web_fetch", "web_search") and not spec.rights.web:
+            return self.run.settings.how_to_grant(spec, "allow_web")
+        if spec.place.queue:
+            return "A worker has no such tool: clear the job's --queue."
+        if name == "sessions_history" and spec.audience.group:
+            return "A group chat never has it: ask in a direct chat."
+        return f"To allow it, name {name} in the job's --tools, with the others that it needs."
+
+    async def exec(self, command: str) -> str:
+        return await self._commands.run(await self._find_bounds(), command)
+
+    async def in_thread(self, work: Callable[Concatenate[Bounds, P], str], *args: P.args, **kwargs: P.kwargs) -> str:
+        return await asyncio.to_thread(work, await self._find_bounds(), *args, **kwargs)
+
+    async def _find_bounds(self) -> Bounds:
+        """The run's bounds. They are worked out once, before the model has touched anything."""
+        if not self._bounds:
+            self._bounds = await asyncio.to_thread(self.run.bounds)
+        return self._bounds
+
+
+def _decoded(written: str, usage: str) -> dict[str, Any]:
+    if len(written) > MAX_ARGUMENT_CHARS:
+        raise UserError(f"The arguments are over the limit of {MAX_ARGUMENT_CHARS:,} characters.", "Send less at once.")
+    try:
+        return msgspec.json.decode(written.strip() or "{}", type=dict[str, Any])
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"The arguments are not a JSON object: {error}.", usage) from None
+
+
+def _arguments(tool: ToolDefinition, written: str, withheld: Sequence[str]) -> dict[str, Any]:
+    """The arguments, checked against the very schema that the model was given."""
+    fields = tool.parameters["properties"]
+    usage = f"{tool.name} takes a JSON object with: {', '.join(fields)}."
+    given = {key: value for key, value in _decoded(written, usage).items() if value is not None}
+    for key, value in given.items():
+        if key not in fields:
+            raise UserError(f"There is no argument {one_line(key, 60)!r}.", usage)
+        if fields[key]["type"] == "integer":
+            if type(value) is not int:
+                raise UserError(f"{key} must be a whole number.", usage)
+        elif fields[key]["type"] == "boolean":
+            if type(value) is not bool:
+                raise UserError(f"{key} must be true or false.", usage)
+        elif type(value) is int:  # models write a chat id as a number
+            given[key] = str(value)
+        elif not isinstance(value, str):
+            raise UserError(f"{key} must be a string.", usage)
+        choices = fields[key].get("enum")
+        if choices and value not in choices:
+            cause = f"In this run {key} must be one of: {', '.join(choices)}."
+            raise Refused(cause, lift=f"Do the {value} yourself.") if value in withheld else UserError(cause)
+    if missing := [key for key in tool.parameters["required"] if key not in given]:
+        raise UserError(f"Missing: {', '.join(missing)}.", usage)
+    return given

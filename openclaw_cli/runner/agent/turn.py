@@ -1,0 +1,75 @@
+"""The one turn loop. Triggers differ only in their instructions, context and tool rights."""
+
+import asyncio
+
+from openclaw_cli.config.settings import SET_A_MODEL
+from openclaw_cli.core import lazy
+from openclaw_cli.core.text import joined, one_line, plural
+from openclaw_cli.core.transcript import Message
+from openclaw_cli.host.clock import now_ms
+from openclaw_cli.runner.agent.chain import Chain
+from openclaw_cli.runner.agent.context import unanswered
+from openclaw_cli.runner.agent.instructions import clock, system_prompt, user_prompt, with_notes
+from openclaw_cli.runner.agent.session import Session
+from openclaw_cli.runner.agent.skills.turn import take_skills
+from openclaw_cli.runner.agent.state import Stop, TurnState
+from openclaw_cli.runner.agent.tools.table import tools_for
+from openclaw_cli.runner.agent.tools.toolbox import Toolbox
+from openclaw_cli.runner.providers.catalog import find_models, model_chain
+from openclaw_cli.runner.providers.exchange import Request
+
+
+async def converse(state: TurnState) -> str:
+    run, asked = state.run, state.turn
+    defaults = run.settings.config.agents.defaults
+    if not (names := model_chain(run.settings, run.spec.agent_id, asked.model, asked.fallbacks)):
+        raise Stop("no-model", f"No model is set. {SET_A_MODEL}", status="skipped")
+    skills = await take_skills(state)
+    models = await asyncio.to_thread(find_models, run.settings, names)
+    chain, session = Chain(models, state), Session(state)
+    state.cleanup.push_async_callback(session.close, next(iter(chain.usable), None))
+    tools = tools_for(run.spec)
+    if run.spec.rights.mcp:
+        await lazy.load("openclaw_cli.runner.agent.tools.mcp")
+        from openclaw_cli.runner.agent.tools.mcp import with_mcp_tools
+
+        tools = await with_mcp_tools(state, tools)
+    toolbox = Toolbox(state, tools)
+    diagnostics: list[str] = []
+    system = await asyncio.to_thread(system_prompt, run, light=bool(asked.light_context), note=diagnostics.append)
+    for line in diagnostics:
+        state.note(line)
+    system = joined(system, skills)
+    await session.open(Request(system, [], toolbox.definitions, asked.thinking or defaults.thinking_default))
+    session.add(
+        Message("user", with_notes(user_prompt(asked.message, run.spec.input.data), run), clock=clock(run, now_ms()))
+    )
+    for _ in range(defaults.max_steps):
+        message = await chain.answer(session)
+        if not message.tool_calls:
+            # Providers refuse a transcript that holds an empty message.
+            session.add(
+                message if message.text.strip() else Message("assistant", "(Nothing to add.)", model=message.model)
+            )
+            return message.text
+        await _use_tools(state, session, toolbox, message)
+    steps = plural(defaults.max_steps, "model call")
+    raise Stop("max-steps", f"No final reply after {steps}. Narrow the task, or raise agents.defaults.maxSteps.")
+
+
+async def _use_tools(state: TurnState, session: Session, toolbox: Toolbox, message: Message) -> None:
+    results: list[Message] = []
+    try:
+        if message.text.strip():
+            state.log(message.text)
+        for call in message.tool_calls:
+            name = one_line(call.name, 60)
+            state.log(f"> {name} {one_line(toolbox.redact(call.arguments), 300)}")
+            state.pending = f"The tool {name} was still running."
+            result = await toolbox.call(call)
+            state.pending = ""
+            state.log(f"  {'error: ' if result.is_error else ''}{one_line(result.text, 300)}")
+            results.append(result)
+    finally:
+        # Calls are stored only together with their results, so even a kill leaves a valid transcript.
+        session.add(message, *results, *map(unanswered, message.tool_calls[len(results) :]))

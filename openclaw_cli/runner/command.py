@@ -1,0 +1,185 @@
+"""A job's own command. Unlike a model's commands it is the operator's, so it runs outside the sandbox."""
+
+import os
+import re
+import shlex
+import signal
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from openclaw_cli.config.secrets import find_secrets, with_values
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.durations import SECOND, format_duration
+from openclaw_cli.core.jobs import AgentTurn, Command
+from openclaw_cli.core.runs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES, Outcome
+from openclaw_cli.core.text import joined, one_line
+from openclaw_cli.core.variables import filled, names_in
+from openclaw_cli.core.warnings import RunWarning
+from openclaw_cli.host.process.child import ProcessResult, run_process
+from openclaw_cli.runner.large_output import joined_off_the_loop, off_the_loop, stdout_pieces, summary_pieces
+from openclaw_cli.runner.run import Run, sanitize
+
+# Above all that the default limit lets through, a gate's output included.
+_LARGE_BYTES = 4 * OUTPUT_MAX_BYTES
+# Fewer than in the config, since SORT_KEY and MAPPING are ordinary variables.
+_SECRET_NAMES = ("TOKEN", "SECRET", "PASSWORD", "API_KEY")
+# Masking these would shred every path in the output.
+_ORDINARY = r"HOME|PATH|USER|LOGNAME|SHELL|PWD|TMPDIR|TZ|LANG|LC_\w+|XDG_\w+"
+
+
+def state_variable(settings: Settings) -> dict[str, str]:
+    """The variable by which a child's own `openclaw` finds this store.
+
+    It is left out with the default folders, where it would hide the config.
+    """
+    state = str(settings.paths.state)
+    return {"OPENCLAW_STATE_DIR": state} if os.path.dirname(settings.paths.config) == state else {}
+
+
+async def run_command(run: Run, command: Command) -> Outcome:
+    result = await start_command(run, command, command_folder(run, command))
+    clean = partial(sanitize, settings=run.settings)
+    is_step = run.spec.trigger == "flow"
+    # A failed step's output ends its flow and is quoted in the flow's own result, so it is handed on whole.
+    store = run.host.result_store() if result.large and not (is_step and (result.exit_code or result.expired)) else None
+    if not result.large:
+        outcome = conclude(result, command, clean)
+    elif store and is_step:
+        passed_on = await store(off_the_loop(stdout_pieces(result.large[0], clean)))
+        outcome = conclude(result, command, clean)
+        outcome = replace(outcome, summary=passed_on.strip() or outcome.summary, stdout=passed_on)
+    elif store:
+        summary = await store(off_the_loop(summary_pieces(*result.large, clean)))
+        outcome = replace(conclude(result, command, clean), summary=summary, stdout=None)
+    else:
+        out, err = [await joined_off_the_loop(map(clean, pipe.drain())) for pipe in result.large]
+        outcome = conclude(replace(result, stdout=out, stderr=err), command, str)
+    if (
+        run.spec.trigger == "cron"
+        and not (command.cwd or run.spec.place.project)
+        and _misses_relative_path(outcome.error)
+    ):
+        where = f"It ran in {run.workdir}. Choose another folder with --command-cwd."
+        outcome = replace(outcome, error=f"{(outcome.error or '').rstrip('.')}. {where}")
+    setting = "outputMaxBytes in the step" if is_step else "--output-max-bytes"
+    return replace(outcome, warnings=cut_warnings(result, "The output", f"Raise {setting}, or write to a file."))
+
+
+def _misses_relative_path(error: str | None) -> bool:
+    """Whether the error is about a missing relative path. People expect a job to run where they added it."""
+    return error is not None and "No such file or directory" in error and not re.search(r"""[\s'"‘]/""", error)
+
+
+def cut_warnings(result: ProcessResult, subject: str, remedy: str) -> tuple[RunWarning, ...]:
+    """A warning if stdout was cut. A long stderr gets none, since it is no result."""
+    message = f"{subject} was over its limit, so {result.stdout_dropped:,} bytes of its middle were left out. {remedy}"
+    return (RunWarning("output_cut", message),) if result.stdout_dropped else ()
+
+
+def shell_command(run: Run, line: str) -> Command:
+    """The command for a gate, a set-up or a check, with the payload's time limit and variables."""
+    payload = run.spec.payload
+    seconds = payload.timeout_seconds if isinstance(payload, AgentTurn | Command) else None
+    own = payload if isinstance(payload, Command) else Command(())
+    return Command(("sh", "-lc", line), timeout_seconds=seconds, env=own.env, fill_env=own.fill_env)
+
+
+def own_variables(run: Run, command: Command) -> tuple[dict[str, str], list[str]]:
+    """The command's variables, filled in on the machine that runs it, and all that is to be masked in its output."""
+    env, environment = command.env or {}, run.owner.environment
+    if not env:
+        return env, run.settings.secrets
+    hidden = []
+    if command.fill_env:
+        names = names_in(*env.values())
+        env = {name: filled(value, environment, f"env.{name}") for name, value in env.items()}
+        hidden = [environment[name] for name in names if not re.fullmatch(_ORDINARY, name)]
+    hidden += find_secrets({name: value for name, value in env.items() if name.upper().endswith(_SECRET_NAMES)})
+    return env, with_values(run.settings.secrets, hidden)
+
+
+def command_folder(run: Run, command: Command) -> Path:
+    if not command.cwd:
+        return run.workdir
+    folder = Path(command.cwd).expanduser()
+    if run.spec.place.worktree and run.spec.place.project and folder.is_absolute():
+        # A folder of the checkout means the same folder of the worktree.
+        project = Path(run.spec.place.project).expanduser().resolve()
+        if folder.resolve().is_relative_to(project):
+            folder = folder.resolve().relative_to(project)
+    return run.workdir / folder
+
+
+async def start_command(run: Run, command: Command, folder: Path) -> ProcessResult:
+    spec, (own, secrets) = run.spec, own_variables(run, command)
+    env = {
+        **run.owner.environment,
+        **state_variable(run.settings),
+        **own,
+        "OPENCLAW_JOB_ID": spec.job_id or "",
+        "OPENCLAW_TASK_ID": spec.id,
+        "OPENCLAW_HOOK_CHAIN": spec.hook_chain,
+    }
+    return await run_process(
+        run.owner,
+        _with_path_first(command.argv, env.get("PATH")),
+        cwd=folder,
+        env=env,
+        max_bytes=command.output_max_bytes or OUTPUT_MAX_BYTES,
+        input=joined(command.input, spec.input.data),
+        timeout=command.timeout_seconds or COMMAND_TIMEOUT_SECONDS,
+        quiet_timeout=command.no_output_timeout_seconds,
+        large_from=_LARGE_BYTES,
+        on_output=run.host.log,
+        secrets=secrets,
+        keep_background=bool(command.keep_background),
+    )
+
+
+def _with_path_first(argv: tuple[str, ...], path: str | None) -> tuple[str, ...]:
+    """Keep the job's PATH first in a login shell, whose profile may replace it. What the profile adds stays."""
+    match argv:
+        case ("sh", "-lc", line, *rest) if path:
+            own = shlex.quote(path)
+            # On the same line, so that the shell's line numbers stay true.
+            return ("sh", "-lc", f'[ "$PATH" = {own} ] || export PATH={own}"${{PATH:+:$PATH}}"; {line}', *rest)
+    return argv
+
+
+def conclude(
+    result: ProcessResult, command: Command, clean: Callable[[str], str], subject: str = "The command"
+) -> Outcome:
+    stdout, err = clean(result.stdout).rstrip("\n"), clean(result.stderr).strip()
+    out = stdout.strip()
+    summary = f"stdout:\n{out}\n\nstderr:\n{err}" if out and err else out or err
+    passed_on = None if stdout == summary else stdout
+    if result.expired:
+        error = f"{subject} {_overrun(result, command)}"
+        return Outcome("timed_out", summary, error, reason="timeout", transient=True, stdout=passed_on)
+    if result.exit_code == 0:
+        return Outcome("succeeded", summary, exit_code=0, stdout=passed_on)
+    return Outcome(
+        "failed",
+        summary,
+        f"{subject} {how_it_ended(result.exit_code, err)}",
+        transient=result.exit_code == os.EX_TEMPFAIL,
+        exit_code=result.exit_code if result.exit_code > 0 else 128 - result.exit_code,
+        stdout=passed_on,
+    )
+
+
+def how_it_ended(code: int, stderr: str) -> str:
+    ending = f"exited with code {code}" if code >= 0 else f"was ended by signal {-code} ({signal.strsignal(-code)})"
+    last_line = one_line(stderr.strip().rpartition("\n")[2])
+    return f"{ending}: {last_line}" if last_line else f"{ending}."
+
+
+def _overrun(result: ProcessResult, command: Command) -> str:
+    if result.expired == "no-output":
+        limit = format_duration((command.no_output_timeout_seconds or 0) * SECOND)
+        return f"timed out after {limit} without output. Allow more with --no-output-timeout-seconds."
+    limit = format_duration((command.timeout_seconds or COMMAND_TIMEOUT_SECONDS) * SECOND)
+    return f"timed out after {limit}. Allow more with --timeout-seconds."

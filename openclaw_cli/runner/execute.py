@@ -1,0 +1,121 @@
+"""The one run path of the gateway, the CLI and workers: the stages of a spec, wrapped round its payload."""
+
+import asyncio
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, assert_never
+
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core import lazy
+from openclaw_cli.core.chores import Push
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import AgentTurn, Command, FlowFile, Reminder, SystemEvent
+from openclaw_cli.core.lazy import Lazy
+from openclaw_cli.core.mcp import McpCall
+from openclaw_cli.core.runs import Outcome, RunSpec
+from openclaw_cli.host.process.owner import Owner
+from openclaw_cli.runner.command import run_command
+from openclaw_cli.runner.run import Run, RunHost, Stage, Work, outcome_of, sanitize
+
+
+class _Entry(NamedTuple):
+    applies: Callable[[RunSpec], object]
+    stage: Lazy[Stage]
+
+
+def _needs_grants(spec: RunSpec) -> bool:
+    is_sandboxed = isinstance(spec.payload, AgentTurn) or bool(spec.stages.verify)
+    return is_sandboxed and bool(spec.grants.secrets or spec.grants.allow_read)
+
+
+def _works_in_worktree(spec: RunSpec) -> bool:
+    """Whether the run itself needs the worktree. A flow's steps enter theirs, which a retry of the job keeps."""
+    return bool(spec.place.worktree) and isinstance(spec.payload, Command | AgentTurn)
+
+
+def _checks_a_command(spec: RunSpec) -> bool:
+    """Whether --verify is a stage of its own. A turn runs its check itself, so the model can mend what fails."""
+    return bool(spec.stages.verify) and isinstance(spec.payload, Command)
+
+
+# Outermost first.
+STAGES = (
+    _Entry(_needs_grants, Lazy("runner.stages.grants:with_grants")),
+    _Entry(lambda spec: spec.stages.until or spec.stages.when, Lazy("runner.stages.gates:behind_gates")),
+    _Entry(_works_in_worktree, Lazy("runner.stages.worktree:in_worktree")),
+    _Entry(lambda spec: spec.place.worktree and spec.stages.branch, Lazy("runner.stages.commit:committed")),
+    _Entry(_checks_a_command, Lazy("runner.stages.check:verified_command")),
+)
+
+
+async def execute(spec: RunSpec, settings: Settings, host: RunHost, owner: Owner) -> Outcome:
+    """Carry out a run. It never raises: a failure, a time limit and cancellation all come back as an outcome."""
+    try:
+        refusal = _refusal(spec, settings) if await settings.policy.refresh() else None
+        if refusal:
+            return refusal
+        stages = [await entry.stage.load() for entry in STAGES if entry.applies(spec)]
+        return await _wrapped(stages, _run_payload)(Run(spec, settings, host, owner, _home(spec, settings)))
+    except (Exception, asyncio.CancelledError) as error:
+        return outcome_of(error, settings, host)
+
+
+def _wrapped(stages: Sequence[Stage], work: Work) -> Work:
+    for stage in reversed(stages):
+        work = partial(stage, work=work)
+    return work
+
+
+async def _run_payload(run: Run) -> Outcome:
+    payload = run.spec.payload
+    match payload:
+        case Command():
+            return await run_command(run, payload)
+        case Reminder(text):
+            return Outcome("succeeded", sanitize(text, run.settings), verbatim=True)
+        case SystemEvent() | FlowFile():
+            return await run.host.carry_out(run.spec)
+        case AgentTurn():
+            await lazy.load("openclaw_cli.runner.turn")
+            from openclaw_cli.runner.turn import run_turn
+
+            return await run_turn(run, payload)
+        case McpCall():
+            await lazy.load("openclaw_cli.runner.mcp_call")
+            from openclaw_cli.runner.mcp_call import make_call
+
+            return await make_call(run, payload)
+        case Push():
+            await lazy.load("openclaw_cli.runner.push")
+            from openclaw_cli.runner.push import push_and_propose
+
+            return await push_and_propose(run, payload)
+        case _:
+            assert_never(payload)
+
+
+def _refusal(spec: RunSpec, settings: Settings) -> Outcome | None:
+    try:
+        if spec.trigger != "user":
+            settings.policy.check_automation()
+        if isinstance(spec.payload, AgentTurn | McpCall) or spec.stages.verify:
+            settings.policy.check_rights(spec.rights)
+    except UserError as error:
+        return Outcome("skipped", error=str(error), reason="policy")
+    return None
+
+
+def _home(spec: RunSpec, settings: Settings) -> Path:
+    if spec.place.project:
+        project = Path(spec.place.project).expanduser()
+        if not project.is_dir():
+            raise UserError(f"The project folder {project} does not exist.", "Create it, or change --project.")
+        return project
+    workspace = settings.agent(spec.agent_id).workspace
+    if spec.audience.group:  # so that its tools cannot read the private files either
+        workspace = settings.paths.groups / re.sub(r"[^\w-]", "_", spec.audience.group)
+    if not workspace.is_dir():
+        workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return workspace

@@ -1,0 +1,157 @@
+"""A run under way: what it may reach, and how an exception becomes its outcome."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.actions import Action
+from openclaw_cli.core.errors import Refused, StoreError, UserError
+from openclaw_cli.core.rights import Right
+from openclaw_cli.core.runs import CANCELLED, Outcome, RunSpec, Usage
+from openclaw_cli.core.text import printable
+from openclaw_cli.core.transcript import Message
+from openclaw_cli.host.process.owner import Owner
+
+if TYPE_CHECKING:
+    from openclaw_cli.host.sandbox.bounds import Bounds
+
+T = TypeVar("T")
+# Stores a large result as it comes, and returns the short text that stands for it.
+ResultStore = Callable[[AsyncIterator[str]], Awaitable[str]]
+
+
+class RunHost(Protocol):
+    """All that a run may reach outside itself. The gateway backs it with the store; a worker has less."""
+
+    def log(self, text: str) -> None:
+        """Add to what `tasks logs` shows. The host caps it and hides the config's secrets."""
+
+    def result_store(self) -> ResultStore | None:
+        """Where to store a large result, or None if it has to be handed on whole."""
+
+    def spend(self, usage: Usage, cost_usd: float) -> None:
+        """Count one model call now, so that other turns see it and a kill does not lose it."""
+
+    async def over_budget(self) -> str | None:
+        """Why no further call may be made, if this run and the job's others have spent its budget between them."""
+
+    async def transcript(self) -> list[Message]:
+        """The session so far."""
+
+    async def record(self, messages: Sequence[Message]) -> None:
+        """Add to the session."""
+
+    async def rewrite(self, messages: Sequence[Message]) -> None:
+        """Replace the session's transcript with a shorter one."""
+
+    async def thread(self) -> tuple[str, float] | None:
+        """The outside agent's own id for this session, if it has one yet, and the cost that it has reported so far."""
+
+    async def keep_thread(self, thread: str, cost_usd: float) -> None: ...
+
+    async def keep_gate(self, output: str) -> None:
+        """Save the output of --when on the task, before the payload starts. A gate may report a change only once."""
+
+    async def subagent_results(self) -> list[RunSpec]:
+        """Wait until this turn's subagents have ended, and take over the turns that were queued to read them."""
+
+    async def carry_out(self, spec: RunSpec) -> Outcome:
+        """Do the work of a payload that lives in the store: a flow or a system event."""
+
+    async def act(self, action: Action) -> str:
+        """Carry out a tool call that changes state and say what happened. A refusal is a `UserError`."""
+
+
+class Run(msgspec.Struct, frozen=True):
+    spec: RunSpec
+    settings: Settings
+    host: RunHost
+    owner: Owner
+    workdir: Path  # the worktree, else the project, else the agent's workspace
+    folders: tuple[Path, ...] = ()  # readable beside those of --allow-read
+    variables: Mapping[str, str] = {}  # for the model's commands
+
+    def granting(self, folders: Sequence[Path] = (), variables: Mapping[str, str] | None = None) -> "Run":
+        """A copy of the run with more read-only folders and masked variables. Call it before the turn begins."""
+        if variables:
+            self.settings.hide(variables.values())
+        return replace(self, folders=(*self.folders, *folders), variables={**self.variables, **(variables or {})})
+
+    def bounds(self) -> "Bounds":
+        """Work out what the run's tools may read and write. It reads the disk, so call it on a thread."""
+        from openclaw_cli.host.sandbox.bounds import Bounds
+
+        lift = partial(self.settings.how_to_grant, self.spec)
+        return Bounds(self.settings.paths, self.workdir, self.spec.rights, self.folders, lift)
+
+    def refusal(self, cause: str, right: Right, value: str = "") -> Refused:
+        """The error for a tool to raise when the run lacks a right. It names the flag or key that grants the right."""
+        return Refused(cause, lift=self.settings.how_to_grant(self.spec, right, value))
+
+
+Work = Callable[[Run], Awaitable[Outcome]]
+
+
+class Stage(Protocol):
+    """A step that wraps a run's work. It may change the run, end it early, or act on its outcome."""
+
+    async def __call__(self, run: Run, work: Work) -> Outcome: ...
+
+
+def sanitize(text: str, settings: Settings) -> str:
+    """Drop control characters and mask secrets."""
+    # In this order, since dropping a control character can join the halves of a secret.
+    return text and settings.redact(printable(text))
+
+
+def absorb_cancel() -> None:
+    """Tell asyncio that the `CancelledError` just caught goes no further."""
+    if task := asyncio.current_task():
+        task.uncancel()
+
+
+async def wait_until_done(work: "asyncio.Future[Any]", on_cancel: Callable[[], object] = lambda: None) -> bool:
+    """Wait even if this task is cancelled meanwhile, and say whether it was."""
+    cancelled = False
+    while not work.done():
+        try:
+            await asyncio.wait([work])
+        except asyncio.CancelledError:
+            absorb_cancel()
+            on_cancel()
+            cancelled = True
+    return cancelled
+
+
+async def uninterrupted(work: Callable[[], T]) -> tuple[T, bool]:
+    """Run `work` on a thread to its end. Returns its result, and whether this task was cancelled meanwhile.
+
+    A thread cannot be stopped, and git must not be left at work.
+    """
+    thread = asyncio.get_running_loop().run_in_executor(None, work)
+    cancelled = await wait_until_done(thread)
+    return thread.result(), cancelled
+
+
+def outcome_of(error: BaseException, settings: Settings, host: RunHost) -> Outcome:
+    if isinstance(error, asyncio.CancelledError):
+        absorb_cancel()
+        return CANCELLED
+    if isinstance(error, StoreError):
+        return Outcome("failed", error=sanitize(str(error), settings), reason="store", transient=True)
+    if isinstance(error, UserError):
+        return Outcome("failed", error=sanitize(str(error), settings), reason="setup")
+    if isinstance(error, OSError):
+        text = f"The run could not be set up: {error}. Check the disk, the permissions and the limit on open files."
+        return Outcome("failed", error=sanitize(text, settings), reason="setup")
+    import traceback
+
+    host.log(printable("".join(traceback.format_exception(error))))
+    text = f"Internal error: {type(error).__name__}: {error}. The task's log has the details."
+    return Outcome("failed", error=sanitize(text, settings), reason="internal")

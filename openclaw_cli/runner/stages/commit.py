@@ -1,0 +1,88 @@
+"""--branch: commit a run's verified changes, and say what a push of that commit would publish."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from openclaw_cli.core.chores import Commit, Push, branch_name
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.replies import strip_tokens
+from openclaw_cli.core.runs import Outcome
+from openclaw_cli.core.text import clip, one_line, plural
+from openclaw_cli.core.times import to_local
+from openclaw_cli.host.clock import now_ms
+from openclaw_cli.host.git import branches, remote, worktrees
+from openclaw_cli.host.git.command import Git
+from openclaw_cli.runner.run import Run, Work, sanitize, uninterrupted
+
+_MESSAGE_CHARS = 10_000
+_PATCH_CHARS = 50_000
+_MOST_COMMITS = 20
+
+
+async def committed(run: Run, work: Work) -> Outcome:
+    """The stage that commits what successful work has changed."""
+    outcome = await work(run)
+    if outcome.status != "succeeded":
+        return outcome
+    path = run.settings.paths.worktrees / (run.spec.place.worktree or "")
+    try:
+        commit, _ = await uninterrupted(lambda: _commit(run, path, outcome))
+    except UserError as error:
+        text = f"{error}\nThe changes are kept: openclaw worktrees diff {path.name}"
+        return replace(outcome, status="failed", error=sanitize(text, run.settings), reason="branch")
+    return replace(outcome, commit=commit)
+
+
+def _commit(run: Run, path: Path, outcome: Outcome) -> Commit | None:
+    """Commit the worktree's changes, or return None if it has none. It calls git, so it belongs on a thread."""
+    if not worktrees.inspect_worktree(path).changes:
+        return None
+    spec = run.spec
+    assert spec.stages.branch
+    branch = branch_name(spec.stages.branch, f"{to_local(now_ms(), run.settings.zone_for(spec.tz)):%Y-%m-%d}")
+    series = branches.series_of(spec.job_id or spec.id, spec.stages.branch)
+    with worktrees.committing(path) as (root, worktree, changes):
+        written = "\n\n".join(changes.commit_messages()) or _message(spec.label, outcome.summary)
+        message = clip(sanitize(written, run.settings), _MESSAGE_CHARS)
+        commit = branches.commit_changes(root, changes, series, branch, message)
+        if not (commit and spec.stages.pull_request):
+            return commit
+        name, into = remote.destination(root, spec.place.base, commit.branch)
+        title, _, body = sanitize(branches.message_of(worktree, commit.id), run.settings).partition("\n")
+        if outcome.check:
+            body = f"{body}\n\nChecked with: `{outcome.check.command}`"
+        url = remote.push_url(root, name)
+        text = one_line(title), body.strip()
+        push = Push(str(root), series, name, url, commit.branch, commit.id, into, *text, changes.fingerprint())
+        shown = _shown(worktree, push, changes.summary())
+    return replace(commit, push=push, shown=run.settings.redact(_spelt_out(shown)))
+
+
+def _message(label: str, reply: str) -> str:
+    reply = strip_tokens(reply).strip()
+    first, _, rest = reply.partition("\n")
+    subject = one_line(f"{label}: {first}" if first else label, 72)
+    return f"{subject}\n\n{rest.strip() if subject.endswith(first) else reply}".strip()
+
+
+def _shown(repository: Git, push: Push, summary: str) -> str:
+    into = push.into or "the default branch"
+    parts = [
+        f"Push {push.commit[:12]} to {push.branch} at {push.url}, and open or update its pull request into {into}.\n"
+        f"{summary}"
+    ]
+    unpushed = repository("rev-list", f"{push.commit}^", "--not", f"--remotes={push.remote}", "--").split()
+    if unpushed:
+        first_lines = (branches.message_of(repository, each).partition("\n")[0] for each in unpushed[:_MOST_COMMITS])
+        listed = "".join(f"\n  {each[:12]} {line}" for each, line in zip(unpushed, first_lines, strict=False))
+        parts[0] += f"\nThis also publishes {plural(len(unpushed), 'commit')} that {push.remote} lacks:{listed}"
+    patch = repository("diff-tree", "-p", "--no-ext-diff", "--no-textconv", f"{push.commit}^", push.commit, "--")
+    if len(patch) > _PATCH_CHARS:
+        patch = f"{patch[:_PATCH_CHARS]}\n\nThe diff goes on. See all of it with: git show {push.commit}"
+    return "\n\n".join(filter(None, [*parts, push.title, push.body, patch]))
+
+
+def _spelt_out(text: str) -> str:
+    """Replace each character that would be invisible, or would steer a terminal, with its escape."""
+    return "".join(each if each.isprintable() or each in "\n\t" else ascii(each)[1:-1] for each in text)

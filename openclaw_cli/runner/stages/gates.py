@@ -1,0 +1,86 @@
+"""The shell commands that decide whether a run goes ahead: --until, then --when."""
+
+from msgspec.structs import replace
+
+from openclaw_cli.core import lazy
+from openclaw_cli.core.jobs import Command
+from openclaw_cli.core.runs import Outcome
+from openclaw_cli.core.text import joined
+from openclaw_cli.host.process.child import ProcessResult
+from openclaw_cli.runner.command import command_folder, conclude, cut_warnings, shell_command, start_command
+from openclaw_cli.runner.run import Run, Work, sanitize
+
+# From here on a shell's exit code means that the command could not be started, or was killed.
+_BROKEN = 126
+# Python exits 1 on an uncaught exception, which is also how a gate says "nothing new".
+_TRACEBACK = "Traceback (most recent call last):"
+
+
+async def behind_gates(run: Run, work: Work) -> Outcome:
+    """The stage that does the work only if the gates allow it, with what --when printed as further input."""
+    gated = await pass_gates(run)
+    if gated.status != "succeeded":
+        return gated
+    if gated.summary.strip():
+        run = replace(run, spec=run.spec.with_data(joined(run.spec.input.data, gated.summary)))
+    outcome = await work(run)
+    return replace(outcome, warnings=(*gated.warnings, *outcome.warnings))
+
+
+async def pass_gates(run: Run) -> Outcome:
+    """Ask the gates. The outcome is a success if the run may go ahead, and its summary is what --when printed."""
+    if run.spec.stages.until:
+        answer = await _ask_until(run, run.spec.stages.until)
+        if answer.status != "succeeded":
+            return answer
+    if not run.spec.stages.when or run.spec.input.gate == "passed":
+        return Outcome("succeeded")
+    gate, result = await _ask(run, run.spec.stages.when)
+    if result.expired or result.exit_code not in (0, 1) or _crashed(result):
+        return _broken(run, "--when", gate, result)
+    if result.exit_code and not run.spec.input.gate:
+        return Outcome("skipped", reason="when")
+    output = "" if result.exit_code else sanitize(result.stdout, run.settings)
+    await run.host.keep_gate(output)
+    warnings = cut_warnings(result, "What --when printed", "Print less, or write to a file.")
+    return Outcome("succeeded", output, warnings=warnings)
+
+
+async def _ask_until(run: Run, line: str) -> Outcome:
+    if not run.spec.place.worktree or run.spec.place.worktree_owner:
+        return _judge_until(run, *await _ask(run, line))
+    # The job's work piles up in its lasting worktree. A model has been there, so the command runs in the sandbox.
+    await lazy.load("openclaw_cli.runner.stages.check", "openclaw_cli.runner.stages.worktree")
+    from openclaw_cli.runner.stages.check import require_sandbox, run_in_sandbox
+    from openclaw_cli.runner.stages.worktree import in_worktree
+
+    async def ask(inside: Run) -> Outcome:
+        return _judge_until(inside, *await run_in_sandbox(inside, line))
+
+    await require_sandbox(run, "In a lasting worktree --until")
+    return await in_worktree(run, ask, is_gate=True)
+
+
+def _judge_until(run: Run, gate: Command, result: ProcessResult) -> Outcome:
+    # Any ordinary failure is "not yet": ls and grep exit 2 for a missing file, curl 7 for a closed port.
+    if result.expired or not 0 <= result.exit_code < _BROKEN:
+        return _broken(run, "--until", gate, result)
+    if result.exit_code == 0:
+        return Outcome("skipped", "The --until command exited 0, so the job is complete.", reason="until")
+    return Outcome("succeeded")
+
+
+async def _ask(run: Run, line: str) -> tuple[Command, ProcessResult]:
+    payload, gate, folder = run.spec.payload, shell_command(run, line), run.workdir
+    if isinstance(payload, Command):
+        folder = folder if run.spec.place.project else command_folder(run, payload)
+    return gate, await start_command(run, gate, folder)
+
+
+def _crashed(result: ProcessResult) -> bool:
+    return result.exit_code == 1 and _TRACEBACK in result.stderr
+
+
+def _broken(run: Run, flag: str, gate: Command, result: ProcessResult) -> Outcome:
+    outcome = conclude(result, gate, lambda text: sanitize(text, run.settings), f"The {flag} command")
+    return replace(outcome, reason=outcome.reason or "gate", stdout=None)

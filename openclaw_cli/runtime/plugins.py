@@ -1,0 +1,107 @@
+"""How the core calls the features without naming them."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.actions import Action
+from openclaw_cli.core.lazy import Lazy
+from openclaw_cli.core.origins import OriginKind
+from openclaw_cli.core.runs import Outcome, RunSpec, Usage
+from openclaw_cli.core.targets import RunDelivery, Target
+from openclaw_cli.core.tasks import Task
+from openclaw_cli.runtime.features import FEATURES
+from openclaw_cli.store.database import Tx
+
+if TYPE_CHECKING:
+    from openclaw_cli.runtime.runtime import Runtime
+
+T = TypeVar("T")
+# Acts on a task that has just ended, in the same transaction, and says how far its result has come.
+Finished = Callable[[Tx, Settings, Task, Outcome, int], RunDelivery]
+
+
+class Payer(NamedTuple):
+    """Whose usage a model call counts as."""
+
+    id: str
+    name: str
+
+
+class Plugin:
+    """A feature's part in the life of tasks. Every plugin is asked, and by default does nothing.
+
+    Where a method answers a question, None leaves it to the other plugins and then to the core.
+    """
+
+    origins: Mapping[OriginKind, Finished] = {}  # the handler of each origin that the feature makes tasks with
+
+    def prepare(self, tx: Tx, task: Task, spec: RunSpec, now: int) -> RunSpec | Outcome:
+        """Complete the spec of a task that is about to start, or give the outcome with which it ends instead."""
+        return spec
+
+    def started(self, tx: Tx, task: Task, now: int) -> None:
+        """Act on a task that has been marked as running."""
+
+    def ending(self, tx: Tx, task: Task, outcome: Outcome, now: int) -> Outcome:
+        """Amend an outcome before it is written to the ledger."""
+        return outcome
+
+    def ended(self, tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: int) -> Outcome:
+        """Act on an ended task, whatever its origin, and amend the outcome that its origin's handler gets."""
+        return outcome
+
+    def takes_cancel(self, tx: Tx, settings: Settings, task: Task, reason: str, now: int) -> bool:
+        """Cancel a task whose work the feature has taken over. False if it has not."""
+        return False
+
+    def check_retry(self, tx: Tx, task: Task) -> None:
+        """Raise `UserError` if a person may not retry this task."""
+
+    def again(self, tx: Tx, task: Task, spec: RunSpec) -> RunSpec:
+        """Amend the spec of the next attempt at `task`."""
+        return spec
+
+    def targets(self, tx: Tx, settings: Settings, spec: RunSpec) -> tuple[Target, ...] | None:
+        """Where the answer of a run goes whose task names no place for it."""
+        return None
+
+    def is_repeat(self, tx: Tx, spec: RunSpec, text: str, now: int) -> bool:
+        """Note that a run says this, and tell whether it has been said too lately to be sent again."""
+        return False
+
+    def charge(self, tx: Tx, spec: RunSpec, used: Usage, cost_usd: float, now: int) -> Payer | None:
+        """Count a run's model calls, if the feature pays for them."""
+        return None
+
+    def over_budget(self, tx: Tx, spec: RunSpec, now: int) -> str | None:
+        """Why the run may make no further model call."""
+        return None
+
+    def act(self, tx: Tx, settings: Settings, spec: RunSpec, action: Action, now: int) -> str | None:
+        """Carry out a model's tool call that is the feature's own, and say what happened."""
+        return None
+
+    def result_keeper(self, tx: Tx, task: Task) -> str | None:
+        """The id of the job or flow that keeps this task's large result in pieces."""
+        return None
+
+    def whole_input(self, tx: Tx, spec: RunSpec) -> RunSpec:
+        """Put the large results that a run's input refers to in place of their markers."""
+        return spec
+
+    async def carry_out(self, runtime: "Runtime", spec: RunSpec, log: Callable[[str], None]) -> Outcome | None:
+        """Do the work of a payload that is the feature's own and needs the store."""
+        return None
+
+
+@cache
+def plugins() -> tuple[Plugin, ...]:
+    """Every feature's plugin, in the table's order. The first call imports them."""
+    return tuple(Lazy[Plugin](f"features.{each.name}.plugin:PLUGIN").get() for each in FEATURES if each.plugin)
+
+
+def first_answer(ask: Callable[[Plugin], T | None]) -> T | None:
+    """The first answer that is not None."""
+    return next((answer for answer in map(ask, plugins()) if answer is not None), None)

@@ -1,0 +1,161 @@
+"""Every kind of valid job, for round trips."""
+
+from hypothesis import assume
+from hypothesis import strategies as st
+
+from openclaw_cli.core import jobs
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.times import iso_utc
+from openclaw_cli.core.variables import names_in
+from openclaw_cli.features.cron.job_rules import check_job, shell
+
+NOW = 1_800_000_000_000  # 2027-01-15T08:00Z
+
+text = st.text(st.characters(codec="utf-8") | st.sampled_from("\n\r\t\"'\\ "), max_size=12)
+prose = text.filter(str.strip)
+word = st.text("abc-1", min_size=1, max_size=5).map("a{}".format)
+folder = word.map("/srv/{}".format)
+templates = st.sampled_from(["${A}", "x$${A}", "$$${A}:${B}", "${not a name}"])
+count = st.integers(1, 10**6)
+zone = st.sampled_from([None, "UTC", "Asia/Tokyo"])
+
+
+def maybe(strategy):
+    return st.none() | strategy
+
+
+def some(strategy):
+    return st.lists(strategy, max_size=3, unique=True).map(tuple)
+
+
+switch = maybe(st.booleans())
+schedules = st.one_of(
+    st.builds(
+        jobs.CronSchedule,
+        st.sampled_from(["0 * * * *", "5 4 * * MON", "*/9 * * * * *"]),
+        zone,
+        st.sampled_from([None, 0, 1500, 300_000]),
+    ),
+    st.builds(jobs.EverySchedule, st.integers(10, 10**10), st.integers(0, 2 * NOW)),
+    st.builds(jobs.AtSchedule, st.integers(NOW + 1, 2 * NOW).map(iso_utc)),
+    st.builds(jobs.RruleSchedule, st.just("FREQ=WEEKLY;BYDAY=TU"), st.sampled_from([0, NOW - 1]), zone),
+    st.builds(jobs.OnExitSchedule, prose, maybe(folder)),
+    st.just(jobs.ManualSchedule()),
+    st.builds(jobs.AfterSchedule, word, st.sampled_from(["ok", "error", "any"])),
+    st.builds(jobs.WatchSchedule, st.tuples(folder)),
+    st.builds(jobs.StreamSchedule, st.tuples(word, prose), maybe(folder), st.sampled_from([None, "line"])),
+    st.just(jobs.StreamSchedule(("tail", "-F"), None, "match", r"^错误\s", 100, 2048)),
+)
+turns = st.builds(
+    jobs.AgentTurn,
+    prose,
+    maybe(word),
+    maybe(st.sampled_from(["off", "high"])),
+    maybe(count),
+    switch,
+    maybe(some(st.sampled_from([*jobs.TOOLS, "*"]))),
+    maybe(some(word)),
+    some(word),
+)
+webhooks = st.builds(jobs.Delivery, st.just("webhook"), to=st.just("https://a.example/x"), best_effort=switch)
+chats = st.builds(
+    jobs.Delivery,
+    st.sampled_from(["announce", "none"]),
+    st.sampled_from([None, "last", "slack"]),
+    maybe(word),
+    maybe(word),
+    maybe(word | count),
+    switch,
+)
+alerts = st.builds(
+    jobs.FailureAlert,
+    maybe(count),
+    maybe(st.integers(0, 10**8)),
+    switch,
+    st.sampled_from([None, "announce"]),
+    st.sampled_from([None, "slack"]),
+    maybe(word),
+    maybe(word),
+)
+
+
+@st.composite
+def valid_jobs(draw):
+    schedule = draw(schedules)
+    kind = draw(st.sampled_from(["turn", "command", "event", "flow", "remind"]))
+    fields = {"session_target": "isolated", "delivery": draw(maybe(webhooks))}
+    if kind in ("turn", "command"):
+        fields["projects"] = draw(some(folder))
+        fields["worktree"] = draw(switch) if fields["projects"] else None
+        if fields["projects"] and fields["worktree"] is not False:
+            fields["base"], fields["setup"] = draw(st.sampled_from([(None, None), ("origin/main", "uv sync")]))
+        fields["queue"] = draw(maybe(word))
+        fields["verify"] = draw(st.sampled_from([None, "make test"]))
+        if fields["verify"] and kind == "turn":
+            fields["verify_attempts"] = draw(st.sampled_from([None, 0, 5]))
+        if fields.get("base") and not fields["queue"]:
+            fields["branch"], fields["pull_request"] = "chore/{date}", draw(switch)
+    if kind != "event":
+        last = jobs.Delivery("announce", "last", follow_last=True)
+        fields["delivery"] = draw(maybe(webhooks | chats | st.just(last)))
+    if kind == "turn":
+        payload = draw(turns)
+        if payload.tools_allow is None and not isinstance(schedule, jobs.AtSchedule | jobs.EventSchedule):
+            fields["pacing"] = draw(st.sampled_from([None, jobs.Pacing("5m"), jobs.Pacing("1m30s", "4h")]))
+        fields["sandbox"] = draw(st.sampled_from([None, "workspace-write", "none", "read-only"]))
+        fields["allow_network"], fields["allow_web"] = draw(switch), draw(switch)
+        fields["allow_hosts"] = draw(st.sampled_from([None, (), ("nas.local", "[::1]:8080")]))
+        fields["allow_read"] = draw(st.sampled_from([None, (), ("/srv/my notes, 笔记", "/var/log")]))
+        fields["secrets"] = draw(st.sampled_from([None, (), ("A_TOKEN", "b")]))
+        fields["mcp"] = draw(st.sampled_from([None, (), ("mail",)]))
+        fields["daily_tokens"] = draw(maybe(count))
+        fields["daily_cost_usd"] = draw(maybe(st.floats(0.001, 1e6)))
+        if not fields["queue"]:
+            fields["session_target"] = draw(st.sampled_from(["isolated", "session:notes"]))
+    elif kind == "command":
+        argv = draw(prose.map(shell) | st.tuples(word, text))
+        cwd = draw(maybe(word if fields["projects"] else folder))
+        env = draw(maybe(st.dictionaries(prose | st.just("snake_case"), text | templates, max_size=2)))
+        fill = bool(env and names_in(*env.values())) and draw(st.booleans())
+        payload = jobs.Command(
+            argv, cwd, env, draw(maybe(text)), *(draw(maybe(count)) for _ in range(3)), fill_env=fill
+        )
+    elif kind == "remind":
+        payload = jobs.Reminder(draw(prose))
+    elif kind == "event":
+        payload, fields["session_target"] = jobs.SystemEvent(draw(prose)), "main"
+    else:
+        payload = jobs.FlowFile(draw(folder))
+    if not isinstance(schedule, jobs.EventSchedule):
+        fields["missed"] = draw(st.sampled_from(["once", "skip", "all"]))
+        fields["missed_window_ms"] = draw(maybe(count))
+        fields["overlap"] = draw(st.sampled_from(["skip", "queue", "replace"]))
+    one_shot = isinstance(schedule, jobs.AtSchedule | jobs.OnExitSchedule)
+    job = jobs.Job(
+        id=draw(st.uuids().map(str)),
+        name=draw(prose.map(str.strip)),
+        enabled=draw(st.booleans()),
+        created_at_ms=NOW,
+        updated_at_ms=NOW,
+        schedule=schedule,
+        wake_mode=draw(st.sampled_from(["now", "next-heartbeat"])),
+        payload=payload,
+        description=draw(maybe(text)),
+        display_name=draw(maybe(text)),
+        declaration_key=draw(maybe(word)),
+        agent_id=draw(maybe(word)),
+        session_key=draw(maybe(word)),
+        delete_after_run=draw(switch if one_shot else maybe(st.just(False))),
+        failure_alert=draw(switch | alerts),
+        retries=draw(st.integers(0, 3)),
+        when=draw(maybe(prose)),
+        until=draw(maybe(prose)),
+        deliver_to=draw(some(word.map("slack:{}".format))),
+        ping=draw(maybe(st.just("https://a.example/ping"))),
+        **fields,
+    )
+    try:
+        check_job(job)
+    except UserError:
+        assume(False)
+    return job
