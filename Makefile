@@ -44,6 +44,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python .ci/check_imports.py
 	$(BIN)/python .ci/check_front_end.py
 	$(BIN)/python .ci/generate.py --check
 	@found=$$($(BIN)/radon cc --min D --show-closures --show-complexity openclaw_cli) && \

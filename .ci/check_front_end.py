@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent.parent / "openclaw_cli"
-SERVICES = "openclaw_cli.services"
+USE_CASES = tuple(f"openclaw_cli.{each}" for each in ("features", "ledger", "outbox", "mcp_server.clients"))
 
 
 def opens_write(node):
@@ -39,10 +39,10 @@ def problems(path, source):
             attribute == "write" and not (call and call.args)
         ):
             yield node.lineno, "a front end may not write to the store: call a service through commit()"
-        elif isinstance(node, ast.Name) and origin.get(node.id) == f"{SERVICES}.commit.commit":
+        elif isinstance(node, ast.Name) and origin.get(node.id) == "openclaw_cli.store.commit.commit":
             service = ast.unparse(call.args[1]).partition(".")[0] if call and len(call.args) > 1 else ""
-            if not origin.get(service, "").startswith(SERVICES):
-                yield node.lineno, "commit() takes a function of services/, by name"
+            if not origin.get(service, "").startswith(USE_CASES) or ".tables." in origin[service]:
+                yield node.lineno, "commit() takes a use case of a feature, the ledger or the outbox, by name"
 
 
 if __name__ == "__main__":

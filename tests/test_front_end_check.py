@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 problems = runpy.run_path(str(Path(__file__).parent.parent / ".ci/check_front_end.py"))["problems"]
-IMPORTS = "from openclaw_cli.store.commit import commit\nfrom openclaw_cli.services import flows\n"
+IMPORTS = "from openclaw_cli.store.commit import commit\nfrom openclaw_cli.features import flows\n"
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,7 @@ IMPORTS = "from openclaw_cli.store.commit import commit\nfrom openclaw_cli.servi
         ("cli/a.py", "commit(store, lambda tx: flows.reopen(tx, flow))", True),
         ("cli/a.py", "def write(function): commit(store, function)", True),
         ("cli/a.py", "from typer._click import Command", True),
-        ("services/a.py", "def write(function):\n with store.write() as tx: function(tx)", True),
+        ("ledger/a.py", "def write(function):\n with store.write() as tx: function(tx)", True),
     ],
 )
 def test_the_check_refuses_a_write_however_it_is_wrapped(path, source, refused):

@@ -66,3 +66,12 @@ def mask_url(url: str) -> str:
 
 def _hidden(part: str) -> str:
     return part if re.fullmatch(REFERENCE, part) else "***"
+
+
+def is_loopback(host: str) -> bool:
+    from ipaddress import ip_address
+
+    try:
+        return host.lower() == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False

@@ -10,17 +10,15 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.runs import CANCELLED, Outcome, RunSpec
-from openclaw_cli.features.health.announcer import Announcer, announce_before_ending
+from openclaw_cli.features.health.announcer import announce_before_ending
 from openclaw_cli.features.heartbeat.patroller import run_patrol
 from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.features.heartbeat.tables.patrols import PatrolEntry
-from openclaw_cli.features.hooks.caller import HookRunner
 from openclaw_cli.gateway.recovery import recover
-from openclaw_cli.gateway.sweeper import WorktreeSweeper
 from openclaw_cli.gateway.watchdog import Watchdog
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.process import locks
-from openclaw_cli.ledger import control, lifecycle, turns
+from openclaw_cli.ledger import control, lifecycle, receipts, turns
 from openclaw_cli.ledger.dispatcher import Dispatcher
 from openclaw_cli.ledger.enqueue import enqueue
 from openclaw_cli.ledger.remote_duty import Remote
@@ -28,6 +26,7 @@ from openclaw_cli.ledger.run_host import StoreHost
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox.courier import Courier
 from openclaw_cli.runner.execute import execute
+from openclaw_cli.runtime.features import duties_of
 from openclaw_cli.runtime.runtime import Runtime, running
 from openclaw_cli.store.database import Tx
 
@@ -44,6 +43,7 @@ class _Foreground:
         self._notify = notify
         self._told: set[str] = set()
         self.runtime = runtime
+        self._of_features = duties_of("command")
         self.dispatcher = Dispatcher(runtime)
         self.dispatcher.admits = False
         runtime.add(self.dispatcher)
@@ -54,8 +54,9 @@ class _Foreground:
         runtime = self.runtime
         self.dispatcher.admits = True
         self.dispatcher.wake()
-        for duty in (Courier, HookRunner, WorktreeSweeper, Announcer):
-            runtime.add(duty(runtime))
+        runtime.add(Courier(runtime, receipts.store))
+        for kind in self._of_features:
+            runtime.add(kind.of(runtime))
 
         def finished() -> bool:
             for problem in (

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 from openclaw_cli.config.secrets import require
 from openclaw_cli.core import lazy
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.targets import is_loopback
 from openclaw_cli.features.health import of_gateway
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.runtime.runtime import WATCH_SECONDS, Duty, Runtime
@@ -23,15 +24,6 @@ def host_for(bind: str) -> str:
         raise UserError(
             f"{bind!r} is not a place to listen on.", "Set --bind or gateway.bind to loopback, lan or an IP address."
         ) from None
-
-
-def is_loopback(host: str) -> bool:
-    from ipaddress import ip_address
-
-    try:
-        return host.lower() == "localhost" or ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 class Inbound(Duty):

@@ -16,11 +16,11 @@ from aiohttp import web
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core import lazy
 from openclaw_cli.core.errors import StoreError, UserError
+from openclaw_cli.core.targets import is_loopback
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.variables import REFERENCE
 from openclaw_cli.features.hooks import inbound
 from openclaw_cli.features.hooks.inbound import Answer, Refusal
-from openclaw_cli.gateway.inbound import is_loopback
 from openclaw_cli.gateway.inbound_port import Port
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.runtime.runtime import Runtime

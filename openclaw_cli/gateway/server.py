@@ -12,25 +12,20 @@ from openclaw_cli.config.paths import Paths
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import StoreError, UserError
 from openclaw_cli.core.text import plural
-from openclaw_cli.features.chat.switch import ChatSwitch
-from openclaw_cli.features.cron.scheduler import Scheduler
 from openclaw_cli.features.health import of_gateway
-from openclaw_cli.features.health.announcer import Announcer, announce_before_ending
-from openclaw_cli.features.health.pinger import Pinger
-from openclaw_cli.features.heartbeat.patroller import Patroller
-from openclaw_cli.features.hooks.caller import HookRunner
-from openclaw_cli.features.triggers.watcher import Watcher
+from openclaw_cli.features.health.announcer import announce_before_ending
 from openclaw_cli.gateway.inbound import Inbound
 from openclaw_cli.gateway.recovery import recover
 from openclaw_cli.gateway.state_files import StateFiles
-from openclaw_cli.gateway.sweeper import BatchFinisher, Sweeper, WorktreeSweeper
 from openclaw_cli.gateway.watchdog import Watchdog
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.process import locks
+from openclaw_cli.ledger import receipts
 from openclaw_cli.ledger.dispatcher import Dispatcher
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox import hook_events
 from openclaw_cli.outbox.courier import Courier
+from openclaw_cli.runtime.features import duties_of
 from openclaw_cli.runtime.log import Log, logging_to
 from openclaw_cli.runtime.pulse import Pulse
 from openclaw_cli.runtime.runtime import WATCH_SECONDS, Runtime, running
@@ -90,9 +85,8 @@ class _Gateway:
         self.stops = 0
         self._pulse = Pulse(runtime)
         self._dispatcher = Dispatcher(runtime)
-        self._patroller = Patroller(runtime)
         self.watchdog = Watchdog(runtime, WATCH_SECONDS)
-        self._winding_up = (self._dispatcher, self._patroller, Courier(runtime), HookRunner(runtime))
+        self._of_features = duties_of("gateway" if runtime.lasting else "once")
 
     @contextlib.contextmanager
     def listening(self, lock: int) -> Iterator[None]:
@@ -133,19 +127,10 @@ class _Gateway:
         if self.watchdog.files:
             self.watchdog.files.note_store()
         await recover(runtime, thorough=True)
-        housekeeping = (
-            self.watchdog,
-            Sweeper(runtime),
-            BatchFinisher(runtime),
-            WorktreeSweeper(runtime),
-            Pinger(runtime, self._pulse),
-        )
-        for duty in (Scheduler(runtime, self._dispatcher, self._pulse), *self._winding_up, *housekeeping):
+        for duty in (self._pulse, self._dispatcher, Courier(runtime, receipts.store), self.watchdog):
             runtime.add(duty)
-        runtime.add(Announcer(runtime, self._pulse))
-        if runtime.lasting:
-            runtime.add(Watcher(runtime))
-            runtime.add(ChatSwitch(runtime))
+        for kind in self._of_features:
+            runtime.add(kind.of(runtime))
         self._pulse.ready()
         runtime.say(
             "gateway.ready", f"Gateway ready (pid {os.getpid()}) on {runtime.settings.paths.state}", pid=os.getpid()
@@ -176,10 +161,11 @@ class _Gateway:
             await runtime.write(lambda tx: hook_events.emit(tx, "gateway:shutdown", {"pid": os.getpid()}, now_ms()))
         except StoreError as error:
             runtime.complain("Stopping", error)
-        await self._wait_for(lambda: self._dispatcher.is_idle and self._patroller.is_idle, seconds)
-        self._dispatcher.interrupt()
-        self._patroller.interrupt()
-        await self._wait_for(lambda: all(duty.is_idle for duty in self._winding_up), _LAST_WORDS_SECONDS)
+        runs = [duty for duty in runtime.duties if duty.winds_up == "runs"]
+        await self._wait_for(lambda: all(duty.is_idle for duty in runs), seconds)
+        for duty in runs:
+            duty.interrupt()
+        await self._wait_for(lambda: all(duty.is_idle for duty in runtime.duties if duty.winds_up), _LAST_WORDS_SECONDS)
 
     async def _wait_for(self, condition: Callable[[], bool], seconds: float) -> None:
         with contextlib.suppress(TimeoutError):

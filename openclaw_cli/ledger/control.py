@@ -69,10 +69,3 @@ def retry(tx: Tx, task: Task, now: int) -> Task:
                 f"The worktree {spec.place.worktree}, in which task {name} worked, is gone.", "Start the work anew."
             )
     return enqueue_anew(tx, task, now)
-
-
-def decide_step(tx: Tx, settings: Settings, flow_id: str, step_id: str, *, approved: bool, now: int) -> None:
-    """Hand the decision on a step to its flow."""
-    from openclaw_cli.features.flows import control
-
-    control.decide_step(tx, settings, flow_id, step_id, approved=approved, now=now)

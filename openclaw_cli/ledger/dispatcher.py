@@ -11,6 +11,7 @@ from openclaw_cli.ledger.lifecycle import Started
 from openclaw_cli.ledger.run_host import StoreHost, Work
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.runner.execute import execute
+from openclaw_cli.runtime.plugins import plugins
 from openclaw_cli.runtime.runtime import Duty, Runtime
 from openclaw_cli.store.database import Tx
 
@@ -34,9 +35,11 @@ async def _sleep_exactly(seconds: float) -> None:
 
 class Dispatcher(Duty):
     topic = "dispatch"
+    winds_up = "runs"
 
     def __init__(self, runtime: Runtime) -> None:
         super().__init__(runtime)
+        plugins()  # loaded now, so that a run can still be recorded after an upgrade has taken the files away
         self.admits = True
         self._admitting = 0
         self._cancellable: set[str] = set()

@@ -8,10 +8,10 @@ from openclaw_cli.core.mcp import McpCall
 from openclaw_cli.core.rights import Grants
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.tasks import Task
-from openclaw_cli.features.heartbeat import due
 from openclaw_cli.ledger.approved import asker_of, enqueue_approved
 from openclaw_cli.outbox import approvals
 from openclaw_cli.outbox.tables.inbox import Item
+from openclaw_cli.runtime.plugins import plugins
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import to_json
 
@@ -28,9 +28,8 @@ def hold(tx: Tx, settings: Settings, asker: RunSpec, call: McpCall, now: int) ->
     text = call.shown
     if settings.redact(text) != text:  # it could not be shown as it would be sent
         raise UserError("The arguments hold one of the config's secrets.", "Leave it out.")
-    action = MakeCall(
-        call, asker_of(tx, settings, asker), asker.rights.sandbox == "read-only", by_patrol=due.is_routine(tx, asker)
-    )
+    is_routine = any(plugin.is_routine(tx, asker) for plugin in plugins())
+    action = MakeCall(call, asker_of(tx, settings, asker), asker.rights.sandbox == "read-only", by_patrol=is_routine)
     # It has no project, since a worktree may be gone by the time of the decision.
     asked_by = Subject(asker.job_id, task_id=asker.id, agent_id=asker.agent_id)
     asked = approvals.ask(tx, approvals.Request(action, f"Call of {call.name} from {asker.label}", text, asked_by), now)

@@ -10,10 +10,10 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.rights import grants_in
 from openclaw_cli.core.runs import Place, RunSpec
-from openclaw_cli.features.flows.tables import flows
 from openclaw_cli.ledger import lifecycle
 from openclaw_cli.ledger.enqueue import enqueue
 from openclaw_cli.ledger.tables import sessions, tasks, worktrees
+from openclaw_cli.runtime.plugins import plugins
 from openclaw_cli.store.database import Tx
 
 
@@ -71,7 +71,7 @@ def _check_usable(tx: Tx, settings: Settings, spec: RunSpec) -> None:
             f"To go on in a new one, add: --project {spec.place.project}",
         )
     others = (task for task in tasks.active(tx) if task.session_key != spec.session_key)
-    if name in flows.worktrees_in_use(tx) or any(task.worktree == name for task in others):
+    if any(name in plugin.held_worktrees(tx) for plugin in plugins()) or any(task.worktree == name for task in others):
         raise UserError(f"A run is using the worktree {name}.", "Wait for it to end. See: openclaw tasks list")
 
 

@@ -3,13 +3,13 @@
 from msgspec.structs import replace
 
 from openclaw_cli.core.record import present
-from openclaw_cli.core.targets import DELIVERY_WORDS, DeliveryStatus
-from openclaw_cli.features.cron.tables import history, jobs
+from openclaw_cli.core.targets import DeliveryStatus
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox import hook_events, sending
 from openclaw_cli.outbox.channels.interface import Receipt
 from openclaw_cli.outbox.tables import deliveries
 from openclaw_cli.outbox.tables.deliveries import Outgoing
+from openclaw_cli.runtime.plugins import plugins
 from openclaw_cli.store.database import Tx
 
 _WORST_FIRST: tuple[DeliveryStatus, ...] = ("failed", "unknown", "pending", "delivered")
@@ -61,12 +61,6 @@ def _report_to_run(tx: Tx, message: Outgoing, *, dropped: bool = False) -> None:
     if task and task.delivery == "not_set_up":
         return  # another of its targets is not set up, which is worse than any result of this one
     tasks.update(tx, message.task_id, delivery=worst.status)
-    if not message.job_id:
-        return
-    status, _ = DELIVERY_WORDS[worst.status]
-    history.set_delivery(tx, message.job_id, message.task_id, status, worst.error)
-    stored = jobs.get(tx, message.job_id)
-    if stored and stored.state.last_task_id == message.task_id:
-        jobs.save_state(
-            tx, stored.job, replace(stored.state, last_delivery_status=status, last_delivery_error=worst.error)
-        )
+    if message.job_id:
+        for plugin in plugins():
+            plugin.delivered(tx, message.job_id, message.task_id, worst.status, worst.error)

@@ -17,7 +17,7 @@ from openclaw_cli.ledger import large_results, lifecycle, subagents, turns
 from openclaw_cli.ledger.tables import sessions, tasks
 from openclaw_cli.runner.execute import execute
 from openclaw_cli.runner.run import ResultStore, outcome_of, wait_until_done
-from openclaw_cli.runtime.plugins import plugins
+from openclaw_cli.runtime.features import PAYLOADS
 from openclaw_cli.runtime.runtime import Runtime
 from openclaw_cli.store import outputs
 from openclaw_cli.store.database import Tx
@@ -175,10 +175,8 @@ class StoreHost:
         return await runtime.write(lambda tx: subagents.take_follow_ups(tx, task_id))
 
     async def carry_out(self, spec: RunSpec) -> Outcome:
-        for plugin in plugins():
-            if outcome := await plugin.carry_out(self._runtime, spec, self.log):
-                return outcome
-        raise AssertionError(f"No feature carries out {spec.payload}")
+        carry_out = await PAYLOADS[type(spec.payload)].carry_out.load()
+        return await carry_out(self._runtime, spec, self.log)
 
     async def act(self, action: Action) -> str:
         from openclaw_cli.ledger import actions

@@ -4,17 +4,16 @@ Each function here finds one thing by any of them. An id of the kind that is ask
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.tasks import Task
 from openclaw_cli.core.text import short_id
-from openclaw_cli.features.flows.tables import flows
-from openclaw_cli.features.flows.tables.flows import Flow
 from openclaw_cli.ledger.tables import sessions, tasks, worktrees
 from openclaw_cli.ledger.tables.worktrees import Worktree
 from openclaw_cli.outbox.tables import inbox
 from openclaw_cli.outbox.tables.inbox import Item
+from openclaw_cli.runtime.plugins import RunIds, first_answer, plugins
 from openclaw_cli.store.database import Tx
 
 T = TypeVar("T")
@@ -22,25 +21,18 @@ T = TypeVar("T")
 _SHORT_ID = 8  # as lists print one
 
 
-class RunIds(NamedTuple):
-    """The ids of one run. What they name may have been pruned, each at its own time."""
-
-    task_id: str | None = None
-    worktree: str | None = None
-    session_key: str | None = None
-    flow_id: str | None = None
-
-
 def resolve(tx: Tx, reference: str) -> RunIds | None:
     ids = _named(tx, reference)
     if not ids:
         return None
     task = tasks.get(tx, ids.task_id or "")
-    flow_id = ids.flow_id or (task.flow_id if task else None)
-    name = ids.worktree or flows.worktree_of(tx, flow_id or "") or (task.worktree if task else None)
+    ids = ids._replace(flow_id=ids.flow_id or (task.flow_id if task else None))
+    for plugin in plugins():
+        ids = plugin.run_ids(tx, reference, ids) or ids
+    name = ids.worktree or (task.worktree if task else None)
     row = worktrees.get(tx, name or "")
     key = ids.session_key or (task.session_key if task else row.session_key if row else None)
-    return RunIds(ids.task_id or (row.task_id if row else None), name, key, flow_id)
+    return RunIds(ids.task_id or (row.task_id if row else None), name, key, ids.flow_id)
 
 
 def _named(tx: Tx, reference: str) -> RunIds | None:
@@ -48,8 +40,8 @@ def _named(tx: Tx, reference: str) -> RunIds | None:
         return RunIds(task.id)
     if item := inbox.lookup(tx, reference):
         return RunIds(item.task_id, item.worktree, flow_id=item.flow_id)
-    if flow := flows.by_prefix(tx, reference):
-        return RunIds(flow.task_id, flow_id=flow.id)
+    if of_feature := first_answer(lambda plugin: plugin.run_ids(tx, reference, None)):
+        return of_feature
     if row := worktrees.lookup(tx, reference):
         return RunIds(row.task_id, row.name)
     if run := sessions.place_of(tx, reference):
@@ -57,7 +49,9 @@ def _named(tx: Tx, reference: str) -> RunIds | None:
     return None
 
 
-def _find(tx: Tx, reference: str, find: Callable[[Tx, str], T], noun: str, of: Callable[[RunIds], T | None]) -> T:
+def find_by_any_id(
+    tx: Tx, reference: str, find: Callable[[Tx, str], T], noun: str, of: Callable[[RunIds], T | None]
+) -> T:
     ids = resolve(tx, reference)
     if not ids:
         return find(tx, reference)  # which says where they are listed
@@ -78,7 +72,7 @@ def _lacks(tx: Tx, reference: str, ids: RunIds, noun: str) -> UserError:
 
 
 def task(tx: Tx, reference: str) -> Task:
-    return _find(tx, reference, tasks.find, "task", lambda ids: tasks.get(tx, ids.task_id or ""))
+    return find_by_any_id(tx, reference, tasks.find, "task", lambda ids: tasks.get(tx, ids.task_id or ""))
 
 
 def item(tx: Tx, reference: str, *, to_decide: bool = False) -> Item:
@@ -96,18 +90,12 @@ def item(tx: Tx, reference: str, *, to_decide: bool = False) -> Item:
         results = [each for each in own if each.kind != "approval"]
         return next(iter((waiting if to_decide else results) or own), None)
 
-    return inbox.lookup(tx, reference) or _find(tx, reference, inbox.find, "inbox item", of)
+    return inbox.lookup(tx, reference) or find_by_any_id(tx, reference, inbox.find, "inbox item", of)
 
 
 def worktree(tx: Tx, reference: str) -> Worktree:
-    return worktrees.by_name(tx, reference) or _find(
+    return worktrees.by_name(tx, reference) or find_by_any_id(
         tx, reference, worktrees.find, "worktree", lambda ids: worktrees.get(tx, ids.worktree or "")
-    )
-
-
-def flow(tx: Tx, reference: str) -> Flow:
-    return flows.lookup(tx, reference) or _find(
-        tx, reference, flows.find, "flow", lambda ids: flows.get(tx, ids.flow_id or "")
     )
 
 

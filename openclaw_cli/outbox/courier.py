@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
@@ -9,22 +10,27 @@ from openclaw_cli.core.durations import LONGEST
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.text import one_line
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.ledger import receipts
 from openclaw_cli.outbox import attachments, sending
 from openclaw_cli.outbox.channels.interface import Part, Receipt, Upload, approval_buttons
 from openclaw_cli.outbox.tables import deliveries
 from openclaw_cli.outbox.tables.deliveries import Outgoing
 from openclaw_cli.runtime.runtime import Duty, Runtime
+from openclaw_cli.store.database import Tx
 
 if TYPE_CHECKING:
     from openclaw_cli.outbox.channels.base import BaseChannel
 
+# Stores the receipt of one part, given the message's id, how many parts it has, and the time.
+StoreReceipt = Callable[[Tx, str, Receipt, int, int], None]
+
 
 class Courier(Duty):
     topic = "deliver"
+    winds_up = "messages"
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, store_receipt: StoreReceipt) -> None:
         super().__init__(runtime)
+        self._store_receipt = store_receipt
         self._refused: set[str] = set()  # destinations that a single pass has tried in vain
         self._free_at: dict[str, float] = {}  # when a destination's rate allows the next send, on the monotonic clock
         self._parts: dict[str, list[Part]] = {}  # by id, for as long as the message is first in its queue
@@ -108,4 +114,4 @@ class Courier(Duty):
     async def _store(self, message: Outgoing, receipt: Receipt, parts: int) -> None:
         if receipt.status == "retry" and (self.runtime.draining or not self.runtime.lasting):
             self._refused.add(message.destination)
-        await self.runtime.write_with_retry(lambda tx: receipts.store(tx, message.id, receipt, parts, now_ms()))
+        await self.runtime.write_with_retry(lambda tx: self._store_receipt(tx, message.id, receipt, parts, now_ms()))

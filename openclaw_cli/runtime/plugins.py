@@ -2,20 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.actions import Action
 from openclaw_cli.core.lazy import Lazy
 from openclaw_cli.core.origins import OriginKind
 from openclaw_cli.core.runs import Outcome, RunSpec, Usage
-from openclaw_cli.core.targets import RunDelivery, Target
+from openclaw_cli.core.targets import DeliveryStatus, RunDelivery, Target
 from openclaw_cli.core.tasks import Task
 from openclaw_cli.runtime.features import FEATURES
 from openclaw_cli.store.database import Tx
-
-if TYPE_CHECKING:
-    from openclaw_cli.runtime.runtime import Runtime
 
 T = TypeVar("T")
 # Acts on a task that has just ended, in the same transaction, and says how far its result has come.
@@ -27,6 +24,15 @@ class Payer(NamedTuple):
 
     id: str
     name: str
+
+
+class RunIds(NamedTuple):
+    """The ids of one run. What they name may have been pruned, each at its own time."""
+
+    task_id: str | None = None
+    worktree: str | None = None
+    session_key: str | None = None
+    flow_id: str | None = None
 
 
 class Plugin:
@@ -67,6 +73,10 @@ class Plugin:
         """Where the answer of a run goes whose task names no place for it."""
         return None
 
+    def is_routine(self, tx: Tx, spec: RunSpec) -> bool:
+        """Whether the run does the same round again and again, so that asking once stands for its later asks."""
+        return False
+
     def is_repeat(self, tx: Tx, spec: RunSpec, text: str, now: int) -> bool:
         """Note that a run says this, and tell whether it has been said too lately to be sent again."""
         return False
@@ -91,9 +101,23 @@ class Plugin:
         """Put the large results that a run's input refers to in place of their markers."""
         return spec
 
-    async def carry_out(self, runtime: "Runtime", spec: RunSpec, log: Callable[[str], None]) -> Outcome | None:
-        """Do the work of a payload that is the feature's own and needs the store."""
+    def delivered(self, tx: Tx, job_id: str, task_id: str, status: DeliveryStatus, error: str | None) -> None:
+        """Note how far the result of a job's run has come."""
+
+    def approval_chat(self, tx: Tx, settings: Settings, item_id: str, usual: Target) -> Target | None:
+        """The chat in which a waiting approval can be decided."""
         return None
+
+    def held_worktrees(self, tx: Tx) -> set[str]:
+        """The worktrees that the feature holds while no task is in them."""
+        return set()
+
+    def run_ids(self, tx: Tx, reference: str, ids: RunIds | None) -> RunIds | None:
+        """Add the feature's own ids to those of a run or, with no `ids`, find a run by one of its own."""
+        return ids
+
+    def release(self, tx: Tx, settings: Settings, dead: set[str], now: int) -> None:
+        """End the feature's work that these dead processes held. Their leases are still there."""
 
 
 @cache

@@ -10,14 +10,16 @@ from collections import deque
 from openclaw_cli.core.durations import rough_duration
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.process import lag
-from openclaw_cli.runtime.runtime import WATCH_SECONDS, Runtime
+from openclaw_cli.runtime.runtime import WATCH_SECONDS, Duty, Runtime
 
 _NOTEWORTHY_MS = 1000
 
 
-class Pulse:
+class Pulse(Duty):
+    wakes_on_any_change = False
+
     def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+        super().__init__(runtime)
         # Taken out of the environment, or a job could answer for the gateway.
         self._systemd = os.environ.pop("NOTIFY_SOCKET", "")
         limit = os.environ.pop("WATCHDOG_USEC", "")
@@ -28,6 +30,9 @@ class Pulse:
         self._looked = now_ms(), time.monotonic()
         self._sleeps: deque[range] = deque(maxlen=100)
         self._beat()
+
+    async def step(self) -> None:
+        """Do nothing. It beats on the monotonic clock, which a step of the wall clock cannot put off."""
 
     @property
     def stalled(self) -> bool:
@@ -50,16 +55,16 @@ class Pulse:
     def _beat(self) -> None:
         asyncio.get_running_loop().call_later(self._seconds, self._beat)
         self._look_for_sleep()
-        now, committing = time.monotonic(), self._runtime.writer.committing_since
+        now, committing = time.monotonic(), self.runtime.writer.committing_since
         if committing is not None and now - committing > self._seconds:
             return  # nothing starts while a commit hangs, so the loop's turning proves nothing
         self._lag_ms = max(0, round((now - self._due) * 1000))
         self._due, self._longest_ms = now + self._seconds, max(self._longest_ms, self._lag_ms)
-        lag.note_due(self._runtime.settings.paths, self._due, self._longest_ms)
+        lag.note_due(self.runtime.settings.paths, self._due, self._longest_ms)
         if self._lag_ms >= _NOTEWORTHY_MS:
-            self._runtime.wake(["health"])
+            self.runtime.wake(["health"])
             message = f"The gateway was stalled for at least {rough_duration(self._lag_ms)}"
-            self._runtime.say("gateway.stalled", message, lagMs=self._lag_ms)
+            self.runtime.say("gateway.stalled", message, lagMs=self._lag_ms)
         self._tell_systemd(b"WATCHDOG=1")
 
     def _tell_systemd(self, message: bytes) -> None:

@@ -5,7 +5,7 @@ import contextlib
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import StoreError, UserError
@@ -15,12 +15,12 @@ from openclaw_cli.host.log_records import Field, Record
 from openclaw_cli.host.process import wake
 from openclaw_cli.host.process.owner import Owner
 from openclaw_cli.runtime.log import Log
-from openclaw_cli.runtime.plugins import plugins
 from openclaw_cli.store import outputs
 from openclaw_cli.store.database import Store, Topic, Tx
 from openclaw_cli.store.writer import Writer
 
 T = TypeVar("T")
+D = TypeVar("D", bound="Duty")
 
 # No sleep is trusted for longer, since the monotonic clock knows nothing of suspend or of a clock step.
 WATCH_SECONDS = 5.0
@@ -138,6 +138,10 @@ class Runtime:
     def is_idle(self) -> bool:
         return all(duty.is_idle for duty in self.duties)
 
+    def find(self, kind: type[D]) -> D | None:
+        """The duty of that kind, if this process hosts one."""
+        return next((duty for duty in self.duties if isinstance(duty, kind)), None)
+
     def add(self, duty: "Duty") -> None:
         self.duties.append(duty)
         duty.begin()
@@ -149,6 +153,8 @@ class Duty(ABC):
     topic: Topic | None = None
     # Another process's commit, or a new config, does not say what it concerns.
     wakes_on_any_change = True
+    # What a stopping gateway does with it. "runs" get the whole drain time, and "messages" a few seconds after them.
+    winds_up: Literal["runs", "messages"] | None = None
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
@@ -157,6 +163,11 @@ class Duty(ABC):
         self._woken = asyncio.Event()
         self._stepping = False
         self._loop: asyncio.Task[None] | None = None
+
+    @classmethod
+    def of(cls, runtime: Runtime) -> "Duty":
+        """Make the duty for a runtime that already hosts the core's duties."""
+        return cls(runtime)
 
     @abstractmethod
     async def step(self) -> int | None:
@@ -234,7 +245,6 @@ async def running(
     settings: Settings, root: str | None = None, *, lasting: bool = False, log: Log | None = None
 ) -> AsyncIterator[Runtime]:
     threads.give_each_call_a_thread()
-    plugins()  # loaded now, so that a run can still be recorded after an upgrade has taken the files away
     with Owner(settings.paths) as owner:
         runtime = Runtime(settings, owner, root, lasting=lasting, log=log)
         try:

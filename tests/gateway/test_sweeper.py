@@ -2,7 +2,7 @@ import asyncio
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.features.health import maintenance
-from openclaw_cli.gateway.sweeper import Sweeper
+from openclaw_cli.features.health.sweeper import Sweeper
 from openclaw_cli.runtime.runtime import running
 
 

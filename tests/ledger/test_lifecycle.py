@@ -14,9 +14,9 @@ from openclaw_cli.core.durations import HOUR, MINUTE
 from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.features.cron import claim
-from openclaw_cli.features.health import audit, maintenance
+from openclaw_cli.features.health import audit
 from openclaw_cli.host.process.owner import Owner
-from openclaw_cli.ledger import control
+from openclaw_cli.ledger import control, recovery
 from openclaw_cli.ledger.tables import sessions
 from tests.support.world import FAILED, OK, World
 
@@ -83,7 +83,7 @@ class Ledger(RuleBasedStateMachine):
         assert self.zombies() == running
         self.owner = Owner(self.paths).__enter__()
         world.owner = self.owner.id
-        assert world.write(maintenance.recover, world.settings, world.now) == len(running)
+        assert world.write(recovery.recover, world.settings, world.now) == len(running)
 
     def zombies(self):
         found = self.world.read(audit.audit, self.world.settings, self.world.now + HOUR)

@@ -2,9 +2,8 @@ import pytest
 
 from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.runs import Outcome, RunSpec, Usage
-from openclaw_cli.features.health import maintenance
 from openclaw_cli.features.heartbeat.tables import patrols
-from openclaw_cli.ledger import turns
+from openclaw_cli.ledger import recovery, turns
 from openclaw_cli.ledger.tables import sessions, usage
 from tests.support.world import World
 
@@ -30,6 +29,6 @@ def test_a_turn_holds_its_session_until_it_ends_and_is_counted_once(paths, trigg
 def test_a_dead_turn_is_known_for_a_patrol_by_its_lease_and_not_its_id(paths, trigger, entries):
     world = World(paths)
     world.write(turns.begin, spec("patrol-like" if trigger == "user" else "plain", trigger), "1-dead", world.now)
-    world.write(maintenance.recover, world.settings, world.now)
+    world.write(recovery.recover, world.settings, world.now)
     assert not world.read(sessions.leases)
     assert [each.reason for each in world.read(patrols.history, "main", 5)] == entries

@@ -64,7 +64,7 @@ def make_project(folder):
 def make_counterparts(root):
     """The project's remote, a stand-in for gh, and an MCP server."""
     git(root, "clone", "--bare", "project", "remote")
-    programs = {"bin/gh": "chores/gh.py", "bin/mail-server": "support/mcp_server.py"}
+    programs = {"bin/gh": "features/chores/gh.py", "bin/mail-server": "support/mcp_server.py"}
     script = f"#!/bin/sh\nexec '{sys.executable}' -S '{_TESTS}/{{}}' '{root}/bin' \"$@\"\n"
     write_files(root, {name: script.format(program) for name, program in programs.items()})
 

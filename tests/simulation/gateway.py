@@ -13,7 +13,7 @@ from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.features.health import announce, maintenance, of_gateway
 from openclaw_cli.host.process import lag, locks
-from openclaw_cli.ledger import lifecycle, receipts
+from openclaw_cli.ledger import lifecycle, receipts, recovery
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox import notice_rules, sending
 from openclaw_cli.outbox.tables import deliveries
@@ -44,7 +44,7 @@ class Gateway:
         self._started_at, self._swept_at, self._look_at = world.wall, 0, None
         self._due = {}  # when each duty has next to run, on the machine's clock
         self.write(of_gateway.start_afresh, world.wall)
-        self.write(maintenance.release, self.settings, self.read(maintenance.dead_owners, paths), world.wall)
+        self.write(recovery.release, self.settings, self.read(recovery.dead_owners, paths), world.wall)
         self.wake_all()
 
     def die(self):

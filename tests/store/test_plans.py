@@ -14,7 +14,7 @@ from openclaw_cli.features.cron.tables import history, jobs
 from openclaw_cli.features.flows.tables import flows
 from openclaw_cli.features.health import maintenance
 from openclaw_cli.features.heartbeat.tables import patrols
-from openclaw_cli.ledger import session_views
+from openclaw_cli.ledger import recovery, session_views
 from openclaw_cli.ledger import sessions as session_service
 from openclaw_cli.ledger.tables import sessions, tasks
 from openclaw_cli.outbox.tables import deliveries, hook_calls, inbox
@@ -83,7 +83,7 @@ def operations(world, job):
         "a removed job by name": lambda tx: jobs.find_id(tx, "x7", removed_too=True),
         "a flow by name": lambda tx: flows.find(tx, "f7"),
         "a session by its listed key": lambda tx: session_service.find(tx, settings, "agent:main:cron:7"),
-        "the watchdog": lambda tx: maintenance.dead_owners(tx, settings.paths),
+        "the watchdog": lambda tx: recovery.dead_owners(tx, settings.paths),
         "the duties": lambda tx: (
             deliveries.heads(tx),
             hook_calls.owed(tx),

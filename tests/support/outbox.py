@@ -4,6 +4,7 @@ import asyncio
 
 from openclaw_cli.core.times import iso_utc
 from openclaw_cli.host.clock import now_ms
+from openclaw_cli.ledger import receipts
 from openclaw_cli.outbox import outbox
 from openclaw_cli.outbox.channels.targets import parse_target
 from openclaw_cli.outbox.courier import Courier
@@ -59,7 +60,7 @@ class Post(World):
 
         async def work():
             async with running(self.settings, lasting=True) as runtime, asyncio.timeout(PATIENCE_SECONDS):
-                runtime.add(duty(runtime))
+                runtime.add(duty(runtime, receipts.store))
                 await runtime.until(until or (lambda: "pending" not in self.statuses()))
 
         asyncio.run(work())

@@ -35,8 +35,9 @@ from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.features.flows.engine import result, warnings_of
 from openclaw_cli.features.flows.tables import flows
 from openclaw_cli.features.flows.tables.flows import Flow, FlowStatus
+from openclaw_cli.features.flows.validate import check_flow
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.ledger import control, run_ids
+from openclaw_cli.ledger import control
 from openclaw_cli.store.commit import commit
 from openclaw_cli.store.database import Tx
 
@@ -75,7 +76,7 @@ def run(
 
     timeout_ms = _timeout_ms(wait, wait_timeout)
     settings, definition = context.settings(), read_flow(file)
-    validate.check_flow(settings, definition)
+    check_flow(settings, definition)
     if data is not None:
         given = sys.stdin.buffer.read(MAX_TEXT + 1) if data == "-" else os.fsencode(data)
         data = decode_text(given, "The input", MAX_TEXT)
@@ -186,7 +187,7 @@ def _named(flow: Flow) -> str:
 
 def _look_up(reference: str) -> tuple[Flow, list[StepView]]:
     with context.store().read() as tx:
-        flow = run_ids.flow(tx, reference)
+        flow = flow_control.find(tx, reference)
         return flow, step_views(tx, flow)
 
 

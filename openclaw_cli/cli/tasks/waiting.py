@@ -7,9 +7,9 @@ from collections.abc import Callable
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.output import warn
 from openclaw_cli.cli.tasks.words import is_zombie
-from openclaw_cli.features.health.maintenance import recover
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.process.locks import is_held
+from openclaw_cli.ledger.recovery import recover
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox.tables import deliveries, hook_calls
 from openclaw_cli.store.commit import commit

@@ -11,6 +11,7 @@ from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.features.chat import state
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox.channels.accounts import allowed_senders, keys_of, listening_accounts
+from openclaw_cli.runtime.features import Look
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import to_json
 
@@ -19,7 +20,8 @@ UNANSWERED_MS = 10 * MINUTE
 STATUS = "openclaw channels status"
 
 
-def conditions(tx: Tx, settings: Settings, gateway_up: bool, now: int) -> Iterator[Condition]:
+def conditions(look: Look) -> Iterator[Condition]:
+    tx, settings, gateway_up, now = look.tx, look.settings, look.gateway_up, look.now
     for account in listening_accounts(settings):
         yield from of_account(tx, settings, account, gateway_up, now)
     # Once there is an answer, the outbox's conditions watch it.

@@ -2,10 +2,11 @@
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.runs import Outcome
-from openclaw_cli.core.targets import RunDelivery
+from openclaw_cli.core.targets import RunDelivery, Target
 from openclaw_cli.core.tasks import Task
 from openclaw_cli.features.chat.answers import report_turn
 from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.outbox.tables import inbox
 from openclaw_cli.runtime.plugins import Plugin
 from openclaw_cli.store.database import Tx
 
@@ -18,6 +19,12 @@ def _answer(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: int) 
 
 class _Chat(Plugin):
     origins = {"chat": _answer}  # noqa: RUF012
+
+    def approval_chat(self, tx: Tx, settings: Settings, item_id: str, usual: Target) -> Target | None:
+        from openclaw_cli.features.chat import approvals
+
+        item = inbox.get(tx, item_id)
+        return approvals.chat_for(tx, settings, item, usual) if item else None
 
 
 PLUGIN = _Chat()

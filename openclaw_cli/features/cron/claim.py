@@ -27,6 +27,7 @@ from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables.jobs import Corrupt, Stored
 from openclaw_cli.ledger import control
 from openclaw_cli.ledger.enqueue import enqueue
+from openclaw_cli.ledger.recovery import recover
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox import notices, wording
 from openclaw_cli.outbox.tables import deliveries, inbox
@@ -287,8 +288,6 @@ def _awaits_a_model(job: Job, task: Task, now: int) -> bool:
 def find_to_run(tx: Tx, settings: Settings, reference: str, now: int) -> Stored:
     job_id = jobs.find_id(tx, reference)
     if tasks.active_of_job(tx, job_id):
-        from openclaw_cli.features.health.maintenance import recover
-
         recover(tx, settings, now)  # a run whose process has died must not block this one
     return jobs.find(tx, job_id)
 

@@ -14,13 +14,15 @@ from openclaw_cli.features.cron import budgets
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables.jobs import Corrupt, Stored
 from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.runtime.features import Look
 from openclaw_cli.store.database import Tx
 
 OVERDUE_MS = MINUTE
 SKEW_MS = MINUTE
 
 
-def conditions(tx: Tx, settings: Settings, gateway_up: bool, now: int, job_id: str | None) -> Iterator[Condition]:
+def conditions(look: Look) -> Iterator[Condition]:
+    tx, settings, gateway_up, now, job_id = look.tx, look.settings, look.gateway_up, look.now, look.job_id
     if job_id:
         rows = [row] if (row := jobs.sound_or_corrupt(tx, job_id)) else []
     else:

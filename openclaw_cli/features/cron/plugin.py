@@ -1,25 +1,20 @@
 """A job's part in its own runs, and in the steps and subagents that work for them."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.core import lazy
 from openclaw_cli.core.actions import Action, ManageJobs
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.jobs import AgentTurn, SystemEvent
+from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.runs import Outcome, RunSpec, Usage
-from openclaw_cli.core.targets import Target
+from openclaw_cli.core.targets import DELIVERY_WORDS, DeliveryStatus, Target
 from openclaw_cli.core.tasks import Task
 from openclaw_cli.core.text import short_id
 from openclaw_cli.features.cron import budgets, finish, notes
-from openclaw_cli.features.cron.tables import jobs, tallies
+from openclaw_cli.features.cron.tables import history, jobs, tallies
 from openclaw_cli.outbox.targets import job_targets
 from openclaw_cli.runtime.plugins import Payer, Plugin
 from openclaw_cli.store.database import Tx
-
-if TYPE_CHECKING:
-    from openclaw_cli.runtime.runtime import Runtime
 
 
 class _Cron(Plugin):
@@ -71,13 +66,12 @@ class _Cron(Plugin):
     def result_keeper(self, tx: Tx, task: Task) -> str | None:
         return task.job_id
 
-    async def carry_out(self, runtime: "Runtime", spec: RunSpec, log: Callable[[str], None]) -> Outcome | None:
-        if not isinstance(spec.payload, SystemEvent):
-            return None
-        await lazy.load("openclaw_cli.features.cron.system_events")
-        from openclaw_cli.features.cron.system_events import raise_event
-
-        return await raise_event(runtime, spec, spec.payload.text, log)
+    def delivered(self, tx: Tx, job_id: str, task_id: str, status: DeliveryStatus, error: str | None) -> None:
+        word, _ = DELIVERY_WORDS[status]
+        history.set_delivery(tx, job_id, task_id, word, error)
+        stored = jobs.get(tx, job_id)
+        if stored and stored.state.last_task_id == task_id:
+            jobs.save_state(tx, stored.job, replace(stored.state, last_delivery_status=word, last_delivery_error=error))
 
 
 PLUGIN = _Cron()

@@ -25,6 +25,12 @@ class Scheduler(Duty):
         self._zone = ""
         self._off_until: float = 0  # when cron.enabled last became true
 
+    @classmethod
+    def of(cls, runtime: Runtime) -> Duty:
+        dispatcher, pulse = runtime.find(Dispatcher), runtime.find(Pulse)
+        assert dispatcher and pulse
+        return cls(runtime, dispatcher, pulse)
+
     def _why_missed(self, slot: int) -> MissCause:
         if slot < self._started_at:
             return "no-gateway"

@@ -25,15 +25,14 @@ from openclaw_cli.core.jobs import (
     WatchSchedule,
 )
 from openclaw_cli.core.mcp import server_of
-from openclaw_cli.core.rights import Grants, Rights
-from openclaw_cli.core.runs import RunSpec
+from openclaw_cli.core.rights import Rights
 from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.core.variables import filled, names_in
 from openclaw_cli.features.cron import reach
 from openclaw_cli.features.cron.job_build import tools_left_out
 from openclaw_cli.features.cron.job_rules import check_job, shell
-from openclaw_cli.features.flows.definition import FlowDefinition, Step
 from openclaw_cli.outbox.targets import alert_target, job_targets
+from openclaw_cli.runtime.features import PAYLOADS, PayloadWarnings
 
 
 class Validation(msgspec.Struct, frozen=True):
@@ -56,15 +55,22 @@ def validate_job(settings: Settings, job: Job, patch: JobPatch | None = None) ->
     faults += _target_warnings(settings, job)
     if not job.queue:
         faults += _payload_warnings(settings, job)
-    faults += _trigger_warnings(settings, job)
+    of_feature = _feature_warnings(settings, job)
+    faults += (*of_feature.faults, *_trigger_warnings(settings, job))
     of_skills = dict(_skill_warnings(settings, job))
     faults += (text for text, fails in of_skills.items() if fails)
-    warnings = [*faults, *of_skills]
+    warnings = [*faults, *of_skills, *of_feature.others]
     if patch:
         warnings += _patch_warnings(patch)
     warnings += _reach_warnings(settings, job)
     warnings += _setup_warnings(settings, job, in_place)
     return Validation(tuple(dict.fromkeys(warnings)), in_place, tuple(dict.fromkeys(faults)))
+
+
+def _feature_warnings(settings: Settings, job: Job) -> PayloadWarnings:
+    """Have a payload that is another feature's, such as a flow, checked by that feature."""
+    payload = PAYLOADS.get(type(job.payload))
+    return payload.check.get()(settings, job) if payload and payload.check else PayloadWarnings([], [])
 
 
 def _patch_warnings(patch: JobPatch) -> Iterator[str]:
@@ -86,47 +92,6 @@ def _setup_warnings(settings: Settings, job: Job, in_place: tuple[str, ...]) -> 
         yield f"The config has no agent {job.agent_id}: it gets the defaults and a workspace of its own."
     if not settings.config.cron.enabled:
         yield "No schedule fires while cron is off. Turn it on with: openclaw config set cron.enabled true"
-
-
-def check_flow(settings: Settings, definition: FlowDefinition, owner: Job | RunSpec | None = None) -> None:
-    settings.policy.check_automation()
-    _check_flow_project(definition, owner)
-    for step in definition.steps:
-        if isinstance(step.payload, AgentTurn):
-            settings.policy.check_rights(_step_rights(settings, step, owner))
-            _step_mcp_warnings(settings, step, owner)
-        if step.queue:
-            check_temporal()
-
-
-def _check_flow_project(definition: FlowDefinition, owner: Job | RunSpec | None) -> None:
-    if isinstance(owner, Job) and owner.projects:
-        has_worktree = owner.wants_worktree
-    elif isinstance(owner, RunSpec) and owner.place.project:
-        has_worktree = bool(owner.place.worktree)
-    else:
-        has_worktree = bool(definition.project and not definition.in_place)
-    if not has_worktree and (definition.base or definition.setup):
-        raise UserError(
-            f"The flow's {'base' if definition.base else 'setup'} is for a worktree, and it has none.",
-            "Give the file or its job a project that is in a git repository, and do without --local.",
-        )
-    remote = next((step for step in definition.steps if step.queue), None)
-    if has_worktree and remote:
-        raise UserError(
-            f"Step {remote.id} has a queue, but the flow's steps share a worktree that no worker can reach.",
-            "Leave out the step's queue, or the flow's project.",
-        )
-
-
-def _step_rights(settings: Settings, step: Step, owner: Job | RunSpec | None) -> Rights:
-    inherited = owner.grants if isinstance(owner, RunSpec) else owner or Grants()
-    return settings.rights_for(step.agent_id or (owner.agent_id if owner else None), inherited, step)
-
-
-def _step_mcp_warnings(settings: Settings, step: Step, owner: Job | RunSpec | None) -> list[str]:
-    agent_id = step.agent_id or (owner.agent_id if owner else None)
-    return mcp_warnings(settings, agent_id, step.payload, _step_rights(settings, step, owner), step.queue)
 
 
 def mcp_warnings(
@@ -163,7 +128,7 @@ def _trigger_warnings(settings: Settings, job: Job) -> Iterator[str]:
         if stream.cwd and not os.path.isdir(stream.cwd):
             yield f"The stream's folder {stream.cwd} does not exist yet, so its program cannot start."
         else:
-            yield from _program_warning(
+            yield from program_warning(
                 stream.command, expanded(stream.cwd or settings.agent(job.agent_id).workspace), None
             )
     for path in job.schedule.paths if isinstance(job.schedule, WatchSchedule) else ():
@@ -208,18 +173,18 @@ def _program_warnings(settings: Settings, job: Job) -> Iterator[str]:
     """Warn if the job's command or a gate cannot start, in each folder that they run in."""
     own = job.payload if isinstance(job.payload, Command) else Command(())
     gates = [shell(line) for line in (job.until, job.when) if line]
-    yield from _env_warnings(settings, own)
+    yield from env_warnings(settings, own)
     for home in map(expanded, job.projects or [settings.agent(job.agent_id).workspace]):
         folder = home / expanded(own.cwd or "")
         if own.cwd and not os.path.isdir(folder):
             continue  # which has a warning of its own
         for argv in gates:
-            yield from _program_warning(argv, home if job.projects else folder, own)
+            yield from program_warning(argv, home if job.projects else folder, own)
         if own.argv:
-            yield from _program_warning(own.argv, folder, own)
+            yield from program_warning(own.argv, folder, own)
 
 
-def _env_warnings(settings: Settings, command: Command) -> Iterator[str]:
+def env_warnings(settings: Settings, command: Command) -> Iterator[str]:
     for name, value in (command.env or {}).items() if command.fill_env else ():
         try:
             filled(value, os.environ, f"env.{name}")
@@ -228,7 +193,7 @@ def _env_warnings(settings: Settings, command: Command) -> Iterator[str]:
         yield from reach.service_warnings(settings, names_in(value))
 
 
-def _program_warning(argv: tuple[str, ...], folder: Path, of: Command | None) -> Iterator[str]:
+def program_warning(argv: tuple[str, ...], folder: Path, of: Command | None) -> Iterator[str]:
     """Warn if `argv` cannot start in `folder`. `of` is the command whose variables it runs with."""
     from openclaw_cli.host.programs import program_problem
 
@@ -252,9 +217,7 @@ def _payload_warnings(settings: Settings, job: Job) -> Iterator[str]:
             yield f"The working directory {cwd} does not exist yet. Runs will fail until it does."
         case SystemEvent() if job.wake_mode == "next-heartbeat" and not settings.agent(job.agent_id).patrol_every_ms:
             yield "This agent has no heartbeat, so the event would wait a day, then go to the inbox. Set wake to now."
-        case FlowFile() as flow:
-            yield from _flow_warnings(settings, job, flow)
-        case Command() | SystemEvent() | Reminder():
+        case Command() | FlowFile() | SystemEvent() | Reminder():
             pass
         case _:
             assert_never(job.payload)
@@ -269,41 +232,10 @@ def _turn_warnings(settings: Settings, job: Job, turn: AgentTurn) -> Iterator[st
         yield from _price_warnings(settings, job.agent_id, turn)
 
 
-def _read_flow(flow: FlowFile) -> FlowDefinition:
-    from openclaw_cli.features.flows.flow_file import read_flow
-
-    return read_flow(Path(flow.path))
-
-
-def _flow_warnings(settings: Settings, job: Job, flow: FlowFile) -> Iterator[str]:
-    definition = _read_flow(flow)
-    check_flow(settings, definition, job)
-    in_project = bool(job.projects or definition.project)
-    for step in definition.steps:
-        found = [] if step.queue else list(_local_step_warnings(settings, job, step, in_project))
-        found += _step_mcp_warnings(settings, step, job)
-        yield from (f"Step {step.id}: {each}" for each in found)
-
-
-def _local_step_warnings(settings: Settings, job: Job, step: Step, in_project: bool) -> Iterator[str]:
-    match step.payload:
-        case Command() as command:
-            yield from _env_warnings(settings, command)
-            # A later step's program may be made by an earlier one, and a project's by its set-up.
-            if not (step.needs or in_project):
-                yield from _program_warning(command.argv, expanded(command.cwd or ""), command)
-        case AgentTurn() as turn:
-            rights = _step_rights(settings, step, job)
-            yield from reach.grant_warnings(settings, rights)
-            yield from reach.outside_agent_warnings(settings, step.agent_id or job.agent_id, turn, rights)
-
-
 def _reach_warnings(settings: Settings, job: Job) -> Iterator[str]:
     """Warn of what a prompt or a list of tools counts on and the job's rights do not allow."""
     if isinstance(job.payload, AgentTurn):
         yield from _turn_reach_warnings(settings, job, job.payload)
-    elif isinstance(job.payload, FlowFile) and not job.queue:
-        yield from _step_reach_warnings(settings, job, job.payload)
 
 
 def _turn_reach_warnings(settings: Settings, job: Job, turn: AgentTurn) -> Iterator[str]:
@@ -321,45 +253,17 @@ def _turn_reach_warnings(settings: Settings, job: Job, turn: AgentTurn) -> Itera
         yield from reach.prompt_warnings(settings, rights, turn.message, None if job.queue else homes, job.when or "")
 
 
-def _step_reach_warnings(settings: Settings, job: Job, flow: FlowFile) -> Iterator[str]:
-    from openclaw_cli.ledger.enqueue import is_for_outside_agent
-
-    definition = _read_flow(flow)
-    projects = [expanded(each) for each in job.projects or [definition.project] if each]
-    for step in definition.steps:
-        agent = settings.agent(step.agent_id or job.agent_id)
-        turn = step.payload
-        if isinstance(turn, AgentTurn) and not is_for_outside_agent(settings, agent.id, turn):
-            rights = _step_rights(settings, step, job)
-            homes = None if step.queue else projects or [agent.workspace]
-            found = [*reach.tool_warnings(settings, turn, rights, step.queue)]
-            if not (step.needs or job.when):  # or else its input may hold what the prompt names
-                found += reach.prompt_warnings(settings, rights, turn.message, homes)
-            yield from (f"Step {step.id}: {each}" for each in found)
-
-
 def _skill_warnings(settings: Settings, job: Job) -> Iterator[tuple[str, bool]]:
     """Warn of skills that the job does not get, each with whether that fails its runs.
 
     A job with a queue gets no warning: its worker's skills cannot be seen from here.
     """
-    if job.queue or not isinstance(job.payload, AgentTurn | FlowFile):
+    if job.queue or not isinstance(job.payload, AgentTurn):
         return
     from openclaw_cli.runner.skill_checks import skill_warnings
 
-    if isinstance(job.payload, AgentTurn):
-        for project in job.projects or [None]:
-            yield from skill_warnings(
-                settings, job.agent_id, project, settings.rights_for(job.agent_id, job), job.payload
-            )
-        return
-    definition = _read_flow(job.payload)
-    project = next(iter(job.projects), definition.project)
-    for step in definition.steps:
-        if isinstance(step.payload, AgentTurn) and not step.queue:
-            rights = _step_rights(settings, step, job)
-            found = skill_warnings(settings, step.agent_id or job.agent_id, project, rights, step.payload)
-            yield from ((f"Step {step.id}: {text}", fails) for text, fails in found)
+    for project in job.projects or [None]:
+        yield from skill_warnings(settings, job.agent_id, project, settings.rights_for(job.agent_id, job), job.payload)
 
 
 def model_warnings(settings: Settings, agent_id: str | None, turn: AgentTurn) -> Iterator[str]:

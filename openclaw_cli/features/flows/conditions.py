@@ -10,6 +10,7 @@ from openclaw_cli.core.text import short_id
 from openclaw_cli.features.flows.tables import flows
 from openclaw_cli.features.flows.tables.flows import Flow, FlowStep
 from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.runtime.features import Look
 from openclaw_cli.store.database import Tx
 
 STALE_MS = 30 * MINUTE
@@ -30,7 +31,8 @@ def steps_without_task(tx: Tx, flow: Flow) -> list[FlowStep]:
     return [step for step, task in with_tasks if not (task and task.is_active)]
 
 
-def conditions(tx: Tx, now: int) -> Iterator[Condition]:
+def conditions(look: Look) -> Iterator[Condition]:
+    tx, now = look.tx, look.now
     for flow in flows.unfinished(tx):
         name = short_id(flow.id)
         for severity, code, detail, remedy in _troubles(tx, flow, now):

@@ -15,7 +15,7 @@ from openclaw_cli.features.flows import engine
 from openclaw_cli.features.flows.definition import FlowDefinition
 from openclaw_cli.features.flows.tables import flows as stored_flows
 from openclaw_cli.features.flows.tables.flows import Flow
-from openclaw_cli.ledger import lifecycle
+from openclaw_cli.ledger import lifecycle, run_ids
 from openclaw_cli.ledger.control import cancel
 from openclaw_cli.ledger.enqueue import enqueue
 from openclaw_cli.ledger.tables import tasks
@@ -97,3 +97,10 @@ def decide_step(tx: Tx, settings: Settings, flow_id: str, step_id: str, *, appro
     # Another of its steps may have been rejected a moment ago.
     if (flow := stored_flows.get(tx, flow_id)) and not flow.cancel_requested_at:
         cancel_flow(tx, settings, flow, f"Step {step_id} was rejected.", now)
+
+
+def find(tx: Tx, reference: str) -> Flow:
+    """The flow with that name or id, or that of the run with that id."""
+    return stored_flows.lookup(tx, reference) or run_ids.find_by_any_id(
+        tx, reference, stored_flows.find, "flow", lambda ids: stored_flows.get(tx, ids.flow_id or "")
+    )

@@ -1,14 +1,15 @@
 """A flow as a job's payload."""
 
 import asyncio
+from collections.abc import Callable
 from pathlib import Path
 
 from openclaw_cli.core.jobs import FlowFile
 from openclaw_cli.core.runs import CANCELLED, Outcome, RunSpec
-from openclaw_cli.features.cron.validate import check_flow
 from openclaw_cli.features.flows import control
 from openclaw_cli.features.flows.flow_file import read_flow
 from openclaw_cli.features.flows.tables import flows
+from openclaw_cli.features.flows.validate import check_flow
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.runner.run import wait_until_done
@@ -18,9 +19,10 @@ from openclaw_cli.store.database import Tx
 _STARTED = Outcome("succeeded", goes_on=True)
 
 
-async def start_for_job(runtime: Runtime, spec: RunSpec, file: FlowFile) -> Outcome:
+async def start_for_job(runtime: Runtime, spec: RunSpec, log: Callable[[str], None]) -> Outcome:
     """Start the flow, or go on with the one that an earlier attempt left. The run's task then stands for it."""
-    settings = runtime.settings
+    assert isinstance(spec.payload, FlowFile)
+    settings, file = runtime.settings, spec.payload
     earlier = runtime.read(lambda tx: flows.get(tx, spec.input.resumes or ""))
     definition = await asyncio.to_thread(
         lambda: earlier.planned().definition if earlier else read_flow(Path(file.path))

@@ -1,27 +1,19 @@
 """A flow's part in its steps, and in the job's task that stands for it."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
-
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.core import lazy
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.jobs import FlowFile
-from openclaw_cli.core.runs import Outcome, RunSpec
+from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.tasks import Task
 from openclaw_cli.core.text import short_id
 from openclaw_cli.features.flows import control, engine
 from openclaw_cli.features.flows.tables import flows as stored_flows
 from openclaw_cli.features.flows.tables.flows import Flow
 from openclaw_cli.ledger.tables import tasks
-from openclaw_cli.runtime.plugins import Plugin
+from openclaw_cli.runtime.plugins import Plugin, RunIds
 from openclaw_cli.store import outputs
 from openclaw_cli.store.database import Tx
-
-if TYPE_CHECKING:
-    from openclaw_cli.runtime.runtime import Runtime
 
 
 def _flow_it_stands_for(tx: Tx, task: Task) -> Flow | None:
@@ -72,13 +64,14 @@ class _Flows(Plugin):
                 rest = after
         return spec.with_data("".join((*parts, rest)))
 
-    async def carry_out(self, runtime: "Runtime", spec: RunSpec, log: Callable[[str], None]) -> Outcome | None:
-        if not isinstance(spec.payload, FlowFile):
-            return None
-        await lazy.load("openclaw_cli.features.flows.job_payload")
-        from openclaw_cli.features.flows.job_payload import start_for_job
+    def held_worktrees(self, tx: Tx) -> set[str]:
+        return stored_flows.worktrees_in_use(tx)
 
-        return await start_for_job(runtime, spec, spec.payload)
+    def run_ids(self, tx: Tx, reference: str, ids: RunIds | None) -> RunIds | None:
+        if not ids:
+            flow = stored_flows.by_prefix(tx, reference)
+            return RunIds(flow.task_id, flow_id=flow.id) if flow else None
+        return ids._replace(worktree=ids.worktree or stored_flows.worktree_of(tx, ids.flow_id or ""))
 
 
 PLUGIN = _Flows()

@@ -15,6 +15,7 @@ from openclaw_cli.outbox import notice_rules, notices, targets, wording
 from openclaw_cli.outbox.notice_rules import Changes
 from openclaw_cli.outbox.routes import Candidate, FirstOf, usual_candidates
 from openclaw_cli.outbox.tables import alerts, deliveries, inbox
+from openclaw_cli.runtime.plugins import first_answer
 from openclaw_cli.store.database import Tx
 
 # One transaction tells of at most this many, so that a mass failure does not hold up the jobs that still work.
@@ -80,10 +81,8 @@ def _offer_buttons(tx: Tx, settings: Settings, condition: Condition, usual: Targ
     """Send an approval, whole, to a chat in which it can be decided. Returns that chat."""
     if not (condition.inbox_id and settings.config.channels.any_listens):
         return None
-    from openclaw_cli.features.chat import approvals
-
     item = inbox.get(tx, condition.inbox_id)
-    chat = approvals.chat_for(tx, settings, item, usual) if item else None
+    chat = first_answer(lambda plugin: plugin.approval_chat(tx, settings, item.id, usual)) if item else None
     if item and chat:
         notices.tell(tx, wording.approval_in_chat(item), now, FirstOf(settings, [lambda: chat]))
     return chat

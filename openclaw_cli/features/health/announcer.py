@@ -25,6 +25,10 @@ class Announcer(Duty):
         self._stalled = False
         self._free_at = 0.0  # on the monotonic clock
 
+    @classmethod
+    def of(cls, runtime: Runtime) -> Duty:
+        return cls(runtime, runtime.find(Pulse))
+
     async def step(self) -> int | None:
         runtime = self.runtime
         wait = self._free_at - time.monotonic()

@@ -5,12 +5,9 @@ from typing import Any
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Condition
 from openclaw_cli.core.record import present
-from openclaw_cli.features.cron import conditions as of_jobs
-from openclaw_cli.features.flows import conditions as of_flows
 from openclaw_cli.features.health import of_gateway, of_messages, of_tasks
 from openclaw_cli.features.health.probes import Probes, owners, probe
-from openclaw_cli.features.heartbeat import conditions as of_agents
-from openclaw_cli.features.triggers import conditions as of_triggers
+from openclaw_cli.runtime.features import Look, conditions_of_features
 from openclaw_cli.store.database import Tx
 
 
@@ -26,16 +23,9 @@ def conditions(
     found = [
         *of_gateway.conditions(tx, settings, probes, now),
         *of_tasks.conditions(tx, probes, now),
-        *of_jobs.conditions(tx, settings, gateway_up, now, job_id),
-        *of_triggers.conditions(tx, now),
         *of_messages.conditions(tx, gateway_up, now),
-        *of_agents.conditions(tx, settings, gateway_up, now),
-        *of_flows.conditions(tx, now),
+        *conditions_of_features(Look(tx, settings, gateway_up, now, job_id)),
     ]
-    if settings.config.channels.any_listens:
-        from openclaw_cli.features.chat import conditions as of_chats
-
-        found += of_chats.conditions(tx, settings, gateway_up, now)
     return sorted((each for each in found if job_id in (None, each.job_id)), key=lambda each: each.severity != "error")
 
 

@@ -1,8 +1,7 @@
-"""Clear up after dead processes, and prune what has expired."""
+"""Mend what is inconsistent in the store, and prune what has expired."""
 
 from collections.abc import Callable
 
-from openclaw_cli.config.paths import Paths
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.durations import DAY
@@ -12,16 +11,13 @@ from openclaw_cli.features.cron.tables import jobs, tallies
 from openclaw_cli.features.flows import conditions
 from openclaw_cli.features.flows.engine import advance
 from openclaw_cli.features.flows.tables import flows
-from openclaw_cli.features.heartbeat import events, patrol
-from openclaw_cli.features.hooks import calls as hook_calls
-from openclaw_cli.host.process import janitor, locks
-from openclaw_cli.ledger import control, lifecycle, receipts, retention, sessions
-from openclaw_cli.ledger.tables import sessions as stored_sessions
+from openclaw_cli.features.heartbeat import events
+from openclaw_cli.ledger import control, lifecycle, retention, sessions
+from openclaw_cli.ledger.recovery import dead_owners, recover
 from openclaw_cli.ledger.tables import tasks, usage
 from openclaw_cli.ledger.tables.sessions import Session
 from openclaw_cli.outbox import attachments, notices, wording
 from openclaw_cli.outbox.tables import deliveries, inbox
-from openclaw_cli.outbox.tables import hook_calls as hooks
 from openclaw_cli.store import idempotency, outputs
 from openclaw_cli.store.commit import commit
 from openclaw_cli.store.database import Store, Tx
@@ -33,52 +29,6 @@ KEEP_USAGE_MS = 400 * DAY
 KEEP_IDEMPOTENCY_MS = DAY
 
 RECOVERED = "dead tasks ended"
-
-
-def holders(tx: Tx) -> set[str]:
-    """The processes that hold something in the store."""
-    held = (tasks.running(tx), stored_sessions.leases(tx), deliveries.being_sent(tx), hooks.under_way(tx))
-    return {row.owner for rows in held for row in rows if row.owner}
-
-
-def dead_owners(tx: Tx, paths: Paths) -> set[str]:
-    return {owner for owner in holders(tx) if not locks.owner_is_alive(paths, owner)}
-
-
-def end_orphans(paths: Paths) -> None:
-    """End the children of dead processes. It comes before their tasks end, so that no retry runs beside them."""
-    for file in paths.owners.glob("[!.]*"):
-        if not locks.is_held(file):
-            janitor.end_groups(str(file), just_died=False)
-
-
-def recover(tx: Tx, settings: Settings, now: int) -> int:
-    """End what dead processes left behind. Returns how many tasks that was."""
-    dead = dead_owners(tx, settings.paths)
-    end_orphans(settings.paths)
-    return release(tx, settings, dead, now)
-
-
-def release(tx: Tx, settings: Settings, dead: set[str], now: int) -> int:
-    """The store's part of `recover`."""
-    lost = [task for task in tasks.running(tx) if task.owner in dead]
-    for task in lost:
-        died = f"The process that ran it (pid {locks.owner_pid(task.owner or '')}) died before it ended."
-        outcome = Outcome("cancelled") if task.cancel_reason else Outcome("lost", error=died, reason="lost")
-        lifecycle.finish_if_running(tx, settings, task.id, outcome, now)
-    for lease in stored_sessions.leases(tx):
-        if lease.owner in dead:
-            stored_sessions.release(tx, lease.run_id)
-            if lease.started_by == "heartbeat":
-                patrol.interrupted(tx, settings.agent(lease.agent_id), now)
-    for message in deliveries.being_sent(tx):
-        if message.owner in dead:
-            receipts.recover(tx, message, now)
-    for call in hooks.under_way(tx):
-        if call.owner in dead:
-            hook_calls.end(tx, call, "the process that ran it died.", now)
-            tx.wake("hooks")
-    return len(lost)
 
 
 def mend_tasks(tx: Tx, settings: Settings) -> int:

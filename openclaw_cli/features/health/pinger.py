@@ -22,6 +22,12 @@ class Pinger(Duty):
         self._last_at = 0
         self._failing: bool | None = None  # unknown at first: the last gateway may have left a fault
 
+    @classmethod
+    def of(cls, runtime: Runtime) -> Duty:
+        pulse = runtime.find(Pulse)
+        assert pulse
+        return cls(runtime, pulse)
+
     async def step(self) -> int | None:
         runtime, now = self.runtime, now_ms()
         config = runtime.settings.config.gateway

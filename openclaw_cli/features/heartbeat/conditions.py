@@ -1,23 +1,21 @@
-"""Patrols, events and hook calls that are owed."""
+"""Patrols and events that are owed."""
 
 from collections.abc import Iterator
 from itertools import takewhile
 
-from openclaw_cli.config.settings import Agent, Settings
+from openclaw_cli.config.settings import Agent
 from openclaw_cli.core.conditions import Code, Condition, Severity, Tell
 from openclaw_cli.core.durations import DAY, MINUTE, rough_duration
 from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, Remedy, openclaw
 from openclaw_cli.core.text import one_line, plural
-from openclaw_cli.core.times import from_iso
 from openclaw_cli.features.heartbeat import due
 from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.features.heartbeat.tables.patrols import PatrolEntry
 from openclaw_cli.ledger.tables import sessions
-from openclaw_cli.outbox.tables import hook_calls
+from openclaw_cli.runtime.features import Look
 from openclaw_cli.store.database import Tx
 
 LATE_MS = 30 * MINUTE
-HOOK_LATE_MS = 10 * MINUTE
 _LOOK_BACK = 20
 # Entries that do not say whether a patrol can do its work.
 _PUT_OFF = ("busy", "quiet-hours", "interrupted", "no-tasks-due")
@@ -48,7 +46,8 @@ def _about(
     )
 
 
-def conditions(tx: Tx, settings: Settings, gateway_up: bool, now: int) -> Iterator[Condition]:
+def conditions(look: Look) -> Iterator[Condition]:
+    tx, settings, gateway_up, now = look.tx, look.settings, look.gateway_up, look.now
     tell: Tell = "if-it-lasts" if gateway_up else "never"
     remedy = READ_LOGS if gateway_up else START_GATEWAY
     for agent in map(settings.agent, settings.agent_ids):
@@ -69,7 +68,6 @@ def conditions(tx: Tx, settings: Settings, gateway_up: bool, now: int) -> Iterat
     for agent_id, count, since in patrols.late_events(tx, now - LATE_MS, now - DAY - LATE_MS):
         detail = f"The agent {agent_id} has not read {plural(count, 'event')} for {rough_duration(now - since)}."
         yield _about(agent_id, "warn", "event_late", "Events wait", detail, openclaw("heartbeat run"), since, tell)
-    yield from _hooks(tx, remedy, tell, now)
 
 
 def _has_work(tx: Tx, agent: Agent, status: due.HeartbeatStatus, now: int) -> bool:
@@ -113,32 +111,3 @@ def _patrols(tx: Tx, agent: Agent, status: due.HeartbeatStatus, now: int) -> Ite
             f"The heartbeat of {agent.id} could not do all of its work: {said}", _HISTORY, state.warned_since or now,
             "never" if failed else "at-once",
         )  # fmt: skip
-
-
-def _hooks(tx: Tx, remedy: Remedy, tell: Tell, now: int) -> Iterator[Condition]:
-    for hook in hook_calls.enabled(tx):
-        name = hook.name
-        if hook.last_error:
-            yield Condition(
-                topic="hook",
-                severity="warn",
-                code="hook_failed",
-                title=f"Hook failed: {name}",
-                detail=f"Hook {name} failed. {hook.last_error}",
-                remedy=openclaw(f"hooks info {name}"),
-                since=hook.last_run_at or now,
-                key=f"hook_failed|{name}",
-            )
-        if (stamp := hook_calls.owed_since(tx, name)) and now - (since := from_iso(stamp)) > HOOK_LATE_MS:
-            detail = f"Hook {name} has been owed a call for {rough_duration(now - since)}."
-            yield Condition(
-                topic="hook",
-                severity="warn",
-                code="hook_late",
-                title=f"Hook late: {name}",
-                detail=detail,
-                remedy=remedy,
-                since=since,
-                tell=tell,
-                key=f"hook_late|{name}",
-            )

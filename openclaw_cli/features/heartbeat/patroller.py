@@ -18,6 +18,7 @@ from openclaw_cli.store.database import Topic, Tx
 
 class Patroller(Duty):
     topic = "patrol"
+    winds_up = "runs"
 
     def __init__(self, runtime: Runtime) -> None:
         super().__init__(runtime)

@@ -12,6 +12,7 @@ from openclaw_cli.store.rows import from_json, to_json
 
 class HookRunner(Duty):
     topic = "hooks"
+    winds_up = "messages"
 
     async def step(self) -> None:
         for name in self.runtime.read(hooks.owed):

@@ -8,6 +8,7 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.remedies import ListApprovals, Reject, RemediableError
 from openclaw_cli.core.targets import Target
 from openclaw_cli.core.text import short_id
+from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.outbox import outbox
 from openclaw_cli.outbox.tables import deliveries, inbox
 from openclaw_cli.outbox.tables.inbox import Item
@@ -36,9 +37,7 @@ def _carry_out(tx: Tx, settings: Settings, item: Item, action: Action, approved:
         case SendDraft(to):
             return _send_draft(tx, settings, item, to, now)
         case RunStep(step_id):
-            from openclaw_cli.ledger import control
-
-            control.decide_step(tx, settings, item.flow_id or "", step_id, approved=approved, now=now)
+            flow_control.decide_step(tx, settings, item.flow_id or "", step_id, approved=approved, now=now)
         case MakeCall():
             from openclaw_cli.ledger import mcp_approvals
 

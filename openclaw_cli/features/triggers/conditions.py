@@ -10,13 +10,15 @@ from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.features.cron.conditions import about, why_of
 from openclaw_cli.features.cron.tables import history, jobs
 from openclaw_cli.features.cron.tables.jobs import Stored
+from openclaw_cli.runtime.features import Look
 from openclaw_cli.store.database import Tx
 
 STREAM_FAILURES = 3  # in a row; fewer are mended by starting it again
 DROPPED_MS = HOUR
 
 
-def conditions(tx: Tx, now: int) -> Iterator[Condition]:
+def conditions(look: Look) -> Iterator[Condition]:
+    tx, now = look.tx, look.now
     for row in jobs.triggered(tx):
         schedule, fault, why = row.job.schedule, row.state.source_fault, why_of(row)
         if isinstance(schedule, AfterSchedule) and jobs.name_of(tx, schedule.job_id) is None:

@@ -10,9 +10,10 @@ from openclaw_cli.core.transcript import Message
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.runner.acp.launch import launch
 from openclaw_cli.runner.acp.permissions import Permissions
-from openclaw_cli.runner.agent.instructions import INSTRUCTIONS, clock, project_brief, user_prompt, with_notes
+from openclaw_cli.runner.agent.instructions import INSTRUCTIONS, clock, project_brief, with_notes
 from openclaw_cli.runner.agent.skills.turn import take_skills
 from openclaw_cli.runner.agent.state import Stop, TurnState
+from openclaw_cli.runner.agent.untrusted import user_prompt
 from openclaw_cli.runner.providers.catalog import ACP_PREFIX, find_acp_agent
 
 

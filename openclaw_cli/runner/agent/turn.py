@@ -9,12 +9,13 @@ from openclaw_cli.core.transcript import Message
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.runner.agent.chain import Chain
 from openclaw_cli.runner.agent.context import unanswered
-from openclaw_cli.runner.agent.instructions import clock, system_prompt, user_prompt, with_notes
+from openclaw_cli.runner.agent.instructions import clock, system_prompt, with_notes
 from openclaw_cli.runner.agent.session import Session
 from openclaw_cli.runner.agent.skills.turn import take_skills
 from openclaw_cli.runner.agent.state import Stop, TurnState
 from openclaw_cli.runner.agent.tools.table import tools_for
 from openclaw_cli.runner.agent.tools.toolbox import Toolbox
+from openclaw_cli.runner.agent.untrusted import user_prompt
 from openclaw_cli.runner.providers.catalog import find_models, model_chain
 from openclaw_cli.runner.providers.exchange import Request
 

@@ -132,6 +132,7 @@ def test_counting_agrees_with_stepping(schedule, change, start, length, keep):
 
 
 def test_importing_loads_no_heavy_library():
-    script = "import sys, openclaw_cli.core.schedule.schedules, openclaw_cli.features.heartbeat.checklist; print(*sys.modules)"
+    script = "import sys, openclaw_cli.core.schedule.schedules, openclaw_cli.features.heartbeat.checklist\n"
+    script += "print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"croniter", "dateutil", "yaml", "tzlocal"} & set(loaded)

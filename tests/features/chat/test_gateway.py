@@ -148,7 +148,7 @@ def test_a_gateway_that_does_not_listen_polls_nothing_and_loads_nothing(paths, s
     use_model(paths, server, telegram.config(listen=False))
     telegram.write("Hello?")
     assert gateway.start().stop() == 0
-    assert "openclaw_cli.features.chat.switch" in gateway.log and not server.seen
+    assert "openclaw_cli.gateway.server" in gateway.log and not server.seen
     assert not any(
-        name in gateway.log for name in ("services.chat", "channels.listening", "channels.accounts", "httpx")
+        name in gateway.log for name in ("chat.receiving", "channels.listening", "channels.accounts", "httpx")
     )

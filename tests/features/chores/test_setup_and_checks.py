@@ -37,7 +37,7 @@ def test_a_commands_check_is_in_the_sandbox_and_what_it_adds_is_no_change(chore,
 
 def test_an_outside_agent_is_told_of_the_failure_and_goes_on(chore, paths, tmp_path):
     pytest.importorskip("acp")
-    shutil.copy(Path(__file__).parents[1] / "support/acp_agent.py", script := tmp_path / "agent.py")
+    shutil.copy(Path(__file__).parents[2] / "support/acp_agent.py", script := tmp_path / "agent.py")
     choice = f"{RIGHT!r} if '6 != 5' in self.text and 'Fix add.' in self.text else {WRONG!r}"
     act = f"Path('calc.py').write_text({choice})\n        steps = [['say', str('functions short' in self.text)]]"
     old = "for action, *arguments in json.loads(self.text.splitlines()[-1]):"

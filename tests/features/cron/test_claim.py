@@ -13,8 +13,8 @@ from openclaw_cli.features.cron.tables import history
 from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.features.flows.flow_file import read_flow
 from openclaw_cli.features.flows.tables import flows
-from openclaw_cli.features.health import audit, maintenance
-from openclaw_cli.ledger import lifecycle
+from openclaw_cli.features.health import audit
+from openclaw_cli.ledger import lifecycle, recovery
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox.tables import inbox
 from tests.support.flows import start_flow, step, write_flow
@@ -315,13 +315,13 @@ def test_every_slot_is_accounted_for_exactly_once(tmp_path_factory, steps, misse
         world.tick(change)
         latest = max(latest, world.now)
         if what == "crash":
-            world.write(maintenance.recover, world.settings, world.now)
+            world.write(recovery.recover, world.settings, world.now)
         elif what != "hold":
             for task in (each for each in world.tasks() if each.status == "running"):
                 world.finish(task, {"ok": OK, "fail": FAILED, "quiet": Outcome("skipped", reason="when")}[what])
     world.now = latest
     world.write(edit.remove, world.settings, job.id, world.now)
-    world.write(maintenance.recover, world.settings, world.now)
+    world.write(recovery.recover, world.settings, world.now)
     assert sum(entry.get("slots", 1) for entry in world.history(job)) == (latest - began) // MINUTE
     slots = [task.slot for task in world.tasks()]
     assert len(set(slots)) == len(slots)

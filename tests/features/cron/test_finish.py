@@ -3,7 +3,7 @@ import pytest
 from openclaw_cli.core.durations import DAY, HOUR, MINUTE, SECOND
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.features.cron import claim, edit
-from openclaw_cli.features.health import maintenance
+from openclaw_cli.ledger import recovery
 from tests.support.world import FAILED, OK, World
 
 TRANSIENT = Outcome("failed", error="Try later.", transient=True)
@@ -58,7 +58,7 @@ def test_a_lost_run_is_repeated_only_with_retries(world, retries, statuses):
     job = world.add("0 9 * * 1", retries=retries)
     world.tick("2027-03-01T09:00:00Z")
     world.go(5 * SECOND)
-    assert world.write(maintenance.recover, world.settings, world.now) == 1
+    assert world.write(recovery.recover, world.settings, world.now) == 1
     world.run(HOUR)
     assert [task.status for task in world.tasks()] == statuses
     assert world.history(job)[0]["errorReason"] == "lost"

@@ -7,9 +7,8 @@ from openclaw_cli.core.durations import DAY, HOUR, MINUTE, SECOND
 from openclaw_cli.core.jobs import AgentTurn, FailureAlert
 from openclaw_cli.core.runs import Attempt, Outcome
 from openclaw_cli.core.transcript import Message
-from openclaw_cli.features.health import maintenance
 from openclaw_cli.features.health.conditions import conditions
-from openclaw_cli.ledger import control, lifecycle
+from openclaw_cli.ledger import control, lifecycle, recovery
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.runner.agent.context import without_repeats
 from tests.support.world import FAILED, OK, World
@@ -44,7 +43,7 @@ def test_a_gates_output_survives_a_kill_and_reaches_the_retry(world):
     (task,) = world.tick(HOUR)
     for _ in range(2):
         world.write(lifecycle.keep_gate, task.id, "order 7")
-    world.write(maintenance.recover, world.settings, world.now)
+    world.write(recovery.recover, world.settings, world.now)
     (again,) = world.run(SECOND)
     assert (given(world, again), not_done(world)) == (("passed", "order 7"), [])
 

@@ -9,9 +9,8 @@ from openclaw_cli.core.runs import Outcome
 from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.features.flows.flow_file import read_flow
 from openclaw_cli.features.flows.tables import flows
-from openclaw_cli.features.health import maintenance
 from openclaw_cli.features.triage.decisions import decide
-from openclaw_cli.ledger import lifecycle
+from openclaw_cli.ledger import lifecycle, recovery
 from openclaw_cli.ledger.tables import tasks
 from tests.support.flows import fresh, start_flow, step, write_flow
 from tests.support.world import FAILED, World
@@ -65,7 +64,7 @@ def test_a_lost_step_blocks_the_flow_and_its_approval_holds(world):
     assert (fresh(world, flow).status, world.start()) == ("waiting", [])
     world.write(decide, world.settings, world.inbox()[0], approved=True, now=world.now)
     world.start()
-    world.write(maintenance.recover, world.settings, world.now)
+    world.write(recovery.recover, world.settings, world.now)
     assert (fresh(world, flow).status, world.tick(60_000)) == ("blocked", [])
     world.write(flow_control.resume_flow, world.settings, fresh(world, flow), world.now)
     assert ids(world.run()) == ["a"]
@@ -74,7 +73,7 @@ def test_a_lost_step_blocks_the_flow_and_its_approval_holds(world):
 def test_a_lost_step_with_retries_runs_again_by_itself(world):
     flow = start_flow(world, step("a", retries=1))
     world.start()
-    world.write(maintenance.recover, world.settings, world.now)
+    world.write(recovery.recover, world.settings, world.now)
     assert ids(world.run(1000)) == ["a"]
     assert fresh(world, flow).status == "succeeded"
 

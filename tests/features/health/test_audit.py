@@ -9,6 +9,7 @@ from openclaw_cli.features.health import maintenance
 from openclaw_cli.features.health.audit import audit, summary
 from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.host.process import locks
+from openclaw_cli.ledger import recovery
 from openclaw_cli.ledger.enqueue import enqueue
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox.tables import deliveries, hook_calls
@@ -50,7 +51,7 @@ def test_a_slow_live_run_is_stale_but_never_a_zombie(world):
     assert found(world) == []
     world.go(1)
     assert found(world) == [("error", "stale_running")]
-    assert world.write(maintenance.recover, world.settings, world.now) == 0
+    assert world.write(recovery.recover, world.settings, world.now) == 0
 
 
 def test_a_dead_owners_run_is_a_zombie_at_once_and_then_lost(world):
@@ -60,7 +61,7 @@ def test_a_dead_owners_run_is_a_zombie_at_once_and_then_lost(world):
     assert found(world) == [("error", "zombie")]
     assert "pid 4242" in world.read(audit, world.settings, world.now)[0].detail
     assert world.tasks()[0].status == "running"
-    world.write(maintenance.recover, world.settings, world.now)
+    world.write(recovery.recover, world.settings, world.now)
     assert found(world) == [("warn", "lost")]
 
 

@@ -3,6 +3,7 @@ from collections import Counter
 from openclaw_cli.core.durations import DAY
 from openclaw_cli.core.jobs import Command
 from openclaw_cli.features.health import maintenance
+from openclaw_cli.ledger import recovery
 from openclaw_cli.ledger.enqueue import enqueue
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.store.rows import CHUNK
@@ -14,7 +15,7 @@ from tests.support.world import FAILED, World
 def sweep(world):
     """What was done, which the preview must have foretold."""
     foretold = +Counter(world.read(maintenance.preview, world.settings, world.now))
-    done = Counter({maintenance.RECOVERED: world.write(maintenance.recover, world.settings, world.now)})
+    done = Counter({maintenance.RECOVERED: world.write(recovery.recover, world.settings, world.now)})
     for name, clean_up in maintenance.clean_ups(world.settings, world.now).items():
         while chunk := world.write(clean_up):
             done[name] += chunk

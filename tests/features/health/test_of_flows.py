@@ -5,7 +5,9 @@ from openclaw_cli.features.flows import conditions
 from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.features.flows.tables import flows
 from openclaw_cli.features.health import maintenance
+from openclaw_cli.ledger import recovery
 from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.runtime.features import Look
 from tests.support.flows import fresh, start_flow, step
 from tests.support.world import World
 
@@ -17,7 +19,10 @@ def world(paths):
 
 def found(world, later=0):
     world.go(later)
-    return [each.code for each in world.read(lambda tx: list(conditions.conditions(tx, world.now)))]
+    return [
+        each.code
+        for each in world.read(lambda tx: list(conditions.conditions(Look(tx, world.settings, True, world.now))))
+    ]
 
 
 @pytest.mark.parametrize(("approval", "code"), [(False, "stale_running"), (True, "stale_waiting")])
@@ -31,7 +36,7 @@ def test_a_flow_that_does_not_move(world, approval, code):
 def test_a_blocked_flow_goes_stale_and_outlives_its_task(world):
     start_flow(world, step("a"))
     world.start()
-    world.write(maintenance.recover, world.settings, world.now)
+    world.write(recovery.recover, world.settings, world.now)
     assert found(world) == []
     assert found(world, DAY) == ["stale_blocked"]
     world.write(tasks.prune, world.now)

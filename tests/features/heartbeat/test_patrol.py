@@ -12,11 +12,10 @@ from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.runs import Outcome, RunSpec, Usage
 from openclaw_cli.core.times import from_iso
 from openclaw_cli.core.transcript import Message
-from openclaw_cli.features.health import maintenance
 from openclaw_cli.features.heartbeat import due as heartbeat
 from openclaw_cli.features.heartbeat import events, patrol
 from openclaw_cli.features.heartbeat.tables import patrols
-from openclaw_cli.ledger import sessions
+from openclaw_cli.ledger import recovery, sessions
 from openclaw_cli.ledger.enqueue import enqueue
 from openclaw_cli.ledger.tables import sessions as stored_sessions
 from openclaw_cli.ledger.tables import usage
@@ -359,7 +358,7 @@ def test_a_patrol_whose_process_died_is_recorded_and_runs_again(patrolled):
     world = patrolled()
     world.tell("Wake up.", wake=True)
     world.begin("wake")
-    world.write(maintenance.recover, world.settings, world.now)
+    world.write(recovery.recover, world.settings, world.now)
     world.look()
     assert world.entries() == [("failed", "interrupted"), ("ok-token", "wake")] and "Wake up." in world.prompts[0]
 

@@ -6,7 +6,8 @@ import pytest
 
 from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.runs import Trigger
-from openclaw_cli.runner.agent.instructions import clock, system_prompt, user_prompt
+from openclaw_cli.runner.agent.instructions import clock, system_prompt
+from openclaw_cli.runner.agent.untrusted import user_prompt
 from tests.support.runs import make_run
 
 NOW = 1_772_355_600_000

@@ -8,12 +8,12 @@ from openclaw_cli.config.mcp import matches, servers_named
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.mcp import McpCall, server_of, tool_name
 from openclaw_cli.core.text import one_line
-from openclaw_cli.runner.agent.instructions import user_prompt
 from openclaw_cli.runner.agent.mcp.connection import Connection
 from openclaw_cli.runner.agent.mcp.wire import Call, RemoteTool
 from openclaw_cli.runner.agent.state import TurnState
 from openclaw_cli.runner.agent.tools.commands import CommandFailed
 from openclaw_cli.runner.agent.tools.toolbox import Tool, Toolbox
+from openclaw_cli.runner.agent.untrusted import user_prompt
 
 MAX_TOOLS = 128  # OpenAI's limit for one request
 

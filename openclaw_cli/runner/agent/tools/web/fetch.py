@@ -8,8 +8,8 @@ import msgspec
 from openclaw_cli.core.errors import Refused, UserError
 from openclaw_cli.core.text import clip, one_line
 from openclaw_cli.host.process.child import run_process
-from openclaw_cli.runner.agent.instructions import user_prompt
 from openclaw_cli.runner.agent.tools.web.wire import Answer, Question
+from openclaw_cli.runner.agent.untrusted import user_prompt
 from openclaw_cli.runner.run import Run
 
 PAGE_CHARS = 19_000  # with its frame, within what a tool may return

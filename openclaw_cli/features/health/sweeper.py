@@ -1,13 +1,11 @@
-"""Housekeeping in the gateway: pruning the store, removing old worktrees, and clearing up after killed commands."""
+"""Housekeeping in the gateway: pruning the store, and removing the files that nothing needs any more."""
 
 import asyncio
 
 from openclaw_cli.config.paths import Paths
-from openclaw_cli.core.durations import HOUR, MINUTE, SECOND
-from openclaw_cli.features.cron.tables import staged
+from openclaw_cli.core.durations import HOUR, MINUTE
 from openclaw_cli.features.health import maintenance
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.ledger.tables import worktrees as stored_worktrees
 from openclaw_cli.outbox import attachments
 from openclaw_cli.outbox.tables import deliveries
 from openclaw_cli.runtime.runtime import Duty
@@ -35,39 +33,13 @@ class Sweeper(Duty):
         return now + SWEEP_MS
 
 
-class BatchFinisher(Duty):
-    """Ends a large apply or import whose process has died. A death wakes nobody, so one under way is watched."""
+class FileSweeper(Duty):
+    """Removes the drafts that killed commands left, and the copies of attachments that have been sent."""
 
-    async def step(self) -> int | None:
-        runtime = self.runtime
-        if not runtime.read(staged.exist):
-            return None
-        from openclaw_cli.features.cron.batch import resume_if_abandoned
-
-        while not runtime.draining and await runtime.write(lambda tx: resume_if_abandoned(tx, runtime.settings)):
-            pass
-        return now_ms() + SECOND
-
-
-class WorktreeSweeper(Duty):
-    """Removes old worktrees, drafts and attachments.
-
-    It looks only at the start, after each run in a worktree and hourly, since looking means calling git.
-    """
-
-    topic = "worktrees"
     wakes_on_any_change = False
 
     async def step(self) -> int | None:
         runtime = self.runtime
-        if runtime.read(stored_worktrees.exist):
-            from openclaw_cli.features.chores import worktrees
-
-            entries = runtime.read(lambda tx: worktrees.to_sweep(tx, runtime.settings))
-            swept = await asyncio.to_thread(worktrees.sweep, entries, runtime.settings.config.worktrees.keep)
-            await runtime.write(lambda tx: worktrees.record_sweep(tx, swept, now_ms()))
-        if runtime.root:
-            return None
         await asyncio.to_thread(_clear_drafts, runtime.settings.paths)
         if await asyncio.to_thread(runtime.settings.paths.attachments.exists):
             wanted = runtime.read(deliveries.copies_wanted)

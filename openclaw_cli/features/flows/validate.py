@@ -1,0 +1,119 @@
+"""Check a flow against the config and the disk, before it starts and when its job is saved."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from openclaw_cli.config.paths import expanded
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import (
+    AgentTurn,
+    Command,
+    FlowFile,
+    Job,
+)
+from openclaw_cli.core.rights import Grants, Rights
+from openclaw_cli.core.runs import RunSpec
+from openclaw_cli.features.cron import reach
+from openclaw_cli.features.cron.validate import check_temporal, env_warnings, mcp_warnings, program_warning
+from openclaw_cli.features.flows.definition import FlowDefinition, Step
+from openclaw_cli.features.flows.flow_file import read_flow
+from openclaw_cli.ledger.enqueue import is_for_outside_agent
+from openclaw_cli.runner.skill_checks import skill_warnings
+from openclaw_cli.runtime.features import PayloadWarnings
+
+
+def job_warnings(settings: Settings, job: Job) -> PayloadWarnings:
+    """Raise for what is wrong with a job's flow, and warn of what is missing around its steps."""
+    assert isinstance(job.payload, FlowFile)
+    definition = read_flow(Path(job.payload.path))
+    faults = list(_flow_warnings(settings, job, definition))
+    of_skills = dict(_skill_warnings(settings, job, definition))
+    faults += (text for text, fails in of_skills.items() if fails)
+    return PayloadWarnings(faults, [*of_skills, *_step_reach_warnings(settings, job, definition)])
+
+
+def check_flow(settings: Settings, definition: FlowDefinition, owner: Job | RunSpec | None = None) -> None:
+    settings.policy.check_automation()
+    _check_flow_project(definition, owner)
+    for step in definition.steps:
+        if isinstance(step.payload, AgentTurn):
+            settings.policy.check_rights(_step_rights(settings, step, owner))
+            _step_mcp_warnings(settings, step, owner)
+        if step.queue:
+            check_temporal()
+
+
+def _check_flow_project(definition: FlowDefinition, owner: Job | RunSpec | None) -> None:
+    if isinstance(owner, Job) and owner.projects:
+        has_worktree = owner.wants_worktree
+    elif isinstance(owner, RunSpec) and owner.place.project:
+        has_worktree = bool(owner.place.worktree)
+    else:
+        has_worktree = bool(definition.project and not definition.in_place)
+    if not has_worktree and (definition.base or definition.setup):
+        raise UserError(
+            f"The flow's {'base' if definition.base else 'setup'} is for a worktree, and it has none.",
+            "Give the file or its job a project that is in a git repository, and do without --local.",
+        )
+    remote = next((step for step in definition.steps if step.queue), None)
+    if has_worktree and remote:
+        raise UserError(
+            f"Step {remote.id} has a queue, but the flow's steps share a worktree that no worker can reach.",
+            "Leave out the step's queue, or the flow's project.",
+        )
+
+
+def _step_rights(settings: Settings, step: Step, owner: Job | RunSpec | None) -> Rights:
+    inherited = owner.grants if isinstance(owner, RunSpec) else owner or Grants()
+    return settings.rights_for(step.agent_id or (owner.agent_id if owner else None), inherited, step)
+
+
+def _step_mcp_warnings(settings: Settings, step: Step, owner: Job | RunSpec | None) -> list[str]:
+    agent_id = step.agent_id or (owner.agent_id if owner else None)
+    return mcp_warnings(settings, agent_id, step.payload, _step_rights(settings, step, owner), step.queue)
+
+
+def _flow_warnings(settings: Settings, job: Job, definition: FlowDefinition) -> Iterator[str]:
+    check_flow(settings, definition, job)
+    in_project = bool(job.projects or definition.project)
+    for step in definition.steps:
+        found = [] if step.queue else list(_local_step_warnings(settings, job, step, in_project))
+        found += _step_mcp_warnings(settings, step, job)
+        yield from (f"Step {step.id}: {each}" for each in found)
+
+
+def _local_step_warnings(settings: Settings, job: Job, step: Step, in_project: bool) -> Iterator[str]:
+    match step.payload:
+        case Command() as command:
+            yield from env_warnings(settings, command)
+            # A later step's program may be made by an earlier one, and a project's by its set-up.
+            if not (step.needs or in_project):
+                yield from program_warning(command.argv, expanded(command.cwd or ""), command)
+        case AgentTurn() as turn:
+            rights = _step_rights(settings, step, job)
+            yield from reach.grant_warnings(settings, rights)
+            yield from reach.outside_agent_warnings(settings, step.agent_id or job.agent_id, turn, rights)
+
+
+def _step_reach_warnings(settings: Settings, job: Job, definition: FlowDefinition) -> Iterator[str]:
+    projects = [expanded(each) for each in job.projects or [definition.project] if each]
+    for step in definition.steps:
+        agent = settings.agent(step.agent_id or job.agent_id)
+        turn = step.payload
+        if isinstance(turn, AgentTurn) and not is_for_outside_agent(settings, agent.id, turn):
+            rights = _step_rights(settings, step, job)
+            homes = None if step.queue else projects or [agent.workspace]
+            found = [*reach.tool_warnings(settings, turn, rights, step.queue)]
+            if not (step.needs or job.when):  # or else its input may hold what the prompt names
+                found += reach.prompt_warnings(settings, rights, turn.message, homes)
+            yield from (f"Step {step.id}: {each}" for each in found)
+
+
+def _skill_warnings(settings: Settings, job: Job, definition: FlowDefinition) -> Iterator[tuple[str, bool]]:
+    project = next(iter(job.projects), definition.project)
+    for step in definition.steps:
+        if isinstance(step.payload, AgentTurn) and not step.queue:
+            rights = _step_rights(settings, step, job)
+            found = skill_warnings(settings, step.agent_id or job.agent_id, project, rights, step.payload)
+            yield from ((f"Step {step.id}: {text}", fails) for text, fails in found)
