@@ -8,8 +8,8 @@ from benchmarks.bench import OPENCLAW, report, scratch
 from openclaw_cli.core.durations import HOUR
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.features.cron import claim
+from openclaw_cli.features.cron.history_views import search_history
 from openclaw_cli.features.cron.tables import history, jobs
-from openclaw_cli.features.cron.views import search_history
 from openclaw_cli.outbox.tables import deliveries
 from tests.host.repos import make_repo
 from tests.support.loopback import Loopback

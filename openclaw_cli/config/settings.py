@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -16,11 +16,13 @@ from openclaw_cli.config.paths import Paths, expanded
 from openclaw_cli.config.schema import AgentDefaults, AgentEntry, Config, Heartbeat, ModelChoice
 from openclaw_cli.config.tables import ContentError, convert
 from openclaw_cli.core.durations import parse_duration
-from openclaw_cli.core.job_patch import key_name
 from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.record import key_name
 from openclaw_cli.core.rights import FLAGS, Grants, Right, Rights, grants_in, host_name, readable_path, variable_name
-from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.text import short_id
+
+if TYPE_CHECKING:
+    from openclaw_cli.core.runs import RunSpec
 
 SET_A_MODEL = "Set one with: openclaw config set agents.defaults.model.primary PROVIDER/MODEL"
 
@@ -108,13 +110,13 @@ class Settings:
         """The agent's rights under the operator's further layers: a job, then its flow's step."""
         return self.agent(agent_id).rights.overridden(*layers)
 
-    def with_rights(self, spec: RunSpec) -> RunSpec:
+    def with_rights(self, spec: "RunSpec") -> "RunSpec":
         """The turn with every right filled in, so that no later config, a worker's included, changes them."""
         if not isinstance(spec.payload, AgentTurn):
             return spec
         return msgspec.structs.replace(spec, grants=grants_in(self.rights_for(spec.agent_id, spec.grants)))
 
-    def how_to_grant(self, spec: RunSpec, right: Right, value: str = "") -> str:
+    def how_to_grant(self, spec: "RunSpec", right: Right, value: str = "") -> str:
         """Tells a run's owner the flag or key that gives it this right. `value` is the mode, or the entry to add."""
         held = getattr(spec.rights, right)
         # A flag or key replaces its whole list, so what the run has already is repeated.

@@ -25,6 +25,7 @@ from openclaw_cli.core.jobs import (
     Thinking,
     WakeMode,
 )
+from openclaw_cli.core.record import key_name
 from openclaw_cli.core.rights import Sandbox
 
 Names = str | tuple[str, ...]  # a single name may be given as plain text
@@ -168,11 +169,6 @@ def defaults(record: type[msgspec.Struct]) -> dict[str, Any]:
     """The default of each field. A field that has none gets None."""
     known = dict(zip(reversed(record.__struct_fields__), reversed(record.__struct_defaults__), strict=False))
     return {field: known.get(field) for field in record.__struct_fields__}
-
-
-def key_name(option: str) -> str:
-    first, *others = option.split("_")
-    return first + "".join(map(str.capitalize, others))
 
 
 class OptionError(UserError):

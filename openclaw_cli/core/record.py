@@ -16,3 +16,9 @@ class Record(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
 def present(**fields: Any) -> dict[str, Any]:
     """A JSON object without its unset keys, as OpenClaw prints them."""
     return {key: value for key, value in fields.items() if value is not None}
+
+
+def key_name(option: str) -> str:
+    """A field's name as a file or JSON spells it."""
+    first, *others = option.split("_")
+    return first + "".join(map(str.capitalize, others))

@@ -4,13 +4,13 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.core.conditions import Condition
 from openclaw_cli.core.jobs import FlowFile, Job, SystemEvent
 from openclaw_cli.core.lazy import Lazy
-from openclaw_cli.core.runs import Outcome, RunSpec
 from openclaw_cli.store.database import Tx
 
 if TYPE_CHECKING:
+    from openclaw_cli.core.conditions import Condition
+    from openclaw_cli.core.runs import Outcome, RunSpec
     from openclaw_cli.runtime.runtime import Duty, Runtime
 
 # A lasting gateway, `gateway run --once`, or a command that runs its own request.
@@ -38,7 +38,9 @@ class PayloadWarnings(NamedTuple):
 class StorePayload(NamedTuple):
     """A kind of payload whose work needs the store, so that the runner hands it back."""
 
-    carry_out: Lazy[Callable[["Runtime", RunSpec, Callable[[str], None]], Awaitable[Outcome]]]  # given the run's log
+    carry_out: Lazy[
+        Callable[["Runtime", "RunSpec", Callable[[str], None]], Awaitable["Outcome"]]
+    ]  # given the run's log
     check: Lazy[Callable[[Settings, Job], PayloadWarnings]] | None = None  # for a job that is being saved
 
 
@@ -105,8 +107,8 @@ def duties_of(process: Process) -> list["type[Duty]"]:
     return [Lazy["type[Duty]"](f"features.{name}.{duty}").get() for name, duty in hosted]
 
 
-def conditions_of_features(look: Look) -> Iterable[Condition]:
+def conditions_of_features(look: Look) -> Iterable["Condition"]:
     for feature in FEATURES:
         if feature.conditions and feature.conditions(look):
-            find = Lazy[Callable[[Look], Iterable[Condition]]](f"features.{feature.name}.conditions:conditions")
+            find = Lazy[Callable[[Look], Iterable["Condition"]]](f"features.{feature.name}.conditions:conditions")
             yield from find.get()(look)

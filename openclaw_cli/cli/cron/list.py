@@ -11,7 +11,6 @@ from openclaw_cli.cli.support.words import warn_of
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables.jobs import Corrupt, Stored
 from openclaw_cli.features.cron.views import delivery_preview, job_json, job_status
-from openclaw_cli.ledger.tables import tasks
 
 app = make_app("The jobs, by next run.", client_flags=True)
 
@@ -36,7 +35,7 @@ def list_jobs(
             own = [row for row in rows if (row.job.agent_id or default_agent) == agent.lower()]
             rows = [row for row in own if disabled_too or row.job.enabled]
             stored = len(own)
-        running = {task.job_id: task.started_at for task in reversed(tasks.running(tx))}
+        running = jobs.running_since(tx)
     if json:
         print_json(_listing(rows, corrupt, running))
     elif agent is not None and not stored:
@@ -48,7 +47,7 @@ def list_jobs(
     warn_of([str(row.error()) for row in corrupt])
 
 
-def _listing(rows: list[Stored], corrupt: list[Corrupt], running: dict[str | None, int | None]) -> dict[str, object]:
+def _listing(rows: list[Stored], corrupt: list[Corrupt], running: dict[str, int]) -> dict[str, object]:
     settings = context.settings()
     return {
         "jobs": [

@@ -19,11 +19,11 @@ from openclaw_cli.core.jobs import Job
 from openclaw_cli.core.text import short_id
 from openclaw_cli.features.cron.claim import run_now
 from openclaw_cli.features.cron.events import run_with
+from openclaw_cli.features.cron.history_views import outcome_words
 from openclaw_cli.features.cron.job_rules import MAX_TEXT
 from openclaw_cli.features.cron.tables import history, jobs
 from openclaw_cli.features.cron.tables.history import Entry
 from openclaw_cli.features.cron.tables.jobs import Stored
-from openclaw_cli.features.cron.views import outcome_words
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.store.commit import commit

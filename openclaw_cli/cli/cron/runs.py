@@ -16,9 +16,9 @@ from openclaw_cli.core.jobs import RunStatus
 from openclaw_cli.core.targets import CronDeliveryWord
 from openclaw_cli.core.text import one_line, plural, short_id
 from openclaw_cli.core.times import to_local
+from openclaw_cli.features.cron.history_views import entry_json, outcome_words, search_history
 from openclaw_cli.features.cron.tables import history, jobs
 from openclaw_cli.features.cron.tables.history import Entry, Filter
-from openclaw_cli.features.cron.views import entry_json, outcome_words, search_history
 from openclaw_cli.host.clock import now_ms
 
 app = make_app("The history of one job, or of all.", client_flags=True)

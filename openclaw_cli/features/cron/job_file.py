@@ -13,8 +13,9 @@ from msgspec.structs import asdict, replace
 from openclaw_cli.config.files import MIB, parse_toml, read_text
 from openclaw_cli.config.tables import Table, convert
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.job_patch import PAYLOADS, SCHEDULES, JobOptions, JobPatch, key_name
+from openclaw_cli.core.job_patch import PAYLOADS, SCHEDULES, JobOptions, JobPatch
 from openclaw_cli.core.jobs import Job
+from openclaw_cli.core.record import key_name
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.times import depends_on_now
 from openclaw_cli.features.cron.job_export import job_options

@@ -14,12 +14,12 @@ from openclaw_cli.core.tasks import QUIET_SKIPS, Task
 from openclaw_cli.core.text import one_line, plural, short_id
 from openclaw_cli.core.times import clock_time
 from openclaw_cli.features.cron import budgets
+from openclaw_cli.features.cron.history_views import outcome_words
 from openclaw_cli.features.cron.tables import history, jobs
 from openclaw_cli.features.cron.tables.history import Entry
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.features.cron.trigger_words import trigger_words
 from openclaw_cli.features.cron.validate import validate_job
-from openclaw_cli.features.cron.views import outcome_words
 from openclaw_cli.features.flows.tables import flows
 from openclaw_cli.features.health.conditions import conditions
 from openclaw_cli.host.process.locks import is_held

@@ -317,3 +317,9 @@ def forget_removed(tx: Tx, before: int) -> int:
         tx.execute("DELETE FROM job_totals WHERE job_id = ?", job_id)
         tx.execute("DELETE FROM removed_jobs WHERE id = ?", job_id)
     return len(forgotten)
+
+
+def running_since(tx: Tx) -> dict[str, int]:
+    """When the oldest run under way began, for each job that has one."""
+    running = "SELECT job_id, min(started_at) FROM tasks WHERE status = 'running' AND +job_id IS NOT NULL"
+    return dict(tx.execute(f"{running} GROUP BY +job_id"))
