@@ -73,7 +73,7 @@ class Input(Record, frozen=True):
 
     data: str | None = None  # untrusted text: after a turn's prompt, or on a command's stdin
     events: int = 0  # how many events are in `data`, for a run that nobody asked for and no slot started
-    echoes: int = 0  # how many runs in a row were started only by files that changed during the run before
+    flaw: str | None = None  # why the data could not be had whole. The run then fails with this error
     # Set once --when has let this work go ahead and its output is in `data`. A run that `passed` does not ask again.
     # One that `inherited` the work of a run that it replaced asks for more, and goes ahead whatever the answer.
     gate: Literal["passed", "inherited"] | None = None
@@ -123,6 +123,7 @@ class RunSpec(Record, frozen=True):
     depth: int = 0  # how many subagent hops led here
     tz: str | None = None  # the job's zone; see `Settings.zone_for`
     hook_chain: str = ""  # the lifecycle hooks that led here
+    followed: bool = False  # another job gets its output
 
     def child(self, run_id: str, label: str, trigger: Trigger, payload: Payload) -> "RunSpec":
         """A run that works for this one. It gets the same rights and place, and no session, input or stage."""
@@ -211,7 +212,7 @@ class Outcome(Record, frozen=True):
     transient: bool = False  # the error is likely to go away by itself
     diagnostics: tuple[str, ...] = ()  # shown in the history, and never delivered
     exit_code: int | None = None
-    stdout: str | None = None  # set when it differs from the summary; a flow passes it on
+    stdout: str | None = None  # exactly what a command printed, if a later job or step may get it
     provider: str | None = None
     model: str | None = None
     usage: Usage | None = None

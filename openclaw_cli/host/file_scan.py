@@ -1,7 +1,11 @@
 """The files under some paths, each with a mark that changes when it does."""
 
+import contextlib
+import fcntl
 import os
+import signal
 import stat
+import sys
 from collections.abc import Sequence
 
 import msgspec
@@ -21,6 +25,8 @@ _BEGINNINGS = (b".#", b"~$")
 class Scan(msgspec.Struct):
     marks: dict[bytes, str] = {}
     unreadable: dict[bytes, str] = {}  # with the cause. What lies below these is not known to have gone.
+    # The identity of each folder where a drive may be mounted, by its path with a final slash.
+    drives: dict[bytes, str] = {}
 
 
 def scan(paths: Sequence[str], state_folder: str) -> Scan:
@@ -40,17 +46,20 @@ def scan(paths: Sequence[str], state_folder: str) -> Scan:
         else:
             if stat.S_ISDIR(status.st_mode):
                 folders.append(path)
+                _note_drive(found, path)
             else:
                 found.marks[path] = _mark(status)
+                _note_drive(found, os.path.dirname(path))
     seen = 0
     while folders:
         folder = folders.pop()
         try:
+            device = os.stat(folder).st_dev
             with os.scandir(folder) as entries:
                 for entry in entries:
                     if (seen := seen + 1) > MOST_FILES:
                         raise UserError(f"It watches more than {MOST_FILES:,} files.", "Watch a smaller folder.")
-                    _visit(entry, found, folders, ours)
+                    _visit(entry, found, folders, ours, device)
         except FileNotFoundError:
             pass  # removed during the scan
         except OSError as error:
@@ -58,7 +67,7 @@ def scan(paths: Sequence[str], state_folder: str) -> Scan:
     return found
 
 
-def _visit(entry: "os.DirEntry[bytes]", found: Scan, folders: list[bytes], ours: os.stat_result) -> None:
+def _visit(entry: "os.DirEntry[bytes]", found: Scan, folders: list[bytes], ours: os.stat_result, device: int) -> None:
     if entry.name in _LEFT_OUT or entry.name.endswith(_ENDINGS) or entry.name.startswith(_BEGINNINGS):
         return
     try:
@@ -69,10 +78,53 @@ def _visit(entry: "os.DirEntry[bytes]", found: Scan, folders: list[bytes], ours:
         found.marks[entry.path] = _mark(status)
     elif entry.is_dir(follow_symlinks=False) and not os.path.samestat(status, ours):
         folders.append(entry.path)
+        if status.st_dev != device:
+            _note_drive(found, entry.path)
+
+
+def _note_drive(found: Scan, folder: bytes) -> None:
+    with contextlib.suppress(OSError):  # removed during the scan
+        found.drives[os.path.join(folder, b"")] = _identity(folder)
+
+
+def _identity(folder: bytes) -> str:
+    status = os.stat(folder)
+    return f"{status.st_dev} {status.st_ino}"
+
+
+def is_away(folder: bytes, identity: str) -> bool:
+    """Whether the folder is missing, or an empty one stands in its place, as when its drive is not mounted."""
+    try:
+        return _identity(folder) != identity and not os.listdir(folder)
+    except OSError:
+        return True
 
 
 def _mark(status: os.stat_result) -> str:
     return f"{status.st_mtime_ns} {status.st_size}"
+
+
+def size_in(mark: str) -> int:
+    return int(mark.rpartition(" ")[2])
+
+
+def is_being_written(path: bytes) -> bool:
+    """Whether a process has the file open for writing. Only Linux tells, and only of the user's own files."""
+    if sys.platform != "linux":
+        return False
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except OSError:
+        return False
+    try:
+        # A writer that comes while we hold the lease sends a signal. The usual one, SIGIO, would end this process.
+        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    finally:
+        os.close(descriptor)
+    return False
 
 
 def changed_at(path: bytes) -> int:

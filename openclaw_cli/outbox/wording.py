@@ -100,12 +100,12 @@ def inbox_full(job: Subject, most: int) -> Notice:
 
 def watch_loops(job: Subject, runs: int, files: str) -> Notice:
     text = (
-        f"Watched files changed during {runs} of its runs in a row, so it may be starting itself. "
-        f"No run was started for these:\n{clip(files, _QUOTED_CHARS)}"
+        f"Watched files changed during {runs} of its runs in a row and never in between, so it is starting itself. "
+        f"These wait until something else changes:\n{clip(files, _QUOTED_CHARS)}"
     )
     return Notice(
         "watch_loops", job, f"Not run again: {job.job_name}", text, openclaw(f"cron run {_job_id(job)} --input -"),
-        "If it writes them, have it write elsewhere. If not, give it their names:",
+        "Have it write outside what it watches. To run it now, give it their names:",
     )  # fmt: skip
 
 

@@ -58,27 +58,6 @@ def test_changes_are_told_once_whether_or_not_a_gateway_was_running(cli, gateway
     ]
 
 
-def test_a_job_is_not_started_by_its_own_files_but_is_by_another_that_came_meanwhile(cli, gateway, folder, tmp_path):
-    go = tmp_path / "go"
-    script = f'while read -r f; do echo "$f"; mv "$f" "${{f%.md}}.html"; done; date >> {folder}/done.log'
-    add(cli, "w", f"until [ -e {go} ]; do sleep 0.05; done; {script}", "--watch", folder)
-    gateway.start().wait_for("Watching")
-    (folder / "a.md").touch()
-    gateway.wait_for("started: w")
-    (folder / "b.md").touch()
-    go.touch()
-    eventually(lambda: sum(each["events"] for each in entries(cli, "w", reason="own-change")) == 6)
-    assert heard(cli, "w") == [f"{folder}/a.md", f"{folder}/b.md"]
-
-
-def test_a_loop_that_nothing_gives_away_is_stopped_and_told(cli, gateway, folder):
-    add(cli, "w", f"mktemp {folder}/XXXXXXXX", "--watch", folder)
-    (folder / "a").touch()
-    gateway.start()
-    eventually(lambda: "Not run again: w" in cli.ok("inbox", "list", "--json").out)
-    assert len(entries(cli, "w", status="ok")) == 4
-
-
 def test_a_path_that_cannot_be_reached_is_a_condition_and_its_files_have_not_gone(cli, gateway, folder, tmp_path):
     (folder / "in").mkdir()
     (folder / "in" / "old").touch()

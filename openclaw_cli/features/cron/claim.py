@@ -181,7 +181,7 @@ def is_backlogged(tx: Tx, job: Job) -> bool:
 
 def queue_run(
     tx: Tx, settings: Settings, job: Job, state: JobState, slot: int | None, request: str | None, data: str | None,
-    now: int, *, events: int = 0, echoes: int = 0,
+    now: int, *, events: int = 0, flaw: str | None = None,
 ) -> JobState:  # fmt: skip
     """Queue a task for each project. The run is for a slot, for a `request`, or else for `events`."""
     mark = f"{now}:{request}" if request else f"{now}:event:{state.tasks_made + 1}" if events else slot
@@ -189,7 +189,7 @@ def queue_run(
     origin = JobRun("manual" if request else "event" if events else "slot", job.id, run_id, request or run_id, slot)
     hook_chain = tx.hook_chain if request or (events and tx.hook_chain) else state.hook_chain
     for project in job.projects or (None,):
-        spec = _spec(settings, job, state, project, Input(data, events, echoes), hook_chain)
+        spec = _spec(settings, job, state, project, Input(data, events, flaw), hook_chain)
         enqueue(tx, settings, spec, origin, now)
         state = replace(state, tasks_made=state.tasks_made + 1)
         if state.tasks_made % _TRIM_EVERY == 0:
@@ -235,6 +235,7 @@ def _spec(settings: Settings, job: Job, state: JobState, project: str | None, gi
         stages=Stages(job.until, job.when, job.verify, job.verify_attempts, job.branch, bool(job.pull_request)),
         tz=getattr(job.schedule, "tz", None),
         hook_chain=hook_chain,
+        followed=state.followed,
     )
     if isinstance(job.payload, AgentTurn) and _keeps_session(job):
         return replace(spec, session_key=session_keys.full_key(agent_id, job.session_target))

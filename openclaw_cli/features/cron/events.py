@@ -30,7 +30,7 @@ Fate = Literal["queued", "merged", "dropped"]
 class Event(msgspec.Struct, frozen=True):
     text: str
     count: int = 1  # a batch of lines or of files' names is that many events
-    echoes: int = 0  # see `RunSpec.echoes`
+    flaw: str | None = None  # see `Input.flaw`
     request: str | None = None  # the id by which whoever asked knows the run
 
 
@@ -41,7 +41,7 @@ def fire(tx: Tx, settings: Settings, stored: Stored, event: Event, now: int) -> 
     """
     job, state = stored.job, stored.state
     active = tasks.active_of_job(tx, job.id)
-    is_full = len({task.root for task in active}) >= MOST_CATCH_UP
+    is_full = _is_full(active)
     if event.request:
         if is_full:
             return "dropped"
@@ -49,12 +49,12 @@ def fire(tx: Tx, settings: Settings, stored: Stored, event: Event, now: int) -> 
     elif job.is_one_shot:
         slot = max(now, (state.last_slot_ms or 0) + 1)
         state = claim.queue_run(tx, settings, job, replace(state, last_slot_ms=slot), slot, None, event.text, now)
-    elif not settings.config.cron.enabled:
-        return drop(tx, stored, "missed", event.count, now, cause="cron-off")
-    elif state.backlogged and claim.is_backlogged(tx, job):
-        return drop(tx, stored, "backlog", event.count, now)
-    elif budgets.exhausted(tx, job, now):
-        return drop(tx, Stored(job, alerts.over_budget(state, now)), "budget", event.count, now)
+    elif (reason := obstacle(tx, settings, stored, now)) == "missed":
+        return drop(tx, stored, reason, event.count, now, cause="cron-off")
+    elif reason == "backlog":
+        return drop(tx, stored, reason, event.count, now)
+    elif reason == "budget":
+        return drop(tx, Stored(job, alerts.over_budget(state, now)), reason, event.count, now)
     elif job.overlap == "skip" and _merge(tx, job, active, event):
         return "merged"
     elif is_full:
@@ -62,10 +62,25 @@ def fire(tx: Tx, settings: Settings, stored: Stored, event: Event, now: int) -> 
     else:
         state = replace(state, backlogged=False)
         state = claim.queue_run(
-            tx, settings, job, state, None, None, event.text or None, now, events=event.count, echoes=event.echoes
+            tx, settings, job, state, None, None, event.text or None, now, events=event.count, flaw=event.flaw
         )
     jobs.save_state(tx, job, state)
     return "queued"
+
+
+def obstacle(tx: Tx, settings: Settings, stored: Stored, now: int) -> SkipReason | None:
+    """Why an event could not get a run of its own now, if it could not."""
+    if not settings.config.cron.enabled:
+        return "missed"
+    if stored.state.backlogged and claim.is_backlogged(tx, stored.job):
+        return "backlog"
+    if budgets.exhausted(tx, stored.job, now):
+        return "budget"
+    return "overflow" if _is_full(tasks.active_of_job(tx, stored.job.id)) else None
+
+
+def _is_full(active: list[Task]) -> bool:
+    return len({task.root for task in active}) >= MOST_CATCH_UP
 
 
 def drop(tx: Tx, stored: Stored, reason: SkipReason, count: int, now: int, cause: MissCause | None = None) -> Fate:
@@ -90,14 +105,16 @@ def _merge(tx: Tx, job: Job, active: list[Task], event: Event) -> bool:
         specs = [tasks.spec_of(tx, task.id) for task in latest]
     except UserError:
         return False  # that task fails when it starts
+    if event.flaw or specs[0].input.flaw:
+        return False
     data = joined(specs[0].input.data, event.text)
     if isinstance(job.schedule, WatchSchedule):
         data = "\n".join(dict.fromkeys(data.split("\n")))
     if len(data.encode()) > most_bytes(job):
         return False
     for spec in specs:
-        events, echoes = spec.input.events + event.count, min(spec.input.echoes, event.echoes)
-        tasks.save_spec(tx, replace(spec, input=replace(spec.input, data=data or None, events=events, echoes=echoes)))
+        events = spec.input.events + event.count
+        tasks.save_spec(tx, replace(spec, input=replace(spec.input, data=data or None, events=events)))
     return True
 
 
@@ -153,12 +170,10 @@ def run_ended(tx: Tx, settings: Settings, job: Job, task: Task, verdict: Outcome
     """Queue the jobs that follow. A run that a person cancelled, or that its own gate passed over, has no result."""
     if verdict.reason in QUIET_SKIPS or (verdict.status == "cancelled" and not verdict.is_failure):
         return
-    spec = tasks.readable_spec(tx, task.id) if task.origin == "event" else None
-    echoes = spec.input.echoes if spec else 0
     wanted = ("any", "ok" if verdict.status == "succeeded" else "error")
     for each in jobs.followers(tx, job.id):
         if each.job.enabled and isinstance(each.job.schedule, AfterSchedule) and each.job.schedule.status in wanted:
-            fire(tx, settings, each, Event(_result(tx, job, task, verdict), echoes=echoes), now)
+            fire(tx, settings, each, Event(_result(tx, job, task, verdict)), now)
 
 
 def _result(tx: Tx, job: Job, task: Task, verdict: Outcome) -> str:

@@ -22,7 +22,7 @@ EXPLANATIONS: dict[SkipReason, str] = {
     "pacing": "The run before chose a later time, with next_check.",
     "overflow": "Dropped, since 100 runs of the job were waiting already.",
     "slow-match": "Dropped, since --stream-match took too long over each.",
-    "own-change": "Files changed during a run, and were taken for the job's own work.",
+    "own-change": "Held back, since the job's own runs kept changing these files.",
 }
 _CAUSES: dict[MissCause, str] = {
     "no-gateway": "No gateway was running at the time.",

@@ -1,45 +1,23 @@
-"""Turn changes to watched files into events. A file's new mark is stored with its event, so each is told once."""
+"""Turn changes to watched files into events. A file's new mark is stored with its event, so none is lost."""
 
-import math
+from collections.abc import Mapping, Sequence
 
-import msgspec
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.text import clip
-from openclaw_cli.features.cron import events, skips
+from openclaw_cli.features.cron import alerts, events, skips
 from openclaw_cli.features.cron.slots import Stretch
 from openclaw_cli.features.cron.tables import jobs, watched_files
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.features.triggers.lines import as_text, batches
-from openclaw_cli.features.triggers.own_changes import MOST_ECHOES, Suspect, can_write
+from openclaw_cli.features.triggers.loops import MOST_RUNS, Activity
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox import notices, wording
 from openclaw_cli.store.database import Tx
 
-_RUNS_LOOKED_AT = 20
-_CLOCK_SLACK_MS = 20  # a file's times come from a coarser clock than ours
-
-
-class Changes(msgspec.Struct):
-    marks: dict[bytes, str | None] = {}
-    news: list[str] = []
-    own: list[str] = []
-    looping: list[str] = []
-    echoes: int = MOST_ECHOES  # the least among `news`
-
-    def add(self, path: bytes, mark: str | None, at: int, suspects: list[Suspect]) -> None:
-        self.marks[path], name = mark, shown(path)
-        run = next((each for each in suspects if each.began - _CLOCK_SLACK_MS <= at <= each.ended), None)
-        verdict = run.judge(name, gone=mark is None) if run else None
-        if verdict == "own":
-            self.own.append(name)
-        elif verdict == "loop":
-            self.looping.append(name)
-        else:
-            self.news.append(name)
-            self.echoes = min(self.echoes, run.echoes + 1 if run else 0)
+Marks = Mapping[bytes, str | None]
 
 
 def shown(path: bytes) -> str:
@@ -47,36 +25,49 @@ def shown(path: bytes) -> str:
     return path.decode(errors="backslashreplace").replace("\n", "\\n").replace("\r", "\\r")
 
 
-def suspects(tx: Tx, job_id: str) -> list[Suspect]:
-    """The latest runs of the job, and of the jobs that follow it, which could otherwise close a loop."""
-    found, chain = [], [job_id]
+def activity(tx: Tx, job_id: str) -> Activity:
+    chain, running, ended_at, took_ms = [job_id], set(), 0, 0
     for each in chain:
         chain += (stored.job.id for stored in jobs.followers(tx, each) if stored.job.id not in chain)
-        for task in tasks.last_started(tx, each, _RUNS_LOOKED_AT):
-            spec = tasks.readable_spec(tx, task.id)
-            if task.started_at and spec and can_write(spec):
-                found.append(Suspect(spec, task.started_at, task.ended_at or math.inf))
-    return found
+        if any(task.status == "running" for task in tasks.active_of_job(tx, each)):
+            running.add(each)
+        for task in tasks.last_started(tx, each, 1):
+            if task.started_at and task.ended_at:
+                ended_at = max(ended_at, task.ended_at)
+                took_ms += task.ended_at - task.started_at
+    return Activity(job_id in running, bool(running), ended_at, took_ms)
 
 
-def is_running(tx: Tx, job_id: str) -> bool:
-    return any(task.status == "running" for task in tasks.active_of_job(tx, job_id))
+def remember(tx: Tx, began: Stored, marks: Marks) -> None:
+    """Store marks that are no news to the job."""
+    if events.still_waiting(tx, began):
+        watched_files.update(tx, began.job.id, marks)
 
 
-def record(tx: Tx, settings: Settings, began: Stored, changes: Changes, now: int) -> None:
-    stored = events.still_waiting(tx, began)
-    if not stored:
-        return
-    job = stored.job
-    watched_files.update(tx, job.id, changes.marks)
-    if own := changes.own + changes.looping:
-        names = " " + clip(", ".join(own), 400)
-        skips.record(tx, job, "own-change", Stretch(len(own), now, now), now, of_events=True, detail=names)
-    if changes.looping:
-        notices.tell(tx, wording.watch_loops(Subject(job.id, job.name), MOST_ECHOES + 1, as_text(changes.looping)), now)
-    for batch in batches(changes.news, events.most_bytes(job)):
-        event = events.Event(as_text(batch), len(batch), changes.echoes)
-        events.fire(tx, settings, jobs.find(tx, job.id), event, now)
+def hand_over(tx: Tx, settings: Settings, began: Stored, marks: Marks, now: int) -> Marks:
+    """Queue runs for changed files, and return the marks of those that got one. The rest are still changes later."""
+    paths, taken = list(marks), 0
+    for batch in batches(map(shown, paths), events.most_bytes(began.job)):
+        stored = events.still_waiting(tx, began)
+        if not stored:
+            break
+        if obstacle := events.obstacle(tx, settings, stored, now):
+            if obstacle == "budget":
+                jobs.save_state(tx, stored.job, alerts.over_budget(stored.state, now))
+            break
+        events.fire(tx, settings, stored, events.Event(as_text(batch), len(batch)), now)
+        taken += len(batch)
+    handed_over = {path: marks[path] for path in paths[:taken]}
+    watched_files.update(tx, began.job.id, handed_over)
+    return handed_over
+
+
+def tell_of_loop(tx: Tx, began: Stored, paths: Sequence[bytes], now: int) -> None:
+    if stored := events.still_waiting(tx, began):
+        job, names = stored.job, list(map(shown, paths))
+        detail = " " + clip(", ".join(names), 400)
+        skips.record(tx, job, "own-change", Stretch(len(names), now, now), now, of_events=True, detail=detail)
+        notices.tell(tx, wording.watch_loops(Subject(job.id, job.name), MOST_RUNS, as_text(names)), now)
 
 
 def note_scanned(tx: Tx, began: Stored) -> None:
