@@ -18,6 +18,7 @@ from openclaw_cli.core.jobs import AGENT_ID, Thinking
 from openclaw_cli.core.rights import Sandbox, host_name, variable_name
 
 Amount = Annotated[int, Meta(ge=0, le=1_000_000_000)]
+Dollars = Annotated[float, Meta(ge=0, le=1_000_000_000)]
 
 
 def _check_duration(key: str, text: str | None) -> None:
@@ -72,6 +73,10 @@ class Heartbeat(Table, frozen=True):
     skip_when_busy: Annotated[bool | None, Meta(description="Wait while the agent has work (true)")] = None
     light_context: Annotated[bool | None, Meta(description="Load no workspace file but HEARTBEAT.md")] = None
     isolated_session: Annotated[bool | None, Meta(description="Patrol in a fresh session each time")] = None
+    context: Annotated[
+        Literal["recent", "full"] | None,
+        Meta(description="The session's last exchanges and a summary of the rest (recent), or all of it"),
+    ] = None
     model: Annotated[str | None, Meta(description="The model for patrols")] = None
     prompt: Annotated[str | None, Meta(description="Replaces the patrol's prompt")] = None
     target: Annotated[str | None, Meta(description="A channel or last; alerts go to the inbox with none")] = None
@@ -230,6 +235,16 @@ class Tasks(Table, frozen=True, dict=True):
         return self.periods_ms[status == "lost"]
 
 
+class Spending(Table, frozen=True):
+    """Limits on what all jobs, patrols, hooks and chats spend together."""
+
+    daily_cost: Annotated[Dollars, Meta(description="US dollars a day for all model calls; 0 is no limit")] = 10
+    monthly_cost: Annotated[Dollars, Meta(description="The same for a calendar month")] = 0
+    calls_per_run: Annotated[
+        Amount, Meta(description="Model calls for one run with its subagents and steps; 0 is no limit")
+    ] = 200
+
+
 class Worktrees(Table, frozen=True):
     keep: Annotated[Amount, Meta(description="Clean worktrees to keep; older ones are removed")] = 10
 
@@ -276,6 +291,7 @@ class Config(Table, frozen=True):
     tools: Tools = Tools()
     skills: Skills = field(default_factory=Skills)
     cron: Cron = Cron()
+    budget: Spending = Spending()
     tasks: Tasks = Tasks()
     worktrees: Worktrees = Worktrees()
     gateway: Gateway = Gateway()

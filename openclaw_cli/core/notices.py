@@ -15,7 +15,7 @@ Happening = Literal[
     "failed_on_input", "inbox_full", "watch_loops", "notes_not_saved", "flow_stopped", "flow_lost", "cleanup_failed",
     "task_failed", "task_changed", "task_not_recorded", "hook_call_failed", "patrol_finding", "event_unread",
     "turn_unanswered", "answer_lost", "message_undelivered", "approval_offered", "approval_listed",
-    "condition_cleared", "alerts_held", "unknown",
+    "condition_cleared", "alerts_held", "budget_low", "unknown",
 ]  # fmt: skip
 Cause = Literal[Code, Happening]
 

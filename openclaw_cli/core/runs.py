@@ -94,10 +94,13 @@ class Stages(Record, frozen=True):
 
 
 class Budget(Record, frozen=True):
-    """What was left of the job's daily budgets when the run started."""
+    """What was left of each budget when the run started."""
 
-    tokens: int | None = None
+    tokens: int | None = None  # of its job's day
     cost_usd: float | None = None
+    # Of the config's `budget`. These are set only for a worker, which cannot ask the store before each call.
+    shared_cost_usd: float | None = None
+    calls: int | None = None
 
 
 class RunSpec(Record, frozen=True):
