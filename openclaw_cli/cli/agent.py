@@ -24,6 +24,7 @@ from openclaw_cli.core import session_keys
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import AgentTurn, Thinking
+from openclaw_cli.core.masking import hide
 from openclaw_cli.core.record import present
 from openclaw_cli.core.replies import strip_tokens
 from openclaw_cli.core.runs import Outcome, RunSpec
@@ -105,8 +106,8 @@ def agent(
     chosen = chosen_agent(session_keys.agent_of(key))
     if not model_chain(settings, chosen.id, model, None):
         raise UserError("No model is set.", SET_A_MODEL)
-    settings.hide(os.environ.get(name, "") for name in grants.secrets or ())
-    label = one_line(settings.redact(message), 60)
+    hide(os.environ.get(name, "") for name in grants.secrets or ())
+    label = one_line(message, 60)
     spec = RunSpec(new_id(), label, "user", chosen.id, turn, session_key=key, hook_chain=context.hook_chain())
     spec = replace(spec, grants=grants)
     if project is not None:

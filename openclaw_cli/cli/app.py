@@ -129,7 +129,8 @@ def _run_and_report(argv: list[str], failure: BaseException | None) -> int:
     except OSError as error:
         problem = _system_error(error)
     try:
-        output.report_error(context.redact(problem.cause), context.redact(problem.remedy))
+        context.learn_secrets()
+        output.report_error(problem.cause, problem.remedy)
         sys.stdout.flush()
     except OSError:
         _discard_stdout()

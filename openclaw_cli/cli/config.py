@@ -117,7 +117,7 @@ def _report(json: bool, document: dict[str, Any], line: str, written: dict[str, 
     wake.ring(context.paths().wake)
     answer(json, {"ok": True, **document}, line)
     if problem := problem_in(context.paths(), written):
-        warn(context.redact(f"The config still has a problem. {problem}"))
+        warn(f"The config still has a problem. {problem}")
 
 
 @app.command(epilog=example('$EDITOR "$(openclaw config path)"'))

@@ -28,7 +28,7 @@ class _Line(Record, frozen=True):
 
 def _line(found: Diagnosis) -> _Line:
     status = "problem" if found.severity == "error" else found.severity
-    return _Line(found.topic, status, context.redact(found.text()), found.code)
+    return _Line(found.topic, status, found.text(), found.code)
 
 
 @app.command(epilog=example("openclaw doctor"))

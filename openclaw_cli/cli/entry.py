@@ -33,6 +33,7 @@ def start(argv: list[str] | None) -> int:
 def _serve() -> int:
     """Run a gateway that was given no flags. The parser is not loaded, since it would hold 1.5 MB for good."""
     from openclaw_cli.cli.support import context
+    from openclaw_cli.core.masking import mask
     from openclaw_cli.core.text import printable
     from openclaw_cli.gateway.server import serve
 
@@ -42,7 +43,7 @@ def _serve() -> int:
         return serve(context.paths())
     except UserError as error:
         # Nothing can be imported to report it, since it may be that an upgrade has taken the files away.
-        print(printable(context.redact(f"Error: {error.cause}\n{error.remedy}".rstrip())), file=sys.stderr)
+        print(mask(printable(f"Error: {error.cause}\n{error.remedy}".rstrip())), file=sys.stderr)
         return 1
     finally:
         context.reset()

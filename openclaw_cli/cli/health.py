@@ -40,7 +40,7 @@ def _current_conditions(now: int) -> list[Condition]:
     try:
         settings = Settings.load(context.paths())
     except UserError as error:
-        return [of_gateway.fault("config_broken", context.redact(str(error)), now)]
+        return [of_gateway.fault("config_broken", str(error), now)]
     return context.read(conditions, settings, now)
 
 

@@ -73,7 +73,7 @@ def _watch() -> None:
             try:
                 lines = list(_screen(*_read_overview()))
             except UserError as error:
-                lines = [Styled(context.redact(str(error)), "red")]
+                lines = [Styled(str(error), "red")]
             live.update(Drawn.from_ansi("\n".join(render(fitted(line), sys.stdout) for line in lines)), refresh=True)
             time.sleep(_REFRESH_SECONDS)
 

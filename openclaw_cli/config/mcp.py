@@ -1,21 +1,18 @@
-"""The MCP servers of the config: how each is reached, which of its tools may run, and which values are secret."""
+"""The MCP servers of the config: how each is reached, and which of its tools may run."""
 
-import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Meta, field
 
-from openclaw_cli.config import secrets
 from openclaw_cli.config.tables import Count, Table
 from openclaw_cli.core.errors import UserError, did_you_mean
 from openclaw_cli.core.mcp import server_of
 
 # Two underscores end the server's name within a tool's.
 _NAME = r"(?!.*__)[A-Za-z]([A-Za-z0-9_-]{0,28}[A-Za-z0-9])?"
-_PUBLIC_VARIABLES = ("HOME", "PATH", "USER", "LOGNAME", "PWD", "TMPDIR", "LANG", "TZ", "DISPLAY")
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
@@ -78,16 +75,3 @@ class Mcp(Table, frozen=True):
             add = f"Add it with: openclaw config set mcp.servers.{name}.command PROGRAM"
             raise UserError(f"The config has no MCP server {name!r}.", did_you_mean(name, self.servers) or add)
         return self.servers[name]
-
-
-def server_secrets(mcp: Mcp, written: dict[str, Any]) -> Iterator[str]:
-    """The servers' values that must be masked.
-
-    Not all of their values are: to mask a zone or a folder would spoil a server's results.
-    """
-    for variable in secrets.references(written.get("mcp", {})):
-        if variable not in _PUBLIC_VARIABLES and not variable.startswith("XDG_"):
-            yield os.environ.get(variable, "").strip()
-    for server in mcp.servers.values():
-        yield from secrets.named_secrets([*server.env.items(), *server.headers.items()])
-        yield from secrets.in_arguments([*server.args, server.url or "", *server.env.values()])

@@ -1,22 +1,57 @@
-"""Environment references in the config, and the values that must never be shown."""
+"""What is a secret: in the config, in variables, in addresses, in command lines and in jobs.
+
+core/masking.py masks what is found here. A value that the owner calls a secret always is one. A value that is only
+named like one is not if it is ordinary text, since masking that would damage output.
+"""
 
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import Command, Job, OnExitSchedule, StreamSchedule
+from openclaw_cli.core.masking import MASK as MASK
+from openclaw_cli.core.masking import SHORTEST_SECRET, hide, mask, spellings
 from openclaw_cli.core.targets import mask_url
 from openclaw_cli.core.variables import REFERENCE
 
-MASK = "***"
+if TYPE_CHECKING:
+    from openclaw_cli.core.runs import RunSpec
 
 _SECRET_ENDINGS = ("key", "token", "secret", "password", "authorization", "webhookurl", "ping")
-_SECRET_NAME = r"(?i)(key|token|secret|pass(word|wd)?|(?<![a-z])pat|auth(orization)?|cookie|credentials?)$"
-# Hiding a value as short as "x" or "none" would shred ordinary text.
-_SHORTEST_SECRET = 6
+# A name that ends so holds a secret.
+_NAME_ENDINGS = (
+    *("token", "secret", "password", "passwd", "passphrase", "authorization", "cookie", "credential", "credentials"),
+    *("_pass", "_pwd", "_pw", "_pat", "apikey", "api_key", "access_key", "secret_key", "private_key"),
+)
+# A name with such a word holds one if its value looks random, which that of SORT_KEY does not.
+_NAME_WORDS = {"key", "keys", "token", "tokens", "secret", "password", "pass", "auth", "salt", "sig", "signature"}
+# A name that ends in such a word is about a secret.
+_ABOUT = {"file", "path", "dir", "id", "name", "url", "uri", "endpoint", "sock", "user", "username", "type", "stdin"}
+_COMMON = {
+    *("password", "secret", "changeme", "example", "default", "testing", "required", "optional", "enabled"),
+    *("disabled", "include", "postgres", "mariadb", "localhost", "development", "production", "undefined", "bearer"),
+}
+# A local server that wants no key is commonly given its own name as one.
 _PLACEHOLDERS = {"ollama", "ollama-local", "lmstudio", "lm-studio"}
+_PUBLIC_VARIABLES = r"HOME|PATH|USER|LOGNAME|SHELL|(OLD)?PWD|TMPDIR|TZ|LANG|DISPLAY|LC_\w+|XDG_\w+"
+# An address to which anyone who knows it can post.
+_HOOK = r"(?i)hook|ping|/bot\d|/push/|/robot/"
+_HINTS = (
+    *("token", "secret", "pass", "pw", "pat", "key", "auth", "bearer", "cookie", "credential", "salt", "sig"),
+    *("curl", " -p", "redis-cli"),
+)
+_VALUE = r"""(?:'([^']*)'|"([^"]*)"|([^\s'"&;|)]+))"""
+_PASSWORD_OPTIONS = (
+    rf"\bcurl (?:[^|;&\n]{{0,500}}? )??(?:-\w*u|--user|--proxy-user)[ =]*['\"]?[^\s:'\"]*:(?!//){_VALUE}",
+    rf"\b(?:mysql|mariadb)[\w-]* [^|;&\n]{{0,500}}?(?<!\S)-p{_VALUE}",
+    rf"\b(?:sshpass|mongo\w*|(?:docker|podman) login) (?:[^|;&\n]{{0,500}}? )??-p *{_VALUE}",
+    rf"\bredis-cli (?:[^|;&\n]{{0,500}}? )??-a +{_VALUE}",
+    r"(?i)(?:\bbearer|\bauthorization: *(?:basic|token|bot)) +()()([^\s'\"]+)",
+)
+redact = mask
 
 
 def expand(data: Any) -> Any:
@@ -37,58 +72,9 @@ def require(value: str, key: str) -> str:
     return value.strip()
 
 
-def is_secret(key: str) -> bool:
-    """Whether the value under this dotted key is a secret."""
-    of_a_skill = key.startswith("skills.entries.") and ".env." in key
-    return key.lower().endswith(_SECRET_ENDINGS) or key.startswith("channels.apprise.") or of_a_skill
-
-
-def _secret_values(data: Any, key: str = "") -> Iterator[str]:
-    if isinstance(data, dict):
-        for name, value in data.items():
-            yield from _secret_values(value, f"{key}.{name}".lstrip("."))
-    elif isinstance(data, str) and is_secret(key) and not re.search(REFERENCE, data):
-        yield data.strip()
-        if "://" in data:
-            yield from (part for part in re.split(r"[/?&=@:]", data.split("/", 3)[-1]) if len(part) >= 16)
-
-
-def named_secrets(pairs: Iterable[tuple[str, str]]) -> Iterator[str]:
-    """Of another program's variables, headers or options, the values whose names say that they are secret."""
-    for name, value in pairs:
-        if re.search(_SECRET_NAME, name) and "${" not in value and value.strip():
-            yield value.strip()
-            yield re.sub(r"(?i)^(bearer|basic|token) +", "", value.strip())
-
-
-def in_arguments(argv: Sequence[str]) -> Iterator[str]:
-    """The secrets in `--token X`, `key=X` and `scheme://user:X@host`."""
-    yield from named_secrets(pair for pair in pairwise(argv) if re.fullmatch(r"-[\w-]+", pair[0]))
-    for text in argv:
-        yield from named_secrets(re.findall(r"([\w-]+)=([^&\s]+)", text))
-        yield from re.findall(r"://[^/:@]*:([^/@$][^/@]*)@", text)
-
-
-def find_secrets(expanded: Any, further: Iterable[str] = ()) -> list[str]:
-    """The config's secrets and the provider keys in the environment, longest first."""
-    from_environment = (value for name, value in os.environ.items() if name.endswith("_API_KEY"))
-    # A local server that wants no key is commonly given its own name as one.
-    found = {*_secret_values(expanded), *from_environment, *further} - _PLACEHOLDERS
-    return _longest_first(found)
-
-
-def _longest_first(values: Iterable[str]) -> list[str]:
-    return sorted({value for value in values if len(value) >= _SHORTEST_SECRET}, key=len, reverse=True)
-
-
-def with_values(known: Iterable[str], values: Iterable[str]) -> list[str]:
-    """Add `values` to the known secrets, longest first.
-
-    A command can print one line of a key file, so each long line is a secret too.
-    """
-    whole = [value.strip() for value in values]
-    lines = (line.strip() for value in whole for line in value.splitlines() if len(line.strip()) >= 16)
-    return _longest_first((*known, *whole, *lines))
+def references(data: Any) -> list[str]:
+    """The variables that a part of the config, as written, refers to."""
+    return list(dict.fromkeys(re.findall(REFERENCE, repr(data))))
 
 
 def granted_value(name: str, environment: Mapping[str, str], where: str) -> str:
@@ -96,44 +82,193 @@ def granted_value(name: str, environment: Mapping[str, str], where: str) -> str:
     value = environment.get(name, "")
     if not value.strip():
         raise UserError(f"The secret {name} is not set.", f"Put it in gateway.env, and restart {where}.")
-    if len(value.strip()) < _SHORTEST_SECRET:
+    if len(value.strip()) < SHORTEST_SECRET:
         raise UserError(
-            f"The secret {name} has under {_SHORTEST_SECRET} characters, too few to be masked.",
+            f"The secret {name} has under {SHORTEST_SECRET} characters, too few to be masked.",
             "Use a longer one or, if it is no secret, write it in the prompt.",
         )
     return value
 
 
-def redact(text: str, secrets: Sequence[str]) -> str:
-    for secret in secrets:
-        text = text.replace(secret, MASK)
-    return text
+def is_secret(key: str) -> bool:
+    """Whether the value under this dotted key of the config is a secret."""
+    of_a_skill = key.startswith("skills.entries.") and ".env." in key
+    return key.lower().endswith(_SECRET_ENDINGS) or key.startswith("channels.apprise.") or of_a_skill
 
 
-class StreamRedactor:
-    """Redacts text that comes in pieces, by holding back an end that could be the start of a secret."""
-
-    def __init__(self, secrets: Sequence[str]) -> None:
-        self._secrets = sorted(secrets, key=len, reverse=True)
-        self._held = ""
-
-    def feed(self, piece: str, *, final: bool = False) -> str:
-        if not self._secrets:
-            return piece
-        text = self._held + piece
-        cut = len(text) if final else min(_unfinished_from(text, secret) for secret in self._secrets)
-        if cut < len(text):
-            # A secret can end as one begins, and the cut must not fall inside it.
-            whole = re.finditer("|".join(map(re.escape, self._secrets)), text)
-            cut = next((found.end() for found in whole if found.start() < cut < found.end()), cut)
-        self._held = text[cut:]
-        return redact(text[:cut], self._secrets)
+def in_config(written: dict[str, Any]) -> list[str]:
+    """The secrets of a config, which need not be valid, and the providers' keys in the environment."""
+    found = {*_in_setting(expand(written), ""), *referred_to(references(written.get("mcp", {})), os.environ)}
+    found.update(value.strip() for name, value in os.environ.items() if name.endswith("_API_KEY"))
+    return [value for value in found - _PLACEHOLDERS if len(value) >= SHORTEST_SECRET]
 
 
-def _unfinished_from(text: str, secret: str) -> int:
-    """The index from which the end of `text` could be the start of `secret`, else the text's length."""
-    starts = range(max(0, len(text) - len(secret) + 1), len(text))
-    return next((at for at in starts if text[at] == secret[0] and secret.startswith(text[at:])), len(text))
+def learn(written: dict[str, Any]) -> list[str]:
+    """Mask the secrets of this config and of the environment from now on, and return those of the config."""
+    own = in_config(written)
+    hide([*own, *in_variables(os.environ)])
+    return own
+
+
+def _in_setting(data: Any, key: str) -> Iterator[str]:
+    if isinstance(data, dict):
+        if key.endswith((".env", ".headers")):
+            yield from in_variables({name: value for name, value in data.items() if isinstance(value, str)})
+        for name, value in data.items():
+            yield from _in_setting(value, f"{key}.{name}".lstrip("."))
+    elif isinstance(data, list):
+        yield from in_arguments([each for each in data if isinstance(each, str)]) if key.endswith(".args") else ()
+        yield from (secret for each in data for secret in _in_setting(each, key))
+    elif isinstance(data, str) and is_secret(key) and not re.search(REFERENCE, data):
+        yield data.strip()
+        if "://" in data:
+            yield from (part for part in re.split(r"[/?&=@:]", data.split("/", 3)[-1]) if len(part) >= 16)
+    elif isinstance(data, str):
+        yield from in_addresses(data)
+
+
+def referred_to(names: Iterable[str], environment: Mapping[str, str]) -> Iterator[str]:
+    """The values of variables that a job or a server is given by name, which is how a secret is given."""
+    for name in names:
+        value = environment.get(name, "").strip()
+        if not (re.fullmatch(_PUBLIC_VARIABLES, name) or _is_ordinary(value)):
+            yield value
+
+
+def in_variables(variables: Mapping[str, str]) -> Iterator[str]:
+    """The secrets among variables or headers: values that are named like one, and credentials in addresses."""
+    # A development database often has its user's name as its password.
+    users = {value for name, value in variables.items() if name.upper().endswith(("USER", "USERNAME", "_DB", "_NAME"))}
+    for name, value in variables.items():
+        found = [*_named(name, value), *in_addresses(value, is_hook=_is_hook_name(name))]
+        found += in_line(value) if "=" in value.rstrip("=") else ()  # such as a connection string
+        yield from (secret for secret in found if secret not in users)
+
+
+def _is_hook_name(name: str) -> bool:
+    return "HOOK" in name.upper() or "PING" in name.upper().split("_")
+
+
+def _named(name: str, value: str) -> Iterator[str]:
+    """The value, if its name and its look say that it is a secret."""
+    value = value.strip()
+    plain = name if name.isupper() else re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
+    plain = "_" + plain.lower().replace("-", "_").replace(".", "_").rstrip("_0123456789")
+    words = plain.split("_")
+    if plain.endswith(_NAME_ENDINGS):
+        is_named = name != "PWD"
+    else:
+        is_about = words[-1] in _ABOUT or "public" in words
+        is_named = not (is_about or _NAME_WORDS.isdisjoint(words)) and _looks_random(value, 10)
+    if is_named and not _is_ordinary(value) and value.lower() not in words:
+        scheme, _, rest = value.partition(" ")
+        yield rest.strip() if rest and scheme.lower() in ("bearer", "basic", "token") else value
+
+
+def _looks_random(value: str, shortest: int) -> bool:
+    if len(value) < shortest or " " in value:
+        return False
+    has_both_cases = value[1:] not in (value[1:].lower(), value[1:].upper())
+    return any(map(str.isalpha, value)) and (any(map(str.isdigit, value)) or (has_both_cases and len(value) >= 20))
+
+
+def _is_ordinary(value: str) -> bool:
+    """Whether a value is too short or too common to be masked, or only says where a secret is."""
+    if len(value) < (8 if value.isdigit() else SHORTEST_SECRET) or len(set(value)) == 1:
+        return True
+    if value.lower() in _COMMON or value in _PLACEHOLDERS or MASK in value:
+        return True
+    if "${" in value or "$(" in value or value.startswith(("~/", "./", "../", "`", "{{")):
+        return True
+    if value.startswith("/"):  # as base64 can, though that has no dot
+        return "." in value or value.islower() or os.path.exists(value)
+    is_variable = "$" in value and re.fullmatch(r"(\w+ )?\$([A-Z_\d]+|[a-z_]+)(/.*)?", value)
+    return bool(is_variable) or value.endswith((".pem", ".key", ".json", ".txt", ".p12", ".pub"))
+
+
+def in_addresses(text: str, *, is_hook: bool = False) -> Iterator[str]:
+    """The credentials of the addresses in a text: a password, a token as the user, in the query or in a hook's path."""
+    if "://" not in text:
+        return
+    from urllib.parse import unquote
+
+    for authority, path, query in re.findall(r"""://([^\s/?#'"]*)([^\s?#'"]*)([^\s'"]*)""", text):
+        user, _, password = authority.rpartition("@")[0].partition(":")
+        found = [user] if _looks_random(user, 16) else []
+        found += [password] if password != user else []
+        if is_hook or re.search(_HOOK, authority + path):
+            found += (part for part in path.split("/") if "." not in part and _looks_random(part, 16))
+        found += (each for pair in re.findall(r"[?&#]([\w.-]+)=([^&#]+)", query) for each in _named(*pair))
+        yield from (form for each in found if not _is_ordinary(each) for form in {each, unquote(each)})
+
+
+def _hints_at_one(text: str) -> bool:
+    """A quick look, which spares most lines the patterns."""
+    lower = text.lower()
+    return any(hint in lower for hint in _HINTS)
+
+
+def in_line(line: str) -> Iterator[str]:
+    """The secrets in a shell line: in assignments, options, headers and addresses."""
+    yield from in_addresses(line)
+    if _hints_at_one(line):
+        named = (
+            rf"(?<![\w.-])(?=([\w.-]++)={_VALUE})",
+            rf"(?<!\S)(--?\w[\w-]*+) +(?!-){_VALUE}",
+            r"""["']([\w-]++): *()()([^'"]+)""",
+            r""""([\w-]++)\\?": *\\?"()()([^"\\]+)""",
+        )
+        for name, *values in (found for pattern in named for found in re.findall(pattern, line)):
+            yield from _named(name, "".join(values))
+        given = ("".join(values) for pattern in _PASSWORD_OPTIONS for values in re.findall(pattern, line))
+        yield from (value for value in given if not _is_ordinary(value))
+
+
+def in_arguments(argv: Sequence[str]) -> Iterator[str]:
+    """The secrets in a program's arguments, any of which may be a shell line."""
+    if len(argv) == 3 and argv[1] in ("-c", "-lc"):
+        yield from in_line(argv[2])
+        return
+    yield from in_line(" ".join(argv))
+    for before, word in pairwise(("", *argv)):
+        name, separator, value = word.replace(": ", "=", 1).partition("=")
+        yield from _named(name, value) if separator and " " not in name else ()
+        yield from _named(before, word) if before.startswith("-") and not word.startswith("-") else ()
+
+
+def in_commands(payload: object, *lines: str | None, wary: bool = False) -> Iterator[str]:
+    """The secrets that are written in a payload and in shell lines.
+
+    With `wary`, for readers that the owner does not control, they include any variable and any part of an address
+    that could be one.
+    """
+    texts = list(filter(None, lines))
+    yield from (secret for line in texts for secret in in_line(line))
+    if isinstance(payload, Command):
+        yield from in_arguments(payload.argv)
+        yield from (payload.env or {}).values() if wary else in_variables(payload.env or {})
+        texts += payload.argv
+    for url in (url for text in texts if wary for url in re.findall(r"""\b\w{1,20}://[^\s'"]+""", text)):
+        shown = mask_url(url)
+        yield from (part for part in re.split(r"[/?&=@:#]", url) if part not in shown)
+
+
+def in_spec(spec: "RunSpec", *, wary: bool = False) -> Iterator[str]:
+    """The secrets that are written in a run's commands."""
+    stages = spec.stages
+    return in_commands(spec.payload, stages.when, stages.until, stages.verify, spec.place.setup, wary=wary)
+
+
+def in_job(job: Job, *, wary: bool = False) -> Iterator[str]:
+    """The secrets that are written in a job. A prompt has none: what the owner writes there is for the model."""
+    lines = [job.when, job.until, job.setup, job.verify]
+    if isinstance(job.schedule, OnExitSchedule):
+        lines.append(job.schedule.command)
+    elif isinstance(job.schedule, StreamSchedule):
+        yield from in_arguments(job.schedule.command)
+    addresses = (job.ping, *job.deliver_to, getattr(job.delivery, "to", None), getattr(job.failure_alert, "to", None))
+    yield from in_commands(job.payload, *lines, *addresses if wary else (), wary=wary)
+    yield from (secret for url in addresses if url for secret in in_addresses(url, is_hook=True))
 
 
 def masked(data: Any, key: str = "") -> Any:
@@ -141,16 +276,11 @@ def masked(data: Any, key: str = "") -> Any:
     if isinstance(data, dict):
         return {name: masked(value, f"{key}.{name}".lstrip(".")) for name, value in data.items()}
     if isinstance(data, list):
-        hidden = list(in_arguments(list(map(str, data)))) if key.endswith(".args") else []
-        return [masked(redact(value, hidden) if isinstance(value, str) else value, key) for value in data]
+        hidden = spellings(in_arguments(list(map(str, data)))) if key.endswith(".args") else []
+        return [masked(mask(value, hidden) if isinstance(value, str) else value, key) for value in data]
     if isinstance(data, bool) or re.fullmatch(REFERENCE, str(data)):
         return data
     # Any header or variable may carry a secret, whatever it is called.
     if is_secret(key) or ".headers." in key or ".env." in key:
         return MASK
     return mask_url(data) if isinstance(data, str) else data
-
-
-def references(data: Any) -> list[str]:
-    """The variables that a part of the config, as written, refers to."""
-    return list(dict.fromkeys(re.findall(REFERENCE, repr(data))))

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,10 +10,10 @@ import msgspec
 
 from openclaw_cli.config import policy, secrets
 from openclaw_cli.config.files import parse_toml, read_text
-from openclaw_cli.config.mcp import server_secrets
 from openclaw_cli.config.paths import Paths, expanded
 from openclaw_cli.config.schema import AgentDefaults, AgentEntry, Config, Heartbeat, ModelChoice
 from openclaw_cli.config.tables import ContentError, convert
+from openclaw_cli.core import masking
 from openclaw_cli.core.durations import parse_duration
 from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.record import key_name
@@ -46,18 +45,21 @@ class Settings:
     def __init__(self, paths: Paths, written: dict[str, Any]) -> None:
         self.paths = paths
         self.written = written
-        self._expanded = secrets.expand(written)
+        # A variable that holds one of these reaches a model's command only if it is granted by name.
+        self.own_secrets = secrets.learn(written)
         if managed := next((key for key in (*policy.KEYS, "requirements") if key in written), None):
             raise ContentError(
                 str(paths.config),
                 f"{managed} is managed policy and cannot be set here.",
                 f"An administrator sets it in {policy.policy_files()[0]}.",
             )
-        self.config = convert(self._expanded, Config, str(paths.config)) if written else Config()
+        self.config = convert(secrets.expand(written), Config, str(paths.config)) if written else Config()
         entries = self.config.agents.by_id
         marked = (agent_id for agent_id, entry in entries.items() if entry.default)
         self.default_agent_id = next(marked, "main")
         self._agents: dict[str, Agent] = {}
+        tables = (self.config.agents.defaults.rights, *(entry.rights for entry in entries.values()))
+        masking.hide(os.environ.get(name, "") for rights in tables if rights for name in rights.secrets or ())
 
     @classmethod
     def load(cls, paths: Paths) -> "Settings":
@@ -67,26 +69,13 @@ class Settings:
     def policy(self) -> policy.Policy:
         return policy.Policy(policy.policy_files())
 
-    @cached_property
-    def own_secrets(self) -> list[str]:
-        """The secrets in the config.
-
-        A variable that holds one reaches a model's command only if it is granted by name.
-        """
-        return secrets.find_secrets(self._expanded, server_secrets(self.config.mcp, self.written))
-
-    @cached_property
+    @property
     def secrets(self) -> list[str]:
         """Every value to mask, longest first."""
-        names = {name for agent_id in self.agent_ids for name in self.agent(agent_id).rights.secrets}
-        return secrets.with_values(self.own_secrets, (os.environ.get(name, "") for name in names))
-
-    def hide(self, values: Iterable[str]) -> None:
-        """Mask these values from now on, wherever these settings are used: other runs, the log and deliveries."""
-        self.secrets = secrets.with_values(self.secrets, values)
+        return masking.known()
 
     def redact(self, text: str) -> str:
-        return secrets.redact(text, self.secrets)
+        return masking.mask(text)
 
     def zone_for(self, job_zone: str | None) -> str | None:
         """The zone of every time that a model reads or writes. None is the host's."""

@@ -1,6 +1,11 @@
-"""Text from commands, models and users, made safe to show."""
+"""Text from commands, models and users, made safe to show.
+
+Text is masked before it is cut, since half of a secret would not be recognised where it leaves the program.
+"""
 
 import re
+
+from openclaw_cli.core.masking import mask
 
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -24,6 +29,7 @@ def cut_middle(whole: str | bytes | bytearray, limit: int, dropped: int = 0) -> 
     `dropped` is how much `trim_middle` has already taken out.
     """
     unit = "characters" if isinstance(whole, str) else "bytes"
+    whole = mask(whole) if isinstance(whole, str) and len(whole) > limit else whole
     excess = max(len(whole) - limit, 0)
     pieces = (whole[: limit // 2], whole[limit // 2 + excess :]) if excess or dropped else (whole,)
     texts = (each if isinstance(each, str) else each.decode(errors="replace") for each in pieces)
@@ -38,11 +44,12 @@ def trim_middle(stream: bytearray, limit: int) -> int:
 
 
 def clip(text: str, limit: int) -> str:
+    text = mask(text) if len(text) > limit else text
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    return clip(" ".join(printable(text[: limit * 8]).split()), limit)
+    return clip(" ".join(mask(printable(clip(text, limit * 8))).split()), limit)
 
 
 def plural(count: int, noun: str) -> str:

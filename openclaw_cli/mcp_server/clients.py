@@ -1,8 +1,6 @@
 """What an MCP client may see and do: as much as an unattended turn of the default agent, and only that agent's work."""
 
 import json
-import re
-from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -13,12 +11,11 @@ from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.actions import SendMessage
 from openclaw_cli.core.errors import Refused, UserError
 from openclaw_cli.core.ids import new_id
-from openclaw_cli.core.jobs import AgentTurn, Command, OnExitSchedule, StreamSchedule
+from openclaw_cli.core.jobs import AgentTurn, Command
 from openclaw_cli.core.record import present
 from openclaw_cli.core.runs import RunSpec
-from openclaw_cli.core.targets import INBOX, mask_url
+from openclaw_cli.core.targets import INBOX
 from openclaw_cli.core.tasks import Task
-from openclaw_cli.core.text import one_line
 from openclaw_cli.features.cron import by_model, proposals
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.health import audit, why
@@ -42,7 +39,7 @@ class Client(NamedTuple):
     now: int
     allow_commands: bool
     hook_chain: str
-    hidden: set[str]  # what must be masked in the answer; a view adds the secrets of the tasks that it shows
+    hidden: set[str]  # masked for this reader only; a view adds the secrets of the tasks that it shows
 
     @property
     def spec(self) -> RunSpec:
@@ -53,32 +50,6 @@ class Client(NamedTuple):
 
     def owns(self, agent_id: str | None) -> bool:
         return agent_id in (None, "", self.settings.default_agent_id)
-
-
-def hide_jobs_secrets(tx: Tx, client: Client) -> None:
-    """Mask the secrets that are in jobs and not in the config."""
-    for job in (each.job for each in jobs.listed(tx)[0]):
-        lines = [job.when, job.until, job.setup, job.verify]
-        if isinstance(job.schedule, OnExitSchedule):
-            lines.append(job.schedule.command)
-            client.hidden.add(one_line(job.schedule.command))
-        elif isinstance(job.schedule, StreamSchedule):
-            lines += job.schedule.command
-        urls = (job.ping, *job.deliver_to, getattr(job.delivery, "to", None), getattr(job.failure_alert, "to", None))
-        client.hidden.update(_secrets_in(job.payload, *lines, *urls))
-
-
-def _secrets_in(payload: object, *texts: str | None) -> Iterator[str]:
-    """The parts of a payload and of command lines or URLs that may be secret."""
-    if isinstance(payload, Command):
-        yield from (payload.env or {}).values()
-        texts += payload.argv
-    words = [word.strip("'\"") for text in texts if text for word in text.split()]
-    yield from secrets.in_arguments(words)
-    yield from re.findall(r"(?i)\bbearer (\S+)", " ".join(words))
-    for url in (url for word in words for url in re.findall(r"\b\w{1,20}://.+", word)):
-        masked = mask_url(url)
-        yield from (part for part in re.split(r"[/?&=@:#]", url) if part not in masked)
 
 
 def _page(key: str, found: list[Any], offset: int) -> Json:
@@ -117,7 +88,7 @@ def explain_job(store: Store, client: Client, reference: str) -> Json:
     job, reasons = why.explain(store, client.settings, reference, client.now)
     if not client.owns(job.agent_id):
         raise Refused("That job belongs to another agent.", lift="See it with: openclaw cron why")
-    client.hidden.update(_secrets_in(job.payload, job.ping))  # it may have been removed
+    client.hidden.update(secrets.in_job(job, wary=True))  # it may have been removed
     return {"jobId": job.id, "name": job.name, "reasons": [each.as_json() for each in reasons]}
 
 
@@ -129,7 +100,7 @@ def _may_see(tx: Tx, client: Client, task_id: str) -> bool:
         spec = tasks.spec_of(tx, task_id)
     except UserError:
         return True  # damaged, which must not hide what is said about it
-    client.hidden.update(_secrets_in(spec.payload, spec.stages.when, spec.stages.until))
+    client.hidden.update(secrets.in_spec(spec, wary=True))
     is_conversation = spec.trigger == "user" and spec.session_key and not spec.session_source
     return client.owns(spec.agent_id) and not is_conversation
 

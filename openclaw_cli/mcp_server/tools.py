@@ -10,11 +10,13 @@ from msgspec import Meta
 
 from openclaw_cli.config import secrets
 from openclaw_cli.config.paths import Paths
-from openclaw_cli.config.settings import Settings, read_config
+from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import Refused, UserError, did_you_mean
+from openclaw_cli.core.masking import known, mask, spellings
 from openclaw_cli.core.tasks import TaskStatus
 from openclaw_cli.core.text import cut_middle, printable, well_formed
 from openclaw_cli.features.cron.by_model import FromClient
+from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.host.process.locks import is_held
 from openclaw_cli.mcp_server import clients
 from openclaw_cli.mcp_server.clients import Client, Json
@@ -195,18 +197,15 @@ def call(paths: Paths, name: str, given: Json, now: int, *, allow_commands: bool
         if not tool:
             raise UserError(f"There is no tool {name[:80]!r}.", did_you_mean(name[:80], TOOLS))
         arguments = _parse(tool, given)
-        written = read_config(paths.config)
-        hidden.update(secrets.find_secrets(secrets.expand(written)))
-        client = Client(Settings(paths, written), now, allow_commands, hook_chain, hidden)
-        hidden.update(client.settings.secrets)
+        client = Client(Settings.load(paths), now, allow_commands, hook_chain, hidden)
         with contextlib.closing(Store(paths, hook_chain)) as store:
             with store.read() as tx:
-                clients.hide_jobs_secrets(tx, client)
+                hidden.update(each for row in jobs.listed(tx)[0] for each in secrets.in_job(row.job, wary=True))
             data = tool.handler(store, client, arguments)
     except (UserError, OSError) as error:
         lift = f" For the user: {error.lift}" if isinstance(error, Refused) and error.lift else ""
-        return Answer(_sanitized(f"{error}{lift}", secrets.with_values((), hidden), LISTED_CHARS * 2))
-    data = _sanitized(data, secrets.with_values((), hidden), tool.text_chars)
+        return Answer(_sanitized(f"{error}{lift}", spellings([*known(), *hidden]), LISTED_CHARS * 2))
+    data = _sanitized(data, spellings([*known(), *hidden]), tool.text_chars)
     if not is_held(paths.gateway_lock):
         data["gateway"] = NO_GATEWAY
     return Answer(json.dumps(data, ensure_ascii=False), data)
@@ -228,5 +227,5 @@ def _sanitized(value: Any, hidden: list[str], limit: int) -> Any:
     if isinstance(value, list | tuple):
         return [_sanitized(each, hidden, limit) for each in value]
     if isinstance(value, str):
-        return cut_middle(secrets.redact(printable(well_formed(value)), hidden), limit)
+        return cut_middle(mask(printable(well_formed(value)), hidden), limit)
     return value

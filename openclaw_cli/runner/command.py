@@ -10,10 +10,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from openclaw_cli.config.secrets import find_secrets, with_values
+from openclaw_cli.config.secrets import in_variables, referred_to
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.durations import SECOND, format_duration
 from openclaw_cli.core.jobs import AgentTurn, Command
+from openclaw_cli.core.masking import hide, known
 from openclaw_cli.core.runs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES, Outcome
 from openclaw_cli.core.text import joined, one_line
 from openclaw_cli.core.variables import filled, names_in
@@ -24,10 +25,6 @@ from openclaw_cli.runner.run import Run, sanitize
 
 # Above all that the default limit lets through, a gate's output included.
 _LARGE_BYTES = 4 * OUTPUT_MAX_BYTES
-# Fewer than in the config, since SORT_KEY and MAPPING are ordinary variables.
-_SECRET_NAMES = ("TOKEN", "SECRET", "PASSWORD", "API_KEY")
-# Masking these would shred every path in the output.
-_ORDINARY = r"HOME|PATH|USER|LOGNAME|SHELL|PWD|TMPDIR|TZ|LANG|LC_\w+|XDG_\w+"
 
 
 def state_variable(settings: Settings) -> dict[str, str]:
@@ -90,15 +87,11 @@ def shell_command(run: Run, line: str) -> Command:
 def own_variables(run: Run, command: Command) -> tuple[dict[str, str], list[str]]:
     """The command's variables, filled in on the machine that runs it, and all that is to be masked in its output."""
     env, environment = command.env or {}, run.owner.environment
-    if not env:
-        return env, run.settings.secrets
-    hidden = []
     if command.fill_env:
-        names = names_in(*env.values())
+        hide(referred_to(names_in(*env.values()), environment))
         env = {name: filled(value, environment, f"env.{name}") for name, value in env.items()}
-        hidden = [environment[name] for name in names if not re.fullmatch(_ORDINARY, name)]
-    hidden += find_secrets({name: value for name, value in env.items() if name.upper().endswith(_SECRET_NAMES)})
-    return env, with_values(run.settings.secrets, hidden)
+        hide(in_variables(env))
+    return env, known()
 
 
 def command_folder(run: Run, command: Command) -> Path:

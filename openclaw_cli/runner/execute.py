@@ -7,12 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, assert_never
 
+from openclaw_cli.config.secrets import in_spec
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core import lazy
 from openclaw_cli.core.chores import Push
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AgentTurn, Command, FlowFile, Reminder, SystemEvent
 from openclaw_cli.core.lazy import Lazy
+from openclaw_cli.core.masking import hide
 from openclaw_cli.core.mcp import McpCall
 from openclaw_cli.core.runs import Outcome, RunSpec
 from openclaw_cli.host.process.owner import Owner
@@ -53,6 +55,7 @@ STAGES = (
 async def execute(spec: RunSpec, settings: Settings, host: RunHost, owner: Owner) -> Outcome:
     """Carry out a run. It never raises: a failure, a time limit and cancellation all come back as an outcome."""
     try:
+        hide(in_spec(spec))
         refusal = _refusal(spec, settings) if await settings.policy.refresh() else None
         if refusal:
             return refusal

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.actions import Action
 from openclaw_cli.core.errors import Refused, StoreError, UserError
+from openclaw_cli.core.masking import hide
 from openclaw_cli.core.rights import Right
 from openclaw_cli.core.runs import CANCELLED, Outcome, RunSpec, Usage
 from openclaw_cli.core.text import printable
@@ -80,7 +81,7 @@ class Run(msgspec.Struct, frozen=True):
     def granting(self, folders: Sequence[Path] = (), variables: Mapping[str, str] | None = None) -> "Run":
         """A copy of the run with more read-only folders and masked variables. Call it before the turn begins."""
         if variables:
-            self.settings.hide(variables.values())
+            hide(variables.values())
         return replace(self, folders=(*self.folders, *folders), variables={**self.variables, **(variables or {})})
 
     def bounds(self) -> "Bounds":

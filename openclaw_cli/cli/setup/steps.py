@@ -63,7 +63,7 @@ def _until_it_passes(step: Step, answers: Answers, draft: Draft) -> tuple[Status
             passed = step.set_up(answers, draft)
             break
         except UserError as error:
-            problem = draft.redact(f"{error.cause}\n{error.remedy}".strip())
+            problem = f"{error.cause}\n{error.remedy}".strip()
         warn(Styled(problem, "red"))
         if not answers.agrees("Try again?", True):
             return "failed", problem.replace("\n", " ")

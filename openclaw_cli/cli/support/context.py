@@ -55,6 +55,7 @@ def settings() -> "Settings":
 def store() -> "Store":
     from openclaw_cli.store.database import Store
 
+    learn_secrets()
     return Store(paths(), hook_chain())
 
 
@@ -86,16 +87,19 @@ def reset() -> None:
     _at_the_end.close()
 
 
-def redact(text: str) -> str:
-    """Hide the config's secrets, also when the config is not valid."""
+def learn_secrets() -> None:
+    """Learn what to mask in this command's output, also when the config is not valid."""
+    if settings.cache_info().currsize:
+        return
     from openclaw_cli.config import secrets
-    from openclaw_cli.config.settings import read_config
+    from openclaw_cli.config.files import parse_toml, read_text
 
+    file = paths().config
     try:
-        written = read_config(paths().config)
+        written = parse_toml(read_text(file), str(file)) if file.exists() else {}
     except (UserError, OSError):
         written = {}
-    return secrets.redact(text, secrets.find_secrets(secrets.expand(written)))
+    secrets.learn(written)
 
 
 def warn_if_no_gateway(consequence: str) -> None:

@@ -1,4 +1,4 @@
-"""Printing. Data goes to stdout and the rest to stderr; nothing printed can steer the terminal."""
+"""Printing. Data goes to stdout and the rest to stderr; nothing printed shows a secret or steers the terminal."""
 
 import contextlib
 import os
@@ -10,6 +10,7 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
+from openclaw_cli.core.masking import mask, mask_json
 from openclaw_cli.core.text import printable
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -44,10 +45,11 @@ def json_mode(flag: bool, *, when_piped: bool = False) -> bool:
     return _json_owed
 
 
-def print_json(value: Any) -> None:
+def print_json(value: Any, *, with_secrets: bool = False) -> None:
     import msgspec
 
     text = msgspec.json.format(msgspec.json.encode(value)).decode()
+    text = text if with_secrets else mask_json(text)
     if not text.isascii():
         text = re.sub(_UNESCAPED_CONTROL, lambda found: f"\\u{ord(found[0]):04x}", text)
     json_mode(False)
@@ -62,7 +64,7 @@ def pieces(text: Text) -> list[Styled]:
 
 def render(text: Text, stream: TextIO) -> str:
     coloured = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return "".join(_paint(printable(each.text), each.style if coloured else "") for each in pieces(text))
+    return "".join(_paint(mask(printable(each.text)), each.style if coloured else "") for each in pieces(text))
 
 
 def _paint(text: str, style: str) -> str:
@@ -71,7 +73,7 @@ def _paint(text: str, style: str) -> str:
 
 def folded(text: Text, width: int, hang: int | None = None) -> list[Styled]:
     """Break text into lines of at most `width` cells, keeping its styles."""
-    parts = [Styled(printable(each.text), each.style) for each in pieces(text)]
+    parts = [Styled(mask(printable(each.text)), each.style) for each in pieces(text)]
     whole = "".join(each.text for each in parts)
     if len(whole) * 2 <= width:
         return parts
@@ -105,6 +107,11 @@ def say_verbatim(text: Text) -> None:
     print(render(text, sys.stdout), flush=True)
 
 
+def write(text: str) -> None:
+    """Write text that is already laid out, such as a log or metrics, adding no line end."""
+    print(mask(text), end="", flush=True)
+
+
 def answer(json: bool, document: Any, text: Text) -> None:
     if json:
         print_json(document)
@@ -122,13 +129,13 @@ def fields(pairs: Iterable[tuple[str, object]], verbatim: Container[str] = ()) -
     indent = max((len(key) + 1 for key, _ in shown), default=0)
     for key, value in shown:
         parts = pieces(value if isinstance(value, Styled | list) else str(value))
-        lines = [Styled(printable(each.text).replace("\n", "\n" + " " * indent), each.style) for each in parts]
+        lines = [Styled(mask(printable(each.text)).replace("\n", "\n" + " " * indent), each.style) for each in parts]
         line = [Styled(key.ljust(indent), "dim"), *lines]
         say_verbatim(line if key[:-1] in verbatim else fitted(line, indent))
 
 
 def report_error(cause: str, remedy: str) -> None:
-    cause = re.sub(r"\S{1000,}", lambda found: f"{found[0][:60]}…{found[0][-20:]}", cause)  # a huge value, quoted
+    cause = re.sub(r"\S{1000,}", lambda found: f"{found[0][:60]}…{found[0][-20:]}", mask(cause))  # a huge value, quoted
     warn([Styled("Error:", "bold red"), Styled(f" {cause}\n{remedy}".rstrip())])
     if _json_owed:
         print_json({"ok": False, "error": {"type": "cli_error", "message": printable(f"{cause} {remedy}".strip())}})

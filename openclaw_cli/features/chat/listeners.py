@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pkgutil import resolve_name
 from urllib.parse import quote
 
-from openclaw_cli.config.secrets import redact
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core import lazy
 from openclaw_cli.core.errors import StoreError, UserError
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.targets import Target
 from openclaw_cli.core.text import one_line
 from openclaw_cli.features.chat import state
@@ -116,7 +116,7 @@ class _Connection:
         return ListenProblem("The connection ended.", transient=True)
 
     async def troubled(self, problem: ListenProblem) -> None:
-        cause = one_line(self._runtime.settings.redact(redact(problem.cause, self._secrets)), 500)
+        cause = one_line(self._runtime.settings.redact(mask(problem.cause, self._secrets)), 500)
         self._connected = False
         await self._runtime.write_with_retry(
             lambda tx: state.note_problem(tx, self._account, cause, problem.fix, problem.transient, now_ms())

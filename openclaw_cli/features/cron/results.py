@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from openclaw_cli.config.secrets import MASK
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.jobs import AgentTurn, Command, Job, JobState, RunStatus
+from openclaw_cli.core.masking import MASK
 from openclaw_cli.core.runs import Outcome, WorktreeResult
 from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.core.tasks import Task

@@ -10,6 +10,7 @@ from openclaw_cli.config.keys import dotted, find_key
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.config.settings import Settings, read_config
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.masking import hide
 from openclaw_cli.host.process import wake
 
 
@@ -36,17 +37,13 @@ class Draft:
             )
         self._environment_before.setdefault(variable, os.environ.get(variable))
         self._keys[variable] = self._typed[variable] = os.environ[variable] = value
+        hide([value])
         if steps:
             self.set(*steps, to=f"${{{variable}}}")
 
     def settings(self) -> Settings:
         """The settings as they would be once the draft is saved."""
-        settings = Settings(self.paths, self._applied(read_config(self.paths.config)))
-        settings.hide(self._keys.values())
-        return settings
-
-    def redact(self, text: str) -> str:
-        return secrets.redact(text, secrets.with_values((), self._typed.values()))
+        return Settings(self.paths, self._applied(read_config(self.paths.config)))
 
     def save(self) -> list[str]:
         """Write gateway.env and then the config, which needs it. Returns the variables that are new or changed."""

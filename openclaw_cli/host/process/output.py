@@ -5,7 +5,7 @@ import os
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from openclaw_cli.config.secrets import StreamRedactor
+from openclaw_cli.core.masking import StreamMask
 
 _PIECE_BYTES = 256 * 1024
 
@@ -22,8 +22,7 @@ class Output:
         self.open = True
         self.dropped = 0
         self._undecoded = b""
-        # Latin-1 has one character for each byte, so masking leaves all other bytes as they were.
-        self._redactor = StreamRedactor([os.fsencode(each).decode("latin-1") for each in secrets]) if secrets else None
+        self._mask = StreamMask(secrets) if secrets else None
         self._head: deque[bytearray] = deque()
         self._tail: deque[bytearray] = deque()
         self._limit = limit
@@ -32,8 +31,8 @@ class Output:
 
     def keep(self, chunk: bytes) -> bytes:
         """Store a chunk, and return it with its secrets masked. An empty chunk ends the stream."""
-        if self._redactor:
-            chunk = self._redactor.feed(chunk.decode("latin-1"), final=not chunk).encode("latin-1")
+        if self._mask:
+            chunk = self._mask.feed(chunk, final=not chunk)
         if not chunk:
             return chunk
         start, rest = chunk[: self._head_room], chunk[self._head_room :]

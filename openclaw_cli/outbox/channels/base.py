@@ -9,8 +9,8 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from openclaw_cli.config.secrets import MASK
 from openclaw_cli.core.attachments import not_attached
+from openclaw_cli.core.masking import MASK
 from openclaw_cli.core.text import one_line, printable
 from openclaw_cli.outbox.channels.interface import Part, Receipt, Route, Status, Upload
 from openclaw_cli.outbox.channels.markup import PLAIN, Span, merged, plain

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from openclaw_cli.config.secrets import redact
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.runs import Usage
 from openclaw_cli.core.text import one_line
@@ -55,7 +55,7 @@ async def probe(settings: Settings, model: Model, seconds: float) -> Probe:
         model=model.name,
         outcome=outcome,
         duration_ms=call.duration_ms,
-        error=error and one_line(redact(settings.redact(error), sent), 600),
+        error=error and one_line(mask(settings.redact(error), sent), 600),
         usage=usage,
         cost_usd=model.price(usage) if usage else None,
         warnings=tuple(call.draft.warnings),

@@ -20,8 +20,8 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp_types import Implementation
 
 from openclaw_cli import __version__
-from openclaw_cli.config.secrets import redact
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.text import clip, cut_middle, one_line, printable, well_formed
 from openclaw_cli.runner.agent.mcp.results import as_text
 from openclaw_cli.runner.agent.mcp.transports import Watch, over_http, over_stdio
@@ -43,7 +43,7 @@ class Bridge:
         self.task = asyncio.create_task(self._serve())
 
     def _clean(self, text: str) -> str:
-        return redact(printable(well_formed(text)), self._opening.secrets)
+        return mask(printable(well_formed(text)), self._opening.secrets)
 
     def _answer(self, answer: Answer) -> None:
         if not self._ending:
@@ -113,7 +113,7 @@ class Bridge:
             return {key: self._masked(each) for key, each in value.items()}
         if isinstance(value, list):
             return list(map(self._masked, value))
-        return redact(value, self._opening.secrets) if isinstance(value, str) else value
+        return mask(value, self._opening.secrets) if isinstance(value, str) else value
 
     def _check(self, call: Call) -> Answer:
         """Check a call's arguments against its schema, so that nobody approves a call that the server would refuse."""

@@ -8,8 +8,8 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from openclaw_cli.config.secrets import is_secret, named_secrets, with_values
 from openclaw_cli.core.errors import Refused, UserError
+from openclaw_cli.core.masking import known
 from openclaw_cli.core.rights import Rights
 from openclaw_cli.core.runs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES
 from openclaw_cli.core.text import one_line
@@ -187,16 +187,15 @@ class Commands:
             )
         if os.path.basename(program) == "git":
             await asyncio.to_thread(check_git)
-        own = with_values((value for name, value in env.items() if is_secret(name)), named_secrets(env.items()))
-        return _report(await self._start([program, *argv[1:]], env | config_environment(NO_PROGRAMS), own))
+        return _report(await self._start([program, *argv[1:]], env | config_environment(NO_PROGRAMS)))
 
-    async def _start(self, argv: Sequence[str], env: dict[str, str], secrets: Sequence[str] = ()) -> ProcessResult:
+    async def _start(self, argv: Sequence[str], env: dict[str, str]) -> ProcessResult:
         run = self._run
         if tz := run.settings.zone_for(run.spec.tz):  # so that `date` agrees with the prompt
             env = env | {"TZ": zone_name(tz)}
         return await run_process(
             run.owner, argv, cwd=run.workdir, env={**run.variables, **env}, max_bytes=OUTPUT_MAX_BYTES,
-            timeout=COMMAND_TIMEOUT_SECONDS, secrets=[*secrets, *run.settings.secrets],
+            timeout=COMMAND_TIMEOUT_SECONDS, secrets=known(),
         )  # fmt: skip
 
 
