@@ -16,7 +16,7 @@ TaskCode = Literal[
     "zombie", "gateway_down", "job_overdue", "job_corrupt", "delivery_unknown", "delivery_delayed",
     "heartbeat_starved", "hook_failed", "queue_unserved", "delivery_late", "clock_skew", "gateway_stalled",
     "heartbeat_late", "event_late", "hook_late", "config_broken", "ping_failing", "inbound_down", "run_late",
-    "listen_failing", "message_unanswered",
+    "listen_failing", "message_unanswered", "store_unwritable",
 ]  # fmt: skip
 FlowCode = Literal[
     "restore_failed", "stale_running", "stale_waiting", "stale_blocked", "cancel_stuck", "missing_linked_tasks",
@@ -32,6 +32,9 @@ OutcomeCode = Literal[
     "trigger_broken",
     "events_dropped",
     "sender_not_set",
+    "runs_missed",
+    "job_stale",
+    "cron_off",
 ]
 Code = Literal[TaskCode, FlowCode, OutcomeCode]
 

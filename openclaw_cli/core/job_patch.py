@@ -116,6 +116,7 @@ class JobOptions(Options, frozen=True):
     failure_alert: bool | AlertOptions | None = None
     missed: MissedPolicy | None = None
     missed_window: str | None = None
+    expect_every: str | None = None
     overlap: OverlapPolicy | None = None
     retries: int | None = None
     when: str | None = None

@@ -78,7 +78,7 @@ def prepare(tx: Tx, settings: Settings, task: Task, now: int) -> RunSpec | None:
         finish_if_running(tx, settings, task.id, Outcome("failed", error=error.cause), now)
         return None
     for plugin in plugins():
-        prepared = plugin.prepare(tx, task, spec, now)
+        prepared = plugin.prepare(tx, settings, task, spec, now)
         if isinstance(prepared, Outcome):
             finish_if_running(tx, settings, task.id, prepared, now)
             return None

@@ -1,11 +1,12 @@
 """The one table of features. The core reaches a feature only through it, and loads each part when it is needed."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.jobs import FlowFile, Job, SystemEvent
 from openclaw_cli.core.lazy import Lazy
+from openclaw_cli.core.sleeps import Sleep, time_awake
 from openclaw_cli.store.database import Tx
 
 if TYPE_CHECKING:
@@ -28,6 +29,11 @@ class Look(NamedTuple):
     gateway_up: bool
     now: int
     job_id: str | None = None  # the one job that is asked about, if any
+    sleeps: Sequence[Sleep] = ()
+
+    def waited(self, since: int) -> int:
+        """How long the machine has been awake since then."""
+        return time_awake(self.sleeps, since, self.now)
 
 
 class PayloadWarnings(NamedTuple):

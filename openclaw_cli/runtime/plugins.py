@@ -43,7 +43,7 @@ class Plugin:
 
     origins: Mapping[OriginKind, Finished] = {}  # the handler of each origin that the feature makes tasks with
 
-    def prepare(self, tx: Tx, task: Task, spec: RunSpec, now: int) -> RunSpec | Outcome:
+    def prepare(self, tx: Tx, settings: Settings, task: Task, spec: RunSpec, now: int) -> RunSpec | Outcome:
         """Complete the spec of a task that is about to start, or give the outcome with which it ends instead."""
         return spec
 

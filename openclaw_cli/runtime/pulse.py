@@ -8,6 +8,7 @@ import time
 from collections import deque
 
 from openclaw_cli.core.durations import rough_duration
+from openclaw_cli.core.sleeps import Sleep, sleep_between
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.process import lag
 from openclaw_cli.runtime.runtime import WATCH_SECONDS, Duty, Runtime
@@ -28,7 +29,7 @@ class Pulse(Duty):
         self._due = time.monotonic()
         self._lag_ms = self._longest_ms = 0
         self._looked = now_ms(), time.monotonic()
-        self._sleeps: deque[range] = deque(maxlen=100)
+        self._sleeps: deque[Sleep] = deque(maxlen=lag.MOST_SLEEPS)
         self._beat()
 
     async def step(self) -> None:
@@ -41,16 +42,16 @@ class Pulse(Duty):
 
     def was_asleep(self, at: int) -> bool:
         self._look_for_sleep()
-        return any(at in sleep for sleep in self._sleeps)
+        return any(since <= at < to for since, to in self._sleeps)
 
     def ready(self) -> None:
         self._tell_systemd(b"READY=1")
 
     def _look_for_sleep(self) -> None:
         """Record a sleep of the machine, which shows as the wall clock running ahead of the monotonic one."""
-        (wall, steady), self._looked = self._looked, (now_ms(), time.monotonic())
-        if self._looked[0] - wall - (self._looked[1] - steady) * 1000 > _NOTEWORTHY_MS:
-            self._sleeps.append(range(wall, self._looked[0]))
+        before, self._looked = self._looked, (now_ms(), time.monotonic())
+        if sleep := sleep_between(before, self._looked):
+            self._sleeps.append(sleep)
 
     def _beat(self) -> None:
         asyncio.get_running_loop().call_later(self._seconds, self._beat)
@@ -60,7 +61,7 @@ class Pulse(Duty):
             return  # nothing starts while a commit hangs, so the loop's turning proves nothing
         self._lag_ms = max(0, round((now - self._due) * 1000))
         self._due, self._longest_ms = now + self._seconds, max(self._longest_ms, self._lag_ms)
-        lag.note_due(self.runtime.settings.paths, self._due, self._longest_ms)
+        lag.note_due(self.runtime.settings.paths, self._due, self._longest_ms, self._sleeps)
         if self._lag_ms >= _NOTEWORTHY_MS:
             self.runtime.wake(["health"])
             message = f"The gateway was stalled for at least {rough_duration(self._lag_ms)}"

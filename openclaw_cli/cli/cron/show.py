@@ -119,6 +119,7 @@ def _schedule(job: Job) -> _Lines:
     yield "pacing", job.pacing and describe_pacing(job.pacing)
     yield "missed slots", None if job.missed == "once" else job.missed
     yield "missed window", _duration(job.missed_window_ms)
+    yield "expected every", _duration(job.expect_every_ms)
     yield "overlap", None if job.overlap == "skip" else job.overlap
     yield "when", job.when
     yield "until", job.until

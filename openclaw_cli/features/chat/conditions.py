@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import MOST, Condition
 from openclaw_cli.core.durations import MINUTE, rough_duration
 from openclaw_cli.core.remedies import START_GATEWAY, RunCommand, openclaw
@@ -12,7 +11,6 @@ from openclaw_cli.features.chat import state
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox.channels.accounts import allowed_senders, keys_of, listening_accounts
 from openclaw_cli.runtime.features import Look
-from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import to_json
 
 OUTAGE_MS = 2 * MINUTE
@@ -21,12 +19,12 @@ STATUS = "openclaw channels status"
 
 
 def conditions(look: Look) -> Iterator[Condition]:
-    tx, settings, gateway_up, now = look.tx, look.settings, look.gateway_up, look.now
+    tx, settings, gateway_up = look.tx, look.settings, look.gateway_up
     for account in listening_accounts(settings):
-        yield from of_account(tx, settings, account, gateway_up, now)
+        yield from of_account(look, account)
     # Once there is an answer, the outbox's conditions watch it.
     for task in tasks.active_in_lane(tx, "chat")[:MOST]:
-        if (age := now - task.created_at) > UNANSWERED_MS:
+        if (age := look.waited(task.created_at)) > UNANSWERED_MS:
             detail = f'The message "{task.label}" has had no answer for {rough_duration(age)}, and is {task.status}.'
             remedy = openclaw(f"tasks cancel {short_id(task.id)}") if gateway_up else START_GATEWAY
             yield Condition(
@@ -44,10 +42,11 @@ def conditions(look: Look) -> Iterator[Condition]:
             )
 
 
-def of_account(tx: Tx, settings: Settings, account: Target, gateway_up: bool, now: int) -> Iterator[Condition]:
+def of_account(look: Look, account: Target) -> Iterator[Condition]:
+    tx, settings, gateway_up, now = look.tx, look.settings, look.gateway_up, look.now
     name, known = state.name_of(account), state.of(tx, account)
     problem = known.problem
-    if gateway_up and problem and not (problem.transient and 0 <= now - problem.since < OUTAGE_MS):
+    if gateway_up and problem and not (problem.transient and 0 <= look.waited(problem.since) < OUTAGE_MS):
         yield Condition(
             topic="chat",
             severity="error",

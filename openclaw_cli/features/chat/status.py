@@ -11,6 +11,7 @@ from openclaw_cli.features.chat import conditions, state
 from openclaw_cli.host.process import locks
 from openclaw_cli.outbox.channels.accounts import allowed_senders, bot_of, keys_of, listening_accounts
 from openclaw_cli.outbox.channels.registry import listening_route
+from openclaw_cli.runtime.features import Look
 from openclaw_cli.store.database import Tx
 
 
@@ -20,7 +21,7 @@ def describe(tx: Tx, settings: Settings, target: Target, now: int) -> dict[str, 
     if not (account := next(same_bot, None)):
         return {"listen": "off"}
     known, gateway_up = state.of(tx, account), locks.is_held(settings.paths.gateway_lock)
-    found = list(conditions.of_account(tx, settings, account, gateway_up, now))
+    found = list(conditions.of_account(Look(tx, settings, gateway_up, now), account))
     problems = [{"detail": each.detail, "fix": each.fix} for each in found]
     if not gateway_up:
         word, detail = "down", "No gateway is running, so nothing is heard."

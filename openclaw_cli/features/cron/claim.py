@@ -21,7 +21,7 @@ from openclaw_cli.core.runs import Input, MissCause, Place, RunSpec, SkipReason,
 from openclaw_cli.core.schedule.schedules import next_slot
 from openclaw_cli.core.tasks import TASKS_PER_JOB, Task
 from openclaw_cli.core.text import one_line
-from openclaw_cli.features.cron import alerts, budgets, skips
+from openclaw_cli.features.cron import absences, alerts, budgets, skips
 from openclaw_cli.features.cron.slots import MOST_CATCH_UP, sort_due, stretch_of
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables.jobs import Corrupt, Stored
@@ -72,7 +72,10 @@ def claim_due(
         if isinstance(row, Corrupt):
             jobs.set_aside(tx, row.id, row.fault)
     claim_all([row for row in due if isinstance(row, Stored)])
-    return jobs.next_due(tx)
+    next_due = jobs.next_due(tx)
+    if next_due is None or next_due > now:  # every job that an absence touched has been seen
+        absences.tell(tx, settings, now)
+    return next_due
 
 
 def _postpone(tx: Tx, job: Job, state: JobState, problem: str, now: int) -> None:
@@ -123,6 +126,8 @@ def _move_cursor(
     skips.record(tx, job, reason, missed, now, cause=cause)
     last_slot = due[-1] if due else missed.last if missed else now
     following = None if job.is_one_shot else next_slot(job.schedule, max(now, last_slot), job.id)
+    if missed and reason == "missed" and (due or following):  # a job that ends unrun is told of by itself
+        absences.note(tx, job, missed, cause, now, made_up=bool(due))
     state = replace(state, next_run_at_ms=following, last_slot_ms=last_slot, claim_error=None)
     return _Claimed(state, list(due), reason, cause)
 

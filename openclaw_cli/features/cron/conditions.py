@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
-from openclaw_cli.config.settings import Settings
+from msgspec.structs import replace
+
 from openclaw_cli.core.conditions import MOST, Code, Condition, Severity, Tell
-from openclaw_cli.core.durations import MINUTE, rough_duration
+from openclaw_cli.core.durations import MINUTE, format_duration, rough_duration
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, AskWhy, Remedy, openclaw
 from openclaw_cli.core.tasks import TASKS_PER_JOB
 from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.core.times import local_day
-from openclaw_cli.features.cron import budgets
-from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.cron import absences, budgets, skips
+from openclaw_cli.features.cron.tables import jobs, missed_runs
 from openclaw_cli.features.cron.tables.jobs import Corrupt, Stored
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.runtime.features import Look
@@ -19,10 +20,13 @@ from openclaw_cli.store.database import Tx
 
 OVERDUE_MS = MINUTE
 SKEW_MS = MINUTE
+# How long a run that is under way may take to mend a stale job before anyone is told.
+MENDING_MS = 30 * MINUTE
+TURN_ON = openclaw("config set cron.enabled true")
 
 
 def conditions(look: Look) -> Iterator[Condition]:
-    tx, settings, gateway_up, now, job_id = look.tx, look.settings, look.gateway_up, look.now, look.job_id
+    tx, now, job_id = look.tx, look.now, look.job_id
     if job_id:
         rows = [row] if (row := jobs.sound_or_corrupt(tx, job_id)) else []
     else:
@@ -43,7 +47,10 @@ def conditions(look: Look) -> Iterator[Condition]:
         elif row.job.enabled or row.state.ended:
             yield from _runs(row, now)
             yield from _pauses(tx, row, now)
-            yield from _slots(tx, settings, row, gateway_up, now)
+            yield from _slots(look, row)
+    yield from _stale(look)
+    yield from _missed(look)
+    yield from _turned_off(look)
 
 
 def about(
@@ -113,14 +120,62 @@ def _pauses(tx: Tx, row: Stored, now: int) -> Iterator[Condition]:
         yield about(row, "error", "job_paused", "Skipped", detail, why, since, "at-once" if tell else "never")
 
 
-def _slots(tx: Tx, settings: Settings, row: Stored, gateway_up: bool, now: int) -> Iterator[Condition]:
+def _stale(look: Look) -> Iterator[Condition]:
+    """Jobs that have not succeeded within their --expect-every. Time asleep counts, since the work is still undone."""
+    rows = [jobs.get(look.tx, look.job_id)] if look.job_id else jobs.stale(look.tx, look.now, MOST)
+    for row in filter(None, rows):
+        stale_at, every = jobs.stale_at(row.job, row.state), row.job.expect_every_ms
+        if stale_at is None or not every or stale_at >= look.now:
+            continue
+        since = absences.shown_time(look.settings, row.job, stale_at - every)
+        detail = f"is expected to succeed every {format_duration(every)}, and has not since {since}."
+        may_mend = look.waited(stale_at) < MENDING_MS and _is_about_to_run(look, row)
+        tell: Tell = "never" if may_mend else "if-it-lasts"
+        yield about(row, "error", "job_stale", "Stale", detail, why_of(row), stale_at, tell)
+
+
+def _is_about_to_run(look: Look, row: Stored) -> bool:
+    due = row.state.next_run_at_ms
+    return (due is not None and due <= look.now) or bool(tasks.active_of_job(look.tx, row.job.id))
+
+
+def _missed(look: Look) -> Iterator[Condition]:
+    """Jobs that have lately lost a day's work. `absences.tell` has told of them all in one notice."""
+    for missed in missed_runs.noticed_between(look.tx, look.now - absences.SHOWN_MS, look.now, look.job_id, MOST):
+        row = jobs.get(look.tx, missed.job_id)
+        if row:
+            condition = about(row, "warn", "runs_missed", "Missed runs", "", why_of(row), missed.noticed_at, "never")
+            lost, why = absences.describe(look.settings, row.job, missed), skips.explain("missed", missed.cause)
+            yield replace(condition, detail=f"{lost} {why}")
+
+
+def _turned_off(look: Look) -> Iterator[Condition]:
+    """The condition `cron_off`, if a job waits. It is never announced, since the owner has set it."""
+    if look.settings.config.cron.enabled:
+        return
+    due = jobs.next_due(look.tx)
+    if due is not None or jobs.watching(look.tx):
+        yield Condition(
+            topic="gateway",
+            severity="warn",
+            code="cron_off",
+            title="Cron is off",
+            detail="No job runs by itself, since cron.enabled is false.",
+            remedy=TURN_ON,
+            since=min(due or look.now, look.now),
+            tell="never",
+        )
+
+
+def _slots(look: Look, row: Stored) -> Iterator[Condition]:
+    tx, settings, gateway_up, now = look.tx, look.settings, look.gateway_up, look.now
     if (due := row.state.next_run_at_ms) is None:
         return
-    if row.state.claim_error or due <= now - OVERDUE_MS:
+    if row.state.claim_error or look.waited(due) >= OVERDUE_MS:
         detail = f"was due {rough_duration(now - due)} ago."
         detail += f" It cannot be queued: {row.state.claim_error}" if row.state.claim_error else ""
         remedy, is_on = READ_LOGS if gateway_up else START_GATEWAY, settings.config.cron.enabled
-        remedy = remedy if is_on else openclaw("config set cron.enabled true")
+        remedy = remedy if is_on else TURN_ON
         tell: Tell = "if-it-lasts" if gateway_up and is_on and not row.state.claim_error else "never"
         yield about(row, "error", "job_overdue", "Overdue", detail, remedy, due, tell)
     if (slot := passed_over_for_skew(tx, row, now)) is not None:

@@ -147,6 +147,8 @@ def save(tx: Tx, settings: Settings, job: Job, validation: Validation, now: int)
         state = old.state
     else:
         state = _rescheduled(tx, old, job, now)
+    if job.expect_every_ms and not (old and old.job.enabled and old.job.expect_every_ms):
+        state = replace(state, expected_since_ms=now)
     chains.link(tx, job)
     state = replace(state, followed=bool(jobs.followers(tx, job.id)), in_place=validation.in_place)
     jobs.save(tx, job, state)

@@ -222,6 +222,8 @@ def _count(tx: Tx, job: Job, state: JobState, task: Task, verdict: Outcome, now:
     )
     if status == "skipped":
         return state
+    if status == "ok" and job.expect_every_ms:
+        state = replace(state, expected_since_ms=now)
     since = (state.warned_since_ms or now) if verdict.warnings else None
     return replace(state, last_warnings=verdict.warnings, warned_since_ms=since)
 
@@ -240,11 +242,11 @@ def _reschedule(tx: Tx, job: Job, state: JobState, task: Task, verdict: Outcome,
         return _paced(tx, job, state, within(job.pacing, asked), now) if job.pacing and asked else state
     # A run that was lost or cut short says nothing about the job, so only its own errors slow it down.
     if verdict.status in ("failed", "timed_out") and task.slot is not None and not job.is_one_shot:
-        return _backed_off(tx, job, state, now)
+        return _backed_off(tx, job, state, task.slot, now)
     return state
 
 
-def _backed_off(tx: Tx, job: Job, state: JobState, now: int) -> JobState:
+def _backed_off(tx: Tx, job: Job, state: JobState, slot: int, now: int) -> JobState:
     """Move the cursor past the slots that fall in the delay after an error."""
     cursor = state.next_run_at_ms
     assert cursor is not None
@@ -253,7 +255,7 @@ def _backed_off(tx: Tx, job: Job, state: JobState, now: int) -> JobState:
             return state
         state = _back_on_schedule(tx, job, state, now)
         cursor = state.next_run_at_ms or cursor
-    resume = next_slot(job.schedule, now + slots.backoff_ms(state.consecutive_errors) - 1, job.id)
+    resume = next_slot(job.schedule, slots.backoff_end(job, slot, state.consecutive_errors, now) - 1, job.id)
     if resume is None or resume <= cursor:
         return state
     return replace(state, next_run_at_ms=resume, backoff_from_ms=state.backoff_from_ms or cursor)

@@ -156,6 +156,7 @@ def _check_session(job: Job) -> None:
 def _check_limits(job: Job) -> None:
     _check_range("retries", job.retries, 0, MAX_RETRIES)
     _check_range("missed_window", job.missed_window_ms, 0, LONGEST)
+    _check_range("expect_every", job.expect_every_ms, 1, LONGEST)
     if isinstance(job.failure_alert, FailureAlert):
         _check_range("failure_alert.after", job.failure_alert.after, 1, 10**9)
         _check_range("failure_alert.cooldown", job.failure_alert.cooldown_ms, 0, LONGEST)
@@ -238,6 +239,8 @@ def _check_timing_options(job: Job) -> None:
         raise UserError(
             "A job that waits for an event has no time that it could miss.", "Leave out or clear the missed options."
         )
+    if job.expect_every_ms and job.is_one_shot:
+        raise OptionError("expect_every", " is for jobs that run more than once.", "Leave it out, or clear it.")
     if job.delete_after_run and not job.is_one_shot:
         raise OptionError("delete_after_run", " is for one-shots.", "End a repeating job with an until command.")
 

@@ -10,7 +10,7 @@ from openclaw_cli.core.runs import Outcome, RunSpec, Usage
 from openclaw_cli.core.targets import DELIVERY_WORDS, DeliveryStatus, Target
 from openclaw_cli.core.tasks import Task
 from openclaw_cli.core.text import short_id
-from openclaw_cli.features.cron import budgets, finish, notes
+from openclaw_cli.features.cron import budgets, finish, lateness, notes
 from openclaw_cli.features.cron.tables import history, jobs, tallies
 from openclaw_cli.outbox.targets import job_targets
 from openclaw_cli.runtime.plugins import Payer, Plugin
@@ -20,7 +20,8 @@ from openclaw_cli.store.database import Tx
 class _Cron(Plugin):
     origins = dict.fromkeys(("slot", "manual", "event"), finish.record_run)
 
-    def prepare(self, tx: Tx, task: Task, spec: RunSpec, now: int) -> RunSpec | Outcome:
+    def prepare(self, tx: Tx, settings: Settings, task: Task, spec: RunSpec, now: int) -> RunSpec | Outcome:
+        spec = lateness.marked(settings, task, spec, now)
         calls_a_model = isinstance(spec.payload, AgentTurn) or spec.session_key
         job = jobs.definition(tx, spec.job_id) if calls_a_model else None
         if not job:

@@ -3,12 +3,14 @@
 import msgspec
 
 from openclaw_cli.core.durations import DAY, MINUTE, SECOND
-from openclaw_cli.core.jobs import Job
+from openclaw_cli.core.jobs import Command, Job, Reminder
 from openclaw_cli.core.schedule import schedules
 
 MOST_CATCH_UP = 100
 # A running gateway notices a slot within this time. Any later, and the machine was asleep or the clock stepped.
 ON_TIME_MS = 10 * SECOND
+# A slot that is no later than this, as after a restart, still runs under --missed skip and is not called late.
+GRACE_MS = 5 * MINUTE
 _BACKOFF_MS = (30 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE, 60 * MINUTE)
 ONE_SHOT_RETRIES = 3
 _LONGEST_UNREACHED_WAIT_MS = 15 * MINUTE
@@ -54,7 +56,8 @@ def sort_due(
     def runs(slot: int) -> bool:
         if slot >= watching_since and now - slot <= ON_TIME_MS:
             return True
-        return job.missed != "skip" and (job.missed_window_ms is None or now - slot <= job.missed_window_ms)
+        is_in_window = job.missed_window_ms is None or now - slot <= job.missed_window_ms
+        return is_in_window and (job.missed != "skip" or now - slot <= GRACE_MS)
 
     running = [slot for slot in latest[-wanted:] if runs(slot)]
     missed = count - len(running)
@@ -63,6 +66,12 @@ def sort_due(
 
 def backoff_ms(failures: int) -> int:
     return _BACKOFF_MS[min(failures, len(_BACKOFF_MS)) - 1]
+
+
+def backoff_end(job: Job, slot: int, failures: int, now: int) -> int:
+    """The earliest time of the next slot after a failure. A job that calls no model costs little, so it waits less."""
+    end = now + backoff_ms(failures)
+    return min(end, slot + MINUTE) if isinstance(job.payload, Command | Reminder) else end
 
 
 def retry_delay_ms(attempt: int) -> int:

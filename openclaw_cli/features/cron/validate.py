@@ -11,6 +11,7 @@ import msgspec
 
 from openclaw_cli.config.paths import expanded
 from openclaw_cli.config.settings import SET_A_MODEL, Settings
+from openclaw_cli.core.durations import format_duration
 from openclaw_cli.core.errors import UserError, missing_extra
 from openclaw_cli.core.job_patch import JobPatch
 from openclaw_cli.core.jobs import (
@@ -26,6 +27,7 @@ from openclaw_cli.core.jobs import (
 )
 from openclaw_cli.core.mcp import server_of
 from openclaw_cli.core.rights import Rights
+from openclaw_cli.core.schedule import schedules
 from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.core.variables import filled, names_in
 from openclaw_cli.features.cron import reach
@@ -33,6 +35,8 @@ from openclaw_cli.features.cron.job_build import tools_left_out
 from openclaw_cli.features.cron.job_rules import check_job, shell
 from openclaw_cli.outbox.targets import alert_target, job_targets
 from openclaw_cli.runtime.features import PAYLOADS, PayloadWarnings
+
+_GAPS_CHECKED = 50
 
 
 class Validation(msgspec.Struct, frozen=True):
@@ -63,6 +67,7 @@ def validate_job(settings: Settings, job: Job, patch: JobPatch | None = None) ->
     if patch:
         warnings += _patch_warnings(patch)
     warnings += _reach_warnings(settings, job)
+    warnings += _expectation_warnings(job)
     warnings += _setup_warnings(settings, job, in_place)
     return Validation(tuple(dict.fromkeys(warnings)), in_place, tuple(dict.fromkeys(faults)))
 
@@ -80,6 +85,22 @@ def _patch_warnings(patch: JobPatch) -> Iterator[str]:
     names = names_in(*patch.env.values()) if patch.env and not patch.env_templates else ()
     if names:
         yield f"${{{names[0]}}} is passed on as that text. Only the env of a job file is filled in."
+
+
+def _expectation_warnings(job: Job) -> Iterator[str]:
+    """Warn if the job's coming slots are further apart than --expect-every allows, as over a weekend."""
+    if not job.expect_every_ms:
+        return
+    slot = schedules.next_slot(job.schedule, job.updated_at_ms, job.id)
+    for _ in range(_GAPS_CHECKED):
+        following = slot and schedules.next_slot(job.schedule, slot, job.id)
+        if not (slot and following):
+            return
+        if following - slot > job.expect_every_ms:
+            gap = format_duration(following - slot)
+            yield f"Some of its slots are {gap} apart, so --expect-every will raise an alert even when all is well."
+            return
+        slot = schedules.slots_between(job.schedule, following, slot + job.expect_every_ms, job.id, 1)[1][0]
 
 
 def _setup_warnings(settings: Settings, job: Job, in_place: tuple[str, ...]) -> Iterator[str]:

@@ -32,10 +32,10 @@ def steps_without_task(tx: Tx, flow: Flow) -> list[FlowStep]:
 
 
 def conditions(look: Look) -> Iterator[Condition]:
-    tx, now = look.tx, look.now
+    tx = look.tx
     for flow in flows.unfinished(tx):
         name = short_id(flow.id)
-        for severity, code, detail, remedy in _troubles(tx, flow, now):
+        for severity, code, detail, remedy in _troubles(look, flow):
             # The rest are mended by the sweep, or told as the step's own condition, approval or failure.
             tell: Tell = "if-it-lasts" if code == "cancel_stuck" else "never"
             yield Condition(
@@ -58,8 +58,9 @@ def _job_of(tx: Tx, flow: Flow) -> str | None:
     return task.job_id if (task := tasks.get(tx, flow.task_id or "")) else None
 
 
-def _troubles(tx: Tx, flow: Flow, now: int) -> Iterator[tuple[Severity, FlowCode, str, Remedy]]:
-    idle, name = now - flow.updated_at, short_id(flow.id)
+def _troubles(look: Look, flow: Flow) -> Iterator[tuple[Severity, FlowCode, str, Remedy]]:
+    tx, now = look.tx, look.now
+    idle, name = look.waited(flow.updated_at), short_id(flow.id)
     show, resume = openclaw(f"tasks flow show {name}"), openclaw(f"tasks flow resume {name}")
     if error := unreadable(flow):
         yield "error", "restore_failed", f"cannot go on. {error}", MAINTAIN
@@ -67,7 +68,7 @@ def _troubles(tx: Tx, flow: Flow, now: int) -> Iterator[tuple[Severity, FlowCode
         yield ("error", "missing_linked_tasks", f"has no live task for step {orphans[0].id}.", MAINTAIN)
     if flow.updated_at < flow.created_at:
         yield "warn", "inconsistent_timestamps", "was updated before it was created.", show
-    if flow.cancel_requested_at and now - flow.cancel_requested_at > CANCEL_STUCK_MS:
+    if flow.cancel_requested_at and look.waited(flow.cancel_requested_at) > CANCEL_STUCK_MS:
         waited = rough_duration(now - flow.cancel_requested_at)
         yield "warn", "cancel_stuck", f"was cancelled {waited} ago and has not ended.", show
     elif flow.status == "blocked":

@@ -19,12 +19,12 @@ def conditions(
     With `job_id`, those of that job, even if so many jobs share a condition that the whole list leaves it out.
     """
     probes = probes or probe(settings.paths, owners(tx))
-    gateway_up = probes.gateway_up
+    look = Look(tx, settings, probes.gateway_up, now, job_id, probes.lag.sleeps if probes.lag else ())
     found = [
         *of_gateway.conditions(tx, settings, probes, now),
-        *of_tasks.conditions(tx, probes, now),
-        *of_messages.conditions(tx, gateway_up, now),
-        *conditions_of_features(Look(tx, settings, gateway_up, now, job_id)),
+        *of_tasks.conditions(look, probes),
+        *of_messages.conditions(look),
+        *conditions_of_features(look),
     ]
     return sorted((each for each in found if job_id in (None, each.job_id)), key=lambda each: each.severity != "error")
 

@@ -8,7 +8,7 @@ from openclaw_cli.core.remedies import START_GATEWAY, Approve, Remedy, openclaw
 from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.outbox.tables import deliveries, inbox
 from openclaw_cli.outbox.tables.deliveries import Outgoing
-from openclaw_cli.store.database import Tx
+from openclaw_cli.runtime.features import Look
 
 DELAYED_MS = MINUTE
 DELAYED_FAILURES = 5
@@ -40,7 +40,8 @@ def _command(verb: str, message: Outgoing) -> Remedy:
     return openclaw(f"deliveries {verb} {short_id(message.id)}")
 
 
-def conditions(tx: Tx, gateway_up: bool, now: int) -> Iterator[Condition]:
+def conditions(look: Look) -> Iterator[Condition]:
+    tx, gateway_up, now = look.tx, look.gateway_up, look.now
     tell: Tell
     for message in deliveries.undelivered(tx, MOST):
         if message.status == "failed":
@@ -51,14 +52,15 @@ def conditions(tx: Tx, gateway_up: bool, now: int) -> Iterator[Condition]:
             verdict = f"may or may not have arrived: {message.error}"
             yield _about(message, "warn", "delivery_unknown", verdict, _command("show", message), "at-once")
     for message in deliveries.longest_owed(tx):
-        age, failing_for = now - message.created_at, now - (message.failing_since or now)
+        age, failing_for = now - message.created_at, look.waited(message.failing_since or now)
+        awake = look.waited(message.created_at)
         if message.failing_since and (message.failures >= DELAYED_FAILURES or failing_for > DELAYED_MS):
             verdict = f"is still being tried after {rough_duration(age)}: {message.error}"
             tell = "if-it-lasts" if failing_for > DELAYED_MS else "never"
             yield _about(message, "warn", "delivery_delayed", verdict, _command("show", message), tell)
         # A message from the future was queued before the clock went back, so nothing says that its wait is short.
-        if not -LATE_MS <= age <= LATE_MS:
-            severity: Severity = "error" if age > VERY_LATE_MS else "warn"
+        if not -LATE_MS <= awake <= LATE_MS:
+            severity: Severity = "error" if awake > VERY_LATE_MS else "warn"
             remedy = openclaw("deliveries list --status pending") if gateway_up else START_GATEWAY
             tell = "if-it-lasts" if gateway_up else "never"
             waited = f"for {rough_duration(age)}" if age > 0 else "since before the clock went back"

@@ -14,6 +14,7 @@ from openclaw_cli.features.flows.tables import flows
 from openclaw_cli.features.health.probes import Probes
 from openclaw_cli.host.process import locks
 from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.runtime.features import Look
 from openclaw_cli.store import switches
 from openclaw_cli.store.database import Tx
 
@@ -74,36 +75,44 @@ def _late(tx: Tx, task: Task, tell: Tell, now: int) -> Condition:
     return _about(run, "warn", "run_late", detail, remedy, since, "never" if muted else tell)
 
 
-def conditions(tx: Tx, probes: Probes, now: int) -> Iterator[Condition]:
-    yield from _running(tx, probes, now)
-    yield from _waiting(tx, probes.gateway_up, now)
+def conditions(look: Look, probes: Probes) -> Iterator[Condition]:
+    tx, now = look.tx, look.now
+    yield from _running(look, probes)
+    yield from _waiting(look)
     yield from _lost(tx, now)
     yield from _damaged(tx)
     yield from _unserved_queues(tx)
 
 
-def _running(tx: Tx, probes: Probes, now: int) -> Iterator[Condition]:
+def _running(look: Look, probes: Probes) -> Iterator[Condition]:
+    tx = look.tx
     for task in tasks.running(tx):
         since = task.started_at or task.created_at
+        age = look.waited(since)
         if task.owner and task.owner in probes.dead_owners:
             detail = f"shows as running, but its process (pid {locks.owner_pid(task.owner)}) is dead."
             yield _about(task, "error", "zombie", detail, MAINTAIN, since, "if-it-lasts")
-        elif now - since > STALE_RUNNING_MS and (task.owner or task.worker):  # a flow's own task is judged by its flow
-            detail = f"has been running for {rough_duration(now - since)}. It has not been taken for dead."
-            tell: Tell = "never" if _was_given(tx, task, now - since) else "if-it-lasts"
+        elif age > STALE_RUNNING_MS and (task.owner or task.worker):  # a flow's own task is judged by its flow
+            detail = f"has been running for {rough_duration(age)}. It has not been taken for dead."
+            tell: Tell = "never" if _was_given(tx, task, age) else "if-it-lasts"
             yield _about(
                 task, "error", "stale_running", detail, openclaw(f"tasks cancel {short_id(task.id)}"), since, tell
             )
 
 
-def _waiting(tx: Tx, gateway_up: bool, now: int) -> Iterator[Condition]:
+def _waiting(look: Look) -> Iterator[Condition]:
+    tx, gateway_up, now = look.tx, look.gateway_up, look.now
     tell: Tell = "if-it-lasts" if gateway_up else "never"
     for task in tasks.queued_before(tx, now - STALE_QUEUED_MS, MOST):
+        if look.waited(max(task.created_at, task.not_before)) < STALE_QUEUED_MS:
+            continue
         detail = f"has been queued for {rough_duration(now - task.created_at)}."
         remedy = openclaw("tasks list --status running") if gateway_up else START_GATEWAY
         yield _about(task, "warn", "stale_queued", detail, remedy, task.created_at, tell)
     for task in tasks.retried_since(tx, now - RUN_LATE_MS, MOST):
-        yield _late(tx, task, tell, now)
+        late = _late(tx, task, tell, now)
+        if look.waited(late.since) >= RUN_LATE_MS:
+            yield late
 
 
 def _lost(tx: Tx, now: int) -> Iterator[Condition]:

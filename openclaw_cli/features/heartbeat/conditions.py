@@ -54,18 +54,20 @@ def conditions(look: Look) -> Iterator[Condition]:
         status = due.status(tx, settings, agent, now)
         yield from _patrols(tx, agent, status, now)
         if status.owed_since is not None:
-            if now - status.owed_since > min(2 * agent.patrol_every_ms or LATE_MS, LATE_MS):
+            if look.waited(status.owed_since) > min(2 * agent.patrol_every_ms or LATE_MS, LATE_MS):
                 waited = rough_duration(now - status.owed_since)
                 yield _about(
                     agent.id, "warn", "heartbeat_starved", "Heartbeat waits",
                     f"The heartbeat of {agent.id} has waited {waited} for the agent to be idle.",
                     openclaw("config set agents.defaults.heartbeat.skipWhenBusy false"), status.owed_since, tell,
                 )  # fmt: skip
-        elif status.next_at is not None and now - status.next_at > LATE_MS and _has_work(tx, agent, status, now):
+        elif status.next_at is not None and look.waited(status.next_at) > LATE_MS and _has_work(tx, agent, status, now):
             detail = f"The heartbeat of {agent.id} was due {rough_duration(now - status.next_at)} ago."
             yield _about(agent.id, "warn", "heartbeat_late", "Heartbeat late", detail, remedy, status.next_at, tell)
     # An event that asks for no wake goes to the inbox after a day, so it is late only once that has not happened.
     for agent_id, count, since in patrols.late_events(tx, now - LATE_MS, now - DAY - LATE_MS):
+        if look.waited(since) < LATE_MS:
+            continue
         detail = f"The agent {agent_id} has not read {plural(count, 'event')} for {rough_duration(now - since)}."
         yield _about(agent_id, "warn", "event_late", "Events wait", detail, openclaw("heartbeat run"), since, tell)
 

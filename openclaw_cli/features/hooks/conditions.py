@@ -29,7 +29,7 @@ def conditions(look: Look) -> Iterator[Condition]:
                 since=hook.last_run_at or now,
                 key=f"hook_failed|{name}",
             )
-        if (stamp := hook_calls.owed_since(tx, name)) and now - (since := from_iso(stamp)) > HOOK_LATE_MS:
+        if (stamp := hook_calls.owed_since(tx, name)) and look.waited(since := from_iso(stamp)) > HOOK_LATE_MS:
             detail = f"Hook {name} has been owed a call for {rough_duration(now - since)}."
             yield Condition(
                 topic="hook",

@@ -7,26 +7,33 @@ and which stands still while the machine sleeps, so neither sleep nor a clock st
 import contextlib
 import os
 import time
+from collections.abc import Iterable
 
 import msgspec
 
 from openclaw_cli.config.paths import Paths
+from openclaw_cli.core.sleeps import Sleep, sleep_between
+from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.process.locks import gateway_pid
 
 STALLED_MS = 10_000
-_SIZE = 128
+MOST_SLEEPS = 100
+_SIZE = 4096
 
 
 class _Note(msgspec.Struct, frozen=True):
     pid: int
     due: float
     longest_ms: int
+    written: tuple[int, float] | None = None  # on the wall clock and the monotonic one
+    sleeps: tuple[Sleep, ...] = ()
 
 
 class Lag(msgspec.Struct, frozen=True):
     pid: int
     ms: int  # how overdue the loop is now
     longest_ms: int  # since this gateway started
+    sleeps: tuple[Sleep, ...] = ()  # the latest, with one that the gateway has yet to notice
 
     @property
     def stalled(self) -> bool:
@@ -42,17 +49,19 @@ def gateway_lag(paths: Paths) -> Lag | None:
     if note.pid != gateway_pid(paths):
         return None
     late = max(0, round((time.monotonic() - note.due) * 1000))
-    return Lag(note.pid, late, max(late, note.longest_ms))
+    unnoticed = note.written and sleep_between(note.written, (now_ms(), time.monotonic()))
+    return Lag(note.pid, late, max(late, note.longest_ms), (*note.sleeps, unnoticed) if unnoticed else note.sleeps)
 
 
-def note_due(paths: Paths, due: float, longest_ms: int) -> None:
-    """Write down when the gateway's loop is next due.
+def note_due(paths: Paths, due: float, longest_ms: int, sleeps: Iterable[Sleep] = ()) -> None:
+    """Write down when the gateway's loop is next due, and when the machine has slept.
 
     Written in place at one size and never synced: it needs no free space and does not wait for the disk.
     """
+    note = _Note(os.getpid(), due, longest_ms, (now_ms(), time.monotonic()), tuple(sleeps)[-MOST_SLEEPS:])
     with contextlib.suppress(OSError):
         descriptor = os.open(paths.gateway_lag, os.O_WRONLY | os.O_CREAT, 0o600)
         try:
-            os.pwrite(descriptor, msgspec.json.encode(_Note(os.getpid(), due, longest_ms)).ljust(_SIZE), 0)
+            os.pwrite(descriptor, msgspec.json.encode(note).ljust(_SIZE), 0)
         finally:
             os.close(descriptor)

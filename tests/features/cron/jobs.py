@@ -131,6 +131,8 @@ def valid_jobs(draw):
         fields["missed_window_ms"] = draw(maybe(count))
         fields["overlap"] = draw(st.sampled_from(["skip", "queue", "replace"]))
     one_shot = isinstance(schedule, jobs.AtSchedule | jobs.OnExitSchedule)
+    if not one_shot:
+        fields["expect_every_ms"] = draw(maybe(count))
     job = jobs.Job(
         id=draw(st.uuids().map(str)),
         name=draw(prose.map(str.strip)),

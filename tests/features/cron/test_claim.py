@@ -80,8 +80,8 @@ def test_waiting_for_a_seat_is_not_a_miss(paths):
     assert (task.job_id, task.started_at) == (second.id, from_iso("2027-03-01T08:10:00Z"))
 
 
-def test_a_slot_from_before_the_gateway_started_is_missed_however_recent(world):
-    job = world.add("every 1m", missed="skip")
+def test_a_slot_from_before_the_gateway_started_is_missed_if_its_window_has_passed(world):
+    job = world.add("every 1m", missed_window_ms=SECOND)
     world.watching_since = world.now + MINUTE + SECOND
     assert world.run(MINUTE + 2 * SECOND) == []
     assert world.story(job) == [("missed", 1)]

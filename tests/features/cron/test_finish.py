@@ -1,6 +1,7 @@
 import pytest
 
 from openclaw_cli.core.durations import DAY, HOUR, MINUTE, SECOND
+from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.features.cron import claim, edit
 from openclaw_cli.ledger import recovery
@@ -15,7 +16,7 @@ def world(paths):
 
 
 def test_errors_back_off_on_the_ladder_and_every_slot_passed_over_is_counted(world):
-    job = world.add("every 10s")
+    job = world.add("every 10s", AgentTurn("Look."))
     waits = []
     for _ in range(6):
         world.run(world.next_run(job) - world.now, FAILED)

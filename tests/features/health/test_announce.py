@@ -83,7 +83,7 @@ def test_once_when_it_opens_and_once_when_it_clears_across_restarts(post, paths,
 
 def test_what_a_gateway_mends_after_a_sleep_is_not_told_and_what_lasts_is(post):
     post.add("every 1h")
-    assert (post.announce(DAY), codes(post)) == ([], ["job_overdue"])
+    assert (post.announce(9 * HOUR), codes(post)) == ([], ["job_overdue"])
     post.run()
     assert post.announce(MINUTE) == []
     assert post.announce(DAY) + post.announce(MINUTE) + post.announce(MINUTE) == ["Overdue: job"]

@@ -94,6 +94,7 @@ class RunFlags(Flags):
     keep_after_run: Annotated[bool | None, option("Keep it, disabled.")]
     missed: Annotated[MissedPolicy | None, option("Slots missed: run once (default), skip or all.", "HOW")]
     missed_window: Annotated[str | None, option("Never run a slot older than this.", "DUR")]
+    expect_every: Annotated[str | None, option("Alert if it has not succeeded for this long.", "DUR")]
     overlap: Annotated[OverlapPolicy | None, option("A slot during a run: skip (default), queue or replace.", "HOW")]
     retries: Annotated[int | None, option("Further attempts after a failure.", "N")]
     when: Annotated[str | None, option("A shell gate: exit 0 runs the job, 1 passes quietly.", "CMD")]

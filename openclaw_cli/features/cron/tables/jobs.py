@@ -13,7 +13,7 @@ from openclaw_cli.store.rows import count, prefix_advice, prefix_range, scalar, 
 
 # As bytes, so that a damaged command is refused and never run as something else.
 _SELECT = "SELECT id, name, fault, CAST(definition AS BLOB), CAST(state AS BLOB) FROM jobs"
-_DERIVED = ("next_run_at", "watching", "failing", "warned", "paused_through", "moved_at", "state")
+_DERIVED = ("next_run_at", "watching", "failing", "warned", "paused_through", "moved_at", "stale_at", "state")
 _NO_END = "9999"  # later than any day
 
 
@@ -57,6 +57,13 @@ def moved_at(job: Job, state: JobState) -> int | None:
     return None if state.next_run_at_ms is None or job.is_one_shot else max(state.last_slot_ms or 0, job.updated_at_ms)
 
 
+def stale_at(job: Job, state: JobState) -> int | None:
+    """When the job will have gone longer without a success than its --expect-every allows."""
+    if not (job.enabled and job.expect_every_ms):
+        return None
+    return (state.expected_since_ms or job.updated_at_ms) + job.expect_every_ms
+
+
 def _derived(tx: Tx, job: Job, state: JobState) -> tuple[Any, ...]:
     """The values of `_DERIVED`. A job that has ended still counts for how its last run went."""
     waits = isinstance(job.schedule, OnExitSchedule) and state.watched_exit is None
@@ -70,8 +77,8 @@ def _derived(tx: Tx, job: Job, state: JobState) -> tuple[Any, ...]:
     paused_through = (_NO_END if stopped else state.budget_alert_day) if counts else None
     if failing or warned or paused_through:
         tx.wake("health")
-    due = state.next_run_at_ms
-    return due, job.enabled and waits, failing, warned, paused_through, moved_at(job, state), to_json(state)
+    due, moved, stale = state.next_run_at_ms, moved_at(job, state), stale_at(job, state)
+    return due, job.enabled and waits, failing, warned, paused_through, moved, stale, to_json(state)
 
 
 def save(tx: Tx, job: Job, state: JobState) -> None:
@@ -299,6 +306,10 @@ def suspect(tx: Tx, due_by: int, day: str, ahead_of: int, limit: int) -> list[St
         *corrupt(tx),
     )
     return list({each.id if isinstance(each, Corrupt) else each.job.id: each for each in rows}.values())
+
+
+def stale(tx: Tx, now: int, limit: int) -> list[Stored]:
+    return _sound(tx, "WHERE stale_at < ? LIMIT ?", now, limit)
 
 
 def moved_after(tx: Tx, instant: int, limit: int = -1) -> list[Stored]:

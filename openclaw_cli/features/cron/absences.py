@@ -1,0 +1,91 @@
+"""Tell the owner, once, of an absence of the gateway that cost jobs a day's work."""
+
+from collections import defaultdict
+
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.conditions import Subject
+from openclaw_cli.core.durations import DAY, HOUR
+from openclaw_cli.core.jobs import Job
+from openclaw_cli.core.notices import Notice
+from openclaw_cli.core.remedies import AskWhy, ListJobs
+from openclaw_cli.core.runs import MissCause
+from openclaw_cli.core.schedule import schedules
+from openclaw_cli.core.targets import Target
+from openclaw_cli.core.text import one_line
+from openclaw_cli.core.times import to_local
+from openclaw_cli.features.cron import skips
+from openclaw_cli.features.cron.slots import Stretch
+from openclaw_cli.features.cron.tables import jobs, missed_runs
+from openclaw_cli.features.cron.tables.missed_runs import MissedRuns
+from openclaw_cli.outbox import notices
+from openclaw_cli.outbox.routes import FirstOf, usual_candidates
+from openclaw_cli.store.database import Tx
+
+SHOWN_MS = DAY  # how long the loss stays a condition
+_SHORTEST_DAY_MS = 23 * HOUR  # when the clocks go forward
+_MOST_NAMED = 30
+
+_Loss = tuple[Job, MissedRuns]
+
+
+def note(tx: Tx, job: Job, missed: Stretch, cause: MissCause | None, now: int, *, made_up: bool) -> None:
+    """Keep the missed slots for `tell`, if they are a day's work."""
+    if _is_a_days_work(job, missed):
+        missed_runs.save(tx, MissedRuns(job.id, missed.slots, missed.first, missed.last, cause, made_up, now))
+
+
+def _is_a_days_work(job: Job, missed: Stretch) -> bool:
+    """Whether the slots are as many as the job has in a day: one of a nightly job's, but not a night of an hourly's."""
+    span = _SHORTEST_DAY_MS - 1
+    days = ((missed.first, missed.first + span), (missed.last - span, missed.last))
+    return all(missed.slots >= schedules.slots_between(job.schedule, *day, job.id, 1)[0] for day in days)
+
+
+def tell(tx: Tx, settings: Settings, now: int) -> None:
+    """Send one notice for all that `note` has kept. With no default target, each chat hears of its own jobs."""
+    untold = missed_runs.untold(tx)
+    if not untold:
+        return
+    missed_runs.forget_told(tx, now - SHOWN_MS)
+    missed_runs.mark_told(tx)
+    tx.wake("health")
+    by_chat: dict[Target | None, list[_Loss]] = defaultdict(list)
+    for missed in untold:
+        stored = jobs.get(tx, missed.job_id)
+        if stored and stored.job.failure_alert is not False:
+            by_chat[_own_chat(tx, settings, stored.job)].append((stored.job, missed))
+    for chat, losses in by_chat.items():
+        first = losses[0][0]
+        subject = Subject(first.id, first.name) if chat or len(losses) == 1 else Subject()
+        notices.tell(tx, _notice(settings, subject, losses), now)
+
+
+def _own_chat(tx: Tx, settings: Settings, job: Job) -> Target | None:
+    if settings.config.channels.default_target:
+        return None
+    return FirstOf(settings, usual_candidates(tx, settings, job)).choose()[0]
+
+
+def _notice(settings: Settings, subject: Subject, losses: list[_Loss]) -> Notice:
+    first, count = losses[0][0], len(losses)
+    lines = list(dict.fromkeys(skips.explain("missed", missed.cause) for _, missed in losses))
+    lines += [describe(settings, job, missed) for job, missed in losses[:_MOST_NAMED]]
+    if count == 1:
+        name = one_line(first.name, 60)
+        return Notice("runs_missed", subject, f"Missed runs: {name}", "\n".join(lines), AskWhy(first.id, first.name))
+    if count > _MOST_NAMED:
+        lines.insert(-_MOST_NAMED, f"These are the first {_MOST_NAMED} of them.")
+    return Notice("runs_missed", subject, f"{count:,} jobs missed runs", "\n".join(lines), ListJobs())
+
+
+def describe(settings: Settings, job: Job, missed: MissedRuns) -> str:
+    """Say what one job missed, with the times in its zone."""
+    name, count = one_line(job.name, 60), missed.slots
+    first, last = shown_time(settings, job, missed.first), shown_time(settings, job, missed.last)
+    lost = f"{name} missed its run of {first}." if count == 1 else f"{name} missed {count:,} runs, {first} to {last}."
+    return f"{lost} A later one was started late." if missed.made_up else lost
+
+
+def shown_time(settings: Settings, job: Job, instant: int) -> str:
+    zone = settings.zone_for(getattr(job.schedule, "tz", None))
+    return f"{to_local(instant, zone):%Y-%m-%d %H:%M}"

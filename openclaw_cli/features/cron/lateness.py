@@ -1,0 +1,26 @@
+"""Say in a late run's text when it was due, so that neither a person nor a model takes it to be about now."""
+
+from msgspec.structs import replace
+
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.jobs import AgentTurn, Reminder, SystemEvent
+from openclaw_cli.core.runs import RunSpec
+from openclaw_cli.core.tasks import Task
+from openclaw_cli.core.times import to_local
+from openclaw_cli.features.cron.slots import GRACE_MS
+
+
+def marked(settings: Settings, task: Task, spec: RunSpec, now: int) -> RunSpec:
+    """The spec with its slot's time after its text, if it starts more than a few minutes late."""
+    if task.slot is None or now - task.slot <= GRACE_MS:
+        return spec
+    due = f"{to_local(task.slot, settings.zone_for(spec.tz)):%Y-%m-%d %H:%M}"
+    match spec.payload:
+        case Reminder(text) | SystemEvent(text):
+            told = f"This reminder is late. It was due at {due}."
+            return replace(spec, payload=type(spec.payload)(f"{text}\n\n{told}"))
+        case AgentTurn() as turn:
+            told = f"(This run was due at {due} and is late. If that matters to its reader, say so.)"
+            return replace(spec, payload=replace(turn, message=f"{turn.message}\n\n{told}"))
+        case _:
+            return spec
