@@ -104,7 +104,7 @@ def test_a_missed_slot_says_why(paths, monkeypatch):
     monkeypatch.setattr(scheduler, "now_ms", lambda: world.now)
     monkeypatch.setattr(pulse, "now_ms", lambda: world.now)
     monkeypatch.setattr(pulse, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + awake[0]))
-    job = world.add("every 1m", missed="skip")
+    job = world.add("every 1m", missed_window_ms=1000)
     world.go(HOUR + 30_000)
 
     async def work():

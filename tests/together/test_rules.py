@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from openclaw_cli.core.durations import MINUTE, SECOND
-from openclaw_cli.core.jobs import StreamSchedule
+from openclaw_cli.core.jobs import AgentTurn, StreamSchedule
 from openclaw_cli.core.runs import CANCELLED, Outcome
 from openclaw_cli.features.cron import events
 from openclaw_cli.ledger import control, remote
@@ -21,7 +21,7 @@ TIMED_OUT = Outcome("timed_out", error="It took too long.", reason="timeout")
 
 def test_a_timeout_causes_backoff_as_an_error_does(paths):
     world = World(paths)
-    job = world.add("every 10s")
+    job = world.add("every 10s", AgentTurn("Look."))
     waits = []
     for _ in range(3):
         world.run(world.next_run(job) - world.now, TIMED_OUT)
