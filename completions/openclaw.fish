@@ -482,7 +482,7 @@ complete -c openclaw -n '__openclaw_at openclaw cron run' -l poll-interval -x -d
 complete -c openclaw -n '__openclaw_at openclaw cron run' -l json -d 'Print JSON on a terminal too.'
 complete -c openclaw -n '__openclaw_at openclaw cron run' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw cron run' -a '(openclaw completion --names jobs 2>/dev/null)'
-complete -c openclaw -n '__openclaw_at openclaw cron scratch' -l set -x -d 'Replace them with this.'
+complete -c openclaw -n '__openclaw_at openclaw cron scratch' -l set -x -d 'Replace them with this; - is stdin.'
 complete -c openclaw -n '__openclaw_at openclaw cron scratch' -l file -r -F -d 'Replace them with this file; - is stdin.'
 complete -c openclaw -n '__openclaw_at openclaw cron scratch' -l unset -d 'Remove them.'
 complete -c openclaw -n '__openclaw_at openclaw cron scratch' -l expected-revision -x -d 'Change them only if they are at this revision.'

@@ -6,6 +6,9 @@ set -eu
 case $1 in
 pack)
     [ -d "$3" ] || { echo "$3 is not there. Is the drive mounted?" >&2; exit 1; }
+    # Archives of nothing would push the real ones out.
+    [ -n "$(find "$2/" -type f ! -name .DS_Store | head -n 1)" ] ||
+        { echo "$2 holds no files. Is the drive mounted?" >&2; exit 1; }
     archive=$3/$(basename "$2")-$(date +%Y%m%d-%H%M%S).tar.gz
     # An archive gets its name only when it is complete.
     trap 'rm -f "$archive.part"' EXIT
@@ -22,6 +25,10 @@ check)
     # The shell sorts the names, so the oldest come first.
     set -- "${archive%-*-*}"-[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]-[0-9][0-9][0-9][0-9][0-9][0-9].tar.gz
     while [ $# -gt "$keep" ]; do
+        if [ $(($(wc -c < "$1") / 2)) -gt $(($(wc -c < "$archive"))) ]; then
+            echo "Nothing more was removed: the new archive is under half the size of $1. If that is right, remove that one." >&2
+            exit 1
+        fi
         rm -- "$1"
         shift
     done

@@ -3,6 +3,7 @@
 import itertools
 import os
 import time
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -12,9 +13,11 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, print_json, progress, say, warn
 from openclaw_cli.config.paths import expanded
+from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.record import present
 from openclaw_cli.core.text import plural
+from openclaw_cli.features.cron import restoring
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.process import locks
@@ -53,7 +56,7 @@ def restore(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A file made by `backup create`.")],
     json: JsonFlag = False,
 ) -> None:
-    """Check a backup and put it in the store's place. The old store is kept."""
+    """Check a backup and put it in the store's place. The old store is kept, and what it ran is not repeated."""
     paths = context.paths()
     if pid := locks.gateway_pid(paths):
         raise UserError(
@@ -69,15 +72,18 @@ def restore(
                 "Nothing was changed. Wait for it, or end it.",
             )
         keep_as = _new_name(paths.backups, "replaced")
+        # With default settings, so that a broken config cannot prevent a restore.
+        carry_over = partial(restoring.carry_over, settings=Settings(paths, {}), now=now_ms())
         with progress("Restoring the store"):
-            kept = backup.restore(paths, expanded(file), keep_as)
+            kept, carried_over = backup.restore(paths, expanded(file), keep_as, carry_over)
     finally:
         os.close(lock)
     if json:
         print_json(present(restored=str(file), jobs=_job_count(), previous=str(keep_as) if kept else None))
     else:
         say(f"Restored {plural(_job_count(), 'job')}." + (f" The previous store is now\n  {keep_as}" if kept else ""))
-    warn("Runs and messages since the backup are not in it, so a gateway may repeat some.")
+    if not carried_over:
+        warn("No readable store says what has run since the backup, so a gateway may repeat runs and messages.")
 
 
 def _new_name(folder: Path, stem: str) -> Path:

@@ -146,13 +146,15 @@ def apply(
     row = entry.worktree
     if json:
         done = {"files": applied.files, "commitMessages": applied.messages, "removed": removed}
-        print_json({"ok": True, "name": row.name, "project": row.project, **done})
+        print_json({"ok": True, "name": row.name, "project": row.project, **done, "ignoredFilesIn": applied.kept})
     elif applied.files:
         say("\n  ".join([f"Changed {plural(len(applied.files), 'file')} in {row.project}:", *applied.files]))
         if subjects := [message.partition("\n")[0] for message in applied.messages]:
             say("\n  ".join([f"Your next git commit starts with {plural(len(subjects), 'message')}:", *subjects]))
         stays = f"The worktree stays until: openclaw worktrees discard {row.name}"
         say(f"Removed the worktree {row.name}" if removed else stays)
+        if applied.kept:
+            say(f"Its files that git ignores were not applied. They are in\n  {applied.kept}")
     else:
         say(f"The worktree {row.name} has no changes.")
 

@@ -1,18 +1,34 @@
 """Serve the tools over stdio with the official SDK. Meanwhile, anything else that is printed goes to stderr."""
 
 import asyncio
+import io
+import sys
 from typing import Any
 
+import anyio
 import mcp_types as types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from openclaw_cli import __version__
 from openclaw_cli.config.paths import Paths
+from openclaw_cli.core.errors import UserError
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.mcp_server import tools
 
 _INSTRUCTIONS = "The user's scheduler. Its jobs and reminders go on after this conversation has ended."
+_MOST_LINE_CHARS = 16_000_000
+
+
+class _BoundedLines(io.TextIOWrapper):
+    """An input that ends at a line which is too long. The SDK would read any line whole."""
+
+    overflowed = False
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        line = super().readline(_MOST_LINE_CHARS + 1)
+        self.overflowed = len(line) > _MOST_LINE_CHARS
+        return "" if self.overflowed else line
 
 
 def _described(name: str, tool: tools.Tool, allow_commands: bool) -> types.Tool:
@@ -38,12 +54,16 @@ def serve(paths: Paths, hook_chain: str, *, allow_commands: bool) -> None:
             result.structured_content = data
         return result
 
+    lines = _BoundedLines(sys.stdin.buffer, encoding="utf-8", errors="replace")
+
     async def run() -> None:
         server = Server(
             "openclaw-cli", version=__version__, instructions=_INSTRUCTIONS, on_list_tools=list_tools,
             on_call_tool=call_tool,
         )  # fmt: skip
-        async with stdio_server() as (incoming, outgoing):
+        async with stdio_server(anyio.wrap_file(lines)) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     asyncio.run(run())
+    if lines.overflowed:
+        raise UserError(f"A request was over {_MOST_LINE_CHARS:,} characters long.", "Send one JSON message a line.")

@@ -3,13 +3,15 @@
 import contextlib
 import os
 import sqlite3
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from openclaw_cli.config.drafts import draft_folder
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.core.errors import StoreError, UserError
 from openclaw_cli.store.copying import connect, copy, save
-from openclaw_cli.store.database import Store, create_empty, explain
+from openclaw_cli.store.database import Store, Tx, create_empty, explain
 from openclaw_cli.store.migrations import MIGRATIONS, migrate
 
 
@@ -44,9 +46,15 @@ def create(store: Store, file: Path) -> None:
         raise UserError(f"Cannot write {file} ({error}).", "Free some space, or choose another folder.") from None
 
 
-def restore(paths: Paths, file: Path, keep_as: Path) -> bool:
-    """Replace the store with a backup. Returns whether there was a store, which is then kept as `keep_as`.
+class Restored(NamedTuple):
+    kept: bool  # there was a store
+    carried_over: bool  # and it could be read
 
+
+def restore(paths: Paths, file: Path, keep_as: Path, carry_over: Callable[[Tx, Tx], None]) -> Restored:
+    """Replace the store with a backup. The store, if there is one, is kept as `keep_as`.
+
+    `carry_over` gets the backup's copy and that store, before the one replaces the other.
     The caller makes sure that no work is running.
     """
     if not file.is_file():
@@ -62,6 +70,7 @@ def restore(paths: Paths, file: Path, keep_as: Path) -> bool:
             with connect(draft, "rw") as source:
                 migrate(source, paths, live=False)  # aside, so that a backup which cannot be migrated changes nothing
                 kept = _keep(paths, keep_as)
+                carried_over = _carry_over(source, paths.database, carry_over)
                 if not paths.database.exists():
                     create_empty(paths)
                 # Written through SQLite and not renamed into place, so that a command that has the store open is safe.
@@ -69,7 +78,23 @@ def restore(paths: Paths, file: Path, keep_as: Path) -> bool:
                     copy(source, target)
     except sqlite3.Error as error:
         raise explain(error, paths.database) from error
-    return kept
+    return Restored(kept, carried_over)
+
+
+def _carry_over(draft: sqlite3.Connection, database: Path, carry_over: Callable[[Tx, Tx], None]) -> bool:
+    if not database.exists():
+        return False
+    with connect(database, "rw") as current:
+        if current.execute("PRAGMA user_version").fetchone()[0] != len(MIGRATIONS):
+            return False
+        draft.execute("BEGIN")
+        try:
+            carry_over(Tx(draft), Tx(current))
+        except (sqlite3.Error, UserError):  # a spoilt store is why people restore, so it must not stand in the way
+            draft.rollback()
+            return False
+        draft.commit()
+    return True
 
 
 def _check_backup(source: sqlite3.Connection, file: Path) -> None:

@@ -51,3 +51,9 @@ def test_the_inspector_lists_and_calls(cli, paths, tmp_path):
     assert {tool["name"] for tool in inspect("tools/list")["tools"]} == READING | WRITING
     inspect("tools/call", "--tool-name", "cron_add", "--tool-arg", "schedule=every 1h", "command=echo hi")
     assert [job["name"] for job in cli.ok("cron", "list", "--json").json["jobs"]] == ["echo hi"]
+
+
+def test_an_endless_line_ends_the_server_with_a_reason(paths):
+    with open("/dev/zero", "rb") as endless:
+        done = subprocess.run([*OPENCLAW, "mcp", "serve"], stdin=endless, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 1 and "characters long" in done.stderr

@@ -229,6 +229,14 @@ def test_backup(recipe):
     recipe.cli("cron", "run", "backup-check", "--input", new, "--wait")
     assert "backup-check failed" in recipe.chat.texts[2] and len(list(new.parent.iterdir())) == 17
 
+    # A source that has shrunk, or is empty, must not push the real archives out.
+    large = recipe.write("Backups/Documents-20190101-023000.tar.gz", "x" * 9000)
+    recipe.run()
+    recipe.cli("gateway", "run", "--once")
+    assert large.exists() and "under half the size" in recipe.cli.ok("cron", "runs", "backup-check").out
+    (recipe.home / "Documents" / "税 2026.txt").unlink()
+    assert "holds no files" in recipe.run()[0]
+
 
 def test_folder_watch(recipe, gateway):
     note = recipe.write("Scans/note.txt")

@@ -26,7 +26,9 @@ app = make_app("The notes that a job keeps.", client_flags=True)
 @app.command(epilog=example("openclaw cron scratch papers", 'openclaw cron scratch papers --set "Seen up to 2411.07"'))
 def scratch(
     reference: JobArgument,
-    text: Annotated[str | None, typer.Option("--set", metavar="TEXT", help="Replace them with this.")] = None,
+    text: Annotated[
+        str | None, typer.Option("--set", metavar="TEXT", help="Replace them with this; - is stdin.")
+    ] = None,
     file: Annotated[str | None, typer.Option(metavar="PATH", help="Replace them with this file; - is stdin.")] = None,
     unset: Annotated[bool, typer.Option("--unset", help="Remove them.")] = False,
     expected_revision: Annotated[
@@ -43,7 +45,7 @@ def scratch(
     if expected_revision is not None and not changes:
         raise UserError("--expected-revision guards a change.", "Add --set, --file or --unset.")
     project = project and os.path.abspath(os.path.expanduser(project))
-    job, stored = context.read(notes.read, reference, project)
+    job, stored = context.read(notes.read if changes else notes.read_even_if_removed, reference, project)
     if not changes:
         if json:
             print_json(notes.notes_json(stored))
@@ -52,6 +54,7 @@ def scratch(
         else:
             say_verbatim(stored.content.rstrip("\n") if stored.content else f"{job.name} has no notes.")
         return
+    file = "-" if text == "-" else file
     content = _read(file) if file is not None else text and well_formed(text)
     # Reading stdin may take long, and a run may end meanwhile.
     expected = stored.revision if expected_revision is None else expected_revision

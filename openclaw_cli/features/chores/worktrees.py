@@ -96,6 +96,7 @@ def _surplus(entries: list[Listed], keep: int, holds_work: Callable[[Listed], bo
 
 class Swept(msgspec.Struct):
     removed: list[Listed] = []
+    kept: dict[str, Path] = {}  # where the ignored files of a removed one are now
     checked: list[tuple[Listed, bool]] = []  # and whether it holds work
     refused: list[tuple[str, UserError]] = []
 
@@ -115,12 +116,14 @@ def sweep(entries: list[Listed], keep: int) -> Swept:
             answers[entry.worktree.name] = bool(entry.held) or _holds_work(entry)
     for entry in _surplus(entries, keep, holds_work):
         try:
-            remove_worktree(entry.path)  # looks again, so a change made by hand since the last check is safe
+            kept = remove_worktree(entry.path)  # looks again, so a change made by hand since the last check is safe
         except UserError as error:
             answers[entry.worktree.name] = True
             swept.refused.append((entry.worktree.name, error))
         else:
             swept.removed.append(entry)
+            if kept:
+                swept.kept[entry.worktree.name] = kept
     swept.checked = [(entry, answers[entry.worktree.name]) for entry in entries if entry.worktree.name in answers]
     return swept
 
@@ -129,7 +132,7 @@ def record_sweep(tx: Tx, swept: Swept, now: int) -> None:
     for entry, holds_work in swept.checked:
         worktrees.record_check(tx, entry.worktree, holds_work, now)
     for entry in swept.removed:
-        forget(tx, entry)
+        forget(tx, entry, swept.kept.get(entry.worktree.name))
     for name, error in swept.refused:
         tx.log("worktree.kept", f"The worktree {name} was kept: {error}", worktree=name)
 
@@ -148,10 +151,11 @@ def find_open(tx: Tx, settings: Settings, reference: str) -> Listed:
     return entry
 
 
-def forget(tx: Tx, entry: Listed) -> None:
+def forget(tx: Tx, entry: Listed, kept: Path | None = None) -> None:
     worktrees.delete(tx, entry.worktree.name)
     inbox.close_changes(tx, entry.worktree.name, "removed", None)
-    tx.log("worktree.removed", f"Removed the worktree {entry.worktree.name}", worktree=entry.worktree.name)
+    where = f". Its files that git ignores are in {kept}" if kept else ""
+    tx.log("worktree.removed", f"Removed the worktree {entry.worktree.name}{where}", worktree=entry.worktree.name)
 
 
 def _record_decision(tx: Tx, name: str, state: Decision, now: int) -> None:
@@ -179,9 +183,9 @@ def apply(store: Store, entry: Listed, now: int, *, keep: bool) -> tuple[Applied
     if keep or entry.held == _PINNED:
         commit(store, _record_decision, entry.worktree.name, "applied", now)
         return applied, False
-    remove_worktree(entry.path, force=True)
+    kept = remove_worktree(entry.path, applied=True)
     commit(store, _close, entry.worktree, "applied", now)
-    return applied, True
+    return replace(applied, kept=str(kept) if kept else None), True
 
 
 def discard(store: Store, entry: Listed, now: int) -> None:
@@ -213,5 +217,4 @@ def check_removable(entry: Listed, force: bool) -> Listed:
 def remove(store: Store, entry: Listed) -> None:
     """Remove a worktree that holds no work."""
     if not entry.worktree.state:
-        remove_worktree(entry.path)
-        commit(store, forget, entry)
+        commit(store, forget, entry, remove_worktree(entry.path))

@@ -69,7 +69,7 @@ def apply_files(
     """Make the stored jobs match these files. The mode "check" is a dry run that ignores where the clone is."""
     files, passed_over = _job_files(store, paths)
     folders = [str(path.resolve()) for path in paths if path.is_dir()]
-    origins = Origins(list(files), folders, take_over=take_over)
+    origins = Origins(files, folders, take_over=take_over)
     declare = partial(_declare, store, settings, now)
     declared = [declare(*each, file) for file, path in files.items() for each in read_job_file(path).items()]
     _refuse_duplicates(declared)
@@ -77,6 +77,7 @@ def apply_files(
         with store.read() as tx:
             stored = jobs.listed(tx)[0]
             addresses = stored_addresses(tx, (row.job.managed_by for row in stored))
+            origins.recognise_links(tx, addresses)
         here = _Matcher(stored, origins, declared)
         origins.recognise(addresses, here.shared(declared))
         matched = [here.match(each) for each in declared]

@@ -18,7 +18,7 @@ from openclaw_cli.core.errors import StoreError, UserError
 from openclaw_cli.core.jobs import Job
 from openclaw_cli.core.text import one_line
 from openclaw_cli.features.cron import edit
-from openclaw_cli.features.cron.tables import jobs, staged
+from openclaw_cli.features.cron.tables import jobs, notes, staged
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.features.cron.validate import Validation
 from openclaw_cli.host.process import locks
@@ -167,4 +167,6 @@ def _carry_out(tx: Tx, settings: Settings, change: Change, now: int) -> Stored |
     current = jobs.get(tx, change.new.id)
     if (current.job if current else None) != change.old:
         raise UserError("It was changed meanwhile by something else, and that change stands.", "Run this again.")
+    if not current:
+        notes.inherit(tx, change.new.id, change.new.name, change.new.managed_by)
     return edit.save(tx, settings, change.new, Validation((), change.in_place), now)

@@ -10,6 +10,7 @@ from openclaw_cli.store import switches
 from openclaw_cli.store.database import Tx
 
 _SWITCH = "job-file:"  # and a file's path: its address, which outlasts the clone
+_LINK_SWITCH = "job-file-link:"  # and a file's path: the folder of the link through which it was applied
 
 
 class Origins:
@@ -18,12 +19,14 @@ class Origins:
     A job's `managed_by` is a path. A file's address is its repository and its place there.
     """
 
-    def __init__(self, files: Sequence[str], folders: Sequence[str], *, take_over: bool) -> None:
+    def __init__(self, files: Mapping[str, Path], folders: Sequence[str], *, take_over: bool) -> None:
+        """`files` has each file as it was named, under its real path."""
         from openclaw_cli.host.git.identity import address_of
 
         self._files, self._take_over = files, take_over
         self._on_disk = cache(address_of)
         self._addresses = {file: self._on_disk(file) for file in files}
+        self._link_folders = {file: str(path.parent.resolve()) for file, path in files.items() if path.is_symlink()}
         self._folders = {*folders, *filter(None, map(address_of, folders))}
         self.ours = set(files)  # and the other paths under which they were applied
         self._owners: set[str] = set()
@@ -42,6 +45,10 @@ class Origins:
         for owner, file in set(shared):
             if owner not in self.ours and self._is_copy(owner, stored[owner], file):
                 self.ours.add(owner)
+
+    def recognise_links(self, tx: Tx, owners: Iterable[str]) -> None:
+        """Add to `ours` the files that were applied through a link in one of these folders."""
+        self.ours.update(owner for owner in owners if switches.get(tx, _LINK_SWITCH + owner) in self._folders)
 
     def _is_copy(self, owner: str, stored: str | None, file: str) -> bool:
         """Whether `owner` is a copy of `file`, for a file outside git or one applied before addresses were kept."""
@@ -63,8 +70,10 @@ class Origins:
     def remember(self, tx: Tx, still_owning: set[str | None]) -> None:
         for file, address in self._addresses.items():
             switches.put(tx, _SWITCH + file, address)
+            switches.put(tx, _LINK_SWITCH + file, self._link_folders.get(file))
         for owner in self._owners - still_owning - set(self._files):
             switches.put(tx, _SWITCH + owner, None)
+            switches.put(tx, _LINK_SWITCH + owner, None)
 
 
 def is_applied(stored: Mapping[str, str | None], file: str) -> bool:

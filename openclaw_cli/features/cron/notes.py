@@ -57,7 +57,15 @@ def keep(tx: Tx, task: Task, outcome: Outcome, now: int) -> Outcome:
 
 
 def read(tx: Tx, reference: str, project: str | None) -> tuple[Job, Notes]:
-    job = jobs.find(tx, reference).job
+    return _read(tx, jobs.find(tx, reference).job, project)
+
+
+def read_even_if_removed(tx: Tx, reference: str, project: str | None) -> tuple[Job, Notes]:
+    job = jobs.definition(tx, jobs.find_id(tx, reference, removed_too=True))
+    return _read(tx, job, project) if job else read(tx, reference, project)
+
+
+def _read(tx: Tx, job: Job, project: str | None) -> tuple[Job, Notes]:
     if project not in job.projects and (project or len(job.projects) > 1):
         cause = f"{job.name} does not run in {project}." if project else f"{job.name} has notes for each project."
         remedy = f"Give --project with one of: {', '.join(job.projects)}" if job.projects else "Leave out --project."

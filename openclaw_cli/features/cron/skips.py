@@ -13,7 +13,7 @@ from openclaw_cli.store.database import Tx
 EXPLANATIONS: dict[SkipReason, str] = {
     "missed": "No gateway took it in time: none was running, it was stalled, or the machine was asleep.",
     "postponed": "An error kept the job from being queued at the time.",
-    "already-ran": "The clock went back to a slot that had already run.",
+    "already-ran": "The clock went back, or a backup was restored, to a slot that had already run.",
     "overlap": "The run before was still going.",
     "backoff": "The job was backing off after an error.",
     "budget": "The day's budget was spent.",

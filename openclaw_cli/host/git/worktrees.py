@@ -6,6 +6,7 @@ Everything inside a worktree is the model's, its `.git` file included. What we r
 import contextlib
 import fcntl
 import os
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from openclaw_cli.config.files import MIB, write_private
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.text import one_line, plural
+from openclaw_cli.host.git import ignored
 from openclaw_cli.host.git.changes import (
     Changes,
     Leftovers,
@@ -47,6 +49,7 @@ class _Origin(Record, frozen=True):
     setup: str | None = None  # the command that it was made with
     awaits_setup: bool = False  # no model has been in it, and it is made anew rather than used
     setup_paths: tuple[str, ...] = ()  # what its environment needs to read outside it
+    set_up_at_ns: int = 0  # an older file is the set-up's, which can make it again
     leftovers: Leftovers = msgspec.field(default_factory=dict)
     job: str = ""
     change: str = ""  # the fingerprint of what that job's run left
@@ -68,12 +71,13 @@ def ensure_worktree(project: Path, path: Path, base: str | None = None, setup: s
                 raise UserError(f"{path} is a worktree of {origin.repository}, not of {root}.", _START_AFRESH)
             _open(path)
             return _work_folder(path, subfolder)
-        _remove(path, force=False)
+        _refuse_if_holds_work(path)
+        _remove(path)
         try:
             _create(root, path, base, setup)
             return _work_folder(path, subfolder)
         except BaseException:
-            _remove(path, force=True)
+            _remove(path)
             raise
 
 
@@ -90,7 +94,8 @@ def finish_setup(path: Path, readable: Sequence[Path]) -> None:
         with changes_since(origin.base, worktree, leftovers) as changes:
             leftovers = leftovers | changes.headers()
         paths = tuple(map(str, readable))
-        _write_origin(path, replace(origin, awaits_setup=False, setup_paths=paths, leftovers=leftovers))
+        origin = replace(origin, awaits_setup=False, setup_paths=paths, leftovers=leftovers)
+        _write_origin(path, replace(origin, set_up_at_ns=time.time_ns()))
 
 
 def setup_of(path: Path) -> str | None:
@@ -223,6 +228,7 @@ def worktree_diff(path: Path) -> str:
 class Applied(Record, frozen=True):
     files: list[str]
     messages: list[str]  # of its commits, oldest first
+    kept: str | None = None  # see `remove_worktree`
 
 
 def apply_worktree(path: Path) -> Applied:
@@ -236,10 +242,27 @@ def apply_worktree(path: Path) -> Applied:
             return Applied(files, messages)
 
 
-def remove_worktree(path: Path, *, force: bool = False) -> None:
+def remove_worktree(path: Path, *, force: bool = False, applied: bool = False) -> Path | None:
+    """Remove a worktree that holds no changes, or whose changes were `applied`. `force` throws away all that it holds.
+
+    Otherwise the files that its runs made and git ignores are kept. Returns the folder that they are in, if any.
+    """
     with _locked(path):
-        _remove(path, force=force)
+        if not (force or applied):
+            _refuse_if_holds_work(path)
+        kept = None if force else _keep_ignored(path)
+        _remove(path)
         setup_lock_file(path).unlink(missing_ok=True)  # of a run that was killed
+        return kept
+
+
+def _keep_ignored(path: Path) -> Path | None:
+    if not is_usable(path):
+        return None
+    origin, worktree = _open(path)
+    folders = [name for name in origin.leftovers if name.endswith("/")]
+    files = ignored.made_since(worktree, origin.set_up_at_ns, folders)
+    return ignored.move_out(path, files, path.parent.with_name("kept")) if files else None
 
 
 @contextlib.contextmanager
@@ -328,11 +351,15 @@ def _work_folder(path: Path, subfolder: Path) -> Path:
     return folder
 
 
-def _remove(path: Path, *, force: bool) -> None:
-    if not force and ((state := inspect_worktree(path)).dirty or state.unmerged_commits):
+def _refuse_if_holds_work(path: Path) -> None:
+    state = inspect_worktree(path)
+    if state.dirty or state.unmerged_commits:
         held = "uncommitted changes" if state.dirty else plural(state.unmerged_commits, "unmerged commit")
         detail = f" ({state.changes})" if state.changes else ""
         raise UserError(f"The worktree {path} has {held}{detail}.", _START_AFRESH)
+
+
+def _remove(path: Path) -> None:
     origin = _read_origin(path)
     if origin:
         with contextlib.suppress(OSError):  # on a full disk, removing is what makes room

@@ -10,6 +10,7 @@ from openclaw_cli.host.git.worktrees import (
     WorktreeState,
     apply_worktree,
     ensure_worktree,
+    finish_setup,
     inspect_worktree,
     remove_worktree,
     worktree_diff,
@@ -181,3 +182,24 @@ def test_our_git_calls_run_no_program_from_the_repository(repo, paths, tmp_path)
         apply_worktree(tree)
     remove_worktree(tree, force=True)
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("applied", [False, True])
+def test_files_that_a_run_made_and_git_ignores_outlive_the_worktree(repo, paths, applied):
+    (repo / ".git" / "info").mkdir(exist_ok=True)
+    (repo / ".git" / "info" / "exclude").write_text("*.csv\nout/\n*.pyc\ntarget/\n")
+    tree = ensure_worktree(repo, paths.worktrees / "run", setup="make")
+
+    def write(*names):
+        for name in names:
+            (tree / name).parent.mkdir(exist_ok=True)
+            (tree / name).write_text(name)
+
+    write("out/fetched", "data/fetched")
+    finish_setup(tree, [])
+    inspect_worktree(tree)  # as a run does before it writes
+    made = ["audit.csv", "data/result", "out/报告"]
+    write(*made, "__pycache__/a.pyc", "target/CACHEDIR.TAG", "target/program")
+    kept = remove_worktree(tree, applied=applied)
+    assert sorted(each.read_text() for each in kept.rglob("*") if each.is_file()) == made
+    assert not tree.exists()
