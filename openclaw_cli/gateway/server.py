@@ -20,6 +20,7 @@ from openclaw_cli.gateway.state_files import StateFiles
 from openclaw_cli.gateway.watchdog import Watchdog
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.process import locks
+from openclaw_cli.host.process.init import leave_pid_one
 from openclaw_cli.ledger import receipts
 from openclaw_cli.ledger.dispatcher import Dispatcher
 from openclaw_cli.ledger.tables import tasks
@@ -39,6 +40,7 @@ _LAST_WORDS_SECONDS = 5
 
 def serve(paths: Paths, *, once: bool = False, port: int | None = None, bind: str | None = None) -> int:
     """Run the gateway until it is stopped. Returns the exit code, which is 1 if a run failed in a single pass."""
+    leave_pid_one()
     if once and (port or bind):
         raise UserError("--once opens no port.", "Leave out --port and --bind, or --once.")
     settings = Settings.load(paths)

@@ -21,10 +21,13 @@ from openclaw_cli.core.variables import filled, names_in
 from openclaw_cli.core.warnings import RunWarning
 from openclaw_cli.host.process.child import ProcessResult, run_process
 from openclaw_cli.runner.large_output import joined_off_the_loop, off_the_loop, stdout_pieces, summary_pieces
+from openclaw_cli.runner.pipeline_watch import PipelineWatch
 from openclaw_cli.runner.run import Run, sanitize
 
 # Above all that the default limit lets through, a gate's output included.
 _LARGE_BYTES = 4 * OUTPUT_MAX_BYTES
+# Tools start these on demand and leave them idle, so no work is lost with them.
+_IDLE_HELPERS = ("gpg-agent", "dirmngr", "keyboxd", "scdaemon", "ssh-agent", "git-credential-", "dbus-")
 
 
 def state_variable(settings: Settings) -> dict[str, str]:
@@ -62,7 +65,10 @@ async def run_command(run: Run, command: Command) -> Outcome:
         where = f"It ran in {run.workdir}. Choose another folder with --command-cwd."
         outcome = replace(outcome, error=f"{(outcome.error or '').rstrip('.')}. {where}")
     setting = "outputMaxBytes in the step" if is_step else "--output-max-bytes"
-    return replace(outcome, warnings=cut_warnings(result, "The output", f"Raise {setting}, or write to a file."))
+    warnings = cut_warnings(result, "The output", f"Raise {setting}, or write to a file.")
+    warnings += pipe_warnings(result, "the command", clean)
+    warnings += background_warnings(result, "keepBackground in the step" if is_step else "--keep-background", clean)
+    return replace(outcome, warnings=warnings)
 
 
 def _misses_relative_path(error: str | None) -> bool:
@@ -76,12 +82,44 @@ def cut_warnings(result: ProcessResult, subject: str, remedy: str) -> tuple[RunW
     return (RunWarning("output_cut", message),) if result.stdout_dropped else ()
 
 
+def pipe_warnings(result: ProcessResult, subject: str, clean: Callable[[str], str]) -> tuple[RunWarning, ...]:
+    """A warning if a stage before a `|` failed, which the exit code does not show."""
+    if not result.failed_stages:
+        return ()
+    remedy = "If that is expected, write it as `{ … || true; } |`."
+    return (RunWarning("pipe_failed", f"In {subject}, {how_stage_failed(result, clean)} {remedy}"),)
+
+
+def how_stage_failed(result: ProcessResult, clean: Callable[[str], str]) -> str:
+    stage = result.failed_stages[0]
+    ending = how_it_ended(stage.exit_code, clean(result.stderr)).rstrip(".")
+    return f"{clean(stage.program) or 'a part'} before a | {ending}."
+
+
+def background_warnings(result: ProcessResult, setting: str, clean: Callable[[str], str]) -> tuple[RunWarning, ...]:
+    """A warning if work that the command left running was ended with it."""
+    names = dict.fromkeys(name for name in result.left_running if not name.startswith(_IDLE_HELPERS))
+    if not names:
+        return ()
+    message = (
+        f"What the command left running was ended with it ({one_line(clean(', '.join(names)), 80)}). "
+        f"End the command with `wait`, or let that work go on with {setting}."
+    )
+    return (RunWarning("background_ended", message),)
+
+
 def shell_command(run: Run, line: str) -> Command:
-    """The command for a gate, a set-up or a check, with the payload's time limit and variables."""
+    """The command for a gate, a set-up or a check, with the payload's time limit, variables and background."""
     payload = run.spec.payload
     seconds = payload.timeout_seconds if isinstance(payload, AgentTurn | Command) else None
     own = payload if isinstance(payload, Command) else Command(())
-    return Command(("sh", "-lc", line), timeout_seconds=seconds, env=own.env, fill_env=own.fill_env)
+    return Command(
+        ("sh", "-lc", line),
+        timeout_seconds=seconds,
+        env=own.env,
+        fill_env=own.fill_env,
+        keep_background=own.keep_background,
+    )
 
 
 def own_variables(run: Run, command: Command) -> tuple[dict[str, str], list[str]]:
@@ -116,9 +154,10 @@ async def start_command(run: Run, command: Command, folder: Path) -> ProcessResu
         "OPENCLAW_TASK_ID": spec.id,
         "OPENCLAW_HOOK_CHAIN": spec.hook_chain,
     }
-    return await run_process(
+    argv, watch = _with_pipelines_watched(command.argv, run.settings)
+    result = await run_process(
         run.owner,
-        _with_path_first(command.argv, env.get("PATH")),
+        _with_path_first(argv, env.get("PATH")),
         cwd=folder,
         env=env,
         max_bytes=command.output_max_bytes or OUTPUT_MAX_BYTES,
@@ -130,6 +169,15 @@ async def start_command(run: Run, command: Command, folder: Path) -> ProcessResu
         secrets=secrets,
         keep_background=bool(command.keep_background),
     )
+    return replace(result, failed_stages=await watch.failures(result.stderr)) if watch else result
+
+
+def _with_pipelines_watched(argv: tuple[str, ...], settings: Settings) -> tuple[tuple[str, ...], PipelineWatch | None]:
+    match argv:
+        case (("sh" | "/bin/sh" | "bash" | "/bin/bash") as shell, ("-c" | "-lc") as option, line, *rest) if "|" in line:
+            watch = PipelineWatch(line, settings.paths.owners.absolute())
+            return (shell, option, watch.line, *rest), watch
+    return argv, None
 
 
 def _with_path_first(argv: tuple[str, ...], path: str | None) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from openclaw_cli.core.jobs import Command
 from openclaw_cli.core.runs import CANCELLED, OUTPUT_MAX_BYTES, Outcome
 from openclaw_cli.core.text import printable
 from openclaw_cli.host.process.child import TERM_GRACE_SECONDS, run_process
-from openclaw_cli.host.process.janitor import signal_group
+from openclaw_cli.host.process.family import signal_group
 from openclaw_cli.host.process.owner import Owner
 from openclaw_cli.runner.command import conclude
 from openclaw_cli.runner.run import absorb_cancel

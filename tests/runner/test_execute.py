@@ -62,7 +62,8 @@ def test_events_and_flows_go_to_the_host_once_the_gates_have_passed(run, payload
 def test_a_gate_that_crashes_is_not_taken_for_one_with_nothing_to_say(run):
     crashed = run(shell("true"), when=f"{sys.executable} -S -c 'import nowhere'")
     assert (crashed.status, crashed.reason) == ("failed", "gate") and "No module named 'nowhere'" in crashed.error
-    assert run(shell("true"), when="echo 100% read >&2; false").reason == "when"
+    assert run(shell("true"), when="echo 100% read >&2; false").reason == "gate"
+    assert run(shell("true"), when="echo nothing new; false").reason == "when"
 
 
 def test_a_command_that_misses_a_relative_path_is_told_where_it_ran(run, paths, tmp_path):

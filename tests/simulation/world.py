@@ -6,12 +6,13 @@ import math
 import random
 from collections import Counter
 
+from openclaw_cli.core.exit_codes import command_failed
 from openclaw_cli.core.jobs import AgentTurn, Command
 from openclaw_cli.core.runs import Attempt, Outcome, Usage
 from openclaw_cli.features.flows.definition import FlowDefinition, Step
 from openclaw_cli.host.process.child import ProcessResult
 from openclaw_cli.outbox.channels.interface import Receipt
-from openclaw_cli.runner.agent.verdict import ToolTally, command_failed, judge
+from openclaw_cli.runner.agent.verdict import ToolTally, judge
 from openclaw_cli.runner.command import conclude
 from tests.simulation.books import DAY, GRACE, HOUR, MINUTE, SECOND, Books
 from tests.simulation.gateway import Gateway

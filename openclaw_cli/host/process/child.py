@@ -6,23 +6,30 @@ import signal
 import subprocess
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import msgspec
 
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.host.process.janitor import signal_group
+from openclaw_cli.host.process.family import Family, signal_group
 from openclaw_cli.host.process.output import Output
 from openclaw_cli.host.process.owner import Owner
 
 TERM_GRACE_SECONDS = 2.0
-# After the child has exited, how long what it left in the background may go on writing.
+# After the child has exited, how long what it left in the background may go on before it is ended.
 _LINGER_SECONDS = 0.5
 # A child that ends within this time has its pipes read at its end, which costs less than having the loop watch them.
 _UNWATCHED_SECONDS = 0.005
 _CHUNK = 65_536
 
 Expired = Literal["timeout", "no-output"]
+
+
+class FailedStage(NamedTuple):
+    """A command that failed before a `|`."""
+
+    program: str  # empty if it has no plain name
+    exit_code: int
 
 
 class ProcessResult(msgspec.Struct, frozen=True):
@@ -32,6 +39,8 @@ class ProcessResult(msgspec.Struct, frozen=True):
     expired: Expired | None = None
     stdout_dropped: int = 0  # bytes that were left out of its middle
     large: tuple[Output, Output] | None = None  # if set, `stdout` and `stderr` hold only the ends of these
+    left_running: tuple[str, ...] = ()  # the names of the processes that outlasted it, and were ended
+    failed_stages: tuple[FailedStage, ...] = ()  # filled in by a caller that watched for them
 
 
 class Attached(Protocol):
@@ -135,6 +144,9 @@ class _Child:
     def _exit(self) -> None:
         self.exited = True
         self._notice()
+        self._read_rest()
+
+    def _read_rest(self) -> None:
         for output in self.outputs * 2:  # what it wrote, and then the end of file
             if output.open:
                 self._read(output)
@@ -190,15 +202,32 @@ class _Child:
                     stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd="/", env={}, start_new_session=True,
                 )  # fmt: skip
 
-    async def end_group(self, leader: int) -> None:
-        if not signal_group(leader, signal.SIGTERM):
-            await self.until(lambda: self.exited, None)
-            return
-        try:
-            await self.until(self.drained, self.loop.time() + TERM_GRACE_SECONDS)
-        finally:
-            signal_group(leader, signal.SIGKILL)
+    async def end(self, owner: Owner, leader: int) -> tuple[str, ...]:
+        """End the child, if it still runs, and its descendants. Returns the names of those that outlasted it."""
+        has_exited = self.exited
+        if has_exited and not owner.may_have_descendants(leader):
+            return ()
+        # One that holds the pipes has had its time already.
+        linger = _LINGER_SECONDS if self.drained() else 0
+        names = await end_family(owner.family(leader), leader, linger=linger)
         await self.until(lambda: self.exited, self.loop.time() + TERM_GRACE_SECONDS)
+        self._read_rest()
+        return names if has_exited else ()
+
+
+async def end_family(family: Family, leader: int, *, linger: float = 0) -> tuple[str, ...]:
+    """End a child's family, and return the names of those that were still running. A cancel cuts their grace short."""
+    ending = asyncio.get_running_loop().run_in_executor(
+        None, lambda: family.end(linger=linger, grace=TERM_GRACE_SECONDS)
+    )
+    try:
+        return tuple(each.name for each in await asyncio.shield(ending))
+    except asyncio.CancelledError:
+        family.hurry.set()
+        await asyncio.wait([ending])
+        raise
+    finally:
+        signal_group(leader, signal.SIGKILL)  # even where processes cannot be listed
 
 
 async def run_process(
@@ -219,15 +248,16 @@ async def run_process(
 ) -> ProcessResult:
     """Run a program to its end, and return its exit code and output.
 
-    However this ends, cancellation included, the child's whole process group ends with it.
+    However this ends, cancellation included, all of the child's descendants end with it.
 
-    With `keep_background`, a child that exits by itself leaves the rest of its group running.
+    With `keep_background`, a child that exits by itself leaves them running.
 
     `secrets` are masked as they come, pipe by pipe: once output is mixed or cut, a secret is no longer in one piece.
     """
     child = _Child(max_bytes, on_output, secrets, attached)
     stdout, stderr = child.outputs
     process = None
+    left: tuple[str, ...] = ()
     try:
         try:
             stdin = None if attached else subprocess.PIPE if input else subprocess.DEVNULL
@@ -256,7 +286,7 @@ async def run_process(
                 is_detached = True
         finally:
             if not is_detached:
-                await child.end_group(process.pid)
+                left = await child.end(owner, process.pid)
     finally:
         child.close(stderr)
         child.close(stdout)
@@ -265,8 +295,8 @@ async def run_process(
             owner.forget(process.pid)
     code = -signal.SIGKILL if process.returncode is None else process.returncode
     if large_from is not None and stdout.size + stderr.size >= large_from:
-        return ProcessResult(code, stdout.ending(), stderr.ending(), expired, stdout.dropped, child.outputs)
-    return ProcessResult(code, stdout.text(), stderr.text(), expired, stdout.dropped)
+        return ProcessResult(code, stdout.ending(), stderr.ending(), expired, stdout.dropped, child.outputs, left)
+    return ProcessResult(code, stdout.text(), stderr.text(), expired, stdout.dropped, None, left)
 
 
 def start_failure(program: str, cwd: str | os.PathLike[str] | None, error: OSError | ValueError) -> UserError:

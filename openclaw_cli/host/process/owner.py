@@ -9,11 +9,14 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import msgspec
 
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.host.process import janitor, locks
+from openclaw_cli.host.process.family import MARK, Family, set_limit_mark
+from openclaw_cli.host.process.new_pids import NewPids
 
 # A shell waits in place of a second interpreter, which would cost 10 MB. It reads a line at a clean exit and
 # end-of-file at a death.
@@ -31,6 +34,12 @@ def _located(program: str, path: str, _second: int) -> str | None:
     return shutil.which(program, path=path) if is_plain else None
 
 
+class _Spawned(NamedTuple):
+    mark: str
+    at: float  # on the monotonic clock
+    has_own_session: bool
+
+
 class Owner:
     def __init__(self, paths: Paths) -> None:
         self.id = locks.new_owner_id()
@@ -39,7 +48,8 @@ class Owner:
         self._lock = self._make_file()
         self._groups: dict[str, float] = {}
         self._marks = itertools.count()
-        self._kept_marks: dict[int, str] = {}
+        self._children: dict[int, _Spawned] = {}
+        self._new_pids = NewPids()
         self._size = 0
         self._janitor: subprocess.Popen[bytes] | None = None
 
@@ -81,6 +91,7 @@ class Owner:
         if self._janitor:
             self._janitor.communicate(b"\n")
         os.close(self._lock)
+        self._new_pids.close()
 
     @cached_property
     def environment(self) -> Mapping[str, str]:
@@ -97,21 +108,17 @@ class Owner:
         stdout: int | None = None,
         stderr: int | None = None,
         keep_terminal: bool = False,
-        keep_mark: bool = False,
     ) -> "subprocess.Popen[bytes]":
-        """Start a child in a process group of its own. Call `forget` once that group is gone.
-
-        With `keep_mark` the janitor also ends what the child has moved out of that group, by the mark that it inherits.
-        """
-        executable = _located(argv[0], env.get("PATH", ""), int(time.monotonic()))
-        # The mark covers the instant between starting the child and knowing its pid.
+        """Start a child in a process group of its own. Call `forget` once its family is gone, or is to be spared."""
+        now = time.monotonic()
+        executable = _located(argv[0], env.get("PATH", ""), int(now))
         mark, leader = f"{self.id}-{next(self._marks)}", None
         self._write_groups(add=mark)
         try:
             child = subprocess.Popen(
                 argv,
                 executable=executable,
-                env={**env, janitor.MARK: mark},
+                env={**env, MARK: mark},
                 cwd=cwd,
                 stdin=stdin,
                 stdout=stdout,
@@ -119,23 +126,30 @@ class Owner:
                 process_group=0 if keep_terminal else None,
                 start_new_session=not keep_terminal,
             )
+            set_limit_mark(child.pid, mark)
             leader = str(child.pid)
-            if keep_mark:
-                self._kept_marks[child.pid] = mark
+            self._children[child.pid] = _Spawned(mark, now, has_own_session=not keep_terminal)
         finally:
-            self._write_groups(add=leader, remove=None if leader and keep_mark else mark)
+            self._write_groups(add=leader, remove=() if leader else (mark,))
         return child
 
-    def forget(self, leader: int) -> None:
-        self._write_groups(remove=str(leader))
-        if mark := self._kept_marks.pop(leader, None):
-            self._write_groups(remove=mark)
+    def family(self, leader: int) -> Family:
+        return Family([leader], [self._children[leader].mark])
 
-    def _write_groups(self, add: str | None = None, remove: str | None = None) -> None:
+    def may_have_descendants(self, leader: int) -> bool:
+        """Whether a child that has ended may have left something running. It does not block."""
+        child = self._children[leader]
+        age = time.monotonic() - child.at
+        return not child.has_own_session or self._new_pids.may_descend(leader, age, self._children)
+
+    def forget(self, leader: int) -> None:
+        self._write_groups(remove=(str(leader), self._children.pop(leader).mark))
+
+    def _write_groups(self, add: str | None = None, remove: Sequence[str] = ()) -> None:
         if add:
             self._groups[add] = round(time.time())
-        if remove:
-            del self._groups[remove]
+        for name in remove:
+            del self._groups[name]
         listed = msgspec.json.encode(self._groups)
         self._size = max(self._size, len(listed))
         os.pwrite(self._lock, listed.ljust(self._size), 0)

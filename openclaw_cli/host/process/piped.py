@@ -2,13 +2,11 @@
 
 import asyncio
 import os
-import signal
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from openclaw_cli.host.process.child import TERM_GRACE_SECONDS, start_failure
-from openclaw_cli.host.process.janitor import signal_group
+from openclaw_cli.host.process.child import TERM_GRACE_SECONDS, end_family, start_failure
 from openclaw_cli.host.process.owner import Owner
 
 MESSAGE_MAX_BYTES = 16 * 1024 * 1024
@@ -49,14 +47,11 @@ class _Stderr(asyncio.Protocol):
 
 class PipedProcess:
     def __init__(
-        self, owner: Owner, argv: Sequence[str], env: Mapping[str, str], cwd: Path, *, keep_mark: bool = False,
-        one_output: bool = False,
-    ) -> None:  # fmt: skip
+        self, owner: Owner, argv: Sequence[str], env: Mapping[str, str], cwd: Path, *, one_output: bool = False
+    ) -> None:
         stderr = subprocess.STDOUT if one_output else subprocess.PIPE
         try:
-            self._child = owner.spawn(
-                argv, env, cwd=cwd, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr, keep_mark=keep_mark
-            )
+            self._child = owner.spawn(argv, env, cwd=cwd, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr)
         except (OSError, ValueError) as error:
             raise start_failure(argv[0], cwd, error) from None
         self._owner = owner
@@ -90,17 +85,22 @@ class PipedProcess:
         return self._child.returncode
 
     async def end(self, save_seconds: float = TERM_GRACE_SECONDS) -> None:
-        """End the child and its group. Its input is closed first, and it gets `save_seconds` to save its state."""
+        """End the child and its family. Its input is closed first, and it gets `save_seconds` to save its state."""
         leader = self._child.pid
+        family = self._owner.family(leader)
         try:
+            await asyncio.to_thread(family.members)  # while they can still be known by their parents
             for transport in self._transports[-1:]:
                 transport.close()
             await self.exit_code(within=save_seconds)
-            if signal_group(leader, signal.SIGTERM):
-                await self.exit_code(within=TERM_GRACE_SECONDS)
+        except asyncio.CancelledError:
+            family.hurry.set()
+            raise
         finally:
-            signal_group(leader, signal.SIGKILL)
-            for transport in self._transports:
-                transport.close()
-            self._owner.forget(leader)
+            try:
+                await end_family(family, leader)
+            finally:
+                for transport in self._transports:
+                    transport.close()
+                self._owner.forget(leader)
         await self.exit_code(within=TERM_GRACE_SECONDS)

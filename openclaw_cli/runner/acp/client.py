@@ -12,13 +12,13 @@ from acp.connection import StreamEvent
 from msgspec.structs import replace
 from pydantic import ValidationError
 
+from openclaw_cli.core.exit_codes import command_failed
 from openclaw_cli.core.runs import Usage
 from openclaw_cli.core.text import one_line
 from openclaw_cli.host.process.piped import MESSAGE_MAX_BYTES, PipedProcess
 from openclaw_cli.runner.acp.launch import SAVE_SECONDS, Launch
 from openclaw_cli.runner.acp.permissions import Permissions, ToolRequest
 from openclaw_cli.runner.agent.state import Stop, TurnState
-from openclaw_cli.runner.agent.verdict import command_failed
 from openclaw_cli.runner.providers.exchange import REPLY_MAX_CHARS
 from openclaw_cli.runner.run import sanitize
 

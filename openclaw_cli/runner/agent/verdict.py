@@ -16,14 +16,6 @@ _DECLARED_CHARS = 2_000
 _DECLARED = re.compile(r"[\s#*_`]*FAILED[*_`]*[:：](?:[*_`]+(?=\s|$))?")
 
 
-def command_failed(exit_code: int, stderr: str) -> bool:
-    """Whether a model's command failed.
-
-    Exit code 1 with nothing on stderr is an answer: grep found nothing, or diff found a difference.
-    """
-    return exit_code != 0 and (exit_code != 1 or bool(stderr.strip()))
-
-
 def ack_chars(spec: RunSpec, configured: int | None) -> int:
     """How much text beside a patrol's token is dropped. A job's reminder is short, so it loses nothing."""
     return 0 if spec.job_id or spec.depth else _ACK_MAX_CHARS if configured is None else configured

@@ -1,19 +1,30 @@
 """The shell commands that decide whether a run goes ahead: --until, then --when."""
 
+from functools import partial
+
 from msgspec.structs import replace
 
 from openclaw_cli.core import lazy
+from openclaw_cli.core.exit_codes import command_failed
 from openclaw_cli.core.jobs import Command
 from openclaw_cli.core.runs import Outcome
-from openclaw_cli.core.text import joined
+from openclaw_cli.core.text import cut_middle, joined
 from openclaw_cli.host.process.child import ProcessResult
-from openclaw_cli.runner.command import command_folder, conclude, cut_warnings, shell_command, start_command
+from openclaw_cli.runner.command import (
+    command_folder,
+    conclude,
+    cut_warnings,
+    how_stage_failed,
+    pipe_warnings,
+    shell_command,
+    start_command,
+)
 from openclaw_cli.runner.run import Run, Work, sanitize
 
 # From here on a shell's exit code means that the command could not be started, or was killed.
 _BROKEN = 126
-# Python exits 1 on an uncaught exception, which is also how a gate says "nothing new".
-_TRACEBACK = "Traceback (most recent call last):"
+_STDERR_CHARS = 2_000
+_SILENT_NO = "To pass quietly, it must exit 1 with nothing on stderr."
 
 
 async def behind_gates(run: Run, work: Work) -> Outcome:
@@ -24,7 +35,8 @@ async def behind_gates(run: Run, work: Work) -> Outcome:
     if gated.summary.strip():
         run = replace(run, spec=run.spec.with_data(joined(run.spec.input.data, gated.summary)))
     outcome = await work(run)
-    return replace(outcome, warnings=(*gated.warnings, *outcome.warnings))
+    diagnostics = (*gated.diagnostics, *outcome.diagnostics)
+    return replace(outcome, warnings=(*gated.warnings, *outcome.warnings), diagnostics=diagnostics)
 
 
 async def pass_gates(run: Run) -> Outcome:
@@ -36,14 +48,18 @@ async def pass_gates(run: Run) -> Outcome:
     if not run.spec.stages.when or run.spec.input.gate == "passed":
         return Outcome("succeeded")
     gate, result = await _ask(run, run.spec.stages.when)
-    if result.expired or result.exit_code not in (0, 1) or _crashed(result):
+    is_false_no = bool(result.exit_code and result.failed_stages)
+    if result.expired or is_false_no or command_failed(result.exit_code, result.stderr):
         return _broken(run, "--when", gate, result)
     if result.exit_code and not run.spec.input.gate:
         return Outcome("skipped", reason="when")
     output = "" if result.exit_code else sanitize(result.stdout, run.settings)
     await run.host.keep_gate(output)
     warnings = cut_warnings(result, "What --when printed", "Print less, or write to a file.")
-    return Outcome("succeeded", output, warnings=warnings)
+    clean = partial(sanitize, settings=run.settings)
+    warnings += pipe_warnings(result, "--when", clean)
+    said = cut_middle(clean(result.stderr).strip(), _STDERR_CHARS)
+    return Outcome("succeeded", output, warnings=warnings, diagnostics=(f"--when wrote: {said}",) if said else ())
 
 
 async def _ask_until(run: Run, line: str) -> Outcome:
@@ -63,7 +79,8 @@ async def _ask_until(run: Run, line: str) -> Outcome:
 
 def _judge_until(run: Run, gate: Command, result: ProcessResult) -> Outcome:
     # Any ordinary failure is "not yet": ls and grep exit 2 for a missing file, curl 7 for a closed port.
-    if result.expired or not 0 <= result.exit_code < _BROKEN:
+    is_false_yes = bool(result.failed_stages) and not result.exit_code
+    if result.expired or is_false_yes or not 0 <= result.exit_code < _BROKEN:
         return _broken(run, "--until", gate, result)
     if result.exit_code == 0:
         return Outcome("skipped", "The --until command exited 0, so the job is complete.", reason="until")
@@ -77,10 +94,11 @@ async def _ask(run: Run, line: str) -> tuple[Command, ProcessResult]:
     return gate, await start_command(run, gate, folder)
 
 
-def _crashed(result: ProcessResult) -> bool:
-    return result.exit_code == 1 and _TRACEBACK in result.stderr
-
-
 def _broken(run: Run, flag: str, gate: Command, result: ProcessResult) -> Outcome:
-    outcome = conclude(result, gate, lambda text: sanitize(text, run.settings), f"The {flag} command")
+    clean = partial(sanitize, settings=run.settings)
+    outcome = conclude(result, gate, clean, f"The {flag} command")
+    if result.failed_stages and not result.expired:
+        outcome = replace(outcome, status="failed", error=f"In the {flag} command, {how_stage_failed(result, clean)}")
+    elif result.exit_code == 1:
+        outcome = replace(outcome, error=f"{outcome.error}\n{_SILENT_NO}")
     return replace(outcome, reason=outcome.reason or "gate", stdout=None)

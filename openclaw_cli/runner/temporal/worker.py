@@ -15,6 +15,7 @@ from openclaw_cli.core.errors import UserError, missing_extra
 from openclaw_cli.core.text import plural, printable
 from openclaw_cli.host import threads
 from openclaw_cli.host.install import check_install
+from openclaw_cli.host.process.init import leave_pid_one
 from openclaw_cli.host.process.owner import Owner
 
 
@@ -23,6 +24,7 @@ def work(paths: Paths, queue: str, seats: int | None) -> int:
 
     The first SIGTERM or SIGINT lets runs finish for `gateway.drainSeconds`; a second ends them.
     """
+    leave_pid_one()
     if not importlib.util.find_spec("temporalio"):
         raise missing_extra("A worker", "temporal")
     if not queue.strip():

@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from openclaw_cli.host.process.janitor import MARK, end_groups
+from openclaw_cli.host.process.family import MARK
+from openclaw_cli.host.process.janitor import end_groups
 
 
 @pytest.fixture

@@ -52,7 +52,7 @@ class Connection:
         await asyncio.to_thread(check_extra)
         check_variables(self.name, self.server)
         folder = await asyncio.to_thread(os.path.realpath, self._media_folder) if self._media_folder else None
-        self._process = PipedProcess(self._owner, _BRIDGE, self._owner.environment, Path("/"), keep_mark=True)
+        self._process = PipedProcess(self._owner, _BRIDGE, self._owner.environment, Path("/"))
         self._writer, self._reader = await self._process.streams(lambda: None, 2 * MAX_LIST_BYTES)
         opening = Open(self.server, self._settings.secrets, folder)
         answer = await self._ask(opening, self.server.connection_timeout_ms, "connectionTimeoutMs")

@@ -11,7 +11,6 @@ from typing import Any
 
 import anyio
 import httpx2
-import psutil
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp_types import jsonrpc_message_adapter
@@ -20,7 +19,7 @@ from openclaw_cli.config.mcp import McpServer
 from openclaw_cli.config.paths import expanded
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.host.process.child import start_failure
-from openclaw_cli.host.process.janitor import MARK, end_marked
+from openclaw_cli.host.process.family import MARK
 from openclaw_cli.host.process.piped import inherited_environment
 from openclaw_cli.host.proxies import Router
 
@@ -126,21 +125,14 @@ async def over_stdio(server: McpServer, watch: Watch) -> AsyncIterator[Any]:
 
 
 async def _end(child: asyncio.subprocess.Process, stdin: asyncio.StreamWriter) -> None:
-    """End a stdio server and all its descendants, even one that has left the process group, as a browser does."""
-    family = psutil.Process().children(recursive=True)
+    """Ask a stdio server to end. What is left of it then ends with the bridge, as any child's family does."""
     stdin.close()
-    try:
-        for last in (False, True):
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(child.wait(), _EXIT_SECONDS)
-            if not last:
-                with contextlib.suppress(ProcessLookupError):
-                    child.terminate()
-    finally:
-        for process in family:
-            with contextlib.suppress(psutil.Error):
-                process.kill()
-        end_marked(os.environ[MARK], spared_group=os.getpgrp())  # orphans, which are no longer of the family
+    for last in (False, True):
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(child.wait(), _EXIT_SECONDS)
+        if not last:
+            with contextlib.suppress(ProcessLookupError):
+                child.terminate()
 
 
 class _Counted(httpx2.AsyncByteStream):

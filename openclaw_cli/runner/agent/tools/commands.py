@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from openclaw_cli.core.errors import Refused, UserError
+from openclaw_cli.core.exit_codes import command_failed
 from openclaw_cli.core.masking import known
 from openclaw_cli.core.rights import Rights
 from openclaw_cli.core.runs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES
@@ -21,7 +22,6 @@ from openclaw_cli.host.sandbox import environment as sandbox_environment
 from openclaw_cli.host.sandbox.bounds import Bounds
 from openclaw_cli.runner.agent.state import TurnState
 from openclaw_cli.runner.agent.tools.home import link_into_home
-from openclaw_cli.runner.agent.verdict import command_failed
 from openclaw_cli.runner.run import Run
 
 MAX_COMMAND_BYTES = 100_000  # Linux takes 128 KiB in one argument
