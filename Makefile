@@ -75,5 +75,5 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	@touch $@
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev,acp,apprise,feishu,mcp,slack,temporal,bench]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev,acp,apprise,calendar,feishu,mcp,slack,temporal,bench]'
 	@touch $@ $(VENV)/.installed

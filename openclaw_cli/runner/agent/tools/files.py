@@ -37,8 +37,16 @@ def read(bounds: Bounds, path: str, offset: int, redact: Callable[[str], str]) -
     return f"{page}\n[The file has {lines} lines. Go on with offset {following}.]"
 
 
-def write(bounds: Bounds, path: str, content: str) -> str:
-    data = content.encode()
+def check_writable(bounds: Bounds, path: str) -> str:
+    """Raise unless `write` may use this path. It changes nothing."""
+    if "\0" in path or not path:
+        raise UserError(f"{path!r} is not a path.", "Give one such as data.csv.")
+    bounds.check(_resolved(bounds, path), writing=True)
+    return path
+
+
+def write(bounds: Bounds, path: str, content: str | bytes) -> str:
+    data = content.encode() if isinstance(content, str) else content
     with _located(bounds, path, writing=True, make_folders=True) as (folder, name):
         _store(folder, name, path, data)
     return f"Wrote {plural(len(data), 'byte')} to {path}."

@@ -11,10 +11,19 @@ from openclaw_cli.runner.agent.tools.web import handlers as web
 _PATH = "As given, such as notes.txt"
 
 
+def _named(spec: RunSpec) -> tuple[str, ...] | None:
+    """The tools that --tools limits the run to, or None if it does not."""
+    named = spec.payload.tools_allow if isinstance(spec.payload, AgentTurn) else None
+    return None if named is None or "*" in named else named
+
+
 def _table(spec: RunSpec) -> list[Tool]:
     may_write = spec.rights.sandbox != "read-only"
     limits = " It can write only there." if may_write else " It cannot change files."
     limits = "" if spec.rights.sandbox == "none" else limits + ("" if spec.rights.allow_network else " No network.")
+    named = _named(spec)
+    may_save = may_write and (named is None or not {"write", "exec"}.isdisjoint(named))
+    saving = {"saveTo": "A file to download it to instead"} if may_save else {}
     return [
         Tool(
             "exec", f"Run a shell command in the working directory.{limits}", {"command": ""},
@@ -53,8 +62,8 @@ def _table(spec: RunSpec) -> list[Tool]:
             offered=spec.reads_history,
         ),
         Tool(
-            "web_fetch", "Read a web page, feed or JSON at a URL.", {"url": ""}, web.fetch,
-            optional={"maxChars": {"type": "integer"}, "offset": {"type": "integer"}},
+            "web_fetch", "Read a web page, feed, JSON or PDF at a URL.", {"url": ""}, web.fetch,
+            optional={"maxChars": {"type": "integer"}, "offset": {"type": "integer"}, **saving},
             offered=spec.rights.web or bool(spec.rights.allow_hosts), on_worker=True,
         ),
         Tool(
@@ -69,7 +78,7 @@ def tools_for(spec: RunSpec) -> list[Tool]:
     tools = _table(spec)
     # The names are repeated in the domain so that checking a job's --tools loads no handler.
     assert tuple(tool.name for tool in tools) == TOOLS
-    named = spec.payload.tools_allow if isinstance(spec.payload, AgentTurn) else None
-    if named is not None and "*" not in named:
+    named = _named(spec)
+    if named is not None:
         tools = [tool for tool in tools if tool.name in named]
     return [tool for tool in tools if tool.offered and (tool.on_worker or not spec.place.queue)]

@@ -9,8 +9,10 @@ from openclaw_cli.runner.agent.tools.toolbox import Toolbox
 
 async def fetch(box: Toolbox, given: dict[str, Any]) -> str:
     await lazy.load("openclaw_cli.runner.agent.tools.web.fetch")
-    from openclaw_cli.runner.agent.tools.web.fetch import fetch
+    from openclaw_cli.runner.agent.tools.web.fetch import fetch, save
 
+    if given.get("saveTo"):
+        return await save(box, given["url"], given["saveTo"])
     return await fetch(box.run, given["url"], given.get("maxChars"), given.get("offset", 0))
 
 

@@ -15,8 +15,8 @@ from openclaw_cli.core.errors import Refused, UserError
 from openclaw_cli.core.text import one_line
 from openclaw_cli.host import http
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.runner.agent.tools.web.download import read_body
 from openclaw_cli.runner.agent.untrusted import user_prompt
+from openclaw_cli.runner.reader.download import read_body
 
 DEFAULT_COUNT = 5
 MAX_COUNT = 20

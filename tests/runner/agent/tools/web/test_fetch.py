@@ -11,9 +11,10 @@ import pytest
 
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.rights import Rights
-from openclaw_cli.runner.agent.tools.web import fetch
-from openclaw_cli.runner.agent.tools.web.addresses import NotGranted
-from openclaw_cli.runner.agent.tools.web.download import MAX_BYTES, MAX_REDIRECTS, download
+from openclaw_cli.runner.reader import read
+from openclaw_cli.runner.reader.addresses import NotGranted
+from openclaw_cli.runner.reader.documents import MAX_BYTES
+from openclaw_cli.runner.reader.download import MAX_REDIRECTS, download
 from tests.support.loopback import Loopback
 from tests.support.models import hangs
 
@@ -81,7 +82,7 @@ def test_the_owner_is_told_the_flag_for_a_private_address(tools, server):
 
 
 def test_a_reader_that_takes_too_long_is_stopped(tools, server, monkeypatch):
-    monkeypatch.setattr(fetch, "SECONDS", 0.2)
+    monkeypatch.setattr(read, "SECONDS", 0.2)
     server.routes["page"] = hangs
     assert "within 0.2 seconds" in tools(allow_hosts=LOCAL.allow_hosts).refused("web_fetch", url=f"{server.url}/page")
 
@@ -167,3 +168,32 @@ def test_a_proxy_is_given_only_names_that_are_not_known_to_be_private(server, mo
     monkeypatch.setenv("no_proxy", "news.test")
     with pytest.raises(UserError, match=r"Cannot look up news\.test"):
         get("http://news.test/a", web, lookup=unknown)
+
+
+def test_a_meta_refresh_is_followed_and_checked_as_a_redirect_is(tools, server):
+    run = tools(allow_web=True, allow_hosts=(f"127.0.0.1:{server.server_port}",))
+    server.routes["old"] = serves("<meta http-equiv='Refresh' content=\"0; URL='/new'\">One moment")
+    server.routes["new"] = serves("<p>Now 42 euros.")
+    assert f"\nURL: {server.url}/new\nNow 42 euros.\n" in run.ok("web_fetch", url=f"{server.url}/old")
+    with Loopback() as other:
+        server.routes["away"] = serves(f"<meta http-equiv=refresh content='0;url={other.url}/hook'>")
+        assert "private address" in run.refused("web_fetch", url=f"{server.url}/away") and not other.seen
+
+
+def test_a_download_is_saved_byte_for_byte(tools, server, tmp_path):
+    body = bytes(range(256)) * 8000
+    server.routes["chart"] = serves(body, "image/png")
+    (work := tmp_path / "work").mkdir()
+    run = tools(work, allow_hosts=LOCAL.allow_hosts)
+    assert "(image/png) to in/a.png" in run.ok("web_fetch", url=f"{server.url}/chart", saveTo="in/a.png")
+    server.routes["chart"] = serves("Gone", status=404)
+    assert "404" in run.refused("web_fetch", url=f"{server.url}/chart", saveTo="in/a.png")
+    assert (work / "in/a.png").read_bytes() == body
+
+
+def test_a_download_is_saved_only_within_the_right_to_write(tools, server, outside):
+    asked = {"url": f"{server.url}/page", "saveTo": "a.txt"}
+    for limits in ({"sandbox": "read-only"}, {"only": ("web_fetch", "read")}):
+        assert "no argument 'saveTo'" in tools(allow_hosts=LOCAL.allow_hosts, **limits).refused("web_fetch", **asked)
+    said = tools(allow_hosts=LOCAL.allow_hosts).refused("web_fetch", **{**asked, "saveTo": str(outside)})
+    assert "outside the working directory" in said and outside.read_text() == "dear diary" and not server.seen

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from openclaw_cli.core.rights import Rights
-from openclaw_cli.runner.agent.tools.web.addresses import NotGranted, check_addresses, check_host, is_public
+from openclaw_cli.runner.reader.addresses import NotGranted, check_addresses, check_host, is_public
 
 WEB = Rights(allow_web=True)
 PUBLIC = "93.184.216.34"

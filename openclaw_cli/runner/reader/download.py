@@ -14,9 +14,10 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.rights import Rights
 from openclaw_cli.core.text import one_line
 from openclaw_cli.host import proxies
-from openclaw_cli.runner.agent.tools.web.addresses import check_addresses, check_host
+from openclaw_cli.runner.reader.addresses import check_addresses, check_host
+from openclaw_cli.runner.reader.documents import MAX_BYTES
+from openclaw_cli.runner.reader.errors import Unreadable
 
-MAX_BYTES = 10 * 1024 * 1024
 MAX_REDIRECTS = 10
 SECONDS = 30
 _CONNECT_SECONDS = 8
@@ -24,6 +25,7 @@ _HEADERS = {
     "User-Agent": f"Mozilla/5.0 (compatible; openclaw-cli/{__version__})",
     "Accept": "text/markdown, text/html;q=0.9, */*;q=0.8",
 }
+_CONDITIONS = ("If-None-Match", "If-Modified-Since")
 
 Lookup = Callable[[str, int], Awaitable[list[str]]]
 
@@ -34,11 +36,32 @@ class Download(msgspec.Struct, frozen=True):
     media_type: str
     charset: str | None
     body: bytes
+    etag: str | None = None
+    last_modified: str | None = None
 
 
 async def look_up(host: str, port: int) -> list[str]:
     found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
     return list(dict.fromkeys(str(each[4][0]) for each in found))
+
+
+def host_and_port(written: str | httpx2.URL) -> tuple[str, int]:
+    try:
+        url = httpx2.URL(written)
+    except (httpx2.InvalidURL, UnicodeError) as error:
+        raise _invalid(error) from None
+    host, port = url.raw_host.decode(), url.port or (443 if url.scheme == "https" else 80)
+    if url.scheme not in ("http", "https") or not re.fullmatch(r"[\w.:-]{1,254}", host) or not 0 < port < 65_536:
+        raise UserError(f"{one_line(_shown(url))} is not a web address.", "Give a whole http:// or https:// URL.")
+    return host, port
+
+
+def _invalid(error: Exception) -> UserError:
+    return UserError(f"That is not a valid URL: {one_line(str(error)).rstrip('.')}.")
+
+
+def _shown(url: httpx2.URL) -> str:
+    return str(url.copy_with(userinfo=b"") if url.userinfo else url)
 
 
 class _Guard(httpx2.AsyncBaseTransport):
@@ -54,16 +77,15 @@ class _Guard(httpx2.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         url = request.url
-        host, port = url.raw_host.decode(), url.port or (443 if url.scheme == "https" else 80)
-        if url.scheme not in ("http", "https") or not re.fullmatch(r"[\w.:-]{1,254}", host) or not 0 < port < 65_536:
-            raise UserError(f"{one_line(str(url))} is not a web address.", "Give a whole http:// or https:// URL.")
+        host, port = host_and_port(url)
         check_host(self._rights, host, port)
         proxied = proxies.choose(url, getproxies()) is not None
         try:
             addresses = await self._lookup(host, port)
         except (OSError, UnicodeError) as error:
             if not proxied:
-                raise UserError(f"Cannot look up {host}: {getattr(error, 'strerror', None) or error}.") from None
+                cause = getattr(error, "strerror", None) or error
+                raise Unreadable(f"Cannot look up {host}: {cause}.", transient=True) from None
             addresses = []
         check_addresses(self._rights, host, port, addresses, proxied=proxied)
         if proxied:
@@ -103,7 +125,19 @@ async def read_body(response: httpx2.Response, limit: int) -> bytes:
     return bytes(body)
 
 
-async def download(url: str, rights: Rights, lookup: Lookup = look_up, seconds: float = SECONDS) -> Download:
+async def download(
+    url: str,
+    rights: Rights,
+    lookup: Lookup = look_up,
+    seconds: float = SECONDS,
+    *,
+    headers: Callable[[str], dict[str, str]] = lambda url: {},
+    onward: Callable[[Download], str | None] = lambda got: None,
+) -> Download:
+    """GET a URL and follow its redirects.
+
+    `headers` gives further headers for each URL on the way. `onward` gives the address to which a page itself forwards.
+    """
     url = url.strip()
     url = url if re.match(r"[A-Za-z][\w+.-]*:(?!\d+(/|$))", url) else f"https://{url.lstrip('/')}"
     timeout, host = httpx2.Timeout(None, connect=_CONNECT_SECONDS), ""
@@ -114,25 +148,39 @@ async def download(url: str, rights: Rights, lookup: Lookup = look_up, seconds: 
             # The library would follow redirects too, but it reads each one's body without a limit.
             for _ in range(MAX_REDIRECTS + 1):
                 host = request.url.host
+                for name in _CONDITIONS:  # a redirect copies those of the URL before
+                    request.headers.pop(name, None)
+                request.headers.update(headers(_shown(request.url)))
                 response = await client.send(request, stream=True)
                 try:
-                    if not response.next_request:
-                        return await _read(response)
-                    request = response.next_request
+                    if response.next_request:
+                        request = response.next_request
+                        continue
+                    got = await _read(response)
+                    if not (response.is_success and (further := onward(got))):
+                        return got
+                    request = client.build_request("GET", request.url.join(further))
                 finally:
                     await response.aclose()
     except TimeoutError:
-        raise UserError(f"{host} did not answer in full within {seconds:g} seconds.") from None
+        raise Unreadable(f"{host} did not answer in full within {seconds:g} seconds.", transient=True) from None
     except (httpx2.InvalidURL, UnicodeError) as error:
-        raise UserError(f"That is not a valid URL: {one_line(str(error)).rstrip('.')}.") from None
+        raise _invalid(error) from None
     except (httpx2.HTTPError, OSError) as error:
         cause = one_line(str(error) or type(error).__name__, 300).rstrip(".")
-        raise UserError(f"Cannot fetch from {host or 'the web'}: {cause}.") from None
+        raise Unreadable(f"Cannot fetch from {host or 'the web'}: {cause}.", transient=True) from None
     raise UserError(f"{host} redirected more than {MAX_REDIRECTS} times.")
 
 
 async def _read(response: httpx2.Response) -> Download:
     media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
     body = await read_body(response, MAX_BYTES)
-    url = str(response.url.copy_with(userinfo=b""))
-    return Download(url, response.status_code, media_type, response.charset_encoding, body)
+    etag, last_modified = (_validator(response, name) for name in ("ETag", "Last-Modified"))
+    url, charset = _shown(response.url), response.charset_encoding
+    return Download(url, response.status_code, media_type, charset, body, etag, last_modified)
+
+
+def _validator(response: httpx2.Response, name: str) -> str | None:
+    """The header's value, if it can be stored and sent back."""
+    value = response.headers.get(name, "")
+    return value if re.fullmatch(r"[ -~]{1,500}", value) else None

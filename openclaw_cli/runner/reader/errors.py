@@ -1,0 +1,12 @@
+"""Why something could not be read."""
+
+from openclaw_cli.core.errors import UserError
+
+
+class Unreadable(UserError):
+    """`transient` says that a later try may succeed. `page` is the start of a server's error page, and untrusted."""
+
+    def __init__(self, cause: str, remedy: str = "", *, transient: bool = False, page: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.transient = transient
+        self.page = page

@@ -1,0 +1,87 @@
+"""One mail as text: its sender, date, subject and words."""
+
+import email
+from email.errors import HeaderParseError
+from email.header import decode_header
+from email.message import Message
+from typing import Any
+
+from openclaw_cli.config.secrets import redact
+from openclaw_cli.core.text import one_line, printable
+from openclaw_cli.core.times import to_local
+from openclaw_cli.runner.reader.charsets import decode
+
+MAX_TEXT_CHARS = 4_000
+_MAX_HEADER_CHARS = 2_000
+_MAX_HTML_CHARS = 300_000
+
+
+def letter_text(raw: bytes, arrived: int, zone: str | None, secrets: list[str], *, whole: bool) -> str:
+    """The text of a mail, or of its start. The date is when it arrived, since a sender can write any."""
+
+    def clean(text: str) -> str:
+        return redact(printable(text), secrets)
+
+    # The newer policy raises errors for malformed headers, and one such mail would block the folder.
+    try:
+        message = email.message_from_bytes(raw)
+        parts = [part for part in message.walk() if not part.is_multipart()]
+    except RecursionError:
+        message, parts, whole = email.message_from_bytes(raw.partition(b"\r\n\r\n")[0]), [], False
+    text = clean(_words(parts)).strip()
+    names = [one_line(clean(_decoded(name)), 100) for part in parts if (name := part.get_filename())]
+    lines = [
+        f"From: {one_line(clean(_header(message, 'from')), 300) or 'unknown'}",
+        f"Date: {to_local(arrived, zone).isoformat(timespec='minutes')}",
+        f"Subject: {one_line(clean(_header(message, 'subject')), 300) or '(none)'}",
+        *([f"Attachments, not read: {one_line(', '.join(names), 500)}"] if names else []),
+        "",
+        text[:MAX_TEXT_CHARS] or "(no text)",
+    ]
+    if len(text) > MAX_TEXT_CHARS:
+        lines.append(f"[Cut at {MAX_TEXT_CHARS:,} characters.]")
+    elif not whole:
+        lines.append("[Only the start of this large mail was read.]")
+    return "\n".join(lines)
+
+
+def _header(message: Message, name: str) -> str:
+    written = next((value for key, value in message.raw_items() if key.lower() == name), "")
+    # Some senders put bytes in a header as they are.
+    return _decoded(decode(written.encode("ascii", "surrogateescape")))
+
+
+def _decoded(written: str) -> str:
+    """A header's text, with its encoded words read."""
+    written = " ".join(written[:_MAX_HEADER_CHARS].split())
+    try:
+        words = decode_header(written)
+    except HeaderParseError:
+        return written
+    return "".join(
+        word
+        if isinstance(word, str)
+        else decode(word, label)
+        if label
+        else word.decode("raw-unicode-escape", "replace")
+        for word, label in words
+    )
+
+
+def _words(parts: list[Message]) -> str:
+    """The mail's plain text or, if it has none, the text of its HTML."""
+    inline = [part for part in parts if part.get_content_disposition() != "attachment"]
+    plain = "\n\n".join(_text(part) for part in inline if part.get_content_type() == "text/plain")
+    html = "".join(_text(part) for part in inline if part.get_content_type() == "text/html")
+    if plain.strip() or not html:
+        return plain
+    from openclaw_cli.runner.reader.pages import plain_text
+
+    return plain_text(html[:_MAX_HTML_CHARS], links=True)
+
+
+def _text(part: Message) -> str:
+    body: Any = part.get_payload(decode=True)
+    label = part.get_content_charset()
+    # Programs that know no better call their UTF-8 ASCII.
+    return decode(body or b"", None if label == "us-ascii" else label, markup=part.get_content_subtype() == "html")
