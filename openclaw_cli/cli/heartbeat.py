@@ -95,7 +95,7 @@ def _target(tx: Tx, agent: Agent) -> str:
     try:
         return str(heartbeat_target(tx, context.settings(), agent))
     except UserError as error:
-        return f"inbox, as the target cannot be used: {context.settings().redact(error.cause)}"
+        return f"inbox, as the target cannot be used: {error.cause}"
 
 
 def _checklist(agent: Agent) -> str:
@@ -104,7 +104,7 @@ def _checklist(agent: Agent) -> str:
     try:
         checklist = read_checklist(context.settings(), agent)
     except UserError as error:
-        return context.settings().redact(str(error))
+        return str(error)
     if checklist is None or checklist.is_empty:
         return "empty" if checklist else "none"
     tasks = [f"{check.name} (every {format_duration(check.every_ms)})" for check in checklist.checks]

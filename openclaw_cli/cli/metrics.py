@@ -1,9 +1,8 @@
 """`metrics`."""
 
-import sys
-
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
+from openclaw_cli.cli.support.output import write
 from openclaw_cli.features.health.metrics import exposition
 from openclaw_cli.host.clock import now_ms
 
@@ -17,4 +16,4 @@ def metrics() -> None:
     It changes nothing and needs no gateway. With gateway.metrics = true, a gateway serves the same at /metrics.
     """
     context.settle_jobs()
-    sys.stdout.write(context.read(exposition, context.settings(), now_ms()))
+    write(context.read(exposition, context.settings(), now_ms()))

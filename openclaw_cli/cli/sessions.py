@@ -123,7 +123,7 @@ def show(
         messages = sessions.said_in(tx, session.key)
     shown = messages[-most:] if most else messages
     if json:
-        prompt = session.last_prompt and settings.redact(session.last_prompt)
+        prompt = session.last_prompt
         print_json(session_json(settings, row, now) | present(key=session.key, lastPrompt=prompt, messages=shown))
         return
     _, label, used, status, tokens, model, started_by = _cells(row, now)

@@ -18,6 +18,8 @@ _LINE = (
     r"""(?:'(?P<single>[^']*)'|"(?P<double>(?:[^"\\]|\\[\s\S])*+)"|(?P<bare>(?:(?![ \t]#)[^\n])*+))"""
     r"(?:[ \t]+#.*)?)?[ \t]*(?:\n|\Z)|(?P<bad>.+)\n?"
 )
+# Set by the service's file, whose other variables are only those of the shell that installed it.
+AS_SERVICE = {"OPENCLAW_AS_SERVICE": "1"}
 _LOCATION_VARIABLES = ("OPENCLAW_STATE_DIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME")  # say where the file is
 # What a backslash and the next character mean inside double quotes. Any other pair stays as it is.
 _SHELL_ESCAPES = {'"': '"', "$": "$", "`": "`", "\\": "\\"}
@@ -51,9 +53,10 @@ def read_dotenv(file: Path) -> tuple[dict[str, str], list[str]]:
 
 
 def load_variables(file: Path) -> list[str]:
-    """Set the file's variables that this process lacks, and return their names."""
+    """Set the file's variables that this process lacks, or in a service all of them, and return their names."""
+    is_service = all(os.environ.pop(name, None) for name in AS_SERVICE)  # its children are not the service
     variables = read_variables(file)[0]
-    added = [name for name in variables if not os.environ.get(name) and name not in _LOCATION_VARIABLES]
+    added = [name for name in variables if (is_service or not os.environ.get(name)) and name not in _LOCATION_VARIABLES]
     os.environ.update({name: variables[name] for name in added})
     if "TZ" in added:
         time.tzset()

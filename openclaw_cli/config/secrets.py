@@ -145,6 +145,14 @@ def in_variables(variables: Mapping[str, str]) -> Iterator[str]:
         yield from (secret for secret in found if secret not in users)
 
 
+def holds_secret(name: str, value: str) -> bool:
+    """Whether a variable has a secret in it, even one that is too short or too common to be masked."""
+    if re.fullmatch(_PUBLIC_VARIABLES, name):
+        return False
+    is_named = f"_{name.lower()}".endswith(_NAME_ENDINGS)
+    return is_named or mask(value) != value
+
+
 def _is_hook_name(name: str) -> bool:
     return "HOOK" in name.upper() or "PING" in name.upper().split("_")
 
@@ -224,6 +232,11 @@ def in_line(line: str) -> Iterator[str]:
         yield from (value for value in given if not _is_ordinary(value))
 
 
+def masked_line(line: str) -> str:
+    """Mask a shell line, or a name that was made from one, without learning its secrets."""
+    return mask(mask(line), spellings(in_line(line)))
+
+
 def in_arguments(argv: Sequence[str]) -> Iterator[str]:
     """The secrets in a program's arguments, any of which may be a shell line."""
     if len(argv) == 3 and argv[1] in ("-c", "-lc"):
@@ -261,7 +274,7 @@ def in_spec(spec: "RunSpec", *, wary: bool = False) -> Iterator[str]:
 
 def in_job(job: Job, *, wary: bool = False) -> Iterator[str]:
     """The secrets that are written in a job. A prompt has none: what the owner writes there is for the model."""
-    lines = [job.when, job.until, job.setup, job.verify]
+    lines = [job.name, job.when, job.until, job.setup, job.verify]
     if isinstance(job.schedule, OnExitSchedule):
         lines.append(job.schedule.command)
     elif isinstance(job.schedule, StreamSchedule):

@@ -5,10 +5,10 @@ import signal
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
-from msgspec.structs import replace
-
+from openclaw_cli.config.secrets import in_arguments
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.masking import hide, known
 from openclaw_cli.core.runs import CANCELLED, Outcome, RunSpec
 from openclaw_cli.features.health.announcer import announce_before_ending
 from openclaw_cli.features.heartbeat.patroller import run_patrol
@@ -207,6 +207,7 @@ async def _when_free(runtime: Runtime, begin: Callable[[Tx], T | None], waiting:
 
 def run_command(settings: Settings, spec: RunSpec, argv: Sequence[str]) -> Outcome:
     """Run a command on this terminal, as a `cli` task. It takes no seat."""
+    from openclaw_cli.runner.execute import sanitized
     from openclaw_cli.runner.foreground_command import run_attached
 
     async def attached(foreground: _Foreground) -> Outcome:
@@ -215,9 +216,9 @@ def run_command(settings: Settings, spec: RunSpec, argv: Sequence[str]) -> Outco
         async def work(host: StoreHost) -> Outcome:
             nonlocal outcome
             asyncio.get_running_loop().remove_signal_handler(signal.SIGINT)  # Ctrl-C is the command's to handle
-            outcome = await run_attached(runtime.owner, argv, host.log, settings.secrets)
-            redact = settings.redact
-            return replace(outcome, summary=redact(outcome.summary), error=outcome.error and redact(outcome.error))
+            hide(in_arguments(argv))
+            outcome = await run_attached(runtime.owner, argv, host.log, known())
+            return sanitized(outcome)
 
         def begin(tx: Tx) -> lifecycle.Started | None:
             task = enqueue(tx, settings, spec, "direct", now_ms())

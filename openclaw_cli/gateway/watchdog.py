@@ -5,6 +5,7 @@ import asyncio
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core import zones
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.masking import mask
 from openclaw_cli.features.health import of_gateway
 from openclaw_cli.gateway.recovery import recover
 from openclaw_cli.gateway.state_files import StateFiles
@@ -79,7 +80,7 @@ class Watchdog(Duty):
                 raise UserError(f"{runtime.settings.paths.config} is gone.", "Put it back before the gateway restarts.")
             runtime.settings = await asyncio.to_thread(Settings.load, runtime.settings.paths)
         except UserError as error:
-            problem = runtime.settings.redact(f"{error} The last good config stays in use.")
+            problem = mask(f"{error} The last good config stays in use.")
         else:
             runtime.say("config.reloaded", "Config reloaded")
         finally:

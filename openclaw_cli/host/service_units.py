@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from urllib.parse import quote
 
-from openclaw_cli.config.environment import HEADING, read_environment, write_environment
+from openclaw_cli.config.environment import AS_SERVICE, HEADING, read_environment, write_environment
 from openclaw_cli.config.files import write_private
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.core.errors import UserError
@@ -22,7 +22,10 @@ STOP_MARGIN_SECONDS = 30
 
 
 class Service(ABC):
-    """The gateway's service. Its name differs from that of OpenClaw's own, and for each chosen state folder."""
+    """The gateway's service. Its name differs from that of OpenClaw's own, and for each chosen state folder.
+
+    The gateway reads gateway.env itself. systemd would read it by other rules, and log the lines that it cannot read.
+    """
 
     def __init__(self, paths: Paths) -> None:
         self.paths = paths
@@ -97,8 +100,7 @@ class Systemd(Service):
             "",
             "[Service]",
             f"ExecStart={' '.join(map(_quoted, self.argv))}",
-            *(f"Environment={_quoted(f'{name}={value}')}" for name, value in self.environment.items()),
-            f"EnvironmentFile=-{str(self.paths.variables).replace('%', '%%')}",
+            *(f"Environment={_quoted(f'{name}={value}')}" for name, value in (self.environment | AS_SERVICE).items()),
             "# The gateway also exits with a failure after an upgrade, so that the new one is started.",
             "Restart=on-failure",
             "RestartSec=5",
@@ -141,12 +143,10 @@ class Launchd(Service):
     def _text(self, stop_seconds: int) -> str:
         import plistlib
 
-        # launchd has no environment files, so a shell reads ours.
-        load = 'if [ -f "$0" ]; then set -a; . "$0"; fi; exec "$@"'
         agent = {
             "Label": self.name,
-            "ProgramArguments": ["/bin/sh", "-c", load, str(self.paths.variables), *self.argv],
-            "EnvironmentVariables": self.environment,
+            "ProgramArguments": self.argv,
+            "EnvironmentVariables": self.environment | AS_SERVICE,
             "RunAtLoad": True,
             "KeepAlive": {"SuccessfulExit": False},
             "ExitTimeOut": stop_seconds,

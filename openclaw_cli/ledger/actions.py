@@ -38,7 +38,7 @@ def act(tx: Tx, settings: Settings, spec: RunSpec, action: Action, now: int) -> 
 
 
 def _send(tx: Tx, settings: Settings, spec: RunSpec, asked: SendMessage, now: int) -> str:
-    text = settings.redact(strip_tokens(answer_in(printable(asked.text)))).strip()
+    text = strip_tokens(answer_in(printable(asked.text))).strip()
     if not text:
         return "Nothing was sent: the message was empty."
     own = [resolve_target(settings, target) for target in task_results.own_targets(tx, settings, spec)]

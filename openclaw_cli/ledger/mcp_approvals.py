@@ -4,6 +4,7 @@ from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.approvals import MakeCall
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import Refused, UserError
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.mcp import McpCall
 from openclaw_cli.core.rights import Grants
 from openclaw_cli.core.runs import RunSpec
@@ -26,7 +27,7 @@ def hold(tx: Tx, settings: Settings, asker: RunSpec, call: McpCall, now: int) ->
     if len(to_json(call)) > MAX_CALL_CHARS:
         raise UserError(f"A call that needs approval is limited to {MAX_CALL_CHARS:,} characters.", "Send less.")
     text = call.shown
-    if settings.redact(text) != text:  # it could not be shown as it would be sent
+    if mask(text) != text:  # it could not be shown as it would be sent
         raise UserError("The arguments hold one of the config's secrets.", "Leave it out.")
     is_routine = any(plugin.is_routine(tx, asker) for plugin in plugins())
     action = MakeCall(call, asker_of(tx, settings, asker), asker.rights.sandbox == "read-only", by_patrol=is_routine)

@@ -87,8 +87,7 @@ def _page(tx: Tx, settings: Settings, key: str, limit: int, offset: int) -> tupl
         text = strip_tokens(message.text) if message.role == "assistant" else message.text
         if message.role == "tool" or not text.strip():
             continue
-        # Redacted first, or the cut could leave half of a secret.
-        entry = present(role=message.role, time=message.clock, text=cut_middle(settings.redact(text), _MESSAGE_CHARS))
+        entry = present(role=message.role, time=message.clock, text=cut_middle(text, _MESSAGE_CHARS))
         room -= len(json.dumps(entry, ensure_ascii=False)) + 2
         if len(shown) == limit or room < 0:
             return shown[::-1], place

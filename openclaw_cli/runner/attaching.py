@@ -3,10 +3,12 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import IO
 
 from openclaw_cli.core.attachments import MOST_BYTES, MOST_FILES, Attachment
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.masking import StreamMask, known
 from openclaw_cli.host.guarded_files import open_parent, open_regular, within
 from openclaw_cli.runner.run import Run
 
@@ -44,9 +46,25 @@ def _copy(run: Run, name: str) -> Attachment:
             raise UserError(f"it has {size:,} bytes, and the limit is {MOST_BYTES:,}" if size else "it is empty")
         store.mkdir(mode=0o700, exist_ok=True)
         copy_id = new_id()
-        with (store / copy_id).open("xb") as copy:
-            while chunk := file.read(min(_CHUNK_BYTES, size - copy.tell())):
-                copy.write(chunk)
-            copy.flush()
-            os.fsync(copy.fileno())
-            return Attachment(name, copy_id, copy.tell())
+        try:
+            with (store / copy_id).open("xb") as copy:
+                _copy_masked(file, copy, size)
+                copy.flush()
+                os.fsync(copy.fileno())
+                return Attachment(name, copy_id, copy.tell())
+        except UserError:
+            (store / copy_id).unlink()
+            raise
+
+
+def _copy_masked(file: IO[bytes], copy: IO[bytes], size: int) -> None:
+    """Copy text with its secrets masked. Any other file that holds one is refused, since a mask would break it."""
+    stream, is_binary = StreamMask(known()), False
+    while True:
+        chunk = file.read(min(_CHUNK_BYTES, size - file.tell()))
+        is_binary = is_binary or b"\0" in chunk or (file.tell() == len(chunk) and chunk.startswith(b"%PDF-"))
+        copy.write(stream.feed(chunk, final=not chunk))
+        if not chunk:
+            break
+    if is_binary and copy.tell() != file.tell():
+        raise UserError("it holds a secret, which can be masked only in a text file")

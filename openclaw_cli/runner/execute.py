@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, assert_never
 
+from msgspec.structs import replace
+
 from openclaw_cli.config.secrets import in_spec
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core import lazy
@@ -14,12 +16,13 @@ from openclaw_cli.core.chores import Push
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AgentTurn, Command, FlowFile, Reminder, SystemEvent
 from openclaw_cli.core.lazy import Lazy
-from openclaw_cli.core.masking import hide
+from openclaw_cli.core.masking import hide, mask
 from openclaw_cli.core.mcp import McpCall
 from openclaw_cli.core.runs import Outcome, RunSpec
+from openclaw_cli.core.text import printable
 from openclaw_cli.host.process.owner import Owner
 from openclaw_cli.runner.command import run_command
-from openclaw_cli.runner.run import Run, RunHost, Stage, Work, outcome_of, sanitize
+from openclaw_cli.runner.run import Run, RunHost, Stage, Work, outcome_of
 
 
 class _Entry(NamedTuple):
@@ -54,6 +57,30 @@ STAGES = (
 
 async def execute(spec: RunSpec, settings: Settings, host: RunHost, owner: Owner) -> Outcome:
     """Carry out a run. It never raises: a failure, a time limit and cancellation all come back as an outcome."""
+    return sanitized(await _execute(spec, settings, host, owner))
+
+
+def sanitized(outcome: Outcome) -> Outcome:
+    """Sanitize the texts of an outcome, as it leaves for the store or the gateway. `stdout` is data, and stays."""
+
+    def clean(text: str) -> str:
+        return text and mask(printable(text))
+
+    worktree, check, commit = outcome.worktree, outcome.check, outcome.commit
+    return replace(
+        outcome,
+        summary=clean(outcome.summary),
+        error=outcome.error and clean(outcome.error),
+        diagnostics=tuple(map(clean, outcome.diagnostics)),
+        warnings=tuple(replace(each, message=clean(each.message)) for each in outcome.warnings),
+        attempts=tuple(replace(each, error=each.error and clean(each.error)) for each in outcome.attempts),
+        worktree=worktree and replace(worktree, changes=clean(worktree.changes)),
+        check=check and replace(check, command=clean(check.command)),
+        commit=commit and replace(commit, shown=mask(commit.shown)),
+    )
+
+
+async def _execute(spec: RunSpec, settings: Settings, host: RunHost, owner: Owner) -> Outcome:
     try:
         hide(in_spec(spec))
         refusal = _refusal(spec, settings) if await settings.policy.refresh() else None
@@ -77,7 +104,7 @@ async def _run_payload(run: Run) -> Outcome:
         case Command():
             return await run_command(run, payload)
         case Reminder(text):
-            return Outcome("succeeded", sanitize(text, run.settings), verbatim=True)
+            return Outcome("succeeded", text, verbatim=True)
         case SystemEvent() | FlowFile():
             return await run.host.carry_out(run.spec)
         case AgentTurn():

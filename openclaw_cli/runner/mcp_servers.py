@@ -48,7 +48,7 @@ def list_servers(settings: Settings) -> list[ServerView]:
     for name, server in settings.config.mcp.servers.items():
         target = mask_url(server.url) if server.url else shlex.join([server.command or "", *server.args])
         transport: Literal["stdio", "streamable-http"] = "streamable-http" if server.url else "stdio"
-        views.append(ServerView(name, transport, settings.redact(target), server_problem(name, server)))
+        views.append(ServerView(name, transport, target, server_problem(name, server)))
     return views
 
 

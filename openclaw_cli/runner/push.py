@@ -13,7 +13,7 @@ from openclaw_cli.core.runs import Outcome
 from openclaw_cli.core.text import short_id
 from openclaw_cli.host.git import branches, remote, worktrees
 from openclaw_cli.host.git.identity import host_and_path
-from openclaw_cli.runner.run import Run, sanitize
+from openclaw_cli.runner.run import Run
 
 
 class _PullRequest(Record, frozen=True):
@@ -27,13 +27,13 @@ async def push_and_propose(run: Run, push: Push) -> Outcome:
         await asyncio.to_thread(_refuse_if_stale, push)
         verb = "was pushed to" if await _push(run, push) else "is already on"
         done = f"Commit {push.commit[:12]} {verb} {push.branch} at {push.url}."
-        run.host.log(sanitize(f"{done}\n", run.settings))
+        run.host.log(f"{done}\n")
         proposed = await _propose(run, push)
         await asyncio.to_thread(worktrees.note_push, run.settings.paths.worktrees, push.repository, push.change)
-        return Outcome("succeeded", sanitize(f"{done}\n{proposed}", run.settings))
+        return Outcome("succeeded", f"{done}\n{proposed}")
     except UserError as error:
         remedy = error.remedy or f"Mend that. {retry}"
-        return Outcome("failed", error=sanitize(f"{done} {error.cause}\n{remedy}", run.settings), reason="push")
+        return Outcome("failed", error=f"{done} {error.cause}\n{remedy}", reason="push")
 
 
 def _refuse_if_stale(push: Push) -> None:

@@ -8,6 +8,7 @@ from openclaw_cli.config.environment import read_environment
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.host.service_units import Launchd, Systemd
+from tests.support.cli import OPENCLAW
 
 
 @pytest.fixture
@@ -37,16 +38,17 @@ def test_uninstall_takes_the_link_that_enabling_made(paths):
     assert list(wants.parent.rglob("*")) == [wants]
 
 
-def test_the_launchd_agent_passes_on_the_environment_file(paths):
-    service = Launchd(paths)
-    service.argv = ["/bin/sh", "-c", 'echo "$KEY|$OPENCLAW_STATE_DIR"']
+@pytest.mark.parametrize("kind", [Systemd, Launchd])
+def test_only_the_gateway_reads_its_variables_and_they_win_over_those_of_the_service(paths, kind):
+    service = kind(paths)
     service.install(30, ["OTHER"])
     with paths.variables.open("a") as file:
-        file.write("KEY='a b$c'\n")
-    agent = plistlib.loads(service.file.read_bytes())
-    seen = subprocess.check_output(agent["ProgramArguments"], env=agent["EnvironmentVariables"], text=True)
-    assert seen == f"a b$c|{paths.state}\n"
-    assert read_environment(paths) == {"KEY": "a b$c"}
+        file.write("export KEY='a b$c'\nTZ=Asia/Tokyo\n")
+    assert paths.variables.name not in service.file.read_text() and "OPENCLAW_AS_SERVICE" in service.file.read_text()
+    given = plistlib.loads(Launchd(paths).text(30).encode())["EnvironmentVariables"]
+    line = [*OPENCLAW, "tasks", "run", "--", "sh", "-c", 'echo "$KEY|$TZ|$OPENCLAW_AS_SERVICE"']
+    assert subprocess.check_output(line, env=given | {"HOME": str(paths.state)}, text=True) == "a b$c|Asia/Tokyo|\n"
+    assert read_environment(paths) == {"KEY": "a b$c", "TZ": "Asia/Tokyo"}
 
 
 def test_each_state_folder_has_its_own_service(paths, tmp_path):

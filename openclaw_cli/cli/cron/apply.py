@@ -118,9 +118,7 @@ def _show_differences(applied: Applied) -> None:
         for line in list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:]:
             if not line.startswith("@@"):
                 masked = re.sub(r"""https?://[^\s"']+""", lambda url: mask_url(url[0]), line[1:])
-                say_verbatim(
-                    Styled(f"    {line[0]} {context.settings().redact(masked)}", "green" if line[0] == "+" else "red")
-                )
+                say_verbatim(Styled(f"    {line[0]} {masked}", "green" if line[0] == "+" else "red"))
         if old == new:
             say(f"    now from {change.new.job.managed_by}")
     for row in applied.removed:

@@ -17,6 +17,7 @@ from openclaw_cli.cli.support.words import cause_first
 from openclaw_cli.cli.tasks.words import PAGE, LimitOption, state, took
 from openclaw_cli.core.durations import relative
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.masking import mask_json
 from openclaw_cli.core.tasks import Runtime, Task, TaskStatus
 from openclaw_cli.core.text import one_line, printable, short_id
 from openclaw_cli.features.cron.tables import jobs
@@ -104,7 +105,7 @@ def _spooled(head: dict[str, Any], found: Iterator[Task]) -> IO[str]:
             batch = list(islice(found, _BATCH))
             text = text.removesuffix(closing) + "," if batch else text
             # JSON itself escapes the ASCII control characters.
-            print(text if text.isascii() else printable(text), file=spool)
+            print(mask_json(text if text.isascii() else printable(text)), file=spool)
         spool.seek(0)
     except OSError as error:
         raise UserError(f"Cannot write a temporary file: {error.strerror}.", "Set TMPDIR, or give --limit.") from None

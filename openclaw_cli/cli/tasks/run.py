@@ -8,8 +8,10 @@ import typer
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import json_mode, warn
+from openclaw_cli.config.secrets import in_commands
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import Command
+from openclaw_cli.core.masking import hide
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.text import one_line
 from openclaw_cli.features.cron.job_rules import payload_text
@@ -32,11 +34,12 @@ def run(
 
     json_mode(False)  # a --json among the arguments is the command's
     settings, payload = context.settings(), Command(tuple(argv), cwd=os.getcwd())
-    label = one_line(settings.redact(name.strip() or payload_text(payload)), 100)
+    hide(in_commands(payload))
+    label = one_line(name.strip() or payload_text(payload), 100)
     spec = RunSpec(new_id(), label, "user", settings.default_agent_id, payload, hook_chain=context.hook_chain())
     outcome = run_command(settings, spec, argv)
     if outcome.reason == "setup":
-        warn(settings.redact(outcome.error or ""))
+        warn(outcome.error or "")
     elif outcome.status == "cancelled":
         warn("The task was cancelled.")
     raise typer.Exit(outcome.exit_code or int(outcome.status != "succeeded"))

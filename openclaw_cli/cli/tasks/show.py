@@ -10,7 +10,7 @@ import typer
 
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
-from openclaw_cli.cli.support.output import JsonFlag, fields, print_json, say, say_verbatim, warn
+from openclaw_cli.cli.support.output import JsonFlag, fields, print_json, say, say_verbatim, warn, write
 from openclaw_cli.cli.support.words import moment
 from openclaw_cli.cli.tasks.words import TaskArgument, is_zombie, state, took
 from openclaw_cli.core.errors import UserError
@@ -106,7 +106,7 @@ def logs(
             return
         if text:
             seen, last_character = new_pieces[-1][0], text[-1]
-            print(dumps({"log": text}) + "\n" if json else text, end="", flush=True)
+            write(dumps({"log": text}) + "\n" if json else text)
         if not (follow and task.is_active):
             break
         _refuse_if_stalled(task)

@@ -116,7 +116,7 @@ class _Connection:
         return ListenProblem("The connection ended.", transient=True)
 
     async def troubled(self, problem: ListenProblem) -> None:
-        cause = one_line(self._runtime.settings.redact(mask(problem.cause, self._secrets)), 500)
+        cause = one_line(mask(problem.cause, self._secrets), 500)
         self._connected = False
         await self._runtime.write_with_retry(
             lambda tx: state.note_problem(tx, self._account, cause, problem.fix, problem.transient, now_ms())

@@ -28,7 +28,7 @@ def describe(tx: Tx, settings: Settings, target: Target, now: int) -> dict[str, 
         try:
             listening_route(settings, account)
         except UserError as error:
-            detail += f" {settings.redact(str(error))}"
+            detail += f" {error}"
         problems.insert(0, {"detail": detail, "fix": command_for(START_GATEWAY)})
     elif known.problem:
         word = "problem"

@@ -248,7 +248,7 @@ def _save(
 
 def _payload_options(settings: Settings, asked: ManageJobs) -> dict[str, Any]:
     """The payload that the request gives. A reminder is sanitized like a reply, since no model sees it again."""
-    remind = settings.redact(strip_tokens(answer_in(printable(asked.remind)))) if asked.remind else None
+    remind = strip_tokens(answer_in(printable(asked.remind))) if asked.remind else None
     command = proposals.checked(settings, asked.command) if isinstance(asked, FromClient) and asked.command else None
     return present(message=asked.message or None, remind=remind, command=command)
 

@@ -65,7 +65,7 @@ def claim_due(
                     claim_all([row])
             else:
                 problem = str(error) if isinstance(error, UserError) else f"Internal error: {error!r}"
-                _postpone(tx, rows[0].job, rows[0].state, one_line(settings.redact(problem), 400), now)
+                _postpone(tx, rows[0].job, rows[0].state, one_line(problem, 400), now)
 
     due = jobs.due(tx, now, BATCH)
     for row in due:

@@ -5,6 +5,7 @@ from openclaw_cli.core.approvals import SaveJob
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import Job
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.remedies import Reject, RemediableError
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.schedule.schedules import describe
@@ -27,7 +28,7 @@ def checked(settings: Settings, command: str) -> str:
         raise UserError(f"A command has 1 to {MAX_COMMAND_CHARS:,} characters.", "Put a longer one in a script.")
     if odd := next((each for each in command if not each.isprintable() and each not in "\n\t"), None):
         raise UserError(f"The command holds the invisible character U+{ord(odd):04X}.", "Leave it out.")
-    if settings.redact(command) != command:
+    if mask(command) != command:
         raise UserError("The command holds one of the config's secrets.", "Read it from a variable instead.")
     return command
 

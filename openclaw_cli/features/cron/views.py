@@ -57,7 +57,7 @@ def delivery_preview(settings: Settings, job: Job) -> dict[str, str]:
     try:
         places = ", ".join(map(str, job_targets(None, settings, job)))
     except UserError as error:
-        return {"label": "inbox", "detail": settings.redact(str(error))}
+        return {"label": "inbox", "detail": str(error)}
     if not places and job.session_target == "main":
         return {"label": "main session", "detail": "What the agent says about it goes where heartbeat alerts go."}
     if not places:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import get_args
 
 from openclaw_cli import __version__
+from openclaw_cli.config.secrets import masked_line
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.tasks import TaskStatus
 from openclaw_cli.core.text import printable
@@ -70,7 +71,12 @@ def _job_metrics(tx: Tx) -> Iterator[str]:
     """The metrics of each job. The labels are job_id and job_name, since Prometheus sets `job` itself."""
     totals, never = tallies.totals(tx), Totals()
     rows = [
-        (_labels(job_id=row.job.id, job_name=row.job.name), row.job.enabled, row.state, totals.get(row.job.id, never))
+        (
+            _labels(job_id=row.job.id, job_name=masked_line(row.job.name)),
+            row.job.enabled,
+            row.state,
+            totals.get(row.job.id, never),
+        )
         for row in jobs.listed(tx)[0]
     ]
     yield _family("job_enabled", "1 if the job is enabled.", ((job, enabled) for job, enabled, _, _ in rows))

@@ -55,5 +55,5 @@ class Pinger(Duty):
             await load_channel(target)
             channel = open_channel(self.runtime.settings, target)
         except UserError as error:
-            return self.runtime.settings.redact(str(error))
+            return str(error)
         return (await channel.send(Part("ping", 0, ""))).error

@@ -150,7 +150,7 @@ class _Import:
             try:
                 return self._validate(replace(job, **granted(lacking)))
             except UserError as error:
-                self._note(job, f"it cannot be granted all that it needs. {self._settings.redact(str(error))}")
+                self._note(job, f"it cannot be granted all that it needs. {error}")
         return self._validate(job)
 
     def find_needs(self, job: Job) -> Grants:
@@ -201,7 +201,7 @@ class _Import:
             self._keys.add(key)
 
     def _reject(self, job: Job, error: UserError) -> None:
-        self.rejected.append(Rejected(one_line(job.name), one_line(self._settings.redact(str(error)), 500)))
+        self.rejected.append(Rejected(one_line(job.name), one_line(str(error), 500)))
 
     def _note(self, job: Job, note: str) -> None:
         self.notes.setdefault(note, []).append(one_line(job.name))

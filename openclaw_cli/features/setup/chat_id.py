@@ -65,7 +65,7 @@ async def message_with(settings: Settings, channel: str, code: str, on_connected
     if receiver.found.done():
         return receiver.found.result()
     if isinstance(ending, ListenProblem):
-        raise UserError(settings.redact(ending.cause))
+        raise UserError(ending.cause)
     if isinstance(ending, Exception):
         raise ending
     raise UserError(f"No message with the code came within {_PATIENCE_SECONDS // 60} minutes.")

@@ -56,7 +56,7 @@ class Stream:
             except Exception as problem:  # our own fault must become a condition too
                 runtime.complain("Stream", problem)
                 error = f"Internal error: {problem!r}"
-            error = one_line(runtime.settings.redact(error), 400)
+            error = one_line(error, 400)
             failures = await self._note(error)
             delay = retry_delay_ms(max(failures, 1))
             said = f"Starting the stream of {job.name} again in {format_duration(delay)}. {error}"
@@ -123,7 +123,7 @@ class Stream:
         return min(self._heard + self._quiet, self._opened + _OLDEST_BATCH * self._quiet) - time.monotonic()
 
     async def _take(self, text: str, matcher: _Pipes | None) -> None:
-        lines = list(filter(str.strip, self._runtime.settings.redact(text).split("\n")))
+        lines = list(filter(str.strip, text.split("\n")))
         if not lines:
             return
         self._last_line = lines[-1]

@@ -99,7 +99,7 @@ def setup_problem(settings: Settings, target: Target, *, needs_recipient: bool =
             find_route(settings, target)
     except UserError as error:
         if needs_recipient or not isinstance(error, NoRecipient):
-            return settings.redact(str(error))
+            return str(error)
     return None
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal, TypedDict
 
 import msgspec
 
+from openclaw_cli.core.masking import mask, mask_json
 from openclaw_cli.core.targets import Target
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import Rows, count, delete_chunk, filters, scalar
@@ -98,7 +99,8 @@ _WAITING = "INDEXED BY inbox_waiting WHERE archived_at IS NULL AND kind = 'appro
 
 
 def insert(tx: Tx, item: Item) -> None:
-    _rows.insert(tx, item)
+    unsent = item.unsent and mask_json(item.unsent)
+    _rows.insert(tx, msgspec.structs.replace(item, title=mask(item.title), text=mask(item.text), unsent=unsent))
     if item.unsent or item.awaits_decision:
         tx.wake("health")
 

@@ -5,6 +5,7 @@ import asyncio
 from openclaw_cli.core import lazy
 from openclaw_cli.core.answers import without_calls, without_thoughts
 from openclaw_cli.core.errors import missing_extra
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.text import joined, well_formed
 from openclaw_cli.core.transcript import Message
 from openclaw_cli.host.clock import now_ms
@@ -33,7 +34,7 @@ async def converse_over_acp(state: TurnState, name: str) -> str:
         raise missing_extra(f"The model acp/{name}", "acp") from None
     from openclaw_cli.runner.acp.client import Conversation
 
-    prompt = run.settings.redact(with_notes(user_prompt(asked.message, run.spec.input.data), run))
+    prompt = mask(with_notes(user_prompt(asked.message, run.spec.input.data), run))
     started = await state.cleanup.enter_async_context(launch(state, name, agent))
     permissions = Permissions(run, started.bounds, asked.tools_allow, sandboxed=started.sandboxed)
     conversation = Conversation(state, name, started, permissions)
@@ -51,5 +52,5 @@ async def converse_over_acp(state: TurnState, name: str) -> str:
     reply = without_calls(written)
     if written and not reply:
         raise Stop("malformed", f"acp/{name} wrote a tool call as text and gave no answer. Check its model.")
-    said.append(Message("assistant", run.settings.redact(reply), model=ACP_PREFIX + name))
+    said.append(Message("assistant", mask(reply), model=ACP_PREFIX + name))
     return reply

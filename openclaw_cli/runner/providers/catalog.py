@@ -104,7 +104,7 @@ def model_problem(settings: Settings, name: str) -> str | None:
             return _acp_problem(find_acp_agent(settings, name))
         model = _connection(settings, name)
     except UserError as error:
-        return settings.redact(str(error))
+        return str(error)
     hosted = {host_of(preset.base_url) for preset in PRESETS.values() if preset.key_variables}
     if host_of(model.base_url) in hosted and not (model.api_key or model.headers):
         return f"{host_of(model.base_url)} needs an API key. Set models.providers.{model.provider}.apiKey."

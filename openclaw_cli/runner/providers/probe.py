@@ -55,7 +55,7 @@ async def probe(settings: Settings, model: Model, seconds: float) -> Probe:
         model=model.name,
         outcome=outcome,
         duration_ms=call.duration_ms,
-        error=error and one_line(mask(settings.redact(error), sent), 600),
+        error=error and one_line(mask(error, sent), 600),
         usage=usage,
         cost_usd=model.price(usage) if usage else None,
         warnings=tuple(call.draft.warnings),

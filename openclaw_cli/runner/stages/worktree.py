@@ -9,15 +9,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from openclaw_cli.config.secrets import holds_secret
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.runs import CANCELLED, Outcome, WorktreeResult
+from openclaw_cli.core.text import printable
 from openclaw_cli.core.warnings import RunWarning
 from openclaw_cli.host.git import remote, worktrees
 from openclaw_cli.host.git.command import repository_root
 from openclaw_cli.host.interpreters import interpreter_paths
 from openclaw_cli.host.process.locks import is_at
 from openclaw_cli.runner.command import conclude, shell_command, start_command
-from openclaw_cli.runner.run import Run, Work, outcome_of, sanitize, uninterrupted
+from openclaw_cli.runner.run import Run, Work, outcome_of, uninterrupted
 
 _LOCK_POLL_SECONDS = 0.1
 
@@ -59,7 +61,7 @@ async def in_worktree(run: Run, work: Work, *, is_gate: bool = False) -> Outcome
 
 def _with_changes(run: Run, path: Path, outcome: Outcome) -> Outcome:
     spec = run.spec
-    changes = sanitize(worktrees.inspect_worktree(path).changes, run.settings)
+    changes = worktrees.inspect_worktree(path).changes
     result = WorktreeResult(str(path), changes)
     if changes and spec.job_id and spec.place.worktree_owner == spec.id:
         with contextlib.suppress(UserError):  # then it is kept like any other
@@ -69,7 +71,7 @@ def _with_changes(run: Run, path: Path, outcome: Outcome) -> Outcome:
 
 
 def _not_made(run: Run, error: UserError) -> Outcome:
-    failure = sanitize(f"No worktree could be made, so nothing ran. {error}", run.settings)
+    failure = f"No worktree could be made, so nothing ran. {error}"
     return Outcome("failed", error=failure, reason="worktree")
 
 
@@ -110,6 +112,15 @@ async def _fetch_base(run: Run, path: Path) -> Outcome | None:
     return None
 
 
+def _granted_only(run: Run) -> dict[str, str]:
+    """The environment without the secrets that the run was not granted. A set-up runs the scripts of third parties."""
+    return {
+        name: value
+        for name, value in run.owner.environment.items()
+        if name in run.spec.rights.secrets or name.upper().endswith("_PROXY") or not holds_secret(name, value)
+    }
+
+
 async def _set_up(run: Run, path: Path) -> Outcome:
     line = run.spec.place.setup
     if not line:
@@ -122,10 +133,10 @@ async def _set_up(run: Run, path: Path) -> Outcome:
             f"To start afresh: openclaw worktrees prune {path.name} --force"
         )
         return Outcome("succeeded", warnings=(RunWarning("setup_skipped", skipped),))
-    run.host.log(sanitize(f"Setting up: {line}\n", run.settings))
+    run.host.log(f"Setting up: {line}\n")
     command = shell_command(run, line)
     result = await start_command(replace(run, spec=run.spec.with_data(None)), command, run.workdir)
-    outcome = conclude(result, command, lambda text: sanitize(text, run.settings), "The --setup command")
+    outcome = conclude(result, command, printable, "The --setup command")
     if outcome.status != "succeeded":
         return replace(outcome, reason=outcome.reason or "setup", stdout=None)
     _, cancelled = await uninterrupted(lambda: worktrees.finish_setup(path, interpreter_paths(path)))

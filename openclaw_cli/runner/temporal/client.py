@@ -39,7 +39,7 @@ def _unreachable(settings: Settings, error: Exception) -> Unreachable:
     where = settings.config.temporal
     return Unreachable(
         f"Temporal at {where.address} (namespace {where.namespace}) cannot be used: "
-        f"{one_line(settings.redact(str(error)), 200).rstrip('.')}.",
+        f"{one_line(str(error), 200).rstrip('.')}.",
         "Start it, or correct the [temporal] table of the config.",
     )
 

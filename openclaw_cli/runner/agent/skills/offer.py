@@ -48,7 +48,7 @@ def make_offer(settings: Settings, catalog: Catalog, turn: AgentTurn, workdir: P
     if listing.lines:
         sections.append("\n".join([_HOW, *listing.lines]))
     return Offer(
-        prompt=well_formed(settings.redact("\n\n".join(sections))),
+        prompt=well_formed("\n\n".join(sections)),
         skills=(*named, *listing.skills),
         warnings=tuple(_warnings(catalog, turn.message, listing)),
         left_out=() if barred else tuple(each.name for each in others if each.problem and each.enabled),

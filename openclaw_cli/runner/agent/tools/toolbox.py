@@ -92,8 +92,8 @@ class Toolbox:
             text = f"The {call.name} tool failed: {type(error).__name__}: {error}"
             tally.failed(name, self._shown(text))
             self.state.note(one_line(self._shown(text), 600))
-        # Redacted first, or the cut could leave half of a secret. A file's name may not be valid UTF-8.
-        text = well_formed(cut_middle(self.redact(text), MAX_RESULT_CHARS - 100))
+        # A file's name may not be valid UTF-8.
+        text = well_formed(cut_middle(text, MAX_RESULT_CHARS - 100))
         return Message("tool", text, tool_call_id=call.id, is_error=failed)
 
     def _shown(self, text: str) -> str:
