@@ -235,7 +235,8 @@ def test_backup(recipe):
     recipe.cli("gateway", "run", "--once")
     assert large.exists() and "under half the size" in recipe.cli.ok("cron", "runs", "backup-check").out
     (recipe.home / "Documents" / "税 2026.txt").unlink()
-    assert "holds no files" in recipe.run()[0]
+    recipe.run()
+    assert "holds no files" in recipe.cli.ok("cron", "runs", "backup").json["entries"][0]["error"]
 
 
 def test_folder_watch(recipe, gateway):
