@@ -13,6 +13,19 @@ def job_file(path, *names):
     return path
 
 
+def test_a_pruned_job_keeps_its_notes_and_has_them_when_it_is_put_back(cli, tmp_path):
+    file = tmp_path / "jobs.toml"
+    cli.ok("cron", "apply", job_file(file, "papers"))
+    cli.ok("cron", "scratch", "papers", "--set", "-", input="seen: 1, 2")
+    cli.ok("cron", "apply", job_file(file, "other"), "--prune")
+    assert cli.ok("cron", "scratch", "papers").out == "seen: 1, 2"
+    cli.ok("cron", "apply", job_file(file, "papers"), "--prune")
+    assert cli.ok("cron", "scratch", "papers").out == "seen: 1, 2"
+    cli.ok("cron", "rm", "papers")
+    cli.ok("cron", "apply", job_file(tmp_path / "unrelated.toml", "papers"))
+    assert cli.ok("cron", "scratch", "papers").out == ""
+
+
 def test_the_jobs_of_a_removed_link_are_drift_and_are_pruned(cli, tmp_path):
     (ops := tmp_path / "ops").mkdir()
     job_file(ops / "a.toml", "stays")

@@ -124,7 +124,6 @@ def remove(tx: Tx, job_id: str, now: int) -> None:
         (now, job_id),
     )
     tx.execute("DELETE FROM jobs WHERE id = ?", (job_id,))
-    tx.execute("DELETE FROM job_notes WHERE job_id = ?", (job_id,))
     tx.execute("DELETE FROM watched_files WHERE job_id = ?", (job_id,))
 
 
@@ -321,10 +320,11 @@ def total(tx: Tx) -> int:
 
 
 def forget_removed(tx: Tx, before: int) -> int:
-    """Drop a few long-removed jobs, with their history."""
+    """Drop a few long-removed jobs, with their history and notes."""
     forgotten = tx.execute("SELECT id FROM removed_jobs WHERE removed_at < ? LIMIT 5", (before,)).fetchall()
     for job_id in forgotten:
         tx.execute("DELETE FROM history WHERE job_id = ?", job_id)
+        tx.execute("DELETE FROM job_notes WHERE job_id = ?", job_id)
         tx.execute("DELETE FROM job_totals WHERE job_id = ?", job_id)
         tx.execute("DELETE FROM removed_jobs WHERE id = ?", job_id)
     return len(forgotten)
