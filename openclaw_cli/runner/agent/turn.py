@@ -10,6 +10,7 @@ from openclaw_cli.host.clock import now_ms
 from openclaw_cli.runner.agent.chain import Chain
 from openclaw_cli.runner.agent.context import unanswered
 from openclaw_cli.runner.agent.instructions import clock, system_prompt, with_notes
+from openclaw_cli.runner.agent.promises import only_promises
 from openclaw_cli.runner.agent.session import Session
 from openclaw_cli.runner.agent.skills.turn import take_skills
 from openclaw_cli.runner.agent.state import Stop, TurnState
@@ -18,6 +19,12 @@ from openclaw_cli.runner.agent.tools.toolbox import Toolbox
 from openclaw_cli.runner.agent.untrusted import user_prompt
 from openclaw_cli.runner.providers.catalog import find_models, model_chain
 from openclaw_cli.runner.providers.exchange import Request
+
+# After one of these tools, work does go on once the turn has ended.
+_WORK_LATER = {"sessions_spawn", "cron"}
+_DO_IT_NOW = (
+    "Nothing runs after your reply. Do the work now, and reply with its result. If that was the result, repeat it."
+)
 
 
 async def converse(state: TurnState) -> str:
@@ -45,16 +52,31 @@ async def converse(state: TurnState) -> str:
     session.add(
         Message("user", with_notes(user_prompt(asked.message, run.spec.input.data), run), clock=clock(run, now_ms()))
     )
-    for _ in range(defaults.max_steps):
+    return await _final_reply(state, chain, session, toolbox)
+
+
+async def _final_reply(state: TurnState, chain: Chain, session: Session, toolbox: Toolbox) -> str:
+    """Call the model and its tools until it answers. A mere promise to do the work is sent back once."""
+    most = state.run.settings.config.agents.defaults.max_steps
+    used: set[str] = set()
+    was_reminded = False
+    for step in range(1, most + 1):
         message = await chain.answer(session)
-        if not message.tool_calls:
-            # Providers refuse a transcript that holds an empty message.
-            session.add(
-                message if message.text.strip() else Message("assistant", "(Nothing to add.)", model=message.model)
-            )
-            return message.text
-        await _use_tools(state, session, toolbox, message)
-    steps = plural(defaults.max_steps, "model call")
+        if message.tool_calls:
+            used |= {call.name for call in message.tool_calls}
+            await _use_tools(state, session, toolbox, message)
+            continue
+        if only_promises(message.text) and not used & _WORK_LATER:
+            if not was_reminded and step < most:
+                was_reminded = True
+                state.log(message.text)
+                session.add(message, Message("user", _DO_IT_NOW))
+                continue
+            state.warn("promise_only", "The model only said that it would do the work, and nothing more will follow.")
+        # Providers refuse a transcript that holds an empty message.
+        session.add(message if message.text.strip() else Message("assistant", "(Nothing to add.)", model=message.model))
+        return message.text
+    steps = plural(most, "model call")
     raise Stop("max-steps", f"No final reply after {steps}. Narrow the task, or raise agents.defaults.maxSteps.")
 
 
