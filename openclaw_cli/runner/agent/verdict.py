@@ -16,6 +16,10 @@ _DECLARED_CHARS = 2_000
 _DECLARED = re.compile(r"[\s#*_`]*FAILED[*_`]*[:：](?:[*_`]+(?=\s|$))?")
 
 
+def declares_failure(reply: str) -> bool:
+    return bool(_DECLARED.match(reply))
+
+
 def ack_chars(spec: RunSpec, configured: int | None) -> int:
     """How much text beside a patrol's token is dropped. A job's reminder is short, so it loses nothing."""
     return 0 if spec.job_id or spec.depth else _ACK_MAX_CHARS if configured is None else configured

@@ -95,12 +95,15 @@ async def verified_command(run: Run, work: Work) -> Outcome:
 async def verified_turn(state: "TurnState", converse: "Converse", *, outside: bool) -> str:
     """Converse until the check passes. All of it is one turn, with one time limit and one budget."""
     from openclaw_cli.runner.agent.state import Stop
+    from openclaw_cli.runner.agent.verdict import declares_failure
 
     await require_sandbox(state.run, "--verify")
     task, spec, runs = state.turn.message, state.run.spec, 0
     attempts = VERIFY_ATTEMPTS if spec.stages.verify_attempts is None else spec.stages.verify_attempts
     while True:
         reply = await converse(state)
+        if declares_failure(reply):  # no check can make that a success, and the model's reason is the one to tell
+            return reply
         # An outside agent ends here, so nothing changes the files between the check and the commit.
         await state.cleanup.aclose()
         state.pending = "The --verify command was still running."

@@ -26,6 +26,14 @@ def test_a_check_that_keeps_failing_ends_as_unverified_with_no_branch(chore, ser
     assert (chore.branches(), len(chore.to_review())) == (["main"], 1)
 
 
+def test_a_model_that_says_it_failed_is_not_checked_and_its_reason_is_the_error(chore, server):
+    server.script("model", says("FAILED: calc.py is missing."))
+    chore.add("--message", "Fix.", "--verify", "false")
+    run = chore.run()
+    assert (run["errorReason"], len(server.requests("model")), "check" in run) == ("declared", 1, False)
+    assert "calc.py is missing." in run["error"]
+
+
 def test_a_commands_check_is_in_the_sandbox_and_what_it_adds_is_no_change(chore, cli, tmp_path):
     (outside := tmp_path / "outside.txt").write_text("x")
     chore.add_command("echo one > new.txt", "--verify", f"touch report.xml; cat {outside}")
