@@ -5,7 +5,7 @@ import platform
 import sqlite3
 import sys
 
-from benchmarks import chat, fallback, firing, growth, idle, loads, scale, soak, startup
+from benchmarks import chat, cost, fallback, firing, growth, idle, loads, scale, soak, startup
 
 MEASURES = {
     "startup": startup.measure,
@@ -14,6 +14,7 @@ MEASURES = {
     "lateness": firing.lateness,
     "burst": firing.burst,
     "fallback": fallback.main,
+    "cost": cost.measure,
     "scale": scale.measure,
     "gaps": loads.gaps,
     "growth": growth.measure,

@@ -8,9 +8,10 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, answer, print_json, progress, say, warn
 from openclaw_cli.cli.support.tables import Column, status_cell, table
-from openclaw_cli.cli.support.words import dollars, warn_of
+from openclaw_cli.cli.support.words import warn_of
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.record import present
+from openclaw_cli.core.text import dollars
 from openclaw_cli.features.setup import models
 from openclaw_cli.features.setup.models import ModelView
 from openclaw_cli.host.clock import now_ms

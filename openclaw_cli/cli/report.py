@@ -12,10 +12,9 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, print_json, say
 from openclaw_cli.cli.support.tables import Column, table
-from openclaw_cli.cli.support.words import dollars
 from openclaw_cli.cli.tasks.words import PAGE, LimitOption
 from openclaw_cli.core.durations import rough_duration
-from openclaw_cli.core.text import one_line, plural
+from openclaw_cli.core.text import dollars, one_line, plural
 from openclaw_cli.features.cron.tables.tallies import Tally, summed
 from openclaw_cli.features.health import report as reports
 from openclaw_cli.features.health.report import JobReport, Report
@@ -61,9 +60,11 @@ def report(
     say()
     if not made.jobs:
         say('No jobs yet. Add one: openclaw cron add "0 9 * * *" "Plan my day."')
+        _say_other_costs(made)
         return
     _say_summary(made)
     _say_jobs(made)
+    _say_other_costs(made)
     for note in made.notes:
         say(note)
     if made.job_count > len(made.jobs):
@@ -79,6 +80,19 @@ def _say_summary(made: Report) -> None:
     cost = f", {dollars(total.cost_usd)}" if total.cost_usd else ""
     runs = f"{plural(made.job_count, 'job')}, {plural(total.runs, 'run')}"
     say(f"{runs}, {total.failures:,} failed, {total.skipped:,} skipped{cost}\n")
+
+
+def _say_other_costs(made: Report) -> None:
+    """Print what the turns outside jobs have cost, and the whole, if there were any."""
+    others = {"Patrols": made.patrols, "Chats and other turns": made.chats}
+    costs = [
+        f"{name}: {dollars(used.cost_usd) if used.cost_usd else 'no price'}."
+        for name, used in others.items()
+        if used.tokens or used.cost_usd
+    ]
+    if costs:
+        whole = f" In all: {dollars(made.cost_usd)}." if made.cost_usd else ""
+        say(f"\n{' '.join(costs)}{whole}")
 
 
 def _say_jobs(made: Report) -> None:

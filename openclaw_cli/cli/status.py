@@ -13,14 +13,14 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, fitted, print_json, render, say
 from openclaw_cli.cli.support.tables import Column, status_cell, table_lines
-from openclaw_cli.cli.support.words import cause_first, dollars, title
+from openclaw_cli.cli.support.words import cause_first, title
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Condition
 from openclaw_cli.core.durations import format_duration, relative, rough_duration
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.record import Record, present
 from openclaw_cli.core.schedule.words import describe
-from openclaw_cli.core.text import one_line, plural, short_id
+from openclaw_cli.core.text import dollars, one_line, plural, short_id
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.features.health.audit import findings_among
 from openclaw_cli.features.health.overview import SHOWN, Overview, overview

@@ -56,6 +56,10 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount == 0 or amount >= 0.1 else f"${amount:.4f}"
+
+
 def short_id(full: str) -> str:
     """The prefix of a UUID that tables show. An imported id of another shape is shown whole."""
     return full[:8] if len(full) == 36 and full.count("-") == 4 else full

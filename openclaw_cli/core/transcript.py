@@ -40,3 +40,11 @@ class Message(Record, frozen=True):
     model: str | None = None  # provider/name of the model that wrote it
     clock: str | None = None  # on a turn's prompt: the time, which the model is shown after it
     prefix: str | None = None  # with reasoning: a digest of the request that it answered
+
+
+class Recap(Record, frozen=True):
+    """Notes on a session's first exchanges, which a patrol reads in their place."""
+
+    notes: str
+    covers: int  # how many exchanges
+    digest: str  # of those, since a session may be rewritten

@@ -17,7 +17,7 @@ from openclaw_cli.core.runs import Outcome, RunSpec
 from openclaw_cli.core.tasks import CHAT_SEATS, QUIET_SKIPS, Task, admit, terminal_status
 from openclaw_cli.core.text import clip, joined, one_line, short_id
 from openclaw_cli.ledger import results as task_results
-from openclaw_cli.ledger import turns
+from openclaw_cli.ledger import subagents, turns
 from openclaw_cli.ledger.tables import sessions, tasks, worktrees
 from openclaw_cli.ledger.views import task_json
 from openclaw_cli.outbox import hook_events, notices, wording
@@ -52,7 +52,8 @@ def admissible(tx: Tx, settings: Settings, owner: str, now: int, root: str | Non
         if lane not in waiting:
             continue
         free = total - sum(task.owner == owner and task.lane == lane for task in running)
-        admitted += admit(tasks.ready(tx, lane, now, root), [*running, *admitted], free, leased)
+        ready = (task for task in tasks.ready(tx, lane, now, root) if not subagents.awaits_results(tx, task))
+        admitted += admit(ready, [*running, *admitted], free, leased)
     return admitted
 
 
@@ -87,6 +88,8 @@ def prepare(tx: Tx, settings: Settings, task: Task, now: int) -> RunSpec | None:
 
 
 def start(tx: Tx, settings: Settings, task: Task, owner: str, now: int) -> Started | None:
+    if task.origin == "follow-up":
+        task = subagents.gather(tx, task)
     spec = prepare(tx, settings, task, now)
     if not spec:
         return None

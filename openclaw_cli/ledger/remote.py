@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.runs import Outcome, RunSpec
 from openclaw_cli.core.tasks import Task
-from openclaw_cli.ledger import large_results, lifecycle, turns
+from openclaw_cli.ledger import budgets, large_results, lifecycle, turns
 from openclaw_cli.ledger.results import result_message
 from openclaw_cli.ledger.tables import sessions, tasks
 from openclaw_cli.outbox import outbox
@@ -81,7 +81,7 @@ def spec_to_offer(tx: Tx, settings: Settings, task_id: str, now: int) -> RunSpec
     if not spec:
         confirm(tx, task_id)
         return None
-    spec = large_results.with_whole_input(tx, spec)
+    spec = budgets.with_what_is_left(tx, settings, large_results.with_whole_input(tx, spec), now)
     if len(pack(spec)) <= MAX_SPEC_BYTES:
         return spec
     limit = f"The run's prompt and input are over the {MAX_SPEC_BYTES // KIB:,} KiB that a worker can be sent."
@@ -123,3 +123,5 @@ def finish(tx: Tx, settings: Settings, task_id: str, report: Report, at: int) ->
         outbox.to_inbox(tx, result_message(task, replace(outcome, summary=kept)), at)
         outcome = replace(outcome, diagnostics=(*outcome.diagnostics, kept))
     lifecycle.finish_if_running(tx, settings, task_id, outcome, at)
+    if outcome.cost_usd:
+        budgets.after_spending(tx, settings, at)

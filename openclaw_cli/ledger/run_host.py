@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from openclaw_cli.core.actions import Action, Spawn
 from openclaw_cli.core.errors import StoreError, UserError
-from openclaw_cli.core.runs import Outcome, RunSpec, Usage
+from openclaw_cli.core.runs import Input, Outcome, RunSpec, Usage
 from openclaw_cli.core.text import well_formed
-from openclaw_cli.core.transcript import Message
+from openclaw_cli.core.transcript import Message, Recap
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.ledger import large_results, lifecycle, subagents, turns
+from openclaw_cli.ledger import budgets, large_results, lifecycle, subagents, turns
 from openclaw_cli.ledger.tables import sessions, tasks
 from openclaw_cli.runner.execute import execute
 from openclaw_cli.runner.run import ResultStore, outcome_of, wait_until_done
@@ -29,6 +29,8 @@ LOG_MAX_CHARS = 1024 * 1024
 _FLUSH_SECONDS = 0.25
 _SALVAGED_CHARS = 4_000
 _START_CHARS = 8_000  # of a large result, for lists, alerts and the ledger
+# The run of each turn in this process whose model call is allowed and not yet counted, by the turn's id.
+_CALLING: dict[str, str] = {}
 
 
 class StoreHost:
@@ -64,6 +66,7 @@ class StoreHost:
             outcome = replace(outcome, usage_counted=True)
             for written, _ in self._charges:
                 await wait_until_done(written)
+        _CALLING.pop(self._spec.id, None)
         refused = [charge for written, charge in self._charges if written.exception()]
 
         def store(tx: Tx) -> tuple[Outcome, T]:
@@ -138,15 +141,32 @@ class StoreHost:
         runs, now, self._has_spent = int(not self._has_spent), now_ms(), True
 
         def charge(tx: Tx) -> None:
-            turns.charge(tx, self._spec, usage, cost_usd, now, runs=runs)
+            # An outside agent reports a rise in its cost with no tokens, and that is no call.
+            turns.charge(tx, self._spec, usage, cost_usd, now, runs=runs, calls=int(usage.total_tokens > 0))
+            if cost_usd:
+                budgets.after_spending(tx, self._runtime.settings, now)
 
         self._charges = [each for each in self._charges if not each[0].done() or each[0].exception()]
-        self._charges.append((self._runtime.write(charge), charge))
+        written = self._runtime.write(charge)
+        written.add_done_callback(lambda _: _CALLING.pop(self._spec.id, None))
+        self._charges.append((written, charge))
 
-    async def over_budget(self) -> str | None:
+    async def over_budget(self, *, is_free: bool) -> Outcome | None:
+        runtime, spec = self._runtime, self._spec
+        if budgets.is_attended(spec):
+            return None
         if self._charges:
             await asyncio.wait([written for written, _ in self._charges])
-        return self._runtime.read(lambda tx: turns.over_budget(tx, self._spec, now_ms()))
+        _CALLING.pop(spec.id, None)
+
+        def ask(tx: Tx) -> Outcome | None:
+            calling = _CALLING.values()
+            refusal = turns.over_budget(tx, runtime.settings, spec, now_ms(), is_free=is_free, under_way=calling)
+            if not refusal:
+                _CALLING[spec.id] = budgets.run_of(tx, spec)
+            return refusal
+
+        return runtime.read(ask)
 
     async def transcript(self) -> list[Message]:
         return self._runtime.read(lambda tx: sessions.transcript(tx, self._key))
@@ -156,6 +176,12 @@ class StoreHost:
 
     async def rewrite(self, messages: Sequence[Message]) -> None:
         await self._runtime.write(lambda tx: sessions.rewrite(tx, self._key, messages))
+
+    async def recap(self) -> Recap | None:
+        return self._runtime.read(lambda tx: sessions.recap_of(tx, self._key))
+
+    async def keep_recap(self, recap: Recap) -> None:
+        await self._runtime.write(lambda tx: sessions.set_recap(tx, self._key, recap))
 
     async def thread(self) -> tuple[str, float] | None:
         session = self._runtime.read(lambda tx: sessions.get(tx, self._key))
@@ -167,9 +193,9 @@ class StoreHost:
     async def keep_gate(self, output: str) -> None:
         await self._runtime.write_with_retry(lambda tx: lifecycle.keep_gate(tx, self._spec.id, output))
 
-    async def subagent_results(self) -> list[RunSpec]:
+    async def subagent_results(self) -> Input | None:
         if not self._spawned:
-            return []
+            return None
         runtime, task_id = self._runtime, self._spec.id
         await runtime.until(lambda: runtime.read(lambda tx: subagents.all_ended(tx, task_id)))
         return await runtime.write(lambda tx: subagents.take_follow_ups(tx, task_id))

@@ -17,6 +17,8 @@ from openclaw_cli.ledger.enqueue import enqueue
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.store.database import Tx
 
+_QUEUED_FOLLOW_UP = ("follow-up", "queued")
+
 
 def spawn(tx: Tx, settings: Settings, spec: RunSpec, asked: Spawn, route: Reply, now: int) -> str:
     """Queue a subagent, and say so to the model. `route` is where the answer of `spec` itself goes."""
@@ -40,7 +42,7 @@ def spawn(tx: Tx, settings: Settings, spec: RunSpec, asked: Spawn, route: Reply,
 
 
 def queue_follow_up(tx: Tx, settings: Settings, task: Task, outcome: Outcome, reply: Reply, now: int) -> None:
-    """Queue the turn that reads a subagent's result.
+    """Queue the turn that reads a subagent's result. It waits for the other subagents, and takes in their results too.
 
     That turn is one level deeper, so a requester that spawns again after each result meets the depth limit.
     """
@@ -62,6 +64,48 @@ def queue_follow_up(tx: Tx, settings: Settings, task: Task, outcome: Outcome, re
     enqueue(tx, settings, spec, FollowUp(task.id, task.root), now, reply.then)
 
 
+def awaits_results(tx: Tx, task: Task) -> bool:
+    """Whether this is a follow-up for which a subagent is still at work, itself or through subagents of its own."""
+
+    def reports_here(reply: Reply | None) -> bool:
+        if not (reply and reply.requester):
+            return False
+        asked = reply.requester
+        return (asked.session_key, asked.place.project or "") == _thread_of(task) or reports_here(reply.then)
+
+    others = tasks.active_of_root(tx, task.root) if task.origin == "follow-up" else []
+    return any(reports_here(tasks.reply_of(tx, each.id)) for each in others)
+
+
+def _thread_of(follow_up: Task) -> tuple[str | None, str]:
+    """What the follow-ups of one requester have in common. A job's projects may share a session."""
+    return follow_up.session_key, follow_up.project
+
+
+def gather(tx: Tx, task: Task) -> Task:
+    """Fold the requester's other follow-ups into one that is about to start, so that the requester wakes once."""
+    queued = (each for each in tasks.active_of_root(tx, task.root) if (each.origin, each.status) == _QUEUED_FOLLOW_UP)
+    readable = (tasks.readable_spec(tx, each.id) for each in queued if _thread_of(each) == _thread_of(task))
+    specs = {each.id: each for each in readable if each}
+    if len(specs) < 2 or task.id not in specs:
+        return task
+    for other in specs.keys() - {task.id}:
+        tasks.delete(tx, other)
+    own, results = specs[task.id], list(specs.values())
+    assert isinstance(own.payload, AgentTurn)
+    label = f"Results of {len(results)} subagents"
+    turn = replace(own.payload, message="The subagents that you started have ended. Report what matters.")
+    depth = max(each.depth for each in results)
+    tasks.save_spec(tx, replace(own, label=label, payload=turn, input=_combined(results), depth=depth))
+    tasks.update(tx, task.id, label=label)
+    return replace(task, label=label)
+
+
+def _combined(follow_ups: list[RunSpec]) -> Input:
+    data = "\n\n".join(f"{each.label}:\n{each.input.data}" for each in follow_ups)
+    return Input(data, warnings=tuple(warning for each in follow_ups for warning in each.input.warnings))
+
+
 def descendants(tx: Tx, task: Task) -> list[Task]:
     """The active tasks that `task` has led to, also through a subagent that has ended."""
 
@@ -79,11 +123,11 @@ def all_ended(tx: Tx, task_id: str) -> bool:
     return not task or all(each.session_key == task.session_key for each in descendants(tx, task))
 
 
-def take_follow_ups(tx: Tx, task_id: str) -> list[RunSpec]:
-    """Take a running turn's follow-ups out of the queue, since it reads their input itself."""
+def take_follow_ups(tx: Tx, task_id: str) -> Input | None:
+    """Take a running turn's follow-ups out of the queue, and give it their input to read itself."""
     task = tasks.get(tx, task_id)
     waiting = [each for each in descendants(tx, task) if each.session_key == task.session_key] if task else []
     specs = [tasks.spec_of(tx, each.id) for each in waiting]
     for each in waiting:
         tasks.delete(tx, each.id)
-    return specs
+    return _combined(specs) if specs else None

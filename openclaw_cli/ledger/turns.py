@@ -1,11 +1,15 @@
 """The beginning and the end of every turn in the store, whether it is a task's, a patrol or a person's."""
 
+from collections.abc import Collection
+
+from openclaw_cli.config.settings import Settings
 from openclaw_cli.core import session_keys
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.runs import Outcome, RunSpec, Usage
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.times import local_day
+from openclaw_cli.ledger import budgets
 from openclaw_cli.ledger.tables import sessions, usage
 from openclaw_cli.ledger.tables.sessions import Lease, Session
 from openclaw_cli.runtime.plugins import Payer, first_answer
@@ -50,7 +54,8 @@ def end(tx: Tx, spec: RunSpec, outcome: Outcome, now: int) -> None:
     sessions.release(tx, spec.id)
     # A run on a worker was not counted call by call.
     if outcome.usage and not outcome.usage_counted and (outcome.usage.total_tokens or outcome.attempts):
-        charge(tx, spec, outcome.usage, outcome.cost_usd or 0, now, runs=1)
+        calls = sum(each.outcome == "ok" for each in outcome.attempts)
+        charge(tx, spec, outcome.usage, outcome.cost_usd or 0, now, runs=1, calls=calls)
     counts = isinstance(spec.payload, AgentTurn) and spec.trigger != "heartbeat"
     session = sessions.get(tx, spec.session_key or "") if counts else None
     if session:
@@ -67,16 +72,21 @@ def end(tx: Tx, spec: RunSpec, outcome: Outcome, now: int) -> None:
         )
 
 
-def charge(tx: Tx, spec: RunSpec, used: Usage, cost_usd: float, now: int, *, runs: int) -> None:
+def charge(tx: Tx, spec: RunSpec, used: Usage, cost_usd: float, now: int, *, runs: int, calls: int) -> None:
     """Count model calls for whoever pays for the run: its job, else its agent."""
     own = f"{'heartbeat' if spec.trigger == 'heartbeat' else 'agent'}:{spec.agent_id}"
     payer = first_answer(lambda plugin: plugin.charge(tx, spec, used, cost_usd, now)) or Payer(own, own)
     usage.add(tx, local_day(now), payer.id, payer.name, used, cost_usd, runs)
+    usage.add_calls(tx, budgets.run_of(tx, spec), calls, now)
 
 
-def over_budget(tx: Tx, spec: RunSpec, now: int) -> str | None:
-    """Why the run may make no further model call."""
-    return first_answer(lambda plugin: plugin.over_budget(tx, spec, now))
+def over_budget(
+    tx: Tx, settings: Settings, spec: RunSpec, now: int, *, is_free: bool, under_way: Collection[str] = ()
+) -> Outcome | None:
+    """How the turn ends if its job's budget, or the one that all share, allows no further model call."""
+    if problem := first_answer(lambda plugin: plugin.over_budget(tx, spec, now)):
+        return Outcome("failed", error=f"Stopped. {problem}", reason="budget")
+    return budgets.refusal(tx, settings, spec, now, is_free=is_free, under_way=under_way)
 
 
 def open_session(tx: Tx, spec: RunSpec, now: int) -> Session:

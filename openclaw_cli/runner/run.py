@@ -14,9 +14,9 @@ from openclaw_cli.core.actions import Action
 from openclaw_cli.core.errors import Refused, StoreError, UserError
 from openclaw_cli.core.masking import hide
 from openclaw_cli.core.rights import Right
-from openclaw_cli.core.runs import CANCELLED, Outcome, RunSpec, Usage
+from openclaw_cli.core.runs import CANCELLED, Input, Outcome, RunSpec, Usage
 from openclaw_cli.core.text import printable
-from openclaw_cli.core.transcript import Message
+from openclaw_cli.core.transcript import Message, Recap
 from openclaw_cli.host.process.owner import Owner
 
 if TYPE_CHECKING:
@@ -39,8 +39,8 @@ class RunHost(Protocol):
     def spend(self, usage: Usage, cost_usd: float) -> None:
         """Count one model call now, so that other turns see it and a kill does not lose it."""
 
-    async def over_budget(self) -> str | None:
-        """Why no further call may be made, if this run and the job's others have spent its budget between them."""
+    async def over_budget(self, *, is_free: bool) -> Outcome | None:
+        """How the turn ends, if it and other runs have spent a budget between them. Else its next call may be made."""
 
     async def transcript(self) -> list[Message]:
         """The session so far."""
@@ -51,6 +51,11 @@ class RunHost(Protocol):
     async def rewrite(self, messages: Sequence[Message]) -> None:
         """Replace the session's transcript with a shorter one."""
 
+    async def recap(self) -> Recap | None:
+        """The notes that earlier patrols had made of the session."""
+
+    async def keep_recap(self, recap: Recap) -> None: ...
+
     async def thread(self) -> tuple[str, float] | None:
         """The outside agent's own id for this session, if it has one yet, and the cost that it has reported so far."""
 
@@ -59,8 +64,8 @@ class RunHost(Protocol):
     async def keep_gate(self, output: str) -> None:
         """Save the output of --when on the task, before the payload starts. A gate may report a change only once."""
 
-    async def subagent_results(self) -> list[RunSpec]:
-        """Wait until this turn's subagents have ended, and take over the turns that were queued to read them."""
+    async def subagent_results(self) -> Input | None:
+        """Wait until this turn's subagents have ended, and take their results from the turns queued to read them."""
 
     async def carry_out(self, spec: RunSpec) -> Outcome:
         """Do the work of a payload that lives in the store: a flow or a system event."""

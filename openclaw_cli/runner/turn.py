@@ -10,7 +10,6 @@ from openclaw_cli.core.attachments import named_files
 from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.mcp import refuse_elsewhere
 from openclaw_cli.core.runs import Outcome
-from openclaw_cli.core.text import joined
 from openclaw_cli.host import http
 from openclaw_cli.runner.agent.state import Converse, TurnState
 from openclaw_cli.runner.providers.catalog import ACP_PREFIX, model_chain
@@ -71,9 +70,8 @@ async def _with_subagents(state: TurnState, converse: Converse) -> str:
         if not results:
             return reply
         state.log(f"The reply before its subagents ended: {reply}")
-        data = ""
-        for each in results:
-            data = joined(data, f"{each.label}:\n{each.input.data}")
-            state.warnings += each.input.warnings
-        state.ask_next("The subagents that you started have ended. Reply with a report of the whole job.", data)
+        state.warnings += results.warnings
+        state.ask_next(
+            "The subagents that you started have ended. Reply with a report of the whole job.", results.data or ""
+        )
         reply = await converse(state)

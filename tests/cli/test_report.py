@@ -124,6 +124,7 @@ def test_it_says_what_is_not_kept(cron, cli):
 
 @pytest.mark.parametrize("days", [1, 7, 30, 90])
 def test_trouble_comes_first_and_every_line_fits(cron, cli, days):
+    cli.ok("config", "set", "budget.dailyCost", "0")
     names = ["a", "每天早上的新闻简报和天气预报以及日程安排", "gone\x1b[2J", "idle"]
     for name in names:
         manual(cron, name)

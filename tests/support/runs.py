@@ -18,6 +18,7 @@ class RecordingHost:
         self.kept_thread = None
         self.thread_cost = 0
         self.spent = []
+        self.kept_recap = None
 
     def log(self, text):
         self.logged += text
@@ -28,7 +29,7 @@ class RecordingHost:
     def spend(self, usage, cost_usd):
         self.spent.append((usage, cost_usd))
 
-    async def over_budget(self):
+    async def over_budget(self, *, is_free):
         return None
 
     async def transcript(self):
@@ -40,6 +41,12 @@ class RecordingHost:
     async def rewrite(self, messages):
         self.messages = list(messages)
 
+    async def recap(self):
+        return self.kept_recap
+
+    async def keep_recap(self, recap):
+        self.kept_recap = recap
+
     async def thread(self):
         return self.kept_thread and (self.kept_thread, self.thread_cost)
 
@@ -50,7 +57,7 @@ class RecordingHost:
         self.kept_thread, self.thread_cost = thread, cost_usd
 
     async def subagent_results(self):
-        return []
+        return None
 
     async def carry_out(self, spec):
         return Outcome("succeeded", f"The host got {spec.input.data!r}.")

@@ -9,8 +9,7 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, print_json, warn
 from openclaw_cli.cli.support.tables import Column, table
-from openclaw_cli.cli.support.words import dollars
-from openclaw_cli.core.text import plural
+from openclaw_cli.core.text import dollars, plural
 from openclaw_cli.core.times import to_local
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.ledger.tables import usage as spending

@@ -10,6 +10,7 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.output import Styled, say, warn
 from openclaw_cli.core.durations import relative
 from openclaw_cli.core.jobs import AfterSchedule, Job, Schedule
+from openclaw_cli.core.text import dollars as dollars
 from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.core.warnings import RunWarning
 from openclaw_cli.features.cron.tables.jobs import Stored
@@ -29,10 +30,6 @@ def moment(instant: int, now: int) -> str:
     from openclaw_cli.core.times import clock_time, to_local
 
     return f"{clock_time(instant)} {to_local(instant):%Z} ({relative(instant, now)})"
-
-
-def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount == 0 or amount >= 0.1 else f"${amount:.4f}"
 
 
 def cause_first(error: str) -> str:

@@ -73,6 +73,7 @@ def _prune_the_rest(tx: Tx, settings: Settings, now: int) -> int:
         + outputs.prune(tx)
         + tallies.prune(tx, now)
         + usage.prune(tx, iso_utc(max(now - KEEP_USAGE_MS - DAY, 0))[:10])
+        + usage.prune_calls(tx, now - settings.config.tasks.keep_ms())
         + idempotency.prune(tx, now - KEEP_IDEMPOTENCY_MS)
     )
 

@@ -3,20 +3,22 @@
 from bisect import bisect_left
 from collections import defaultdict
 from datetime import date, datetime, time, timedelta
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Condition
+from openclaw_cli.core.durations import DAY
 from openclaw_cli.core.record import present
 from openclaw_cli.core.text import plural
-from openclaw_cli.core.times import to_local, to_ms, zone, zone_name
+from openclaw_cli.core.times import local_day, to_local, to_ms, zone, zone_name
 from openclaw_cli.features.cron.tables import history, jobs, tallies
 from openclaw_cli.features.cron.tables.history import Durations
 from openclaw_cli.features.cron.tables.tallies import Tally, summed
 from openclaw_cli.features.health.conditions import condition_json, conditions
+from openclaw_cli.ledger.tables import usage
 from openclaw_cli.store.database import Tx
 
 State = Literal["enabled", "disabled", "removed"]
@@ -42,6 +44,13 @@ class JobReport(msgspec.Struct, frozen=True):
         return before.ok_ms / before.ok, after.ok_ms / after.ok
 
 
+class OtherUsage(NamedTuple):
+    """What turns that belong to no job have used."""
+
+    tokens: int
+    cost_usd: float
+
+
 class Report(msgspec.Struct, frozen=True):
     dates: list[date]
     zone: str
@@ -50,6 +59,12 @@ class Report(msgspec.Struct, frozen=True):
     job_count: int  # those past the limit too
     total: Tally
     notes: list[str]  # the ways in which it covers less than was asked for
+    patrols: OtherUsage
+    chats: OtherUsage  # with every other turn: those of the terminal, hooks and flows that no job started
+
+    @property
+    def cost_usd(self) -> float:
+        return self.total.cost_usd + self.patrols.cost_usd + self.chats.cost_usd
 
 
 def report(tx: Tx, settings: Settings, days: int, now: int, limit: int | None = None) -> Report:
@@ -72,7 +87,14 @@ def report(tx: Tx, settings: Settings, days: int, now: int, limit: int | None = 
     total = summed([row.total for row in rows])
     rows.sort(key=lambda row: _worst_first(row, has_error=row.id in with_errors))
     shown = [_with_durations(tx, row, midnights[0], midnights[-1]) for row in rows[:limit]]
-    return Report(dates, zone_name(tz), found, shown, len(rows), total, _notes(shown, days, kept))
+    spent = usage.since(tx, local_day(now - (kept - 1) * DAY))
+    patrols, chats = _used_by(spent, "heartbeat:"), _used_by(spent, "agent:")
+    return Report(dates, zone_name(tz), found, shown, len(rows), total, _notes(shown, days, kept), patrols, chats)
+
+
+def _used_by(spent: list[usage.Spend], kind: str) -> OtherUsage:
+    own = [each for each in spent if each.source.startswith(kind)]
+    return OtherUsage(sum(each.total_tokens for each in own), round(sum(each.cost_usd for each in own), 8))
 
 
 def _days_by_job(tx: Tx, midnights: list[int]) -> dict[str, dict[int, Tally]]:
@@ -126,6 +148,9 @@ def report_json(made: Report) -> dict[str, Any]:
         "notes": made.notes,
         "conditions": [condition_json(each) for each in made.conditions],
         "total": {"jobs": made.job_count, **_tally_json(made.total)},
+        "patrols": {"totalTokens": made.patrols.tokens, "costUsd": made.patrols.cost_usd},
+        "chats": {"totalTokens": made.chats.tokens, "costUsd": made.chats.cost_usd},
+        "costUsd": round(made.cost_usd, 8),
         "jobs": [_job_json(row, dates) for row in made.jobs],
     }
 

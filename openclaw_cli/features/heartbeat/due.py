@@ -7,6 +7,7 @@ from openclaw_cli.core import session_keys
 from openclaw_cli.core.durations import DAY
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.times import next_opening, within_hours
+from openclaw_cli.features.heartbeat import past_alerts
 from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.features.heartbeat.tables.patrols import PatrolEntry, PatrolTrigger
 from openclaw_cli.ledger.tables import sessions, tasks
@@ -93,6 +94,7 @@ def record_if_new(tx: Tx, agent_id: str, text: str, now: int) -> bool:
     sent = {each: at for each, at in patrols.state(tx, agent_id).alerts_sent.items() if 0 <= now - at < DAY}
     if digest not in sent:
         patrols.change(tx, agent_id, alerts_sent=dict([*sent.items(), (digest, now)][-_ALERTS_REMEMBERED:]))
+        past_alerts.remember(tx, agent_id, text, now)
     return digest not in sent
 
 

@@ -7,7 +7,7 @@ import msgspec
 
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.runs import Input, RunSpec
-from openclaw_cli.core.transcript import Message
+from openclaw_cli.core.transcript import Message, Recap
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import Rows, count, filters, from_json, prefix_range, scalar, to_json
 
@@ -43,6 +43,7 @@ class SessionChanges(TypedDict, total=False):
     last_prompt: str | None
     last_status: str | None
     place: str | None  # see `set_place`
+    recap: str  # see `set_recap`
 
 
 class Lease(msgspec.Struct, frozen=True):
@@ -79,6 +80,15 @@ def place_of(tx: Tx, key: str) -> RunSpec | None:
 
 def set_place(tx: Tx, key: str, spec: RunSpec | None) -> None:
     update(tx, key, place=to_json(msgspec.structs.replace(spec, input=Input())) if spec else None)
+
+
+def recap_of(tx: Tx, key: str) -> Recap | None:
+    stored = scalar(tx, "SELECT recap FROM sessions WHERE key = ?", key)
+    return from_json(stored, Recap, Recap("", 0, "")) if stored else None
+
+
+def set_recap(tx: Tx, key: str, recap: Recap) -> None:
+    update(tx, key, recap=to_json(recap))
 
 
 def latest_listed_as(tx: Tx, listed_key: str) -> Session | None:

@@ -14,6 +14,7 @@ from openclaw_cli.store.rows import CHUNK, Rows, count, delete_chunk, from_json,
 
 
 class TaskChanges(TypedDict, total=False):
+    label: str
     status: TaskStatus
     notify: NotifyPolicy
     flow_id: str

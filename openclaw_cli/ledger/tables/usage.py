@@ -1,9 +1,9 @@
-"""Tokens and cost, summed by day and by what spent them."""
+"""Tokens and cost, summed by day and by what spent them, and the number of calls of each recent run."""
 
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.runs import Usage
 from openclaw_cli.store.database import Tx
-from openclaw_cli.store.rows import delete_chunk
+from openclaw_cli.store.rows import delete_chunk, scalar
 
 
 class Spend(Record, frozen=True):
@@ -39,6 +39,10 @@ def of_day(tx: Tx, day: str, source: str) -> tuple[int, float]:
     return tx.execute(sql, (day, source)).fetchone() or (0, 0.0)
 
 
+def cost_between(tx: Tx, first_day: str, last_day: str) -> float:
+    return float(scalar(tx, "SELECT total(cost_usd) FROM usage WHERE day BETWEEN ? AND ?", first_day, last_day))
+
+
 def since(tx: Tx, day: str) -> list[Spend]:
     rows = tx.execute(
         "SELECT source, max(name), sum(runs), sum(input_tokens), sum(output_tokens), round(sum(cost_usd), 8), "
@@ -51,3 +55,19 @@ def since(tx: Tx, day: str) -> list[Spend]:
 
 def prune(tx: Tx, before_day: str) -> int:
     return delete_chunk(tx, "usage", "day < ?", before_day)
+
+
+def add_calls(tx: Tx, run: str, calls: int, now: int) -> None:
+    tx.execute(
+        "INSERT INTO run_calls (run, calls, last_at) VALUES (?1, ?2, ?3) "
+        "ON CONFLICT (run) DO UPDATE SET calls = calls + ?2, last_at = ?3",
+        (run, calls, now),
+    )
+
+
+def calls_of(tx: Tx, run: str) -> int:
+    return scalar(tx, "SELECT calls FROM run_calls WHERE run = ?", run) or 0
+
+
+def prune_calls(tx: Tx, before: int) -> int:
+    return delete_chunk(tx, "run_calls", "last_at < ?", before)

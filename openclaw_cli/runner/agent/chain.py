@@ -10,6 +10,7 @@ from openclaw_cli.config.secrets import redact
 from openclaw_cli.core.answers import without_calls
 from openclaw_cli.core.durations import format_duration
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.replies import is_silent
 from openclaw_cli.core.runs import Attempt, AttemptOutcome, Usage
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.transcript import Message
@@ -56,14 +57,20 @@ COOLDOWNS = Cooldowns()
 DEFAULT_STALL_SECONDS = 90.0
 RETRY_WAITS = (0.25, 1.0)
 _LONGEST_RETRY_WAIT = 5.0
-_OUT_OF_TOKENS = ("length", "max_tokens", "model_context_window_exceeded")
+_OUT_OF_TOKENS = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
+# These would end the same way again. A reply with a stop reason that is in neither list was broken off.
 _CUT_SHORT = (*_OUT_OF_TOKENS, "content_filter", "refusal", "sensitive", "incomplete")
+_WHOLE = (
+    "", "stop", "end_turn", "completed", "complete", "tool_calls", "tool_call", "tool_use", "function_call",
+    "stop_sequence", "eos", "eos_token", "end", "normal", "finished",
+)  # fmt: skip
 # Providers word an overflow in many ways, so a refused request is tried again with these shares of what it held.
 # Some servers answer an overflow with a 500.
 _SHARES: dict[AttemptOutcome, tuple[float, ...]] = {
     "context_overflow": (0.5, 0.5, 0.25, 0), "bad_request": (0.5, 0.25, 0), "server_error": (0.5, 0.25),
 }  # fmt: skip
 _MOST_CORRECTIONS = 2
+_SUMMARY_TRIES = 2
 _CALL_AS_TEXT = "You wrote a tool call as text, so nothing ran. Call the tool properly, or answer without it."
 _CALL_CUT = "Your tool call was cut off, so nothing ran. Do the work in smaller calls."
 
@@ -141,20 +148,27 @@ class Chain:
         return wait if wait <= min(_LONGEST_RETRY_WAIT, (self._state.deadline - self._clock()) / 2) else None
 
     async def _summary(self, model: Model, later: int, request: Request) -> str:
-        message, _ = await self._attempt(model, request, later)
-        text = without_calls(message.text).strip()
-        if not text:
-            raise CallError("empty", "The summary was empty")
-        return text
+        """Ask for a summary. One that is not whole, or says nothing, is asked for again and never used."""
+        for _ in range(_SUMMARY_TRIES):
+            message, stop_reason = await self._attempt(model, request, later)
+            text = without_calls(message.text).strip()
+            if stop_reason in _WHOLE and text and not is_silent(text):
+                return text
+        raise CallError("empty" if stop_reason in _WHOLE else "malformed", "The summary cannot be used")
 
     async def _usable_reply(self, model: Model, request: Request, later: int) -> Message:
         """Ask the model until its reply can be used.
 
-        A tool call that is written as text, or cut off, is never run or shown. The model is asked again.
+        A reply that was broken off, or a tool call that is written as text or cut off, is never run or shown. The
+        model is asked again.
         """
         names, sent = [tool.name for tool in request.tools], request
         for _ in range(1 + _MOST_CORRECTIONS):
             message, stop_reason = await self._attempt(model, sent, later)
+            if stop_reason not in (*_WHOLE, *_CUT_SHORT):
+                problem = f"It broke off its reply (stop reason: {one_line(stop_reason, 60)})"
+                self._state.log(f"{model.name}: {problem}.")
+                continue
             text, is_cut = without_calls(message.text, names), stop_reason in _CUT_SHORT
             if is_cut and (message.tool_calls or text != message.text):
                 correction = _CALL_CUT
@@ -183,9 +197,9 @@ class Chain:
             limits.append(model.stall_seconds or DEFAULT_STALL_SECONDS)
         return now + min(limits) if limits else None
 
-    async def _attempt(self, model: Model, request: Request, later: int) -> tuple[Message, str | None]:
-        """Make one model call and count its usage. Returns the reply and its stop reason."""
-        await self._state.check_budgets()
+    async def _attempt(self, model: Model, request: Request, later: int) -> tuple[Message, str]:
+        """Make one model call and count its usage. Returns the reply and its stop reason, if it has one."""
+        await self._state.check_budgets(is_free=model.price(Usage(1, 1)) == 0)
         call = Call(model, request)
         if self._clock() >= self._state.deadline:
             raise TimeoutError
@@ -204,13 +218,13 @@ class Chain:
                 self._call_failed(call, CallError("stalled", f"The time limit came. {call.describe_silence()}"))
             raise
         finally:
-            if call.draft.usage:
+            if call.draft.usage and call.draft.usage.total_tokens:
                 self._state.spend(call.draft.usage, model.price(call.draft.usage))
             for warning in call.draft.warnings:
                 self._state.warn(warning.code, warning.message)
         COOLDOWNS.note(model, "ok", None, time.monotonic())
         self._state.attempts.append(Attempt(model.provider, model.id, "ok", call.duration_ms))
-        if not call.draft.usage:
+        if not (call.draft.usage and call.draft.usage.total_tokens):
             estimate = Usage(request_tokens(request), tokens(message))
             self._state.spend(estimate, model.price(estimate))
             self._state.note(f"{model.name} reported no usage, so its tokens are estimated.")
@@ -218,7 +232,7 @@ class Chain:
             self._state.warn(
                 "budget_uncounted", f"{model.name} has no known price, so the cost budget cannot count it."
             )
-        return message, call.draft.stop_reason
+        return message, (call.draft.stop_reason or "").lower()
 
     def _count_broken_off(self, call: Call) -> None:
         """Count an estimate of the usage of a call that broke off.

@@ -15,6 +15,7 @@ from openclaw_cli.runner.agent.context import (
     total_tokens,
     without_repeats,
 )
+from openclaw_cli.runner.agent.recap import RecentContext
 from openclaw_cli.runner.agent.state import TurnState
 from openclaw_cli.runner.agent.summary import Ask, split_summary, summarized
 from openclaw_cli.runner.providers.catalog import Model
@@ -24,6 +25,8 @@ from openclaw_cli.runner.providers.failures import CallError
 _REPLY_TOKENS = 8192
 _SUMMARY_TOKENS = range(60, 2000)  # less than the least says nothing
 _SUMMARY_FRAME_TOKENS = 40
+# A session in which only patrols speak is never fitted to a window, so it is cut down to their notes at this size.
+_MOST_STORED_TOKENS = 1_000_000
 
 
 class _View(msgspec.Struct):
@@ -35,6 +38,7 @@ class _View(msgspec.Struct):
     turn: list[Message]
     answered: bool = False  # the model has accepted it since it was last made smaller
     unsummarized: str = ""  # why older turns were left out with no summary
+    summary_failed: bool = False  # for a cause that may pass, so a later turn asks again
     turn_cut: bool = False
     guessed: bool = False  # it was made smaller for an error that may have passed by itself
 
@@ -48,6 +52,10 @@ class Session:
         self._state = state
         self._host = state.run.host
         self._redact = state.run.settings.redact
+        spec = state.run.spec
+        wants_all = state.run.settings.agent(spec.agent_id).heartbeat.context == "full"
+        self._is_brief = spec.trigger == "heartbeat" and not wants_all
+        self._recent: RecentContext | None = None
         self._frame = Request("", [], [])
         self._summary: list[Message] = []
         self._history: list[Message] = []
@@ -84,10 +92,31 @@ class Session:
         """The next request for this model, compacted to fit it. `ask` calls the same model if a summary is needed."""
         view = self._views.get(model.name)
         if not view:
-            view = self._views[model.name] = _View(self._room_in(model), self._summary, self._history, list(self._turn))
+            room = self._room_in(model)
+            summary, history = await self._recent_part(room, ask) if self._is_brief else (self._summary, self._history)
+            view = self._views[model.name] = _View(room, summary, history, list(self._turn))
         if total_tokens(view.messages) > view.room:
             await self._compact(view, ask)
         return as_sent(replace(self._frame, messages=view.messages), model.name)
+
+    async def _recent_part(self, room: int, ask: Ask) -> tuple[list[Message], list[Message]]:
+        """The summary and the history for a patrol. New notes are stored at once, however the turn ends."""
+        recent = self._recent = RecentContext(self._summary, self._history, await self._host.recap(), room)
+        if recent.needs_summary:
+            was_paid_for = True
+            try:
+                await recent.summarize(ask)
+            except CallError as error:
+                recent.take_excerpts()
+                self._state.note(f"Older messages are given as excerpts: their summary failed ({error.outcome}).")
+                # Asking a model that cannot summarize at every patrol would cost more than the whole session did.
+                was_paid_for = error.outcome in ("empty", "malformed")
+            if was_paid_for:
+                await self._host.keep_recap(replace(recent.recap, notes=self._redact(recent.recap.notes)))
+            else:
+                self._recent = None
+        summary, history = recent.shown()
+        return [redacted(each, self._redact) for each in summary], history
 
     async def _compact(self, view: _View, ask: Ask) -> None:
         before, size = view.messages, min(view.room // 5, _SUMMARY_TOKENS.stop)
@@ -104,6 +133,7 @@ class Session:
                 view.summary = [redacted(message, self._redact) for message in summary]
             except CallError as error:
                 view.unsummarized = f"the request for one failed ({error.outcome})"
+                view.summary_failed = error.outcome not in ("bad_request", "context_overflow")
                 view.summary = view.summary if total_tokens(view.summary) <= reserved else []
         view.turn_cut |= turn != view.turn
         if view.summary + history + turn != before:
@@ -134,6 +164,8 @@ class Session:
         if view.unsummarized:
             cause = f"Older messages were left out to fit {model.name}, with no summary: {view.unsummarized}."
             self._state.warn("prompt_cut", cause)
+        elif self._is_brief:
+            return
         elif view.summary != self._summary:
             self._state.note(f"Older messages were summarized to fit {model.name}.")
         elif [each.text for each in view.history] != [each.text for each in self._history]:
@@ -148,15 +180,21 @@ class Session:
         if not self._writing:
             return
         await self._writing
-        if not (first_model and self._history):
-            return
+        if self._is_brief:
+            if self._recent and total_tokens(self._history) > _MOST_STORED_TOKENS:
+                summary = [redacted(each, self._redact) for each in self._recent.summary]
+                await self._host.rewrite(summary + self._recent.unnoted + self._turn)
+        elif first_model and self._history:
+            await self._keep_what_fits(first_model)
+
+    async def _keep_what_fits(self, first_model: Model) -> None:
         view = self._views.get(first_model.name)
         if view and view.answered and not view.unsummarized:
             kept = view.summary + view.history
         else:
             # This turn is not counted: one that is too long by itself is no reason to lose what came before it.
-            # A model that gave no answer could not summarize either, so the session waits for it, within a bound.
-            sure = view and view.answered and not view.guessed
+            # The session waits, within a bound, for a model that gave no answer or no summary.
+            sure = view and view.answered and not (view.guessed or view.summary_failed)
             room = view.room if view and sure else 2 * self._room_in(first_model)
             kept = self._summary + fitted(self._history, [], room)[0]
             if not sure and kept != self._summary + self._history:

@@ -98,22 +98,33 @@ class TurnState:
         if cost_usd is not None:
             self.cost_usd = (self.cost_usd or 0) + cost_usd
 
-    async def check_budgets(self) -> None:
-        """Raise `Stop` if a budget is spent.
+    async def check_budgets(self, *, is_free: bool = False) -> None:
+        """Raise `Stop` if a budget is spent. The shared limits on cost do not stop a model that `is_free`.
 
-        It is called before each model call, so a budget is passed by at most one call of each running turn.
+        It is called before each model call, so a cost is passed by at most one call of each running turn.
         """
-        tokens, dollars = self.run.spec.budget.tokens, self.run.spec.budget.cost_usd
+        refusal = self._over_what_was_left(is_free) or await self.run.host.over_budget(is_free=is_free)
+        if refusal:
+            has_begun = self.usage.total_tokens or self.cost_usd
+            raise Stop("budget", refusal.error or "", status="failed" if has_begun else refusal.status)
+
+    def _over_what_was_left(self, is_free: bool) -> Outcome | None:
+        """Hold the turn to the budgets in its spec, which are all that a worker knows of."""
+        left = self.run.spec.budget
+        tokens, dollars = left.tokens, left.cost_usd
         if tokens is not None and self.usage.total_tokens >= tokens:
             used = f"used {self.usage.total_tokens:,} tokens, and {tokens:,} were left of the day's budget"
-            raise Stop("budget", f"Stopped: the turn {used}. Raise --daily-tokens, or wait for tomorrow.")
+            return Outcome("failed", error=f"Stopped: the turn {used}. Raise --daily-tokens, or wait for tomorrow.")
         if dollars is not None and (self.cost_usd or 0) >= dollars:
             used = f"cost ${self.cost_usd or 0:.4f}, and ${dollars:.4f} was left of the day's budget"
-            raise Stop("budget", f"Stopped: the turn {used}. Raise --daily-cost, or wait for tomorrow.")
-        if tokens is None and dollars is None:
-            return
-        if problem := await self.run.host.over_budget():
-            raise Stop("budget", f"Stopped. {problem}")
+            return Outcome("failed", error=f"Stopped: the turn {used}. Raise --daily-cost, or wait for tomorrow.")
+        if left.calls is not None and sum(each.outcome == "ok" for each in self.attempts) >= left.calls:
+            error = "Stopped: the run has made all the model calls that it may. Raise the gateway's budget.callsPerRun."
+            return Outcome("failed", error=error)
+        if left.shared_cost_usd is not None and not is_free and (self.cost_usd or 0) >= left.shared_cost_usd:
+            error = "The budget for all model calls is spent. Raise the gateway's budget.dailyCost or monthlyCost."
+            return Outcome("skipped", error=error)
+        return None
 
     async def conclude(self, work: Converse) -> Outcome:
         """Get the reply within the time limit, then run `cleanup`. Nothing is raised, not even a cancel."""

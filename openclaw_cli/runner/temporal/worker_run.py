@@ -11,7 +11,7 @@ from openclaw_cli.core.actions import Action
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.runs import Outcome, RunSpec, Usage
 from openclaw_cli.core.text import cut_middle, trim_middle
-from openclaw_cli.core.transcript import Message
+from openclaw_cli.core.transcript import Message, Recap
 from openclaw_cli.host.process.owner import Owner
 from openclaw_cli.runner.execute import execute
 from openclaw_cli.runner.run import sanitize, uninterrupted
@@ -74,7 +74,7 @@ class WorkerRun:
     def spend(self, usage: Usage, cost_usd: float) -> None:
         """The gateway counts the whole run's usage when the report reaches it."""
 
-    async def over_budget(self) -> None:
+    async def over_budget(self, *, is_free: bool) -> None:
         """A worker sees no other run, so the turn is held to what was left when it was handed over."""
 
     async def transcript(self) -> list[Message]:
@@ -86,6 +86,11 @@ class WorkerRun:
     async def rewrite(self, messages: Sequence[Message]) -> None:
         self._messages = list(messages)
 
+    async def recap(self) -> None:
+        """No patrol runs on a worker."""
+
+    async def keep_recap(self, recap: Recap) -> None: ...
+
     async def thread(self) -> None:
         """A worker's session lasts one turn, so it has no thread to resume."""
 
@@ -94,9 +99,8 @@ class WorkerRun:
     async def keep_gate(self, output: str) -> None:
         self._gate = output
 
-    async def subagent_results(self) -> list[RunSpec]:
+    async def subagent_results(self) -> None:
         """A turn on a worker has no tool that starts a subagent."""
-        return []
 
     async def carry_out(self, spec: RunSpec) -> Outcome:
         raise UserError("A flow or a system event cannot run on a worker.", "Leave out --queue.")

@@ -180,3 +180,29 @@ def test_commands_tell_the_time_in_the_runs_zone(take, server):
     server.script("model", calls("exec", command="date +%z"), says("Done."))
     take(tz="Asia/Tokyo", sandbox="none")
     assert said_to_model(server.seen[-1], "tool") == ["+0900"]
+
+
+def ends(stop_reason, text="Three disks are fine, but"):
+    return streams(delta(stop_reason, content=text), "[DONE]")
+
+
+@pytest.mark.parametrize("stop_reason", ["network_error", "abort", "never_heard_of"])
+def test_a_reply_that_was_broken_off_is_asked_for_again_and_never_given(take, server, stop_reason):
+    server.script("model", ends(stop_reason), ends("STOP", "All four are fine."), ends(stop_reason))
+    outcome = take()
+    assert (outcome.summary, codes(outcome)) == ("All four are fine.", [])
+    outcome = take()
+    assert (outcome.status, outcome.summary) == ("failed", "") and stop_reason in outcome.error
+    server.routes["spare"] = says("Fine.")
+    assert take(models=("model/a", "spare/b")).summary == "Fine."
+
+
+@pytest.mark.parametrize("bad", [ends("length", "Ann likes"), ends("abort", "Ann likes"), says("NO_REPLY")])
+def test_a_bad_summary_is_asked_for_again_and_never_replaces_the_history(take, server, bad):
+    host = session()
+    before = list(host.messages)
+    server.routes["model"] = model(says("Done."), bad)
+    assert codes(take(host, SMALL)) == ["prompt_cut"] and host.messages[: len(before)] == before
+    answers = iter([bad])
+    server.routes["model"] = model(says("Done."), lambda request: next(answers, says("The notes."))(request))
+    assert codes(take(host, SMALL)) == [] and host.messages[:2] == [SUMMARY_PROMPT, Message("assistant", "The notes.")]

@@ -17,11 +17,17 @@ NothingToDo = Literal["no-heartbeat-file", "empty-heartbeat-file", "no-tasks-due
 PatrolReason = Literal[PatrolTrigger, NothingToDo, Reason, "quiet-hours", "busy", "duplicate", "interrupted"]
 
 
+class Alert(Record, frozen=True):
+    at: int
+    text: str
+
+
 class PatrolState(Record, frozen=True):
     counted_from: int | None = None  # the next patrol is due one interval after this
     owed_since: int | None = None  # set while a patrol waits for the agent to be idle
     checks_done: dict[str, int] = msgspec.field(default_factory=dict)
     alerts_sent: dict[str, int] = msgspec.field(default_factory=dict)  # by digest
+    last_alerts: tuple[Alert, ...] = ()  # oldest first, for the next patrols to read
     last_warnings: tuple[RunWarning, ...] = ()  # of the last patrol that ran a turn
     warned_since: int | None = None  # every turn since then has had warnings
 
@@ -31,6 +37,7 @@ class StateChanges(TypedDict, total=False):
     owed_since: int | None
     checks_done: dict[str, int]
     alerts_sent: dict[str, int]
+    last_alerts: tuple[Alert, ...]
     last_warnings: tuple[RunWarning, ...]
     warned_since: int | None
 
