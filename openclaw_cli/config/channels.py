@@ -21,6 +21,10 @@ class Account(Table, frozen=True):
     format: Annotated[
         Literal["rich", "plain"] | None, Meta(description="With plain, a model's Markdown is sent as it is written")
     ] = None
+    owners: Annotated[
+        tuple[str | int, ...] | None,
+        Meta(description="Who shares the main session and memory (the first of allowFrom), and chats only they read"),
+    ] = None
 
 
 def _with_accounts(account: type[Account]) -> type:

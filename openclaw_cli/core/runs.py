@@ -65,7 +65,14 @@ class Audience(Record, frozen=True):
     """Who reads a turn's reply. It limits what the turn may read."""
 
     from_chat: bool = False  # a person's message led to this turn
-    group: str | None = None  # the session of the group chat that it came from, where others read the reply
+    group: str | None = None  # the session of the chat that it came from, if that is a group's or a guest's
+    shared: bool = False  # its result is delivered to a chat that is not an owner's alone
+    away: bool = False  # a person asked for it, but as a task in the background
+
+    @property
+    def has_others(self) -> bool:
+        """Whether anyone but the owner reads the reply."""
+        return self.shared or bool(self.group)
 
 
 class Input(Record, frozen=True):
@@ -163,12 +170,18 @@ class RunSpec(Record, frozen=True):
         return Rights().overridden(self.grants)
 
     @property
+    def is_attended(self) -> bool:
+        """Whether a person is waiting for this turn's reply."""
+        return self.trigger == "user" and not self.audience.away
+
+    @property
     def reads_history(self) -> bool:
         """Whether it may see past conversations. A background turn reads untrusted text, so it needs a grant."""
         if self.audience.group:
             return False
         named = self.payload.tools_allow if isinstance(self.payload, AgentTurn) else ()
-        return "sessions_history" in (named or ()) or (self.trigger == "user" and (named is None or "*" in named))
+        is_owners_own = self.trigger == "user" and not self.audience.shared
+        return "sessions_history" in (named or ()) or (is_owners_own and (named is None or "*" in named))
 
 
 class Usage(Record, frozen=True):

@@ -6,21 +6,23 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core import session_keys
+from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.ids import new_id
-from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.jobs import AgentTurn, FlowFile, SystemEvent
 from openclaw_cli.core.origins import FlowStep, FollowUp, JobRun, Origin, Subagent
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.tasks import Reply, Task
 from openclaw_cli.core.text import short_id
 from openclaw_cli.core.zones import portable_name
 from openclaw_cli.ledger.tables import tasks
-from openclaw_cli.runtime.plugins import plugins
+from openclaw_cli.outbox.targets import is_shared
+from openclaw_cli.runtime.plugins import first_answer, plugins
 from openclaw_cli.store.database import Tx
 
 
 def enqueue(tx: Tx, settings: Settings, spec: RunSpec, origin: Origin, now: int, reply: Reply | None = None) -> Task:
     """Queue a task. `reply` says where its result goes, unless its origin does."""
-    spec = _completed(settings, spec)
+    spec = _with_audience(tx, settings, _completed(settings, spec), origin, reply)
     task = Task(
         id=spec.id,
         runtime="cli",
@@ -50,9 +52,29 @@ def _completed(settings: Settings, spec: RunSpec) -> RunSpec:
     spec = settings.with_rights(spec)
     if spec.place.queue and isinstance(spec.payload, AgentTurn):  # a worker has a config and a zone of its own
         spec = replace(spec, tz=portable_name(settings.zone_for(spec.tz)))
-    if session_keys.is_group(spec.session_key or ""):  # a job's turn there is kept from the private files too
-        spec = replace(spec, audience=replace(spec.audience, group=spec.session_key))
     return spec
+
+
+def _with_audience(tx: Tx, settings: Settings, spec: RunSpec, origin: Origin, reply: Reply | None) -> RunSpec:
+    """Say who will read the result. The run's steps and subagents inherit that."""
+    audience = spec.audience
+    if session_keys.is_group(spec.session_key or ""):  # a job's turn there is kept from the private files too
+        audience = replace(audience, group=spec.session_key)
+    if spec.trigger == "user" and origin != "chat":
+        audience = replace(audience, away=True)
+    leads_to_turn = isinstance(spec.payload, AgentTurn | FlowFile | SystemEvent)
+    if leads_to_turn and not audience.from_chat and others_read(tx, settings, spec, reply):
+        audience = replace(audience, shared=True)
+    return replace(spec, audience=audience)
+
+
+def others_read(tx: Tx, settings: Settings, spec: RunSpec, reply: Reply | None = None) -> bool:
+    """Whether the run's result goes to a chat that is not an owner's alone."""
+    try:
+        targets = reply.targets if reply else first_answer(lambda plugin: plugin.targets(tx, settings, spec))
+        return any(is_shared(tx, settings, target) for target in targets or ())
+    except UserError:  # the config may be mended before the result is sent
+        return True
 
 
 def _from_origin(task: Task, origin: Origin) -> Task:

@@ -18,7 +18,7 @@ from openclaw_cli.outbox.channels.registry import (
     resolve_target,
     setup_problem,
 )
-from openclaw_cli.outbox.channels.targets import make_target, parse_target
+from openclaw_cli.outbox.channels.targets import make_target, parse_target, refuse_misspelt_channel
 
 SET_ONE_UP = "Set one up with, for instance: openclaw config set channels.ntfy.topic TOPIC"
 
@@ -31,6 +31,8 @@ def find_target(
         target = whole
     else:
         first = parse_target(named) if named else _default(settings)
+        if to and not named:
+            refuse_misspelt_channel(first.channel, to)
         target = make_target(first.channel, to or first.to, account or first.account, thread or first.thread) or first
     target = resolve_target(settings, target)
     if target == INBOX:

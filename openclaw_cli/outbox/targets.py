@@ -44,13 +44,25 @@ def remember_owner_chat(tx: Tx, agent_id: str, chat: Target, sender: str | None 
 
 
 def owner_chat(tx: Tx | None, settings: Settings, agent_id: str) -> Target | None:
-    """None once its sender has been taken out of allowFrom."""
+    """None once its sender is no longer an owner."""
     if not (tx and (stored := switches.get(tx, f"owner-chat:{agent_id}"))):
         return None
-    from openclaw_cli.outbox.channels.accounts import is_allowed
+    from openclaw_cli.outbox.channels.accounts import is_owner
 
     chat, sender = from_json(stored, Target, INBOX), switches.get(tx, f"owner-sender:{agent_id}")
-    return None if sender and not is_allowed(settings, chat, sender) else chat
+    return None if sender and not is_owner(settings, chat, sender) else chat
+
+
+def is_shared(tx: Tx, settings: Settings, target: Target) -> bool:
+    """Whether anyone but an owner reads what is sent to this target."""
+    if target.channel in ("inbox", "webhook"):
+        return False
+    from openclaw_cli.outbox.channels.readers import has_other_readers
+
+    direct = owner_chat(tx, settings, settings.default_agent_id)
+    if direct and (direct.channel, direct.to) == (target.channel, target.to):
+        return False
+    return has_other_readers(settings, target, default_target(settings))
 
 
 def _own_chat(job: Job) -> Target | None:
@@ -71,13 +83,16 @@ def announce_target(
     if not (delivery.to or delivery.account_id or delivery.thread_id):
         return usual
     from openclaw_cli.outbox.channels.registry import configured_channels
+    from openclaw_cli.outbox.channels.targets import refuse_misspelt_channel
 
     # A recipient with no channel is on the usual channel, or on the only one that there is.
     channels = {usual.channel} - {"inbox", "webhook"} or {each.channel for each in configured_channels(settings)}
     if len(channels) != 1:
         return INBOX
-    to = delivery.to or (usual.to if usual.channel in channels else None)
-    return _named(channels.pop(), to, delivery.account_id or usual.account, delivery.thread_id) or INBOX
+    channel = channels.pop()
+    refuse_misspelt_channel(channel, delivery.to or "")
+    to = delivery.to or (usual.to if usual.channel == channel else None)
+    return _named(channel, to, delivery.account_id or usual.account, delivery.thread_id) or INBOX
 
 
 def job_targets(tx: Tx | None, settings: Settings, job: Job) -> list[Target]:
@@ -115,6 +130,9 @@ def _alert_chat(alert: FailureAlert, announce: Delivery | None) -> Delivery:
     if announce and own and named == Target(own.channel):
         return announce
     if own and not named and alert.to and own.channel not in ("inbox", "webhook"):
+        from openclaw_cli.outbox.channels.targets import refuse_misspelt_channel
+
+        refuse_misspelt_channel(own.channel, alert.to)
         return Delivery("announce", own.channel, alert.to, own.account)
     return Delivery("announce", alert.channel, alert.to, follow_last=alert.channel == "last")
 

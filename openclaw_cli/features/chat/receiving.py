@@ -44,7 +44,7 @@ def receive(
         if earlier := idempotency.earlier_reply(tx, key):  # a second connection has brought it meanwhile
             return earlier["flash"], []
         state.note_heard(tx, account, now)
-        if not message.in_group:
+        if request.is_private:
             remember_owner_chat(tx, settings.default_agent_id, replace(request.chat, thread=None), message.sender)
         tx.log("chat.received", f"Heard {message.sender} in {request.chat}", sender=message.sender, kind=message.kind)
         if answer := _carry_out(tx, act):

@@ -6,6 +6,7 @@ from openclaw_cli.config.settings import Settings
 from openclaw_cli.core import session_keys
 from openclaw_cli.core.targets import Target
 from openclaw_cli.core.text import one_line
+from openclaw_cli.outbox.channels.accounts import is_owner
 from openclaw_cli.outbox.channels.listening import Incoming
 
 
@@ -20,9 +21,14 @@ class Request(NamedTuple):
         return one_line(self.settings.redact(self.message.text), 60) or "your message"
 
     @property
+    def is_private(self) -> bool:
+        """Whether this is an owner's direct chat. Any other has a group's limits."""
+        return not self.message.in_group and is_owner(self.settings, self.chat, self.message.sender)
+
+    @property
     def session_key(self) -> str:
-        """The main session, or the group's own."""
+        """The main session, or the chat's own."""
         agent_id = self.settings.default_agent_id
-        if not self.message.in_group:
+        if self.is_private:
             return session_keys.main_key(agent_id)
         return session_keys.group_key(agent_id, self.chat.channel, self.chat.to)

@@ -47,7 +47,7 @@ def queue(tx: Tx, request: Request) -> None:
         session_keys.agent_of(key),
         turn,
         session_key=key,
-        audience=Audience(from_chat=True, group=request.session_key if message.in_group else None),
+        audience=Audience(from_chat=True, group=None if request.is_private else request.session_key),
         input=Input(clip(quoted, _QUOTED_CHARS) or None),
     )
     try:
@@ -76,8 +76,8 @@ def _run_that_wrote(tx: Tx, request: Request, sent: Outgoing) -> RunSpec | None:
     """The spec of the turn that wrote a message, if that turn's conversation is still stored."""
     task = tasks.get(tx, sent.task_id or "")
     session = sessions.get(tx, task.session_key or "") if task else None
-    # The main session and named ones hold much that the group was never told.
-    if not (task and session) or (request.message.in_group and not session.isolated):
+    # The main session and named ones hold much that a group or a guest was never told.
+    if not (task and session) or not (request.is_private or session.isolated):
         return None
     spec = tasks.spec_of(tx, task.id)
     return spec if isinstance(spec.payload, AgentTurn) else None

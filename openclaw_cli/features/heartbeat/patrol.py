@@ -23,6 +23,7 @@ from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.features.heartbeat.tables.patrols import Event, NothingToDo, PatrolEntry, PatrolReason, PatrolTrigger
 from openclaw_cli.host.guarded_files import open_in_workspace
 from openclaw_cli.ledger import turns
+from openclaw_cli.ledger.enqueue import others_read
 from openclaw_cli.ledger.tables import sessions
 from openclaw_cli.outbox import hook_events, notices, wording
 from openclaw_cli.outbox.routes import AllOf
@@ -111,6 +112,7 @@ def begin(
         session_key=key if lease == key else session_keys.run_key(agent.id, "heartbeat", run_id),
         hook_chain=next((event.hook_chain for event in waiting if event.hook_chain), tx.hook_chain),
     )
+    spec = _for_its_readers(tx, settings, spec)
     turns.begin(tx, spec, owner, now, lease)
     patrols.change(tx, agent.id, owed_since=None)
     return Patrol(spec, reason, now, waiting, checks, periodic)
@@ -126,7 +128,16 @@ def for_job(tx: Tx, settings: Settings, spec: RunSpec, text: str, data: str | No
     turn = spec.child(spec.id, spec.label, "heartbeat", _turn(agent, [*waiting, own]))
     spec = replace(turn, session_key=key, input=replace(spec.input, data=data), budget=spec.budget)
     for_a_person = replace(own, text=f"{text}\n{data}") if data else own
-    return Patrol(spec, "cron", now, [*waiting, for_a_person])
+    return Patrol(_for_its_readers(tx, settings, spec), "cron", now, [*waiting, for_a_person])
+
+
+def _for_its_readers(tx: Tx, settings: Settings, spec: RunSpec) -> RunSpec:
+    """Keep a patrol whose findings others read out of the main session and the private files."""
+    if not others_read(tx, settings, spec):
+        return spec
+    is_main = spec.session_key == session_keys.main_key(spec.agent_id)
+    key = session_keys.run_key(spec.agent_id, "heartbeat", spec.id) if is_main else spec.session_key
+    return replace(spec, session_key=key, audience=replace(spec.audience, shared=True))
 
 
 def _checks_due(tx: Tx, agent: Agent, checklist: Checklist | None, now: int) -> list[Check]:

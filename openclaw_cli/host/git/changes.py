@@ -12,9 +12,11 @@ from openclaw_cli.config.drafts import draft_folder
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.text import one_line, plural, printable, well_formed
 from openclaw_cli.host.git.command import Git, fields
+from openclaw_cli.host.guarded_files import open_regular
 
 _NO_SUBMODULES = "--ignore-submodules=all"
 _GITLINK = "160000"
+_SAMPLE_BYTES = 8000  # as much as git looks at
 
 # What the operator's commands left in a worktree. A folder, named with its slash, is left out whole. A file has its
 # header from `diff-tree --raw`, and is left out for as long as it stays as the command left it.
@@ -112,9 +114,9 @@ class Changes:
             listed = os.fsencode("".join(f"{name}\0" for name in sorted(names)))
             self._git("update-index", *options, "-z", "--stdin", input=listed)
 
-    def _diff(self, *options: str) -> str:
+    def _diff(self, *options: str, paths: Iterable[str] = ()) -> str:
         plain = ("--no-renames", "--no-ext-diff", "--no-textconv", "--submodule=short", "--ignore-submodules=none")
-        return self._git("diff-tree", "-r", *plain, *options, self.base, self._tree, "--")
+        return self._git("diff-tree", "-r", *plain, *options, self.base, self._tree, "--", *paths)
 
     def headers(self) -> dict[str, str]:
         """For each changed file, ":old-mode new-mode old new status"."""
@@ -153,12 +155,34 @@ class Changes:
         if not (names := {*(row[2] for row in rows), *self.nested}):
             return ""
         added, removed = (sum(int(row[column]) for row in rows if row[column] != "-") for column in (0, 1))
+        for batch in _batches(self._text_called_binary()):
+            signs = [line[:1] for line in _hunk_lines(self._diff("--patch", "--text", paths=batch))]
+            added, removed = added + signs.count("+"), removed + signs.count("-")
         return f"{plural(len(names), 'file')} changed, +{added:,} -{removed:,}: {name_some(names, 3)}"
 
-    def write_patch(self) -> Path:
+    def _write_to_apply(self) -> Path:
         patch = self._scratch / "patch"
         self._diff("--patch", "--binary", f"--output={patch}")
         return patch
+
+    def write_patch(self, *, with_binaries: bool = True) -> Path:
+        """Write the patch that a person reads. Neither .gitattributes nor a NUL byte can hide a text file's change."""
+        patch, part = self._scratch / "review", self._scratch / "part"
+        hidden, options = self._text_called_binary(), ["--binary"] if with_binaries else []
+        if not hidden:
+            self._diff("--patch", *options, f"--output={patch}")
+            return patch
+        with patch.open("wb") as whole:
+            for names, shown_as in ((hidden, ["--text"]), (self.headers().keys() - hidden, options)):
+                for batch in _batches(names):
+                    self._diff("--patch", *shown_as, f"--output={part}", paths=batch)
+                    with part.open("rb") as written:
+                        shutil.copyfileobj(written, whole)
+        return patch
+
+    def _text_called_binary(self) -> set[str]:
+        rows = (row.split("\t", 2) for row in fields(self._diff("--numstat", "-z")))
+        return {name for added, _, name in rows if added == "-" and _is_mostly_text(self._git.tree / name)}
 
     def commit_messages(self) -> list[str]:
         listing = ("rev-list", "--reverse", "--format=%x00%B%x00", "HEAD", "--not", self.base, "--")
@@ -184,7 +208,7 @@ class Changes:
         # git checks every hunk before it writes, but a folder that refuses a file would stop it halfway.
         if locked := [name for name in statuses if not os.access(_nearest_folder(checkout.tree / name), os.W_OK)]:
             raise UserError(f"Nothing was applied: cannot write {name_some(locked, 20)}.", "Check the permissions.")
-        apply = ("apply", "--whitespace=nowarn", self.write_patch())
+        apply = ("apply", "--whitespace=nowarn", self._write_to_apply())
         try:
             checkout(*apply, "--check")
         except UserError as error:
@@ -194,6 +218,29 @@ class Changes:
             ) from None
         checkout(*apply)
         return sorted(statuses)
+
+
+def _is_mostly_text(path: Path) -> bool:
+    """Whether a file starts as text does. A shell runs a script that has a stray NUL, which git calls binary."""
+    try:
+        with open_regular(path) as file:
+            start = file.read(_SAMPLE_BYTES)
+    except (OSError, UserError):
+        return path.is_symlink()
+    text = start.decode(errors="replace")
+    odd = sum(each == "\ufffd" or not (each.isprintable() or each.isspace()) for each in text)
+    return b"\0" not in start or odd * 20 < len(text)
+
+
+def _batches(names: Iterable[str]) -> Iterator[list[str]]:
+    """The names as literal pathspecs, a command line's worth at a time."""
+    specs = [f":(literal){name}" for name in sorted(names)]
+    return (specs[start : start + 100] for start in range(0, len(specs), 100))
+
+
+def _hunk_lines(patch: str) -> Iterator[str]:
+    for section in patch.split("\ndiff --git "):
+        yield from section.partition("\n@@")[2].split("\n")[1:]
 
 
 def untracked_folders(worktree: Git) -> set[str]:

@@ -48,6 +48,7 @@ class Bounds:
         self.writable = rights.sandbox != "read-only"
         self.network = rights.allow_network
         self.private = private_paths(paths)
+        self._withheld: list[Path] = []
         if self.confined:
             self._refuse_unsafe(own_paths(paths))
         self.checkout = self._find_checkout() if self.confined else None
@@ -58,6 +59,11 @@ class Bounds:
         # Those inside a folder of ours that is otherwise hidden, such as a workspace.
         self.opened = [real for real in self.readable.values() if any(within(real, own) for own in self.private)]
         self.kept: dict[Path, Path] = {}  # an outside agent's own state, which is writable in either mode
+
+    def withhold(self, paths: Sequence[Path]) -> None:
+        """Hide these files of the owner's, as our own are hidden."""
+        self._withheld = [real for real in map(_real, paths) if real.exists()]
+        self.private = [*self.private, *self._withheld]
 
     def show(self, paths: Sequence[Path]) -> None:
         """Make these readable too, each under the name given, which may be a link."""
@@ -158,6 +164,9 @@ class Bounds:
         """Raise if a file tool may not use this path. The caller has resolved its links."""
         # The model reads these refusals, and a small one builds wrong absolute paths from any that it is shown.
         shown = os.path.relpath(target, self.workdir)
+        if held := next((each for each in self._withheld if within(target, each)), None):
+            lift = self._how_to_grant("allow_read", str(held))
+            raise Refused(f"{held.name} is private, and others than its owner read this run's result.", lift=lift)
         if self.confined and (writing or not self._is_granted(target)):
             if not target.is_relative_to(self.workdir if writing else self.visible):
                 lift = self._lift(target, writing)

@@ -48,6 +48,17 @@ def allowed_senders(settings: Settings, account: Target) -> tuple[list[str], lis
     return ids, others
 
 
+def owners(settings: Settings, account: Target) -> set[str]:
+    """The ids in `owners`, else the first of allowFrom, in lower case."""
+    keys = keys_of(settings, account)
+    entries = keys.entries("owners") if "owners" in keys else allowed_senders(settings, account)[0][:1]
+    return {entry.rpartition(":")[2].casefold() for entry in entries}
+
+
+def is_owner(settings: Settings, account: Target, sender: str) -> bool:
+    return is_allowed(settings, account, sender) and sender.casefold() in owners(settings, account)
+
+
 def is_allowed(settings: Settings, account: Target, sender: str) -> bool:
     return bool(bot_of(settings, account)) and sender.casefold() in (
         each.casefold() for each in allowed_senders(settings, account)[0]

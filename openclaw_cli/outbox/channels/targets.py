@@ -62,6 +62,19 @@ def _channel_and_recipient(channel: str, to: str) -> tuple[str | None, str]:
     return (_channel_named(to), "") if is_channel(to) else (None, to)
 
 
+def refuse_misspelt_channel(channel: str, to: str) -> None:
+    """Check a recipient that was given with no channel. On ntfy any word is a topic, which anyone can read."""
+    from difflib import get_close_matches
+
+    word, names = to.strip(), (*_OURS, *_ALIASES, *LACKING, "last")
+    near = get_close_matches(word.lower(), names, n=1, cutoff=0.72) if channel == "ntfy" else []
+    if near:
+        raise UserError(
+            f"There is no channel called {word}, and an ntfy topic of that name would be public.",
+            f"Did you mean {near[0]}? If you mean the topic, write ntfy:{word}",
+        )
+
+
 def check_url(url: str, what: str = "The URL") -> None:
     """Refuse what cannot be posted to."""
     url = _filled_in(url, what)

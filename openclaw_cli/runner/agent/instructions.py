@@ -13,12 +13,12 @@ from openclaw_cli.core.times import to_local
 from openclaw_cli.host.guarded_files import open_in_workspace
 from openclaw_cli.runner.agent.tools.commands import allow_list, allow_list_rule
 from openclaw_cli.runner.agent.tools.table import tools_for
+from openclaw_cli.runner.private_files import withheld
 from openclaw_cli.runner.run import Run
 
 WORKSPACE_FILES = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "TOOLS.md", "MEMORY.md")
 # A cron turn gets USER.md so that it keeps the user's name and language.
 _FILES = {"user": WORKSPACE_FILES, "heartbeat": WORKSPACE_FILES, "cron": ("AGENTS.md", "USER.md")}
-_PRIVATE_FILES = ("USER.md", "MEMORY.md")  # never loaded for a group chat
 
 _ALONE = "Nobody is watching, so ask no questions."
 _DELIVERED = (
@@ -52,10 +52,10 @@ def system_prompt(run: Run, *, light: bool, note: Callable[[str], None]) -> str:
     spec = run.spec
     names = () if light else _FILES.get(spec.trigger, ("AGENTS.md",))
     facts = [f"Job: {one_line(spec.label, 100)} (id {spec.job_id})"] if spec.job_id else []
-    if spec.audience.group:
-        names = tuple(name for name in names if name not in _PRIVATE_FILES)
+    private = {path.name.casefold() for path in withheld(run.settings, spec)}
+    names = tuple(name for name in names if name.casefold() not in private)
     if spec.audience.from_chat and spec.trigger == "user":
-        facts.append(_IN_CHAT + (" It is a group, so other people read your reply." if spec.audience.group else ""))
+        facts.append(_IN_CHAT + (" People other than your owner read it." if spec.audience.group else ""))
     files = _files(run, run.settings.agent(spec.agent_id).workspace, names, "Workspace", note)
     project = project_brief(run, light=light, note=note)
     facts += [_PATHS, *_rights(run)]

@@ -5,13 +5,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from openclaw_cli.core.chores import Commit, Push, branch_name
+from openclaw_cli.core.commit_text import as_plain_text, without_trailers
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import Command
 from openclaw_cli.core.replies import strip_tokens
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.core.text import clip, one_line, plural
 from openclaw_cli.core.times import to_local
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.git import branches, remote, worktrees
+from openclaw_cli.host.git.changes import Changes
 from openclaw_cli.host.git.command import Git
 from openclaw_cli.runner.run import Run, Work, sanitize, uninterrupted
 
@@ -43,8 +46,7 @@ def _commit(run: Run, path: Path, outcome: Outcome) -> Commit | None:
     branch = branch_name(spec.stages.branch, f"{to_local(now_ms(), run.settings.zone_for(spec.tz)):%Y-%m-%d}")
     series = branches.series_of(spec.job_id or spec.id, spec.stages.branch)
     with worktrees.committing(path) as (root, worktree, changes):
-        written = "\n\n".join(changes.commit_messages()) or _message(spec.label, outcome.summary)
-        message = clip(sanitize(written, run.settings), _MESSAGE_CHARS)
+        message = _message(run, changes.commit_messages(), outcome.summary)
         commit = branches.commit_changes(root, changes, series, branch, message)
         if not (commit and spec.stages.pull_request):
             return commit
@@ -55,29 +57,40 @@ def _commit(run: Run, path: Path, outcome: Outcome) -> Commit | None:
         url = remote.push_url(root, name)
         text = one_line(title), body.strip()
         push = Push(str(root), series, name, url, commit.branch, commit.id, into, *text, changes.fingerprint())
-        shown = _shown(worktree, push, changes.summary())
+        shown = _shown(worktree, push, changes)
     return replace(commit, push=push, shown=run.settings.redact(_spelt_out(shown)))
 
 
-def _message(label: str, reply: str) -> str:
-    reply = strip_tokens(reply).strip()
+def _message(run: Run, messages: list[str], reply: str) -> str:
+    """The messages of the run's own commits, else its reply. Only the owner's command may give git any orders."""
+    by_model = not isinstance(run.spec.payload, Command)
+    written = clip(sanitize("\n\n".join(messages) or strip_tokens(reply), run.settings), _MESSAGE_CHARS).strip()
+    written = as_plain_text(written) if by_model else written
+    if messages:
+        return written
+    subject, body = _under_label(sanitize(run.spec.label, run.settings), written)
+    return f"{subject}\n\n{without_trailers(body) if by_model else body}".strip()
+
+
+def _under_label(label: str, reply: str) -> tuple[str, str]:
+    """A subject and a body. A first line that is too long for the subject is repeated in the body."""
     first, _, rest = reply.partition("\n")
     subject = one_line(f"{label}: {first}" if first else label, 72)
-    return f"{subject}\n\n{rest.strip() if subject.endswith(first) else reply}".strip()
+    return subject, rest.strip() if subject.endswith(first) else reply
 
 
-def _shown(repository: Git, push: Push, summary: str) -> str:
+def _shown(repository: Git, push: Push, changes: Changes) -> str:
     into = push.into or "the default branch"
     parts = [
         f"Push {push.commit[:12]} to {push.branch} at {push.url}, and open or update its pull request into {into}.\n"
-        f"{summary}"
+        f"{changes.summary()}"
     ]
     unpushed = repository("rev-list", f"{push.commit}^", "--not", f"--remotes={push.remote}", "--").split()
     if unpushed:
         first_lines = (branches.message_of(repository, each).partition("\n")[0] for each in unpushed[:_MOST_COMMITS])
         listed = "".join(f"\n  {each[:12]} {line}" for each, line in zip(unpushed, first_lines, strict=False))
         parts[0] += f"\nThis also publishes {plural(len(unpushed), 'commit')} that {push.remote} lacks:{listed}"
-    patch = repository("diff-tree", "-p", "--no-ext-diff", "--no-textconv", f"{push.commit}^", push.commit, "--")
+    patch = changes.write_patch(with_binaries=False).read_bytes().decode(errors="replace").removesuffix("\n")
     if len(patch) > _PATCH_CHARS:
         patch = f"{patch[:_PATCH_CHARS]}\n\nThe diff goes on. See all of it with: git show {push.commit}"
     return "\n\n".join(filter(None, [*parts, push.title, push.body, patch]))

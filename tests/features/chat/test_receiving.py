@@ -38,7 +38,8 @@ MODEL = {"providers": {"local": {"baseUrl": "http://127.0.0.1:9/v1", "api": "ope
 
 class Chats(World):
     def __init__(self, paths, tables=None, **keys):
-        telegram = {"botToken": "1:secret-token", "listen": True, "allowFrom": [42, "tg:43"]} | keys
+        telegram = {"botToken": "1:secret-token", "listen": True, "allowFrom": [42, "tg:43"], "owners": [42, 43]}
+        telegram = {key: value for key, value in (telegram | keys).items() if value is not None}
         config = {"channels": {"telegram": telegram}, "models": MODEL, "agents": {"defaults": {"model": "local/a"}}}
         super().__init__(paths, config | (tables or {}))
         self._keys = itertools.count()

@@ -1,0 +1,71 @@
+"""What a turn may read depends on who reads its result."""
+
+import pytest
+
+from openclaw_cli.core.targets import Target
+from openclaw_cli.outbox import targets
+from tests.features.chat.test_receiving import MAIN, Chats
+from tests.support.models import says
+from tests.support.turns import use_model, write_checklist
+
+FILES = ("USER.md", "MEMORY.md", "memory/day.md", "team.md")
+
+
+@pytest.mark.parametrize(("keys", "is_owner"), [({"owners": None}, False), ({"owners": [42, "tg:43"]}, True)])
+def test_only_owners_share_the_main_session(paths, keys, is_owner):
+    chats = Chats(paths, **keys)
+    chats.hear("Hello")
+    chats.hear("Hello", sender="43")
+    first, second = sorted(chats.specs(), key=lambda spec: spec.session_key != MAIN)
+    assert first.session_key == MAIN
+    assert (second.session_key == MAIN, second.reads_history, not second.audience.group) == (is_owner,) * 3
+    assert chats.read(targets.owner_chat, chats.settings, "main").to == ("43" if is_owner else "42")
+    assert "no jobs" in chats.hear("/jobs", sender="43")[0]
+
+
+@pytest.mark.parametrize(
+    ("channel", "to", "shared"),
+    [
+        ("telegram", "42", False), ("telegram", "43", True), ("telegram", "-5", True), ("telegram", "-6", False),
+        ("slack", "channel:C0123456789", True), ("slack", "user:U0123456789", False), ("discord", "channel:1", True),
+        ("wecom", "", True), ("ntfy", "mine", False),
+    ],
+)  # fmt: skip
+def test_who_reads_a_chat(paths, channel, to, shared):
+    chats = Chats(paths, owners=[42, -6])
+    assert chats.read(targets.is_shared, chats.settings, Target(channel, to)) == shared
+
+
+@pytest.fixture
+def private(paths, server):
+    """Tells which of the files the model has been given."""
+    telegram = {"botToken": "1:made-up", "apiRoot": f"{server.url}/tg", "defaultTo": 42}
+    use_model(paths, server, {"channels": {"telegram": telegram}}, heartbeat={"target": "telegram", "to": "-5"})
+    (paths.state / "workspace/memory").mkdir(parents=True)
+    for name in FILES:
+        write_checklist(paths, f"words of {name}", name=name)
+    return lambda: {name for name in FILES if any(f"words of {name}" in str(each.json) for each in server.seen)}
+
+
+def test_a_patrol_for_a_group_has_neither_memory_nor_the_main_session(cli, paths, server, private):
+    server.script("model", says("HEARTBEAT_OK"))
+    cli.ok("agent", "-m", "I am moving house.")
+    server.seen.clear()
+    write_checklist(paths)
+    cli.ok("heartbeat", "run")
+    (request,) = server.seen
+    assert not private()
+    assert "moving house" not in str(request.json)
+
+
+@pytest.mark.parametrize("word", ["fieshu", "telgram", "Slakc", "dingtak", "inbx"])
+def test_a_misspelt_channel_is_no_ntfy_topic(cli, paths, server, word):
+    use_model(paths, server, {"channels": {"defaultTarget": "ntfy", "ntfy": {"topic": "t", "baseUrl": server.url}}})
+    add = ("cron", "add", "--every", "1d", "--command", "true")
+    for command in ((*add, "--to"), (*add, "--failure-alert-to"), ("message", "send", "-m", "x", "--target")):
+        refused = cli(*command, word)
+        assert f"ntfy:{word}" in refused.err
+        assert refused.code
+    assert not server.seen
+    cli.ok(*add, "--to", f"ntfy:{word}")
+    cli.ok(*add, "--to", "backups-7f3a")
