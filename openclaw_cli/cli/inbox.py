@@ -1,5 +1,6 @@
 """openclaw inbox"""
 
+import time
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -25,6 +26,8 @@ from openclaw_cli.outbox.tables import deliveries, inbox
 from openclaw_cli.outbox.tables.inbox import Item, ItemKind
 from openclaw_cli.store import outputs
 from openclaw_cli.store.commit import commit
+
+_WAIT_MS = 60_000  # for what an approval sets off in the gateway
 
 app = make_app(
     "Results, alerts and drafts that wait for you. An ITEM is its id, or any id of its run.", lists_by_default=True
@@ -240,7 +243,10 @@ def _unpin(choice: Choice, json: bool) -> None:
 
 @_in_bulk
 def _approve(choice: Choice, json: bool) -> None:
-    """Send a draft, save a command job, make an MCP call or a push, or run a flow's step."""
+    """Send a draft, save a command job, make an MCP call or a push, or run a flow's step.
+
+    Exits 1 if what was approved has failed. A gateway's push, call or message is waited for, for up to a minute.
+    """
     _decide(choice, json, approved=True)
 
 
@@ -252,7 +258,7 @@ def _reject(choice: Choice, json: bool) -> None:
 
 def _decide(choice: Choice, json: bool, *, approved: bool) -> None:
     """Approve or reject all of the items, or none. With no gateway, what they set off is done here."""
-    from openclaw_cli.cli.tasks.waiting import run_pending
+    from openclaw_cli.cli.tasks.waiting import run_pending, wait_for_first_tries
 
     items, posted = commit(context.store(), triage.decide_all, context.settings(), choice, approved, now_ms())
     each_flow = (context.read(flows.get, item.flow_id or "") for item in items)
@@ -260,31 +266,39 @@ def _decide(choice: Choice, json: bool, *, approved: bool) -> None:
     _report("Approved" if approved else "Rejected", items, json)
     for root in roots_by_flow.values():
         run_pending(root)
-    for item in items:
-        if approved and item.becomes_task:
-            task_id = context.read(inbox.find, item.id).task_id
-            run_pending(task_id)
-            _say_task(task_id or "")
+    failed = [_carry_out(item) for item in items if approved and item.becomes_task]
     if posted:
         run_pending()
-    for flow_id in roots_by_flow:
-        _say_flow(flow_id)
-    for message_id in posted:
-        _warn_if_unsent(message_id)
+        deadline = time.monotonic() + _WAIT_MS / 1000
+        wait_for_first_tries(lambda tx: filter(None, (deliveries.get(tx, each) for each in posted)), deadline)
+    failed += [*map(_say_flow, roots_by_flow), *map(_warn_if_unsent, posted)]
+    if approved and any(failed):
+        raise typer.Exit(1)
 
 
-def _say_task(task_id: str) -> None:
+def _carry_out(item: Item) -> bool:
+    """See an approved item's task to its end, say how it went, and return whether it failed."""
+    from openclaw_cli.cli.tasks.waiting import run_pending, wait_until
+
+    task_id = context.read(inbox.find, item.id).task_id or ""
+    run_pending(task_id)
+    wait_until(lambda tx: not tasks.find(tx, task_id).is_active, task_id, _WAIT_MS, run_here=False)
     task = context.read(tasks.find, task_id)
     said = f" {one_line(task.error, 300)}" if task.error else ""
     warn(f"{task.label}: {task.status}.{said}\nSee: openclaw tasks show {short_id(task.id)}")
+    return not task.is_active and task.status != "succeeded"
 
 
-def _say_flow(flow_id: str) -> None:
+def _say_flow(flow_id: str) -> bool:
+    """Say how the flow stands, and return whether it has failed."""
     flow = context.read(flows.find, flow_id)
     warn(f"Flow {one_line(flow.name, 60)}: {flow.status}. See: openclaw tasks flow show {short_id(flow.id)}")
+    return flow.status == "failed"
 
 
-def _warn_if_unsent(message_id: str) -> None:
+def _warn_if_unsent(message_id: str) -> bool:
+    """Warn of a message that has not arrived, and return whether it was refused."""
     message = context.read(deliveries.get, message_id)
     if message and message.status != "delivered" and message.error:
         warn(f"Not sent yet: {message.error}\nSee: openclaw deliveries show {short_id(message.id)}")
+    return bool(message and message.status == "failed")

@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from openclaw_cli.core.all_clear import is_all_clear
 from openclaw_cli.core.answers import unfenced
 
 Verdict = Literal["ok-token", "ok-empty", "alert"]
@@ -111,9 +112,14 @@ def judge_patrol(text: str, ack_max_chars: int) -> tuple[Verdict, str]:
     """Whether a heartbeat's reply is quiet, and its text without tokens."""
     rest = _beside_whole_token(text)
     if rest is not None:
-        return ("ok-token" if len(rest) <= ack_max_chars else "alert"), rest
+        return _beside_token(rest, ack_max_chars), rest
     rest, spans = _without_spans(text).strip(), _spans(text)
     if not spans:
         return ("alert" if rest else "ok-empty"), rest
     at_an_edge = not _says_something(text[: spans[0][0]]) or not _says_something(text[spans[-1][1] :])
-    return ("ok-token" if at_an_edge and len(rest) <= ack_max_chars else "alert"), rest
+    return (_beside_token(rest, ack_max_chars) if at_an_edge else "alert"), rest
+
+
+def _beside_token(rest: str, ack_max_chars: int) -> Verdict:
+    """Only a short all-clear is dropped with the token. A model may answer one item so, and report on another."""
+    return "ok-token" if not rest or (len(rest) <= ack_max_chars and is_all_clear(rest)) else "alert"

@@ -93,6 +93,7 @@ FEATURES = (
             "sweeper:FileSweeper": _GATEWAYS,
             "pinger:Pinger": _GATEWAYS,
             "announcer:Announcer": _ALL,
+            "store_alarm:StoreAlarm": _LASTING,
         },
     ),
     Feature(

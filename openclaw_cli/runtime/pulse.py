@@ -9,11 +9,13 @@ from collections import deque
 
 from openclaw_cli.core.durations import rough_duration
 from openclaw_cli.core.sleeps import Sleep, sleep_between
+from openclaw_cli.core.text import clip
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.process import lag
 from openclaw_cli.runtime.runtime import WATCH_SECONDS, Duty, Runtime
 
 _NOTEWORTHY_MS = 1000
+_REFUSAL_CHARS = 400
 
 
 class Pulse(Duty):
@@ -61,7 +63,11 @@ class Pulse(Duty):
             return  # nothing starts while a commit hangs, so the loop's turning proves nothing
         self._lag_ms = max(0, round((now - self._due) * 1000))
         self._due, self._longest_ms = now + self._seconds, max(self._longest_ms, self._lag_ms)
-        lag.note_due(self.runtime.settings.paths, self._due, self._longest_ms, self._sleeps)
+        refusal = self.runtime.writer.refusal
+        unwritable = refusal and clip(str(refusal.error), _REFUSAL_CHARS)
+        lag.note_due(self.runtime.settings.paths, self._due, self._longest_ms, self._sleeps, unwritable)
+        if refusal:
+            self.runtime.wake(["health"])
         if self._lag_ms >= _NOTEWORTHY_MS:
             self.runtime.wake(["health"])
             message = f"The gateway was stalled for at least {rough_duration(self._lag_ms)}"

@@ -9,8 +9,9 @@ import sqlite3
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from openclaw_cli.core.errors import StoreError
 from openclaw_cli.store import database
 from openclaw_cli.store.database import Store, Tx, is_store_fault, savepoint
 from openclaw_cli.store.migrations import checked_format
@@ -19,6 +20,13 @@ T = TypeVar("T")
 _MOST_PER_COMMIT = 200
 _LOCK_PAUSE_SECONDS = 0.002
 _CACHE_KIB = 768  # a commit's pages fit, and the default would add 2 MB to a gateway in use
+# A disk that is nearly full takes some commits and refuses others, so one success does not end a refusal.
+REFUSAL_SECONDS = 10
+
+
+class Refusal(NamedTuple):
+    error: StoreError
+    at: float  # on the monotonic clock
 
 
 class _Write:
@@ -43,6 +51,12 @@ class Writer:
         self._tuned: sqlite3.Connection | None = None
         self._disk = ThreadPoolExecutor(1, "commit")
         self.committing_since: float | None = None  # on the monotonic clock
+        self._refusal: Refusal | None = None
+
+    @property
+    def refusal(self) -> Refusal | None:
+        """The latest commit that the store refused, if that was just now."""
+        return self._refusal if self._refusal and time.monotonic() - self._refusal.at < REFUSAL_SECONDS else None
 
     def submit(self, function: Callable[[Tx], T]) -> "asyncio.Future[T]":
         """Queue a write for the next commit. It goes ahead even if the caller stops waiting for it."""
@@ -76,6 +90,8 @@ class Writer:
                 try:
                     await self._commit(batch)
                 except Exception as error:
+                    if isinstance(error, StoreError):
+                        self._refusal = Refusal(error, time.monotonic())
                     for write in batch:
                         write.error = error
                 self._report(batch)

@@ -79,6 +79,7 @@ def manager(tmp_path, monkeypatch):
 
 def test_a_newcomer_goes_through_every_step(cli, paths, server, model, manager):
     telegram = Telegram(server)
+    server.routes["alive"] = lambda request: request.reply(200)
     gateway = f"{shlex.join(OPENCLAW)} gateway run > /dev/null 2>&1 &"
     manager.write_text(f"unset {VARIABLE} TELEGRAM_BOT_TOKEN; set -a; . {paths.variables}; {gateway}")
     try:
@@ -105,6 +106,8 @@ def test_a_newcomer_goes_through_every_step(cli, paths, server, model, manager):
             terminal.expect(r"When.*\]: ", "\n")
             terminal.expect(r"as a service.*\] ", "\n")
             terminal.expect("The gateway is running")
+            terminal.expect(r"outside service.*\[y/N\] ", "y\n")
+            terminal.expect("ping URL: ", f"{server.url}/alive\n")
             assert terminal.process.wait(30) == 0
             assert not re.search(f"{KEY}|sk-wrong|{TOKEN}", terminal.screen + paths.config.read_text())
         assert "早上好" in telegram.texts()[1]
@@ -113,7 +116,7 @@ def test_a_newcomer_goes_through_every_step(cli, paths, server, model, manager):
         assert read_config(paths.config)["channels"]["telegram"]["allowFrom"] == [str(OWNER)]
         telegram.write("Hello")
         telegram.wait_for("早上好", count=2)  # the service has both keys
-        assert [step["status"] for step in cli.ok("setup", "--json").json["steps"]] == ["kept"] * 4
+        assert [step["status"] for step in cli.ok("setup", "--json").json["steps"]] == ["kept"] * 5
     finally:
         cli("gateway", "stop")
 
@@ -136,7 +139,7 @@ def test_flags_answer_everything_and_a_second_run_changes_nothing(cli, paths, se
     monkeypatch.setenv("MINE", KEY)
     flags = ["--model", "local/m", "--base-url", model, "--api-key", "${MINE}", "--message", "Hi", "--json"]
     flags += ["--channel", "wecom", "--webhook-url", f"{server.url}/hook"]
-    assert [step["status"] for step in cli.ok("setup", *flags).json["steps"]] == ["done", "done", "done", "skipped"]
+    assert [step["status"] for step in cli.ok("setup", *flags).json["steps"]] == ["done"] * 3 + ["skipped"] * 2
     assert "早上好" in str(server.requests("hook")[1].json)
     cli.ok("cron", "edit", "Hi", "--every", "2h")
     saved = paths.config.read_text(), paths.variables.read_text()
@@ -166,7 +169,7 @@ def test_a_secret_in_the_config_gives_way_only_to_an_answer(cli, paths, server, 
 def test_the_key_of_a_try_that_was_given_up_replaces_none(paths, model):
     write_config(paths, {"models": {"providers": {"deepseek": {"baseUrl": model}}}})
     paths.variables.write_text("DEEPSEEK_API_KEY='sk-the-old-one'\n")
-    skips = ("--skip", "chat", "--skip", "job", "--skip", "service")
+    skips = ("--skip", "chat", "--skip", "job", "--skip", "service", "--skip", "ping")
     with Terminal("--model", "deepseek/x", "--base-url", model, "--api-key", "sk-wrong-wrong", *skips) as terminal:
         for question, answer in (
             (r"again\? .*] ", ""),
@@ -177,6 +180,17 @@ def test_the_key_of_a_try_that_was_given_up_replaces_none(paths, model):
             terminal.expect(question, f"{answer}\n")
         terminal.expect("openclaw status")
     assert read_environment(paths) == {"DEEPSEEK_API_KEY": "sk-the-old-one", VARIABLE: KEY}
+
+
+def test_a_ping_is_saved_only_once_its_watcher_has_taken_one(cli, paths, server, monkeypatch):
+    server.routes["gone"] = lambda request: request.reply(404)
+    server.routes["alive"] = lambda request: request.reply(200)
+    refused = cli("setup", "--ping", f"{server.url}/gone")
+    assert refused.code == 1 and "HTTP 404" in refused.err and not paths.config.exists()
+    monkeypatch.setenv("WATCHER", f"{server.url}/alive")
+    cli.ok("setup", "--ping", "${WATCHER}")
+    assert read_config(paths.config) == {"gateway": {"ping": "${WATCHER}"}} and len(server.requests("alive")) == 1
+    assert read_environment(paths) == {"WATCHER": f"{server.url}/alive"}
 
 
 def test_with_no_terminal_and_no_flags_nothing_is_made(cli, paths):
@@ -206,6 +220,7 @@ def test_a_service_that_does_not_start_says_why(cli, paths):
         ("--channel slack --to 5", "--to has no use with a slack webhook"),
         ("--channel telegram --token it's$", "cannot hold"),
         ("--remind Tea --schedule sometime", "sometime"),
+        ("--ping hc-ping.example/abc", "not a URL"),
         ("--remind Tea --skip job", "cannot be used together"),
     ],
 )

@@ -58,11 +58,36 @@ def test_no_token_leaks_and_no_word_is_lost(pieces):
     [
         ("  ", ("ok-empty", "")),
         ("Looking.\nAll quiet.\nHEARTBEAT_OK", ("ok-token", "Looking.\nAll quiet.")),
-        ("*NO_REPLY* " + "x" * 30, ("ok-token", "x" * 30)),
-        ("*NO_REPLY* " + "x" * 31, ("alert", "x" * 31)),
+        ("*NO_REPLY* The disk is fine. All is well.", ("ok-token", "The disk is fine. All is well.")),
+        ("*NO_REPLY* The disks are fine. All is well.", ("alert", "The disks are fine. All is well.")),
         ("Not HEARTBEAT_OK today", ("alert", "Not today")),
         ("Disk is 97% full", ("alert", "Disk is 97% full")),
     ],
 )
 def test_judging_a_patrol(text, judged):
     assert judge_patrol(text, 30) == judged
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "All clear.", "Nothing needs your attention right now.", "Everything looks good!", "No new mail, disk OK.",
+        "I checked the disk and the mail. No issues found.", "The disk is at 40%, all fine.", "✅ All checks passed",
+        "Disk: HEARTBEAT_OK\nMail:", "一切正常。", "已检查磁盘和邮件，没有需要处理的事项。", "磁盘正常，暂无新邮件。",
+    ],
+)  # fmt: skip
+def test_an_all_clear_is_dropped_with_its_token(words):
+    assert judge_patrol(f"{words} HEARTBEAT_OK", 300)[0] == "ok-token"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Disk: /data is 98% full, and last night's backup failed.\nMail:", "Disk at 98%.", "Mail is fine. Disk at 98%.",
+        "The backup failed, all fine otherwise.", "The backup is not OK.", "Ann asks you to call her.",
+        "The disk is at 98%. Nothing else to report.", "Meeting at 3.\nAll quiet.", "The site isn't healthy.",
+        "磁盘快满了。", "磁盘不正常。", "证书明天过期，其他一切正常。", "Le disque est plein.",
+    ],
+)  # fmt: skip
+def test_a_finding_beside_the_token_is_kept(words):
+    assert judge_patrol(f"{words} HEARTBEAT_OK", 300) == ("alert", words)

@@ -9,7 +9,7 @@ from openclaw_cli.cli.support.output import Styled, Text, warn
 from openclaw_cli.cli.support.tables import Column, status_cell, table
 from openclaw_cli.cli.support.words import title, with_names
 from openclaw_cli.core.durations import relative
-from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.jobs import AgentTurn, JobState
 from openclaw_cli.core.schedule.words import describe
 from openclaw_cli.core.text import one_line, plural, short_id
 from openclaw_cli.features.cron.slots import ON_TIME_MS
@@ -39,10 +39,10 @@ def say_jobs(rows: list[Stored], running: Collection[str | None], hidden: int) -
         job, last = row.job, row.state.last_run_at_ms
         status = job_status(job, row.state, job.id in running)
         strip = [_MARKS[each] for each in reversed(recent[job.id])]
-        if strip and row.state.last_warnings and row.state.last_run_status == "ok":
+        if strip and _trouble(row.state) and row.state.last_run_status == "ok":
             strip[-1] = Styled("!", "yellow")
             if status == "ok":
-                status = "warning"
+                status = "undelivered" if _is_undelivered(row.state) else "warning"
         brief: list[Text] = [
             short_id(job.id) if on_terminal else job.id,
             title(job),
@@ -55,13 +55,25 @@ def say_jobs(rows: list[Stored], running: Collection[str | None], hidden: int) -
 
     more = f"{plural(hidden, 'more job')}: openclaw cron list --all"
     table([*_NARROW, *_TIMES, *(_WIDE if wide else ())], map(cells, rows), empty=more if hidden else _NO_JOBS)
-    warned = [row for row in rows if row.job.enabled and row.state.last_warnings]
+    warned = [row for row in rows if row.job.enabled and _trouble(row.state)]
     for row in warned[:_MOST_WARNED]:
-        warn(Styled(f"! {one_line(row.job.name, 40)}: {row.state.last_warnings[0].message}", "yellow"))
+        warn(Styled(f"! {one_line(row.job.name, 40)}: {_trouble(row.state)}", "yellow"))
     if len(warned) > _MOST_WARNED:
         warn(Styled(f"! and {len(warned) - _MOST_WARNED:,} more: openclaw health", "yellow"))
     if rows and hidden and on_terminal:
         warn(Styled(more, "dim"))
+
+
+def _is_undelivered(state: JobState) -> bool:
+    return state.last_delivery_status in ("not-delivered", "unknown") and bool(state.last_delivery_error)
+
+
+def _trouble(state: JobState) -> str | None:
+    """What was amiss with the last run, apart from its status."""
+    if _is_undelivered(state):
+        verdict = "was not delivered" if state.last_delivery_status == "not-delivered" else "may not have arrived"
+        return f"Its result {verdict}: {one_line(state.last_delivery_error or '', 200)}"
+    return state.last_warnings[0].message if state.last_warnings else None
 
 
 def due_cell(row: Stored, now: int) -> Text:

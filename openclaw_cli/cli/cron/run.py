@@ -3,6 +3,7 @@
 import os
 import stat
 import sys
+import time
 from typing import Annotated
 
 import typer
@@ -26,6 +27,8 @@ from openclaw_cli.features.cron.tables.history import Entry
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.outbox.tables import deliveries
+from openclaw_cli.outbox.tables.deliveries import Outgoing
 from openclaw_cli.store.commit import commit
 from openclaw_cli.store.database import Tx
 
@@ -46,7 +49,7 @@ def run(
 ) -> None:
     """Run a job now, even a disabled one. Its schedule does not change.
 
-    Exits 1 if no run was started, and with --wait unless the run is ok.
+    Exits 1 if no run was started, and with --wait unless the run is ok and no recipient refused its result.
     """
     timeout_ms, poll_ms = parse_duration(wait_timeout), parse_duration(poll_interval)
     if text is None:
@@ -71,8 +74,9 @@ def run(
         return
     entries = _results(stored.job, requested.run_id, timeout_ms, poll_ms)
     worst = min(entries, key=lambda entry: _WORST_FIRST.index(entry.status))
+    went_well = worst.status == "ok" and not any(_was_refused(stored.job, entry) for entry in entries)
     if json:
-        completion = "succeeded" if worst.status == "ok" else "failed"
+        completion = "succeeded" if went_well else "failed"
         ending = {"completed": True, "status": worst.status, "completionStatus": completion, "run": worst.as_json()}
         print_json(queued | ending | ({"runs": [each.as_json() for each in entries]} if len(entries) > 1 else {}))
     else:
@@ -80,8 +84,13 @@ def run(
             _say_result(entry)
     if stored.state.followed and context.read(lambda tx: _follower_waits(tx, stored.job)):
         context.warn_if_no_gateway("the jobs that follow it wait in the queue")
-    if worst.status != "ok":
+    if not went_well:
         raise typer.Exit(1)
+
+
+def _was_refused(job: Job, entry: Entry) -> bool:
+    is_best_effort = job.delivery and job.delivery.best_effort
+    return entry.delivery_status == "not-delivered" and bool(entry.delivery_error) and not is_best_effort
 
 
 def _input(text: str) -> str:
@@ -123,11 +132,13 @@ def _why_not(stored: Stored, refusal: str, now: int, *, has_input: bool) -> str:
 
 def _results(job: Job, run_id: str, timeout_ms: int, poll_ms: int) -> list[Entry]:
     """Wait for the run, and return the history entry of its last attempt in each project."""
-    from openclaw_cli.cli.tasks.waiting import run_pending, wait_until
+    from openclaw_cli.cli.tasks.waiting import run_pending, wait_for_first_tries, wait_until
 
+    deadline = time.monotonic() + timeout_ms / 1000
     with progress(f"Running {job.name}"):
         if in_time := wait_until(lambda tx: not tasks.active_of_root(tx, run_id), run_id, timeout_ms, poll_ms=poll_ms):
             run_pending()  # a run that was skipped at once may still owe an alert
+            wait_for_first_tries(lambda tx: _messages_of(tx, job, run_id), deadline)
     with context.store().read() as tx:
         entries = history.of_root(tx, job.id, run_id)
         goes_on = tasks.active_of_root(tx, run_id)
@@ -140,6 +151,11 @@ def _results(job: Job, run_id: str, timeout_ms: int, poll_ms: int) -> list[Entry
     if not entries:
         raise UserError("The run ended without an entry in the history.", f"See: openclaw tasks show {run_id}")
     return list({entry.project: entry for entry in entries}.values())
+
+
+def _messages_of(tx: Tx, job: Job, run_id: str) -> list[Outgoing]:
+    task_ids = (entry.task_id or "" for entry in history.of_root(tx, job.id, run_id))
+    return [each for task_id in task_ids for each in deliveries.of_task(tx, task_id) if each.kind == "result"]
 
 
 def _say_result(entry: Entry) -> None:
@@ -159,4 +175,5 @@ def _say_result(entry: Entry) -> None:
     took = Styled(f"{place} after {rough_duration(entry.duration_ms)}{problem}")
     warn([status_cell(entry.status), took])
     if entry.delivery_error:
-        warn(f"Not delivered yet: {entry.delivery_error}")
+        verdict = "Not delivered" if entry.delivery_status == "not-delivered" else "Not delivered yet"
+        warn(f"{verdict}: {entry.delivery_error}")

@@ -24,6 +24,7 @@ class StepName(enum.StrEnum):
     chat = "chat"
     job = "job"
     service = "service"
+    ping = "ping"
 
 
 def _option(panel: str, metavar: str, help: str) -> Any:
@@ -57,13 +58,14 @@ def setup(
     remind: Annotated[str | None, _option("First job", "TEXT", "Or text to deliver as it is.")] = None,
     schedule: Annotated[str | None, _option("First job", "WHEN", "As for cron add (0 9 * * *).")] = None,
     service: Annotated[bool, typer.Option("--service", help="Install the service and start it.")] = False,
+    ping: Annotated[str | None, typer.Option(metavar="SECRET", help="The URL of an outside watcher.")] = None,
     skip: Annotated[
-        list[StepName] | None, typer.Option(metavar="STEP", help="model, chat, job or service. Repeatable.")
+        list[StepName] | None, typer.Option(metavar="STEP", help="model, chat, job, service or ping. Repeatable.")
     ] = None,
     non_interactive: Annotated[bool, typer.Option("--non-interactive", help="Ask nothing, on a terminal too.")] = False,
     json: JsonFlag = False,
 ) -> None:
-    """Set up a model, a chat, a first job and the service, and test each.
+    """Set up a model, a chat, a first job, the service and an outside watcher, and test each.
 
     It asks what the options leave open, and keeps what you have. With no terminal it takes only the steps that have
     options. A SECRET may be '${VARIABLE}', which keeps it off the command line. Exits 1 if a step failed.
@@ -76,6 +78,7 @@ def setup(
         "chat": present(channel=channel, to=to, token=token, server=server, listen=listen) | hooks,
         "job": present(message=message, remind=remind, schedule=schedule),
         "service": present(service=service or None),
+        "ping": present(ping=ping),
     }
     skipped = skip or []
     _check_flags(flags, skipped)
@@ -113,7 +116,7 @@ def _take_steps(flags: FlagsByStep, skipped: Container[str], interactive: bool) 
     if interactive:
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401  (it gives `input` line editing, which wide characters need)
-        say("Four steps. Enter takes the answer in [brackets], and Ctrl-C keeps what is done.")
+        say("Five steps. Enter takes the answer in [brackets], and Ctrl-C keeps what is done.")
     with _environment_restored():
         try:
             return {

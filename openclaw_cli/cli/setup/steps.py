@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from openclaw_cli.cli.setup import chat, job, model, service
+from openclaw_cli.cli.setup import chat, job, model, ping, service
 from openclaw_cli.cli.setup.asking import Answers
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.output import Styled, say, warn
@@ -22,6 +22,7 @@ class Step(NamedTuple):
     again: str  # the question when something is set up already
     present: Callable[[Settings], str | None]
     set_up: Callable[[Answers, Draft], str]  # asks and tests; says what passed, or raises `UserError`
+    is_usual: bool = True  # Enter takes the offer
 
 
 STEPS = {
@@ -35,6 +36,14 @@ STEPS = {
         service.present,
         service.set_up,
     ),
+    "ping": Step(
+        "An outside watcher",
+        "A gateway that is down cannot tell you. Have an outside service watch it?",
+        "Change it?",
+        ping.present,
+        ping.set_up,
+        is_usual=False,
+    ),
 }
 
 
@@ -45,7 +54,7 @@ def take(name: str, flags: dict[str, Any], *, skipped: bool, interactive: bool) 
     if not flags:
         if existing := step.present(draft.settings()):
             say(f"You have {existing}.")
-        if skipped or not answers.agrees(step.again if existing else step.offer, not existing):
+        if skipped or not answers.agrees(step.again if existing else step.offer, step.is_usual and not existing):
             say(Styled("Kept." if existing else "Skipped.", "dim"))
             return ("kept", existing) if existing else ("skipped", "")
     try:

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.output import warn
@@ -12,6 +12,7 @@ from openclaw_cli.host.process.locks import is_held
 from openclaw_cli.ledger.recovery import recover
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox.tables import deliveries, hook_calls
+from openclaw_cli.outbox.tables.deliveries import Outgoing
 from openclaw_cli.store.commit import commit
 from openclaw_cli.store.database import Tx
 
@@ -58,6 +59,19 @@ def wait_for_cancel(done: Callable[[Tx], bool], root: str) -> bool:
     if wait_until(can_go_on, root, CANCEL_WAIT_MS, run_here=False) and not context.read(done):
         run_pending(root)
     return wait_until(done, root, max(0, round((deadline - time.monotonic()) * 1000)), run_here=False)
+
+
+def wait_for_first_tries(messages: Callable[[Tx], Iterable[Outgoing]], deadline: float) -> None:
+    """Wait until the gateway has tried each message that must arrive, or until `deadline` on the monotonic clock."""
+
+    def is_untried(tx: Tx, message: Outgoing) -> bool:
+        head = deliveries.head(tx, message.destination)
+        return message.status == "pending" and not message.best_effort and not (head and head.failures)
+
+    def have_been_tried(tx: Tx) -> bool:
+        return not (any(is_untried(tx, each) for each in messages(tx)) and is_held(context.paths().gateway_lock))
+
+    wait_until(have_been_tried, "", round((deadline - time.monotonic()) * 1000), run_here=False)
 
 
 def run_pending(root: str | None = None) -> None:

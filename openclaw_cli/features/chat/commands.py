@@ -70,7 +70,8 @@ def _status(store: Store, request: Request, _: str) -> Act:
         seen = overview(tx, request.settings, request.now)
     lines = [f"{plural(seen.jobs, 'job')}, {len(seen.running)} running, {seen.queued} queued."]
     lines += [f"Running: {one_line(task.label, 60)}" for task in seen.running[:_MOST_SHOWN]]
-    lines += [f"Next: {one_line(each.job.name, 60)}, {_next_run(each, request.now)}" for each in seen.upcoming[:1]]
+    upcoming = seen.upcoming[:1] if seen.cron_enabled else []
+    lines += [f"Next: {one_line(each.job.name, 60)}, {_next_run(each, request.now)}" for each in upcoming]
     lines += [f"Inbox: {seen.unread} unread."] if seen.unread else []
     lines += [f"Today: {plural(seen.tokens_today, 'token')}, ${seen.cost_today:.2f}."] if seen.tokens_today else []
     for condition in seen.conditions[:_MOST_SHOWN]:
@@ -96,6 +97,8 @@ def _jobs(store: Store, request: Request, _: str) -> Act:
     ]
     if more := len(found) + len(corrupt) - len(lines):
         lines.append(f"And {more:,} more: openclaw cron list --all")
+    if lines and not request.settings.config.cron.enabled:
+        lines.append("None of them runs by itself, since cron.enabled is false.")
     return saying("\n".join(lines) or "There are no jobs. Ask me for one, such as: remind me in two hours to stretch")
 
 

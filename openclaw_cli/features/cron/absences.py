@@ -57,7 +57,8 @@ def tell(tx: Tx, settings: Settings, now: int) -> None:
     for chat, losses in by_chat.items():
         first = losses[0][0]
         subject = Subject(first.id, first.name) if chat or len(losses) == 1 else Subject()
-        notices.tell(tx, _notice(settings, subject, losses), now)
+        route = FirstOf(settings, usual_candidates(tx, settings, first if subject.job_id else None))
+        notices.tell(tx, _notice(settings, subject, losses), now, route)
 
 
 def _own_chat(tx: Tx, settings: Settings, job: Job) -> Target | None:
@@ -74,7 +75,7 @@ def _notice(settings: Settings, subject: Subject, losses: list[_Loss]) -> Notice
         name = one_line(first.name, 60)
         return Notice("runs_missed", subject, f"Missed runs: {name}", "\n".join(lines), AskWhy(first.id, first.name))
     if count > _MOST_NAMED:
-        lines.insert(-_MOST_NAMED, f"These are the first {_MOST_NAMED} of them.")
+        lines.append(f"In all, {count:,} jobs missed runs.")
     return Notice("runs_missed", subject, f"{count:,} jobs missed runs", "\n".join(lines), ListJobs())
 
 

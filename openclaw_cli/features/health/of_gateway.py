@@ -1,12 +1,13 @@
 """The gateway's own conditions: it is missing or stalled, or it has met a fault that only it can see."""
 
+import shlex
 from collections.abc import Iterator
 from typing import Literal
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Condition, Severity
 from openclaw_cli.core.durations import rough_duration
-from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, Remedy, openclaw
+from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, Remedy, RunCommand, openclaw
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.health.probes import Probes
 from openclaw_cli.features.heartbeat.tables import patrols
@@ -73,6 +74,24 @@ def conditions(tx: Tx, settings: Settings, probes: Probes, now: int) -> Iterator
             yield fault(code, known[1], known[0])
     if not gateway_up:
         yield from _down(tx, settings, now)
+    yield from _unwritable(settings, probes, now)
+
+
+def _unwritable(settings: Settings, probes: Probes, now: int) -> Iterator[Condition]:
+    """The condition `store_unwritable`. `store_alarm.py` tells of it, since announcing takes a write."""
+    state = settings.paths.state
+    cause = f"The disk of {state} is full." if probes.disk_is_full else probes.lag and probes.lag.unwritable
+    if cause:
+        yield Condition(
+            topic="gateway",
+            severity="error",
+            code="store_unwritable",
+            title="Nothing can be saved",
+            detail=f"No job can start, since nothing can be saved. {cause}",
+            remedy=RunCommand(f"df -h {shlex.quote(str(state))}") if probes.disk_is_full else openclaw("doctor"),
+            since=now,
+            tell="never",
+        )
 
 
 def _down(tx: Tx, settings: Settings, now: int) -> Iterator[Condition]:

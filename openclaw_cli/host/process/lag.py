@@ -18,7 +18,7 @@ from openclaw_cli.host.process.locks import gateway_pid
 
 STALLED_MS = 10_000
 MOST_SLEEPS = 100
-_SIZE = 4096
+_SIZE = 8192
 
 
 class _Note(msgspec.Struct, frozen=True):
@@ -27,6 +27,7 @@ class _Note(msgspec.Struct, frozen=True):
     longest_ms: int
     written: tuple[int, float] | None = None  # on the wall clock and the monotonic one
     sleeps: tuple[Sleep, ...] = ()
+    unwritable: str | None = None
 
 
 class Lag(msgspec.Struct, frozen=True):
@@ -34,6 +35,7 @@ class Lag(msgspec.Struct, frozen=True):
     ms: int  # how overdue the loop is now
     longest_ms: int  # since this gateway started
     sleeps: tuple[Sleep, ...] = ()  # the latest, with one that the gateway has yet to notice
+    unwritable: str | None = None  # why the store refuses the gateway's writes
 
     @property
     def stalled(self) -> bool:
@@ -50,15 +52,18 @@ def gateway_lag(paths: Paths) -> Lag | None:
         return None
     late = max(0, round((time.monotonic() - note.due) * 1000))
     unnoticed = note.written and sleep_between(note.written, (now_ms(), time.monotonic()))
-    return Lag(note.pid, late, max(late, note.longest_ms), (*note.sleeps, unnoticed) if unnoticed else note.sleeps)
+    sleeps = (*note.sleeps, unnoticed) if unnoticed else note.sleeps
+    return Lag(note.pid, late, max(late, note.longest_ms), sleeps, note.unwritable)
 
 
-def note_due(paths: Paths, due: float, longest_ms: int, sleeps: Iterable[Sleep] = ()) -> None:
-    """Write down when the gateway's loop is next due, and when the machine has slept.
+def note_due(
+    paths: Paths, due: float, longest_ms: int, sleeps: Iterable[Sleep] = (), unwritable: str | None = None
+) -> None:
+    """Write down when the gateway's loop is next due, when the machine has slept, and what keeps the store unwritten.
 
     Written in place at one size and never synced: it needs no free space and does not wait for the disk.
     """
-    note = _Note(os.getpid(), due, longest_ms, (now_ms(), time.monotonic()), tuple(sleeps)[-MOST_SLEEPS:])
+    note = _Note(os.getpid(), due, longest_ms, (now_ms(), time.monotonic()), tuple(sleeps)[-MOST_SLEEPS:], unwritable)
     with contextlib.suppress(OSError):
         descriptor = os.open(paths.gateway_lag, os.O_WRONLY | os.O_CREAT, 0o600)
         try:
