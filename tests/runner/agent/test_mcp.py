@@ -218,7 +218,8 @@ def test_an_approved_call_obeys_the_policy_of_that_moment(mail, cli, tmp_path, m
     (tmp_path / "etc/openclaw").mkdir(parents=True)
     (tmp_path / "etc/openclaw/requirements.toml").write_text("allowMcp = false")
     monkeypatch.setenv("XDG_CONFIG_DIRS", str(tmp_path / "etc"))
-    assert "forbids --mcp" in cli.ok("inbox", "approve", "--all").err and not mail.noted("calls")
+    approved = cli("inbox", "approve", "--all")
+    assert approved.code == 1 and "forbids --mcp" in approved.err and not mail.noted("calls")
 
 
 @slow
