@@ -195,7 +195,7 @@ class Tools(Table, frozen=True):
 class FailureAlerts(Table, frozen=True):
     enabled: Annotated[bool, Meta(description="Alert for jobs that have no alert setting of their own")] = True
     after: Annotated[Count, Meta(description="Failures in a row before such a job alerts")] = 1
-    cooldown_ms: Annotated[Amount, Meta(description="Least time between two alerts of one job")] = 3_600_000
+    cooldown_ms: Annotated[Amount | None, Meta(description="Repeat an alert this often, in place of once a day")] = None
 
 
 class RunLog(Table, frozen=True):

@@ -39,7 +39,8 @@ OutcomeCode = Literal[
 Code = Literal[TaskCode, FlowCode, OutcomeCode]
 
 # When a person is told. What a gateway may be about to mend, as after a sleep or a restart, has to last a while first.
-Tell = Literal["at-once", "if-it-lasts", "never"]
+# What may mend itself, as a network does, has to stay for much longer.
+Tell = Literal["at-once", "if-it-lasts", "if-it-stays", "never"]
 
 # Of each code. It keeps the list quick when something has gone wrong on a large scale.
 MOST = 1_000
@@ -54,6 +55,7 @@ class Subject(Record, frozen=True):
     agent_id: str | None = None
     project: str | None = None
     approval_id: str | None = None  # the inbox item that a chat offers buttons for
+    is_urgent: bool = False
 
 
 class Diagnosis(msgspec.Struct, frozen=True):
@@ -88,8 +90,12 @@ class Condition(Diagnosis, frozen=True, kw_only=True):
     remedy: Remedy
     since: int
     tell: Tell = "at-once"
-    # Conditions with one key are one alert: it opens with the first of them, and clears with the last.
+    # Conditions with one key are one incident: it opens with the first of them, and ends with the last.
     key: str = ""
+    cause: str = ""  # what tells one way of being wrong from another, under one key
+    name: str = ""  # who is affected, for the list of an incident that several share
+    provider: str | None = None  # whose fault it is, which makes it part of that provider's incident
+    seen_at: int | None = None  # when it last happened, if it is known only by what it left behind
     status: str | None = None
     task_id: str | None = None
     job_id: str | None = None
@@ -102,6 +108,11 @@ class Condition(Diagnosis, frozen=True, kw_only=True):
     def fix(self) -> str:
         """The command that mends it at a terminal."""
         return command_for(self.remedy)
+
+    @property
+    def member(self) -> str:
+        """Its place among those that share its incident."""
+        return self.job_id or self.agent_id or ""
 
     @property
     def alert_key(self) -> str:

@@ -114,6 +114,7 @@ class JobOptions(Options, frozen=True):
     deliver_to: Names | None = None
     delete_after_run: bool | Literal[""] | None = None
     failure_alert: bool | AlertOptions | None = None
+    urgent: bool | None = None
     missed: MissedPolicy | None = None
     missed_window: str | None = None
     expect_every: str | None = None

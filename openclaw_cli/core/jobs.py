@@ -178,6 +178,7 @@ class Job(Grants, frozen=True):
     session_key: str | None = None
     delete_after_run: bool | None = None
     failure_alert: FailureAlert | bool | None = None  # false turns alerts off; unset follows the config
+    urgent: bool | None = None  # its alerts ignore quiet hours
     missed: MissedPolicy = "once"
     missed_window_ms: int | None = None
     expect_every_ms: int | None = None
@@ -231,6 +232,14 @@ class SourceFault(Record, frozen=True):
     failures: int  # in a row
 
 
+class Unreached(Record, frozen=True):
+    """The model that a job last failed to reach, and the runs that are to be made up for when it answers."""
+
+    provider: str
+    model: str
+    task_ids: tuple[str, ...] = ()
+
+
 class JobState(Record, frozen=True):
     next_run_at_ms: int | None = None
     last_run_at_ms: int | None = None
@@ -240,6 +249,7 @@ class JobState(Record, frozen=True):
     last_task_id: str | None = None
     last_warnings: tuple[RunWarning, ...] = ()  # of the last run that was not skipped
     expected_since_ms: int | None = None  # --expect-every counts from the last success, or from when it began to apply
+    warnings_were_sent: bool = False  # under that run's result, so they need no alert
     warned_since_ms: int | None = None  # every run since then has had warnings
     last_delivery_status: CronDeliveryWord | None = None
     last_delivery_error: str | None = None
@@ -253,14 +263,12 @@ class JobState(Record, frozen=True):
     # Set while the cursor is a time that a run chose, which need not be a slot: the first slot that it stands in for.
     paced_from_ms: int | None = None
     claim_error: str | None = None  # set while the job is postponed because its slots cannot be claimed
-    last_alert_at_ms: int | None = None
-    alerted: bool = False  # a failure alert awaits its recovery notice
+    alerted: bool = False  # it may be in an incident. It spares the rest a query at each run's end
     unhandled_gate: str | None = None  # a digest of the gate's output that the last run failed on
-    failure_cause: str | None = None  # the key of the latest failure's `FailureCause`
-    alerted_causes: tuple[str, ...] = ()  # such a key for each failure alert since the job last succeeded
     failing_since_ms: int | None = None
     budget_alert_day: str | None = None  # the last day on which a run was skipped for the budget
     awaits_model_since_ms: int | None = None  # while a run that reached no model is being tried again
+    unreached: Unreached | None = None
     backlogged: bool = False
     drops_unread: bool = False  # its unread results are at their ceiling, and an alert has said so
     ended: str | None = None  # why the job will not run again

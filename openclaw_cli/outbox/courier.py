@@ -6,11 +6,13 @@ from collections.abc import Callable
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from openclaw_cli.core.durations import LONGEST
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.text import one_line
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.outbox import attachments, sending
+from openclaw_cli.outbox import attachments, notice_rules, sending
 from openclaw_cli.outbox.channels.interface import Part, Receipt, Upload, approval_buttons
 from openclaw_cli.outbox.tables import deliveries
 from openclaw_cli.outbox.tables.deliveries import Outgoing
@@ -73,12 +75,13 @@ class Courier(Duty):
         parts = (
             [Part(message.id, 0, message.text, message.title, body)] if body else await self._parts_of(message, channel)
         )
+        priority = notice_rules.priority_of(message)
         repeatable_until = now_ms() + (channel.remembers_ms or LONGEST) if channel.idempotent else None
         if await runtime.write(
             lambda tx: sending.begin_part(tx, message, runtime.owner.id, repeatable_until, now_ms())
         ):
             try:
-                receipt = await channel.send(parts[min(message.parts_sent, len(parts) - 1)])
+                receipt = await channel.send(replace(parts[min(message.parts_sent, len(parts) - 1)], priority=priority))
             except (Exception, asyncio.CancelledError) as error:
                 # A send that is cut short, or meets a bug, may have reached the service.
                 is_bug = isinstance(error, Exception)

@@ -1,16 +1,22 @@
-"""When the owner is told, and how often. Every such rule is here, and `notices.py` carries them out."""
+"""When the owner is told, and how often.
 
-from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+Every such rule is here. `incidents.py` and `notices.py` carry them out.
+"""
+
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
 
 from openclaw_cli.config.schema import FailureAlerts
-from openclaw_cli.core.conditions import MOST, Code, Condition
-from openclaw_cli.core.durations import MINUTE
+from openclaw_cli.core.conditions import Code, Condition, Tell
+from openclaw_cli.core.durations import DAY, HOUR, MINUTE, SECOND
 from openclaw_cli.core.jobs import ALERT_AFTER, FailureAlert
-from openclaw_cli.core.notices import Cause
-from openclaw_cli.outbox.tables.alerts import OpenAlert, Rate
-from openclaw_cli.outbox.tables.deliveries import DeliveryKind
+from openclaw_cli.core.notices import Cause, Notice, Trouble
+from openclaw_cli.core.targets import Target
+from openclaw_cli.core.text import one_line
+from openclaw_cli.outbox.tables.deliveries import DeliveryKind, Outgoing
+from openclaw_cli.outbox.tables.held import Rate
+from openclaw_cli.outbox.tables.incidents import Incident, Told
 
 # How each cause is told
 
@@ -22,6 +28,7 @@ class Rule(NamedTuple):
     is_answer: bool = False  # a person waits for it in a chat
     best_effort: bool = False
     each_to_webhook: bool = False  # a program counts on one body for each, so a webhook's are never summarized
+    has_buttons: bool = False  # or a command to decide it. It goes out by itself, and in quiet hours too
 
 
 _ALERT = Rule()
@@ -33,12 +40,12 @@ _RULES: dict[Cause, Rule] = {
     "job_failing": Rule(each_to_webhook=True),
     "job_recovered": Rule(each_to_webhook=True),
     # The inbox has the approval itself, or the undelivered message with its whole text.
-    "approval_waiting": _ONLY_SENT,
-    "approval_offered": _ONLY_SENT,
+    "approval_waiting": Rule(is_filed=False, has_buttons=True),
+    "approval_offered": Rule(is_filed=False, has_buttons=True),
     "delivery_failed": _ONLY_SENT,
     "delivery_unknown": _ONLY_SENT,
     "message_undelivered": _ONLY_FILED,
-    "failed_on_input": _ONLY_FILED,  # the job's failure alert has just gone out
+    "failed_on_input": _ONLY_FILED,  # the job's incident counts these
     "alerts_held": _ONLY_SENT,
     "patrol_finding": _ONLY_SENT,
     "task_failed": _ONLY_SENT,
@@ -58,103 +65,213 @@ def rule_for(cause: Cause) -> Rule:
     return _RULES.get(cause, _ALERT)
 
 
-# How many alerts a target gets. The rest become one summary at the window's end.
+def _has_passed(span_ms: int, since: int, now: int) -> bool:
+    """So it has if the clock has gone back, since nothing then says that the wait is short."""
+    return not 0 <= now - since < span_ms
+
+
+# When a chat gets a notice. Those that have to wait become one message.
 
 MOST_IN_WINDOW = 10
 WINDOW_MS = 10 * MINUTE
-
-
-def has_room(rate: Rate) -> bool:
-    return rate.sent < MOST_IN_WINDOW
+MOST_AT_ONCE = 3  # more that arise in one look are one message
 
 
 def window_has_ended(rate: Rate, now: int) -> bool:
-    return not rate.since <= now < rate.since + WINDOW_MS
+    return _has_passed(WINDOW_MS, rate.since, now)
 
 
-# A condition is told once when it opens, and once when it clears.
+def has_room(rate: Rate, notice: Notice) -> bool:
+    """One that repeats a title waits, so that a noisy job leaves room for others. An incident has its own limits."""
+    is_limited_already = notice.mark or rule_for(notice.cause).has_buttons
+    is_repeat = not is_limited_already and one_line(notice.title) in rate.titles.splitlines()
+    return rate.sent < MOST_IN_WINDOW and not is_repeat
 
-SETTLE_MS = 30_000
+
+def priority_of(message: Outgoing) -> Literal["silent", "high"] | None:
+    return "high" if message.is_urgent else None
+
+
+# How long a trouble has to last before it is told
+
+SETTLE_MS = 30 * SECOND  # for what a gateway mends, as after a restart, and for a shared cause to show who it affects
+PATIENCE_MS = 10 * MINUTE  # for what mends itself, as a network does
+SOON_MS = 15 * MINUTE  # a run within this time does the work of one that failed, and shows whether the trouble lasts
+LONG_MS = 12 * HOUR  # a slot that is this far from the next is not made up for by it
+
+_WAITS: dict[Tell, int] = {"if-it-lasts": SETTLE_MS, "if-it-stays": PATIENCE_MS}
+
+
+def trouble_of(condition: Condition, notice: Notice, now: int) -> Trouble:
+    """A condition as a trouble. An error is seen anew at each look, and so is recalled daily. A warning is not."""
+    is_passing = condition.tell == "if-it-stays"
+    seen_at = condition.seen_at or (now if is_passing or condition.severity == "error" else condition.since)
+    return Trouble(
+        condition.alert_key, notice, seen_at, condition.cause, condition.member, condition.name,
+        _WAITS.get(condition.tell, 0), is_passing,
+    )  # fmt: skip
+
+
+def blamed_on(provider: str, trouble: Trouble, target: Target, *, can_wait: bool) -> Trouble:
+    """A trouble as part of its provider's incident, of which each target has one.
+
+    An outage is left time to pass, if `can_wait` says that the work will be tried again soon. A refusal is not.
+    """
+    is_passing = can_wait and trouble.cause == "unavailable"
+    return replace(
+        trouble,
+        key=f"provider|{provider}|{target.channel}|{target.account or ''}|{target.to}|{target.thread or ''}",
+        provider=provider,
+        wait_ms=PATIENCE_MS if is_passing else SETTLE_MS,
+        is_passing=is_passing,
+    )
+
+
+def with_trouble(known: Incident | None, trouble: Trouble, now: int) -> Incident:
+    """The incident once it has taken this sighting in."""
+    due_at = (trouble.seen_at if trouble.is_passing else now) + trouble.wait_ms
+    if not known:
+        return Incident(trouble, now, due_at, has_loss=trouble.is_loss)
+    latest, known = known.trouble, replace(known, has_loss=known.has_loss or trouble.is_loss)
+    if known.ended_at is not None:
+        return replace(known, trouble=trouble, opened_at=now, due_at=due_at, ended_at=None, ending=None)
+    if _is_news(known) and trouble.wait_ms > latest.wait_ms:
+        return known  # what can wait does not hold up what cannot
+    if trouble.cause != latest.cause and not _is_news(known):
+        return replace(known, trouble=trouble, due_at=due_at)
+    return replace(known, trouble=trouble, due_at=min(known.due_at, due_at))
+
+
+def _is_news(incident: Incident) -> bool:
+    """Whether the owner has yet to be told of its present cause. One that was told by release 0.2.0 has no causes."""
+    told = incident.told
+    return not told or told.state == "ended" or bool(told.causes and incident.trouble.cause not in told.causes)
+
+
+# What is said of an incident, and when
+
+# A trouble that is back within this time comes and goes. It is said to have settled once it holds still for as long.
+STEADY_MS = 6 * HOUR
+DAILY_REMINDERS = 3  # and then weekly, unless it spreads
+_CAUSES_AT_ONCE = 3  # each further one waits twice as long, since some programs never fail in the same words
 # These end by a person's decision, by pruning or with an answer, which is no news.
 _ENDS_QUIETLY: tuple[Code, ...] = ("approval_waiting", "lost", "message_unanswered")
 
-
-class Changes(NamedTuple):
-    """How the conditions differ from what people have been told."""
-
-    seen: list[Condition]  # for the first time, and told only if they last
-    opened: list[Condition]
-    cleared: list[OpenAlert]
+# "forget" says nothing, and removes the incident.
+Step = Literal["open", "changed", "reminder", "flapping", "end", "forget"]
 
 
-def changes(found: Sequence[Condition], alerts: Sequence[OpenAlert], now: int, *, last: bool) -> Changes:
-    """`last` is for a process that is about to end, and so cannot wait for a condition to settle."""
-    known = {each.key: each for each in alerts}
-    first_of_key: dict[str, Condition] = {}
-    for condition in found:
-        if condition.tell != "never":
-            first_of_key.setdefault(condition.alert_key, condition)
-    seen, opened = [], []
-    for key, condition in first_of_key.items():
-        alert = known.get(key)
-        if alert and alert.told_at is not None:
-            continue
-        if condition.tell == "at-once" or _has_lasted(condition, alert, now, last):
-            opened.append(condition)
-        elif not alert:
-            seen.append(condition)
-    return Changes(seen, opened, _cleared(found, alerts))
+def next_step(incident: Incident, now: int, *, last: bool = False) -> Step | None:
+    """`last` is for a process that is about to end, and so cannot wait for a trouble to settle."""
+    if incident.ended_at is not None:
+        return _after_its_end(incident, incident.ended_at, now)
+    told, cooldown_ms = incident.told, incident.trouble.cooldown_ms
+    if _is_news(incident) and not _has_lasted(incident, now, last):
+        return None
+    if not told:
+        return "open"
+    if cooldown_ms is not None:
+        return "open" if _has_cooled(incident, told, cooldown_ms, now) else None
+    if told.state == "ended":
+        return "flapping"
+    if _is_news(incident):
+        return "changed" if _has_passed(_wait_for_new_cause(told), told.at, now) else None
+    if told.state == "flapping":
+        has_settled = now - incident.opened_at >= STEADY_MS and incident.trouble.seen_at > told.at
+        return "reminder" if has_settled else _still_flapping(incident, told, now)
+    return "reminder" if _is_reminder_due(incident.trouble.seen_at, told, now) else None
 
 
-def _has_lasted(condition: Condition, alert: OpenAlert | None, now: int, last: bool) -> bool:
+def _has_cooled(incident: Incident, told: Told, cooldown_ms: int, now: int) -> bool:
+    """As in OpenClaw, it is a failure after the cooldown that repeats an alert. News waits only for the time."""
+    seen_at = incident.trouble.seen_at
+    if _is_news(incident) or seen_at <= now < told.at:
+        return _has_passed(cooldown_ms, told.at, now)
+    return seen_at - told.at >= max(cooldown_ms, 1)
+
+
+def _has_lasted(incident: Incident, now: int, last: bool) -> bool:
+    trouble = incident.trouble
+    if trouble.is_passing:
+        return trouble.seen_at >= incident.due_at
     # A single pass has tried all that waits, but for the slots that came after it began.
-    if last and condition.code != "job_overdue":
+    if last and trouble.notice.cause != "job_overdue":
         return True
-    return alert is not None and not 0 <= now - alert.seen_at < SETTLE_MS
+    return not incident.due_at - trouble.wait_ms <= now < incident.due_at
 
 
-def _cleared(found: Sequence[Condition], alerts: Sequence[OpenAlert]) -> list[OpenAlert]:
-    # What is missing from a list that was cut short may still hold.
-    cut_short = {code for code, count in Counter(each.code for each in found).items() if count >= MOST}
-    holding = {each.alert_key for each in found}
-    return [each for each in alerts if each.key not in holding and each.code not in cut_short]
+def _wait_for_new_cause(told: Told) -> int:
+    beyond = len(told.causes) - _CAUSES_AT_ONCE
+    return 0 if beyond < 0 else min(2 * HOUR << min(beyond, 4), DAY)
 
 
-def end_is_news(alert: OpenAlert) -> bool:
-    return alert.told_at is not None and alert.code not in _ENDS_QUIETLY
+def _is_reminder_due(seen_at: int, told: Told, now: int) -> bool:
+    """Only for a trouble that has been seen since it was told."""
+    if told.at > now + DAY:  # the clock was far ahead then
+        return seen_at <= now
+    gap_ms = DAY if told.reminders < DAILY_REMINDERS else 7 * DAY
+    return seen_at > told.at and now - told.at >= gap_ms
 
 
-# A job's failures are told by its own threshold and cooldown.
+def _still_flapping(incident: Incident, told: Told, now: int) -> Step | None:
+    return "flapping" if _is_reminder_due(incident.opened_at, told, now) else None
 
-# How often one cause is told, unless someone has chosen the cooldown and so asked for an alert after each.
-MOST_REPEATS = 5
+
+def _after_its_end(incident: Incident, ended_at: int, now: int) -> Step | None:
+    told, cooldown_ms = incident.told, incident.trouble.cooldown_ms
+    if incident.trouble.notice.cause in _ENDS_QUIETLY:
+        return "forget"
+    if not told:
+        return "end" if incident.has_loss or incident.is_filed else "forget"
+    if told.state == "open":
+        return "end"
+    is_steady = _has_passed(max(STEADY_MS, cooldown_ms or 0), ended_at, now)
+    if told.state == "flapping":
+        return "end" if is_steady else _still_flapping(incident, told, now)
+    if not incident.has_loss:
+        return "forget" if is_steady else None
+    # It came back and went again before that could be told.
+    if cooldown_ms is None:
+        return "flapping"
+    return "end" if _has_passed(cooldown_ms, told.at, now) else None
+
+
+def is_taken_back(incident: Incident, unsent: Outgoing, now: int) -> bool:
+    """Whether to withdraw the first word of a passing trouble, since its chat cannot be reached either.
+
+    The machine is then most likely offline, and the message would arrive just as the trouble ends.
+    """
+    is_stuck = _has_passed(SETTLE_MS, unsent.created_at, now)
+    return is_stuck and incident.trouble.is_passing and not incident.has_loss
+
+
+def taken_back(incident: Incident, now: int) -> Incident:
+    return replace(incident, told=None, due_at=now + PATIENCE_MS // 2)
+
+
+# When a job's failures count
+
+WEBHOOK_COOLDOWN_MS = HOUR  # OpenClaw's
 
 
 class FailureRule(NamedTuple):
     after: int
-    cooldown_ms: int
+    cooldown_ms: int | None  # set if someone has chosen one, and so asked for an alert after each
     include_skipped: bool
-    repeats_without_end: bool
-
-    def is_due(self, times: int, last_alert_at: int | None, now: int, *, job_has_ended: bool) -> bool:
-        """A job that will not run again can neither reach its threshold nor outlast its cooldown."""
-        is_cooling = last_alert_at is not None and 0 <= now - last_alert_at < self.cooldown_ms
-        return job_has_ended or (times >= self.after and not is_cooling)
-
-    def reminders_left(self, times_told: int) -> int | None:
-        """For one cause, this one included. None when there is no limit."""
-        return None if self.repeats_without_end else MOST_REPEATS - times_told
+    is_own: bool  # the job has a target or a cooldown of its own, so it shares no incident
 
 
 def failure_rule(own: FailureAlert | bool | None, usual: FailureAlerts) -> FailureRule | None:
     """The job's own setting over the config's. None when its failures are not to be told."""
     if own is False or (own is None and not usual.enabled):
         return None
-    rule = FailureRule(usual.after or 1, usual.cooldown_ms, False, usual.cooldown_ms != FailureAlerts().cooldown_ms)
     if own is None:
-        return rule
+        return FailureRule(usual.after or 1, usual.cooldown_ms, False, False)
     chosen = own if isinstance(own, FailureAlert) else FailureAlert()
-    rule = rule._replace(after=chosen.after or ALERT_AFTER, include_skipped=bool(chosen.include_skipped))
-    if chosen.cooldown_ms is None:
-        return rule
-    return rule._replace(cooldown_ms=chosen.cooldown_ms, repeats_without_end=True)
+    has_cooldown = chosen.cooldown_ms is not None
+    return FailureRule(
+        after=chosen.after or ALERT_AFTER,
+        cooldown_ms=chosen.cooldown_ms if has_cooldown else usual.cooldown_ms,
+        include_skipped=bool(chosen.include_skipped),
+        is_own=has_cooldown or bool(chosen.channel or chosen.to or chosen.account_id or chosen.mode == "webhook"),
+    )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.core.conditions import Condition, Subject
+from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.notices import Notice
 from openclaw_cli.core.remedies import FrontEnd
 from openclaw_cli.core.targets import INBOX, Target
@@ -14,12 +14,11 @@ from openclaw_cli.outbox import notice_rules as rules
 from openclaw_cli.outbox import outbox, wording
 from openclaw_cli.outbox.outbox import Message, PostResult
 from openclaw_cli.outbox.routes import AllOf, Behind, FirstOf, Route
-from openclaw_cli.outbox.tables import alerts, inbox
-from openclaw_cli.outbox.tables.alerts import OpenAlert, Rate
+from openclaw_cli.outbox.tables import deliveries, held, inbox
+from openclaw_cli.outbox.tables.held import Held, Rate
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import from_json, to_json
 
-_TITLES_KEPT = 10
 _SENT_CHARS = 1_000  # of each part of a notice that has waited. The inbox has the whole.
 
 
@@ -35,10 +34,8 @@ def tell(tx: Tx, notice: Notice, now: int, route: Route | None = None) -> PostRe
             return _file_for_later(tx, notice, now)
         case FirstOf(settings):
             target, problem = route.choose()
-            if rule.is_filed:
-                message = _message(notice)
-                outbox.to_inbox(tx, replace(message, text=settings.redact(message.text)), now, why=problem)
-            _send_within_rate(tx, settings, notice, target, now)
+            file(tx, settings, notice, now, why=problem)
+            send(tx, settings, notice, target, now, gathers=route.gathers)
             return PostResult("delivered" if target == INBOX else "pending", problem or None, rule.is_filed)
         case AllOf(settings, targets):
             return outbox.post_to(tx, settings, _message(notice), targets, now)
@@ -47,12 +44,25 @@ def tell(tx: Tx, notice: Notice, now: int, route: Route | None = None) -> PostRe
             return PostResult("pending")
 
 
+def file(tx: Tx, settings: Settings, notice: Notice, now: int, *, why: str = "") -> None:
+    """Put the notice in the inbox, if its cause's rule says so. `why` is what kept it from a chat."""
+    if rules.rule_for(notice.cause).is_filed:
+        message = _message(notice)
+        outbox.to_inbox(tx, replace(message, text=settings.redact(message.text)), now, why=why)
+
+
+def withdraw(tx: Tx, mark: str | None) -> bool:
+    """Take back the notice with this mark. False if it has gone out, or may have."""
+    return bool(mark and (held.withdraw(tx, mark) or deliveries.withdraw(tx, mark)))
+
+
 def _message(notice: Notice, front_end: FrontEnd = "terminal") -> Message:
     rule, about = rules.rule_for(notice.cause), notice.subject
     return Message(
         rule.kind, notice.title, notice.text(front_end), about.agent_id, about.job_id, about.task_id,
         best_effort=rule.best_effort, project=about.project, worktree=notice.worktree, approval_id=about.approval_id,
-        is_answer=rule.is_answer, markdown_chars=notice.markdown_chars, files=notice.files,
+        is_answer=rule.is_answer, markdown_chars=notice.markdown_chars, files=notice.files, mark=notice.mark,
+        is_urgent=about.is_urgent and rule.kind == "alert",
     )  # fmt: skip
 
 
@@ -79,53 +89,61 @@ def send_filed(tx: Tx, item: inbox.Item, subject: Subject, route: FirstOf, now: 
     """Send a notice that was told with no route."""
     notice = from_json(item.unsent, Notice, None) or _shortened(Notice("unknown", Subject(), item.title, item.text))
     inbox.update(tx, item.id, unsent=None)
-    _send_within_rate(tx, route.settings, replace(notice, subject=subject), route.choose()[0], now)
+    send(tx, route.settings, replace(notice, subject=subject), route.choose()[0], now, gathers=route.gathers)
 
 
-# Conditions, which open and clear
+# Quiet hours, and each target's rate
 
 
-def note_seen(tx: Tx, condition: Condition, now: int) -> None:
-    """Start the time for which a condition has to last. It is never told if it clears before then."""
-    alerts.insert(tx, OpenAlert(condition.alert_key, condition.code, condition.title, condition.job_id, now))
-
-
-def note_told(tx: Tx, condition: Condition, job_id: str | None, target: Target, now: int) -> None:
-    """Remember where a condition was told, since its end is told there too."""
-    key = condition.alert_key
-    alerts.delete(tx, key)
-    alerts.insert(tx, OpenAlert(key, condition.code, condition.title, job_id, now, now, to_json(target)))
-    line = f"{condition.title}: {one_line(condition.detail, 400)}"
-    tx.log("condition.opened", line, code=condition.code, jobId=condition.job_id)
-
-
-def clear(tx: Tx, settings: Settings, alert: OpenAlert, subject: Subject, now: int) -> None:
-    alerts.delete(tx, alert.key)
-    if rules.end_is_news(alert):
-        notice = wording.condition_cleared(subject, alert.title)
-        tell(tx, notice, now, FirstOf(settings, [lambda: from_json(alert.target, Target, INBOX)]))
-        tx.log("condition.cleared", notice.title, code=alert.code, jobId=alert.job_id)
-
-
-# Each target's rate
-
-
-def _send_within_rate(tx: Tx, settings: Settings, notice: Notice, target: Target, now: int) -> None:
+def send(tx: Tx, settings: Settings, notice: Notice, target: Target, now: int, *, gathers: bool = False) -> None:
+    """Send the notice, or hold it until `release` finds that its target can have it."""
     if target == INBOX:
         return
     if target.channel == "webhook" and rules.rule_for(notice.cause).each_to_webhook:
-        _send(tx, settings, notice, target, now)
-        return
-    rate = _current_rate(tx, settings, target, now)
-    if rules.has_room(rate):
-        alerts.update_rate(tx, rate.target, sent=rate.sent + 1)
-        _send(tx, settings, notice, target, now)
+        _post(tx, settings, notice, target, now)
+    elif gathers and target.channel != "webhook" and not rules.rule_for(notice.cause).has_buttons:
+        _hold(tx, settings, notice, target, now, now)
+    elif rules.has_room(rate := _current_rate(tx, target, now), notice):
+        held.update_rate(tx, rate.target, sent=rate.sent + 1, titles=f"{rate.titles}{one_line(notice.title)}\n")
+        _post(tx, settings, notice, target, now)
     else:
-        title = f"{one_line(notice.title, 80)}\n" if rate.held < _TITLES_KEPT else ""
-        alerts.update_rate(tx, rate.target, held=rate.held + 1, titles=rate.titles + title)
+        _hold(tx, settings, notice, target, now, rate.since + rules.WINDOW_MS)
 
 
-def _send(tx: Tx, settings: Settings, notice: Notice, target: Target, now: int) -> None:
+def _hold(
+    tx: Tx, settings: Settings, notice: Notice, target: Target, now: int, until: int, *, for_quiet: bool = False
+) -> None:
+    held.add(tx, Held(to_json(target), to_json(redacted(settings, notice)), notice.mark, now, until, for_quiet))
+
+
+def redacted(settings: Settings, notice: Notice) -> Notice:
+    """The notice as it may be stored."""
+    written, rest = (settings.redact(part) for part in (notice.written, notice.detail[notice.markdown_chars :]))
+    return replace(notice, detail=written + rest, markdown_chars=len(written), quoted=settings.redact(notice.quoted))
+
+
+def release(tx: Tx, settings: Settings, now: int, *, last: bool) -> None:
+    """Send what has been held for long enough. With `last`, the process is about to end and waits only for quiet."""
+    for key in held.targets_due(tx, now, last=last):
+        rows, target = held.take_due(tx, key, now, last=last), from_json(key, Target, INBOX)
+        due = [notice for row in rows if (notice := from_json(row.notice, Notice, None))]
+        has_waited = any(row.until > row.held_at for row in rows)
+        if due and has_waited:
+            _post(tx, settings, _as_one(settings, due, target), target, now)
+        elif len(due) > rules.MOST_AT_ONCE:
+            send(tx, settings, _as_one(settings, due, target), target, now)
+        else:
+            for notice in due:
+                send(tx, settings, notice, target, now)
+    if last and held.targets_due(tx, now, last=last):  # what has just found no room
+        release(tx, settings, now, last=last)
+
+
+def _as_one(settings: Settings, due: Sequence[Notice], target: Target) -> Notice:
+    return due[0] if len(due) == 1 else wording.digest(due, _front_end(settings, target))
+
+
+def _post(tx: Tx, settings: Settings, notice: Notice, target: Target, now: int) -> None:
     """Word the notice for that target. A webhook gets the body of OpenClaw's failure alert."""
     message, about = _message(notice, _front_end(settings, target)), notice.subject
     job = {"jobId": about.job_id, "jobName": about.job_name} if about.job_name else {}
@@ -140,32 +158,10 @@ def _front_end(settings: Settings, target: Target) -> FrontEnd:
     return "chat" if is_heard_from(settings, target) else "terminal"
 
 
-def _current_rate(tx: Tx, settings: Settings, target: Target, now: int) -> Rate:
+def _current_rate(tx: Tx, target: Target, now: int) -> Rate:
     key = to_json(target)
-    if rate := alerts.rate(tx, key):
-        if not rules.window_has_ended(rate, now):
-            return rate
-        _summarize(tx, settings, rate, now)
-    rate = Rate(key, now)
-    alerts.add_rate(tx, rate)
+    rate = held.rate(tx, key)
+    if not rate or rules.window_has_ended(rate, now):
+        held.delete_rate(tx, key)
+        held.add_rate(tx, rate := Rate(key, now))
     return rate
-
-
-def summaries_due(tx: Tx, now: int, *, last: bool) -> Sequence[Rate]:
-    """The rates whose window has ended. With `last`, the process is about to end and cannot wait for that."""
-    return [rate for rate in alerts.rates(tx) if rules.window_has_ended(rate, now) or (last and rate.held)]
-
-
-def send_summaries(tx: Tx, settings: Settings, now: int, *, last: bool) -> None:
-    for rate in summaries_due(tx, now, last=last):
-        _summarize(tx, settings, rate, now)
-
-
-def _summarize(tx: Tx, settings: Settings, rate: Rate, now: int) -> None:
-    if rules.window_has_ended(rate, now):
-        alerts.delete_rate(tx, rate.target)
-    else:
-        alerts.update_rate(tx, rate.target, held=0, titles="")
-    if rate.held:
-        notice = wording.alerts_held(rate.held, rate.titles.splitlines())
-        _send(tx, settings, notice, from_json(rate.target, Target, INBOX), now)

@@ -33,6 +33,8 @@ class Message(msgspec.Struct, frozen=True):
     is_answer: bool = False  # to a message from that chat
     markdown_chars: int = 0  # how much of the text's start a model wrote. The rest stays literal
     files: tuple[Attachment, ...] = ()  # those that the model's MEDIA: lines name
+    mark: str | None = None  # by which it can be withdrawn
+    is_urgent: bool = False
 
 
 class PostResult(msgspec.Struct, frozen=True):
@@ -116,6 +118,7 @@ def queue(tx: Tx, message: Message, target: Target, destination: str, now: int) 
             approval_id=message.approval_id, is_answer=message.is_answer,
             markdown_chars=message.markdown_chars,
             files=to_json(message.files) if message.files else None,
+            mark=message.mark, is_urgent=message.is_urgent,
         ),
     )  # fmt: skip
     tx.wake("deliver")

@@ -21,6 +21,7 @@ class FirstOf(NamedTuple):
     settings: Settings
     candidates: Sequence[Candidate]
     avoid: Target | None = None  # the destination whose trouble the notice is about
+    gathers: bool = False  # the notice waits for `notices.release`, which makes one message of many
 
     def choose(self) -> tuple[Target, str]:
         """The target, which is the inbox if no other will do, and then what was wrong with the others."""
@@ -72,3 +73,13 @@ def usual_candidates(tx: Tx, settings: Settings, job: Job | None) -> list[Candid
         return None if target == INBOX and not names_one else target
 
     return [own, lambda: default_target(settings)]
+
+
+def shared_route(settings: Settings, own: Sequence[Candidate]) -> FirstOf:
+    """For an incident that several may share: the default target where there is one, and else the member's own."""
+
+    def default() -> Target | None:
+        target = default_target(settings)
+        return None if target == INBOX else target
+
+    return FirstOf(settings, [default, *own])

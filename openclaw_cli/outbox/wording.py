@@ -1,14 +1,18 @@
-"""The words of every notice: a function for each cause. A condition brings its own, from `services/health/`."""
+"""The words of every notice: a function for each cause. A condition brings its own, from its `conditions.py`."""
 
 import shlex
+from collections import Counter
 from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from openclaw_cli.core.attachments import Attachment
 from openclaw_cli.core.conditions import Condition, Subject
-from openclaw_cli.core.notices import Cause, Notice
-from openclaw_cli.core.remedies import Approve, AskWhy, Reject, RetryTask, command_for, openclaw
+from openclaw_cli.core.durations import rough_duration
+from openclaw_cli.core.notices import Cause, Notice, Trouble
+from openclaw_cli.core.remedies import Approve, AskWhy, FrontEnd, Reject, RetryTask, command_for, openclaw
 from openclaw_cli.core.runs import Outcome
-from openclaw_cli.core.text import clip, one_line, plural, short_id
+from openclaw_cli.core.text import clip, one_line, short_id
 from openclaw_cli.core.warnings import RunWarning, with_warnings
 from openclaw_cli.outbox.tables.deliveries import Outgoing
 from openclaw_cli.outbox.tables.inbox import Item
@@ -17,21 +21,132 @@ from openclaw_cli.store import outputs
 _QUOTED_CHARS = 2_000
 MOST_SHOWN = 12_000  # of an approval, in a chat
 
-# Conditions
+_MOST_NAMES = 12
+_MOST_WHOLE = 5  # alerts that a digest gives in full
+_MOST_TITLES = 60
+
+# Incidents
 
 
 def condition_opened(subject: Subject, condition: Condition) -> Notice:
     return Notice(condition.code, subject, condition.title, condition.detail, condition.remedy, condition.advice)
 
 
-def condition_cleared(subject: Subject, title: str) -> Notice:
-    return Notice("condition_cleared", subject, f"Cleared: {title}", f"Cleared: {title}")
+def _with_lines(notice: Notice, *lines: str) -> Notice:
+    return replace(notice, detail="\n".join(filter(None, (notice.detail, *lines))))
 
 
-def alerts_held(count: int, titles: Sequence[str]) -> Notice:
-    title, unnamed = plural(count, "more alert"), count - len(titles)
-    advice = f"and {unnamed:,} others. See:" if unnamed > 0 else "See:"
-    return Notice("alerts_held", Subject(), title, "\n".join([f"{title}:", *titles]), openclaw("inbox list"), advice)
+def _listed(names: Sequence[str]) -> str:
+    shown = ", ".join(one_line(name, 40) for name in names[:_MOST_NAMES])
+    others = len(names) - _MOST_NAMES
+    return f"{shown} and {others:,} more" if others > 0 else shown
+
+
+def _inputs_lost(count: int) -> str:
+    text = "Inputs that were not handled: {count:,}. The inbox has each, with a command to run it again."
+    return text.format(count=count) if count else ""
+
+
+_PROVIDER_WORDS = {
+    "auth": (
+        "Key refused: {provider}",
+        "{provider} refuses the key, so nothing that needs its models can run.",
+        "Mend the key. As soon as one run gets through, the missed ones are made up for.",
+    ),
+    "quota": (
+        "Out of credit: {provider}",
+        "The account at {provider} is out of credit, so nothing that needs its models can run.",
+        "Top it up. As soon as one run gets through, the missed ones are made up for.",
+    ),
+    "unavailable": (
+        "Not answering: {provider}",
+        "{provider} is not answering, so nothing that needs its models can run.",
+        "If it is your own server, start it. When it answers again, the missed runs are made up for.",
+    ),
+}
+
+
+def incident_opened(trouble: Trouble, names: Sequence[str], inputs_lost: int) -> Notice:
+    """The trouble's own words, and who is affected. For a provider's, the member's words are only the error."""
+    notice, lost = trouble.notice, _inputs_lost(inputs_lost)
+    if not trouble.provider:
+        affected = f"Affected: {_listed(names)}" if len(names) > 1 else ""
+        return _with_lines(notice, affected, lost)
+    title, cause, remedy = (each.format(provider=trouble.provider) for each in _PROVIDER_WORDS[trouble.cause])
+    affected = f"Affected so far: {_listed(names)}"
+    notice = replace(notice, cause="provider_failing", title=title, detail=cause, advice="More:")
+    return _with_lines(notice, one_line(trouble.notice.detail, 400), affected, lost, remedy)
+
+
+def incident_changed(opened: Notice) -> Notice:
+    return _with_lines(opened, "That is a different cause from the last one.")
+
+
+def incident_lasts(opened: Notice, lasted_ms: int, *, turns_weekly: bool) -> Notice:
+    lasted = f"This began {rough_duration(lasted_ms)} ago."
+    return _with_lines(opened, lasted, "From now on you are reminded once a week." if turns_weekly else "")
+
+
+def incident_flaps(opened: Notice, steady_ms: int) -> Notice:
+    text = "This comes and goes. You will hear when it has stayed one way for {duration}, and not each time."
+    return _with_lines(opened, text.format(duration=rough_duration(steady_ms)))
+
+
+def incident_ended(opened: Notice, trouble: Trouble, names: Sequence[str], lasted_ms: int) -> Notice:
+    """For an incident whose last member brought no words of its own."""
+    if not trouble.provider:
+        text = f"Cleared: {opened.title}"
+        return Notice("condition_cleared", opened.subject, text, text)
+    text = f"{trouble.provider} answers again, after {rough_duration(lasted_ms)}."
+    title = f"Cleared: {opened.title}"
+    return _with_lines(
+        Notice("condition_cleared", Subject(is_urgent=opened.subject.is_urgent), title, text),
+        f"Affected: {_listed(names)}",
+        "Missed runs were made up for, as far as each job's --missed setting allows.",
+    )
+
+
+def incident_over(ended: Notice, inputs_lost: int, *, steady_ms: int | None) -> Notice:
+    steady = f"It has stayed well for {rough_duration(steady_ms)}." if steady_ms else ""
+    return _with_lines(ended, steady, _inputs_lost(inputs_lost))
+
+
+def incident_passed(opened: Notice, trouble: Trouble, ended: Notice) -> Notice:
+    """One message for an incident that cost work, and ended before it could be told."""
+    if trouble.provider:
+        return _with_lines(ended, one_line(trouble.notice.detail, 400))
+    return _with_lines(opened, "That is over now.")
+
+
+def digest(held: Sequence[Notice], front_end: FrontEnd) -> Notice:
+    """Several notices as one. Patrols' findings come first and whole, since the inbox does not have them."""
+    findings = [each for each in held if each.cause == "patrol_finding"]
+    alerts = [each for each in held if each.cause != "patrol_finding"]
+    title = f"{len(held):,} alerts"
+    written = "\n\n".join(each.written for each in findings)
+    parts = [written, *(each.detail[each.markdown_chars :].strip() for each in findings)]
+    if len(alerts) <= _MOST_WHOLE:
+        parts += [_titled(each.title, each.text(front_end)) for each in alerts]
+    else:
+        parts.append(_titles(alerts))
+    return Notice(
+        "alerts_held", Subject(is_urgent=any(each.subject.is_urgent for each in held)), title,
+        "\n\n".join(filter(None, parts)), markdown_chars=len(written),
+        files=tuple(file for each in findings for file in each.files),
+    )  # fmt: skip
+
+
+def _titled(title: str, text: str) -> str:
+    return text if text.startswith(title) else f"{title}\n{text}"
+
+
+def _titles(alerts: Sequence[Notice]) -> str:
+    counts = Counter(one_line(each.title, 80) for each in alerts)
+    lines = [f"{title} ({count:,} times)" if count > 1 else title for title, count in counts.items()]
+    others = len(lines) - _MOST_TITLES
+    more = [f"And {others:,} others."] if others > 0 else []
+    heading = f"{len(alerts):,} alerts:"
+    return "\n".join([heading, *lines[:_MOST_TITLES], *more, "Read them with: openclaw inbox list"])
 
 
 # Jobs
@@ -41,23 +156,29 @@ def _job_id(job: Subject) -> str:
     return short_id(job.job_id or "")
 
 
-def job_failing(job: Subject, outcome: Outcome, times: int, *, is_last_reminder: bool) -> Notice:
-    verb = "failed" if outcome.is_failure else "was skipped"
-    lines = (
-        f"{job.job_name} {verb}{f' {times} times in a row' if times > 1 else ''}: {outcome.error}",
-        "" if outcome.summary.strip() in (outcome.error or "") else clip(outcome.summary, 1000),
-        "This is the last reminder, until it fails in another way or recovers." if is_last_reminder else "",
-    )
-    why = AskWhy(job.job_id or "", job.job_name or "")
-    return Notice("job_failing", job, f"Failing: {job.job_name}", "\n".join(filter(None, lines)), why, "More:")
+def job_failing(job: Subject, outcome: Outcome, times: int) -> Notice:
+    if outcome.is_failure:
+        text = "{job} failed {times} times in a row: {error}" if times > 1 else "{job} failed: {error}"
+    else:
+        text = "{job} was skipped {times} times in a row: {error}" if times > 1 else "{job} was skipped: {error}"
+    said = "" if outcome.summary.strip() in (outcome.error or "") else clip(outcome.summary, 1000)
+    notice = Notice(
+        "job_failing", job, f"Failing: {job.job_name}",
+        text.format(job=job.job_name, times=times, error=outcome.error),
+        AskWhy(job.job_id or "", job.job_name or ""), "More:",
+    )  # fmt: skip
+    return _with_lines(notice, said)
 
 
 def job_recovered(job: Subject, outcome: Outcome) -> Notice:
-    if outcome.status == "succeeded":
-        text = f"{job.job_name} has recovered and ran {'with a warning' if outcome.warnings else 'well'}."
+    if outcome.status != "succeeded":
+        text = "{job} has recovered: its --{gate} command works again, and found nothing to do."
+    elif outcome.warnings:
+        text = "{job} has recovered and ran with a warning."
     else:
-        text = f"{job.job_name} has recovered: its --{outcome.reason} command works again, and found nothing to do."
-    return Notice("job_recovered", job, f"Recovered: {job.job_name}", text)
+        text = "{job} has recovered and ran well."
+    title = f"Recovered: {job.job_name}"
+    return Notice("job_recovered", job, title, text.format(job=job.job_name, gate=outcome.reason))
 
 
 def job_completed(job: Subject) -> Notice:
@@ -118,7 +239,7 @@ def notes_not_saved(job: Subject, project: str, notes: str) -> Notice:
     )  # fmt: skip
 
 
-# Flows, tasks and hooks
+# Flows and tasks
 
 
 def flow_stopped(flow: Subject, name: str, error: str) -> Notice:
@@ -151,10 +272,6 @@ def task_changed(
 def task_not_recorded(task: Subject, label: str, status: str, error: str, summary: str) -> Notice:
     text = f"The task {status}, but the rest could not be recorded ({error})."
     return Notice("task_not_recorded", task, f"Not recorded: {label}", text, quoted=summary)
-
-
-def hook_call_failed(name: str, error: str) -> Notice:
-    return Notice("hook_call_failed", Subject(), f"Hook failed: {name}", error)
 
 
 # Patrols and chats

@@ -9,15 +9,16 @@ from dataclasses import dataclass, field
 SECOND, MINUTE, HOUR, DAY = 1_000, 60_000, 3_600_000, 86_400_000
 
 # How long a gateway may run undisturbed before a debt must be paid or told. A slot's allows for retries that each run
-# into their time limit, and then for the hour of cooldown between two failure alerts.
+# into their time limit. A result's allows for the patience that a chat which cannot be reached is shown.
 GRACE = {
     "slot": 150 * MINUTE,
     "input": 150 * MINUTE,
-    "result": 8 * MINUTE,
+    "result": 20 * MINUTE,
     "approval": 15 * MINUTE,
     "alert": 15 * MINUTE,
 }
 _WAITING = ("Late", "Not started", "Stuck")
+_PROVIDER_DOWN = "Not answering: made-up"  # it says that nothing which needs a model can run
 _NOT_WORKING = ("Failing", "Warning", "Not done", "Not run", "Overdue", "Clock set back", *_WAITING)
 
 
@@ -56,6 +57,10 @@ class Debt:
     since: int
     to: str | None = None
 
+    @property
+    def is_warning(self):
+        return self.kind == "result" and self.what.endswith("Warning: ")
+
 
 class Books:
     def __init__(self, calm, on_debt):
@@ -72,7 +77,9 @@ class Books:
         self._on_debt(debt)
 
     def _settle(self, paid):
-        self.debts = [debt for debt in self.debts if not paid(debt)]
+        # A result that has a warning under it says that its slot's work was not done.
+        warned = {debt.plan for debt in self.debts if debt.is_warning and paid(debt)}
+        self.debts = [debt for debt in self.debts if not (paid(debt) or (debt.kind == "slot" and debt.plan in warned))]
 
     def release(self, plan, *kinds):
         """The work was done, or the owner no longer wants it."""
@@ -101,7 +108,9 @@ class Books:
             raise Broken(f"The product met a bug of its own: {title}: {text}")
         word, _, rest = title.partition(": ")
         if word in ("Cleared", "Recovered"):
-            self._standing.discard(rest if word == "Cleared" else f"Failing: {rest}")
+            over = rest if word == "Cleared" else f"Failing: {rest}"
+            self._standing.discard(over)
+            self._settle(lambda debt: debt.kind == "alert" and debt.what == over)  # if unsent, it is withdrawn
             if rest.startswith("Clock set back"):  # it foretold the slots that the job has slept through by now
                 self._alerts.append((now + MINUTE, rest, text))
             return
@@ -111,14 +120,16 @@ class Books:
         if word in ("Not done", "Undelivered"):
             self._settle(lambda debt: debt.kind == ("input" if word == "Not done" else "result") and debt.what in text)
         elif title != f"Messages wait for {default}":
-            about_a_place = title.startswith("Messages wait")
-            self.owe("alert", None, title, now, plan.alerts_to if plan and not about_a_place else default)
+            is_shared = title.startswith(("Messages wait", _PROVIDER_DOWN))
+            self.owe("alert", None, title, now, plan.alerts_to if plan and not is_shared else default)
 
     def audit(self, debt, is_unwell):
         """Raises unless the owner knows of this unpaid debt. What they know to be waiting stays on the books."""
         name = debt.plan and debt.plan.name
         waits = debt.plan in self.awaiting.values() or any(f"{word}: {name}" in self._standing for word in _WAITING)
+        waits = waits or bool(debt.plan and debt.plan.kind == "turn" and _PROVIDER_DOWN in self._standing)
         if debt.kind == "slot":
+            waits = waits or any(each.is_warning and each.plan is debt.plan for each in self.debts)
             titles = self._standing | {title for at, title, _ in self._alerts if at >= debt.since}
             known, stays = waits or any(f"{word}: {name}" in titles for word in _NOT_WORKING), False
         elif debt.kind == "input":

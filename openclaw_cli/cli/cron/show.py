@@ -191,6 +191,7 @@ def _delivery(job: Job) -> _Lines:
     if job.delivery or job.deliver_to:
         yield "delivery", delivery_preview(context.settings(), job)["detail"]
     yield "ping", job.ping and mask_url(job.ping)
+    yield "urgent", "yes" if job.urgent else None
     alert = job.failure_alert
     if isinstance(alert, FailureAlert):
         parts = (

@@ -55,7 +55,7 @@ def of_account(look: Look, account: Target) -> Iterator[Condition]:
             detail=f"No message from {name} is heard. {problem.cause}",
             remedy=RunCommand(problem.fix or STATUS),
             since=problem.since,
-            tell="if-it-lasts" if problem.transient else "at-once",
+            tell="if-it-stays" if problem.transient else "at-once",
             key=f"listen_failing|{name}",
         )
     ids, others = allowed_senders(settings, account)

@@ -1,40 +1,65 @@
-"""Failure alerts: keep count of what a job's owner has been told, and tell of its failures and its recovery."""
+"""Failure alerts: a job's failed runs make it join an incident, and its next success makes it leave."""
 
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.jobs import Job, JobState
-from openclaw_cli.core.notices import FailureCause, Notice
+from openclaw_cli.core.notices import FailureCause, Trouble, models_that_answered
 from openclaw_cli.core.runs import Outcome
+from openclaw_cli.core.targets import Target
+from openclaw_cli.core.tasks import Task
 from openclaw_cli.core.times import local_day
 from openclaw_cli.features.cron.tables import jobs
-from openclaw_cli.features.cron.tables.jobs import Stored
-from openclaw_cli.outbox import notices, wording
-from openclaw_cli.outbox.notice_rules import MOST_REPEATS, FailureRule, failure_rule
-from openclaw_cli.outbox.routes import FirstOf
-from openclaw_cli.outbox.targets import alert_target, default_target
+from openclaw_cli.outbox import incidents, notices, wording
+from openclaw_cli.outbox import notice_rules as rules
+from openclaw_cli.outbox.notice_rules import FailureRule
+from openclaw_cli.outbox.routes import FirstOf, shared_route, usual_candidates
+from openclaw_cli.outbox.tables import incidents as stored_incidents
+from openclaw_cli.outbox.tables.incidents import Incident, Member
 from openclaw_cli.store.database import Tx
-
-_ALERTS_REMEMBERED = 4 * MOST_REPEATS
 
 
 def _rule(settings: Settings, job: Job) -> FailureRule | None:
-    return failure_rule(job.failure_alert, settings.config.cron.failure_alert)
+    return rules.failure_rule(job.failure_alert, settings.config.cron.failure_alert)
 
 
-def _is_due(rule: FailureRule, state: JobState, times: int, now: int) -> bool:
-    return rule.is_due(times, state.last_alert_at_ms, now, job_has_ended=bool(state.ended))
+def _own_key(job: Job) -> str:
+    return f"job_failing|{job.id}"
+
+
+def is_watched(tx: Tx, settings: Settings, member: Member) -> bool:
+    """Whether the job's failure is still its owner's concern: it has not been removed, disabled or muted."""
+    row = jobs.get(tx, member.id)
+    if not (row and (row.job.enabled or row.state.ended) and _rule(settings, row.job)):
+        return False
+    # A run that was waiting for a provider may have been called off.
+    is_failing = row.state.consecutive_errors or row.state.awaits_model_since_ms
+    return bool(is_failing) or member.incident == _own_key(row.job)
 
 
 def recovered(tx: Tx, settings: Settings, job: Job, state: JobState, outcome: Outcome, now: int) -> JobState:
     """A run has succeeded, or the gate that was failing has answered."""
-    if state.alerted and _rule(settings, job):
-        _tell(tx, settings, job, wording.job_recovered(_last_run(settings, job, state), outcome), now)
-    return replace(state, failing_since_ms=None, failure_cause=None, alerted=False, alerted_causes=())
+    for member in stored_incidents.memberships(tx, job.id) if state.alerted else ():
+        if not _rule(settings, job):
+            incidents.abandon(tx, member, now)
+            continue
+        ending = wording.job_recovered(_last_run(settings, job, state), outcome)
+        if ended := incidents.leave(tx, member, now, ending):
+            _review_own(tx, settings, job, ended, now)
+    return replace(state, failing_since_ms=None, alerted=False)
 
 
-def after_run(tx: Tx, settings: Settings, job: Job, state: JobState, outcome: Outcome, now: int) -> JobState:
+def leave_shared(tx: Tx, job: Job, now: int, *, but: str = "") -> None:
+    """Take the job out of its provider's incident, since its model has answered."""
+    for member in stored_incidents.memberships(tx, job.id):
+        if member.incident not in (_own_key(job), but):
+            incidents.leave(tx, member, now)
+
+
+def after_run(
+    tx: Tx, settings: Settings, job: Job, state: JobState, task: Task, outcome: Outcome, now: int
+) -> JobState:
     """For a run that did not succeed. `state` already counts it."""
     rule = _rule(settings, job)
     began = state.failing_since_ms if state.consecutive_errors > outcome.is_failure else None
@@ -47,38 +72,88 @@ def after_run(tx: Tx, settings: Settings, job: Job, state: JobState, outcome: Ou
         times = state.consecutive_skipped
     else:
         return state
-    state = replace(state, failure_cause=FailureCause.of(outcome).key)
-    if not _is_due(rule, state, times, now):
+    # A job that will not run again can neither reach its threshold nor outlast its cooldown.
+    if times < rule.after and not state.ended:
         return state
-    return _report(tx, settings, job, state, rule, times, outcome, now)
+    trouble = _trouble(settings, job, state, task, outcome, times, now)
+    _join(tx, settings, job, rule, trouble, outcome, now, is_last=bool(state.ended))
+    return replace(state, alerted=True)
 
 
-def is_unreported(settings: Settings, row: Stored, now: int) -> bool:
-    """Whether its failure fell in a cooldown that has passed. Its next run, which would tell, may be a long way off."""
-    state, rule = row.state, _rule(settings, row.job)
-    failed = state.consecutive_errors > 0 and state.last_run_status == "error" and not state.alerted
-    return bool(failed and rule and _is_due(rule, state, state.consecutive_errors, now))
-
-
-def report_late(tx: Tx, settings: Settings, job_id: str, now: int) -> None:
-    row = jobs.get(tx, job_id)
-    if row and (rule := _rule(settings, row.job)):
-        state, outcome = row.state, Outcome("failed", error=row.state.last_error)
-        state = _report(tx, settings, row.job, state, rule, state.consecutive_errors, outcome, now)
-        jobs.save_state(tx, row.job, state)
-
-
-def _report(
-    tx: Tx, settings: Settings, job: Job, state: JobState, rule: FailureRule, times: int, outcome: Outcome, now: int
-) -> JobState:
-    cause = state.failure_cause or ""
-    left = rule.reminders_left(state.alerted_causes.count(cause))
-    if left is not None and left <= 0 and not state.ended:
+def awaits_model(tx: Tx, settings: Settings, job: Job, state: JobState, outcome: Outcome, now: int) -> JobState:
+    """For a run that reached no model and will be tried again. It has not failed, but its provider's outage lasts."""
+    rule = _rule(settings, job)
+    if not rule or state.consecutive_errors + 1 < rule.after:
         return state
-    notice = wording.job_failing(_last_run(settings, job, state), outcome, times, is_last_reminder=left == 1)
-    _tell(tx, settings, job, notice, now)
-    causes = (*state.alerted_causes, cause)[-_ALERTS_REMEMBERED:]
-    return replace(state, last_alert_at_ms=now, alerted=True, alerted_causes=causes)
+    notice = notices.redacted(settings, wording.job_failing(_last_run(settings, job, state), outcome, 1))
+    trouble = Trouble(_own_key(job), notice, now, FailureCause.of(outcome).key, job.id, job.name, is_passing=True)
+    if shared := _shared(tx, settings, job, rule, trouble, outcome):
+        incidents.report(tx, shared, now, by_runs=True)
+    return replace(state, alerted=True)
+
+
+def _trouble(
+    settings: Settings, job: Job, state: JobState, task: Task, outcome: Outcome, times: int, now: int
+) -> Trouble:
+    following = state.next_run_at_ms
+    runs_soon = following is not None and following - now <= rules.SOON_MS
+    stands_alone = task.slot is not None and (following is None or following - task.slot >= rules.LONG_MS)
+    cause = FailureCause.of(outcome)
+    each_slot_counts = job.missed == "all" and task.slot is not None and not cause.provider
+    return Trouble(
+        key=_own_key(job),
+        notice=notices.redacted(settings, wording.job_failing(_last_run(settings, job, state), outcome, times)),
+        seen_at=now,
+        cause=cause.key,
+        member=job.id,
+        name=job.name,
+        is_passing=runs_soon,
+        is_loss=stands_alone or each_slot_counts,
+    )
+
+
+def _join(
+    tx: Tx, settings: Settings, job: Job, rule: FailureRule, trouble: Trouble, outcome: Outcome, now: int,
+    *, is_last: bool,
+) -> None:  # fmt: skip
+    shared = _shared(tx, settings, job, rule, trouble, outcome)
+    if shared or models_that_answered(outcome):
+        leave_shared(tx, job, now, but=shared.key if shared else "")
+    if shared:
+        incidents.report(tx, shared, now, by_runs=True)  # the announcer tells it, once it shows who is affected
+        return
+    cooldown_ms = 0 if is_last else rule.cooldown_ms
+    if cooldown_ms is None and _own_target(tx, settings, job).channel == "webhook":
+        cooldown_ms = rules.WEBHOOK_COOLDOWN_MS
+    if cooldown_ms is not None:
+        trouble = replace(trouble, cooldown_ms=cooldown_ms, is_loss=True, is_passing=False)
+    _review_own(tx, settings, job, incidents.report(tx, trouble, now, by_runs=True), now)
+
+
+def _shared(
+    tx: Tx, settings: Settings, job: Job, rule: FailureRule, trouble: Trouble, outcome: Outcome
+) -> Trouble | None:
+    """The trouble as part of its provider's incident. None if it is the job's own fault, or is told on its own."""
+    provider = FailureCause.of(outcome).provider
+    if not provider or rule.is_own or _own_target(tx, settings, job).channel == "webhook":
+        return None
+    target, _ = shared_route(settings, usual_candidates(tx, settings, job)).choose()
+    notice = replace(trouble.notice, detail=settings.redact(outcome.error or ""))
+    trouble = replace(trouble, notice=notice, cooldown_ms=rule.cooldown_ms)
+    return rules.blamed_on(provider, trouble, target, can_wait=trouble.is_passing)
+
+
+def _own_route(tx: Tx, settings: Settings, job: Job) -> FirstOf:
+    return FirstOf(settings, usual_candidates(tx, settings, job))
+
+
+def _own_target(tx: Tx, settings: Settings, job: Job) -> Target:
+    return _own_route(tx, settings, job).choose()[0]
+
+
+def _review_own(tx: Tx, settings: Settings, job: Job, incident: Incident, now: int) -> None:
+    if incident.key == _own_key(job):
+        incidents.review(tx, settings, incident, lambda: _own_route(tx, settings, job), now)
 
 
 def over_budget(state: JobState, now: int) -> JobState:
@@ -87,9 +162,5 @@ def over_budget(state: JobState, now: int) -> JobState:
 
 
 def _last_run(settings: Settings, job: Job, state: JobState) -> Subject:
-    return Subject(job.id, job.name, state.last_task_id, job.agent_id or settings.default_agent_id)
-
-
-def _tell(tx: Tx, settings: Settings, job: Job, notice: Notice, now: int) -> None:
-    route = FirstOf(settings, [lambda: alert_target(tx, settings, job), lambda: default_target(settings)])
-    notices.tell(tx, notice, now, route)
+    agent_id = job.agent_id or settings.default_agent_id
+    return Subject(job.id, job.name, state.last_task_id, agent_id, is_urgent=bool(job.urgent))

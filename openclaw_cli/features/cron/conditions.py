@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from openclaw_cli.core.conditions import MOST, Code, Condition, Severity, Tell
 from openclaw_cli.core.durations import MINUTE, format_duration, rough_duration
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import FailureAlert
 from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, AskWhy, Remedy, openclaw
 from openclaw_cli.core.tasks import TASKS_PER_JOB
 from openclaw_cli.core.text import one_line, short_id
@@ -97,8 +98,9 @@ def _runs(row: Stored, now: int) -> Iterator[Condition]:
         detail = (
             f"could not do all of its work: {one_line(' '.join(each.message for each in state.last_warnings), 400)}"
         )
-        tell: Tell = "never" if errors or row.job.failure_alert is False else "at-once"
-        yield about(row, "warn", "run_warning", "Warning", detail, why, state.warned_since_ms or now, tell)
+        tell: Tell = "never" if errors or state.warnings_were_sent or row.job.failure_alert is False else "at-once"
+        warning = about(row, "warn", "run_warning", "Warning", detail, why, state.warned_since_ms or now, tell)
+        yield replace(warning, cause=" ".join(sorted({each.code for each in state.last_warnings})))
 
 
 def _pauses(tx: Tx, row: Stored, now: int) -> Iterator[Condition]:
@@ -116,8 +118,17 @@ def _pauses(tx: Tx, row: Stored, now: int) -> Iterator[Condition]:
     if spent_today and (spent := budgets.exhausted(tx, job, now)):
         yield about(row, "warn", "job_paused", "Over budget", f"is skipped until tomorrow. {spent}", why, since)
     elif state.last_run_status == "skipped" and state.last_error and state.budget_alert_day != local_day(since):
-        detail, tell = f"is skipped: {one_line(state.last_error, 400)}", job.failure_alert is not False
-        yield about(row, "error", "job_paused", "Skipped", detail, why, since, "at-once" if tell else "never")
+        yield _skipped(tx, row, one_line(state.last_error, 400), since)
+
+
+def _skipped(tx: Tx, row: Stored, error: str, since: int) -> Condition:
+    """Jobs that are skipped for want of a model share one incident."""
+    alert, task = row.job.failure_alert, tasks.get(tx, row.state.last_task_id or "")
+    counts_as_failure = isinstance(alert, FailureAlert) and alert.include_skipped
+    tell: Tell = "never" if alert is False or counts_as_failure else "at-once"
+    skipped = about(row, "error", "job_paused", "Skipped", f"is skipped: {error}", why_of(row), since, tell)
+    key = "job_paused|no-model" if task and task.reason == "no-model" else skipped.key
+    return replace(skipped, key=key, name=row.job.name, seen_at=since)
 
 
 def _stale(look: Look) -> Iterator[Condition]:

@@ -12,7 +12,7 @@ from openclaw_cli.core.schedule.schedules import next_slot
 from openclaw_cli.core.targets import DELIVERY_WORDS, WAS_DELIVERED, RunDelivery
 from openclaw_cli.core.tasks import QUIET_SKIPS, Task
 from openclaw_cli.core.warnings import with_warnings
-from openclaw_cli.features.cron import alerts, events, inputs, skips, slots
+from openclaw_cli.features.cron import alerts, events, inputs, make_up, skips, slots
 from openclaw_cli.features.cron import results as job_results
 from openclaw_cli.features.cron.tables import history, jobs, tallies
 from openclaw_cli.features.cron.tables.jobs import Stored
@@ -21,6 +21,7 @@ from openclaw_cli.ledger.results import result_message
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox import hook_events, notices, outbox, wording
 from openclaw_cli.outbox.outbox import Message, PostResult
+from openclaw_cli.outbox.targets import job_targets
 from openclaw_cli.store.database import Tx
 
 _MOST_REPLACED = 3
@@ -61,10 +62,15 @@ def record_run(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: in
     if verdict:
         tx.failed_runs += verdict.is_failure
         ping(tx, job, task, verdict, now)
-        state = _alert(tx, settings, job, before, state, verdict, now)
+        state = _alert(tx, settings, job, before, state, task, verdict, now)
+    elif retrying and outcome.reached_no_model:
+        state = alerts.awaits_model(tx, settings, job, state, outcome, now)
+    if verdict and verdict.status != "skipped":
+        were_sent = verdict.warnings == outcome.warnings and _reaches_a_person(tx, settings, job, outcome, posted)
+        state = replace(state, warnings_were_sent=were_sent)
     if not retrying:
-        alerted = state.last_alert_at_ms != before.last_alert_at_ms
-        state = inputs.report_unhandled(tx, settings, job, state, task, outcome, alerted, now)
+        state = inputs.report_unhandled(tx, settings, job, state, task, outcome, now)
+    state = make_up.after_run(tx, job, state, task, outcome, now, retrying=retrying)
     if not verdict:
         jobs.save_state(tx, job, state)
         return posted.status
@@ -85,7 +91,7 @@ def _record_for_removed_job(tx: Tx, settings: Settings, task: Task, outcome: Out
     posted = _publish(tx, settings, Stored(job, state), task, outcome, None, now, delivers=True)
     tx.failed_runs += outcome.is_failure
     ping(tx, job, task, outcome, now)
-    inputs.report_unhandled(tx, settings, job, state, task, outcome, False, now)
+    inputs.report_unhandled(tx, settings, job, state, task, outcome, now)
     events.run_ended(tx, settings, job, task, outcome, now)
     return posted.status
 
@@ -282,14 +288,21 @@ def _has_more_to_run(tx: Tx, job: Job, state: JobState) -> bool:
     return watches or tasks.has_active_slot(tx, job.id)
 
 
+def _reaches_a_person(tx: Tx, settings: Settings, job: Job, outcome: Outcome, posted: PostResult) -> bool:
+    """Whether the run has warnings, and they are on their way to a chat under its result."""
+    if not (outcome.warnings and outcome.status == "succeeded" and outcome.summary and posted.status == "pending"):
+        return False
+    return any(each.channel not in ("webhook", "inbox") for each in job_targets(tx, settings, job))
+
+
 def _alert(
-    tx: Tx, settings: Settings, job: Job, before: JobState, state: JobState, verdict: Outcome, now: int
+    tx: Tx, settings: Settings, job: Job, before: JobState, state: JobState, task: Task, verdict: Outcome, now: int
 ) -> JobState:
     if verdict.status == "skipped" and verdict.reason == "budget":
         return alerts.over_budget(state, now)
     if verdict.status == "succeeded" or (before.consecutive_errors and not state.consecutive_errors):
         return alerts.recovered(tx, settings, job, state, verdict, now)
-    return alerts.after_run(tx, settings, job, state, verdict, now)
+    return alerts.after_run(tx, settings, job, state, task, verdict, now)
 
 
 def _conclude(tx: Tx, job: Job, state: JobState, verdict: Outcome, now: int) -> None:

@@ -14,7 +14,8 @@ from openclaw_cli.core.runs import OUTPUT_MAX_BYTES, Outcome
 from openclaw_cli.core.tasks import QUIET_SKIPS, Task
 from openclaw_cli.core.text import joined, printable
 from openclaw_cli.ledger.tables import tasks
-from openclaw_cli.outbox import notices, wording
+from openclaw_cli.outbox import incidents, notices, wording
+from openclaw_cli.outbox.tables.incidents import memberships
 from openclaw_cli.store.database import Tx
 
 
@@ -40,19 +41,18 @@ def hand_over(tx: Tx, job: Job, task: Task, replacement: Task, now: int) -> None
 
 
 def report_unhandled(
-    tx: Tx, settings: Settings, job: Job, state: JobState, task: Task, outcome: Outcome, alerted: bool, now: int
+    tx: Tx, settings: Settings, job: Job, state: JobState, task: Task, outcome: Outcome, now: int
 ) -> JobState:
     """After a run's last attempt, tell the owner of any input that it failed to handle.
 
-    Each input is reported, whatever the threshold and the cooldown of failure alerts.
-
-    `alerted` says that a failure alert has just gone out for this run.
+    Each input gets an inbox item. If the job has an incident, that counts them. If not, each is sent too.
     """
     went_wrong = outcome.is_failure or (outcome.status == "skipped" and outcome.reason not in QUIET_SKIPS)
     spec = tasks.readable_spec(tx, task.id) if went_wrong and job.failure_alert is not False else None
     if not spec:
         return replace(state, unhandled_gate=None) if state.unhandled_gate else state
     data = settings.redact(printable(spec.input.data or ""))
+    alerted = bool(memberships(tx, job.id))
     if spec.input.gate and task.slot is not None:
         # A gate that reports a state, and not a change, says the same at every slot.
         digest = sha256(data.encode()).hexdigest()[:16]
@@ -62,7 +62,7 @@ def report_unhandled(
         gave_up = outcome.reached_no_model and task.attempt > job.retries + 1
         owed = bool(data) or (gave_up and not alerted)
     if owed:
-        _report(tx, job, task, data, outcome.error or "", now, quietly=alerted)
+        _report(tx, job, task, data, outcome.error or "", now, quietly=incidents.count_lost_inputs(tx, job.id, 1))
     return state
 
 

@@ -6,11 +6,12 @@ from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.actions import Action, ManageJobs
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.notices import models_that_answered
 from openclaw_cli.core.runs import Outcome, RunSpec, Usage
 from openclaw_cli.core.targets import DELIVERY_WORDS, DeliveryStatus, Target
 from openclaw_cli.core.tasks import Task
 from openclaw_cli.core.text import short_id
-from openclaw_cli.features.cron import budgets, finish, lateness, notes
+from openclaw_cli.features.cron import budgets, finish, lateness, make_up, notes
 from openclaw_cli.features.cron.tables import history, jobs, tallies
 from openclaw_cli.outbox.targets import job_targets
 from openclaw_cli.runtime.plugins import Payer, Plugin
@@ -37,6 +38,11 @@ class _Cron(Plugin):
 
     def ending(self, tx: Tx, task: Task, outcome: Outcome, now: int) -> Outcome:
         return notes.keep(tx, task, outcome, now)
+
+    def ended(self, tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: int) -> Outcome:
+        for provider, model in sorted(models_that_answered(outcome)):
+            make_up.model_answered(tx, provider, model, task.job_id, now)
+        return outcome
 
     def check_retry(self, tx: Tx, task: Task) -> None:
         if task.job_id and not jobs.definition(tx, task.job_id):

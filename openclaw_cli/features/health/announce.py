@@ -1,20 +1,25 @@
-"""Compare the conditions with what people have been told, and find each notice its route."""
+"""Compare the conditions with the incidents, tell what is due, and find each notice its route."""
+
+from collections import Counter
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import MOST, Condition, Subject
 from openclaw_cli.core.jobs import Job
+from openclaw_cli.core.notices import Trouble
 from openclaw_cli.core.targets import Target
 from openclaw_cli.features.cron import alerts as failure_alerts
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.health.conditions import conditions
 from openclaw_cli.features.health.probes import Probes
 from openclaw_cli.ledger.tables import tasks
-from openclaw_cli.outbox import notice_rules, notices, targets, wording
-from openclaw_cli.outbox.notice_rules import Changes
-from openclaw_cli.outbox.routes import Candidate, FirstOf, usual_candidates
-from openclaw_cli.outbox.tables import alerts, deliveries, inbox
+from openclaw_cli.outbox import incidents, notice_rules, notices, targets, wording
+from openclaw_cli.outbox.routes import Candidate, FirstOf, shared_route, usual_candidates
+from openclaw_cli.outbox.tables import deliveries, held, inbox
+from openclaw_cli.outbox.tables import incidents as stored_incidents
+from openclaw_cli.outbox.tables.incidents import Incident, Member
 from openclaw_cli.runtime.plugins import first_answer
 from openclaw_cli.store.database import Tx
 
@@ -22,18 +27,81 @@ from openclaw_cli.store.database import Tx
 BATCH = 100
 
 
-def _look(tx: Tx, settings: Settings, now: int, probes: Probes | None, *, last: bool) -> tuple[Changes, list[str]]:
-    """What has changed, and the jobs whose failure fell in a cooldown that has now passed."""
+class _Sighting(NamedTuple):
+    condition: Condition
+    trouble: Trouble
+
+
+class _Look(NamedTuple):
+    """How the conditions differ from the incidents."""
+
+    sightings: dict[str, _Sighting]  # the one that speaks for each incident
+    joining: list[Trouble]
+    leaving: list[Member]
+    abandoned: list[Member]
+
+
+def _look(tx: Tx, settings: Settings, now: int, probes: Probes | None) -> _Look:
     found = conditions(tx, settings, now, probes=probes)
-    failing = jobs.failing(tx, MOST)[0] if any(each.code == "job_failing" for each in found) else []
-    unreported = [row.job.id for row in failing if failure_alerts.is_unreported(settings, row, now)]
-    return notice_rules.changes(found, alerts.listed(tx), now, last=last), unreported
+    members = stored_incidents.present_members(tx)
+    present = {(each.incident, each.id) for each in members}
+    seen = [_Sighting(each, _trouble(tx, settings, each, now)) for each in found if each.tell != "never"]
+    sightings: dict[str, _Sighting] = {}
+    for each in seen:
+        speaker = sightings.setdefault(each.trouble.key, each).trouble
+        if (each.trouble.seen_at, -each.trouble.wait_ms) > (speaker.seen_at, -speaker.wait_ms):
+            sightings[speaker.key] = each
+    troubles = {(each.trouble.key, each.trouble.member): each.trouble for each in reversed(seen)}
+    holding = troubles.keys() | {(each.alert_key, each.member) for each in found}
+    return _Look(
+        sightings,
+        joining=[trouble for pair, trouble in reversed(troubles.items()) if pair not in present],
+        leaving=_gone(
+            tx, found, [each for each in members if not (each.by_runs or (each.incident, each.id) in holding)]
+        ),
+        abandoned=[each for each in members if each.by_runs and not failure_alerts.is_watched(tx, settings, each)],
+    )
+
+
+def _gone(tx: Tx, found: list[Condition], missing: list[Member]) -> list[Member]:
+    """The members whose condition is over. One that is missing from a list that was cut short may still hold."""
+    cut_short = {code for code, count in Counter(each.code for each in found).items() if count >= MOST}
+
+    def may_hold(member: Member) -> bool:
+        incident = stored_incidents.get(tx, member.incident) if cut_short else None
+        return bool(incident and incident.trouble.notice.cause in cut_short)
+
+    return [each for each in missing if not may_hold(each)]
+
+
+def _trouble(tx: Tx, settings: Settings, condition: Condition, now: int) -> Trouble:
+    subject = replace(_about(jobs.definition(tx, condition.job_id)), job_id=condition.job_id)
+    trouble = notice_rules.trouble_of(condition, wording.condition_opened(subject, condition), now)
+    if not condition.provider:
+        return trouble
+    target, _ = shared_route(settings, _own_chat(tx, settings, condition, None)).choose()
+    return notice_rules.blamed_on(condition.provider, trouble, target, can_wait=True)
+
+
+def _to_review(tx: Tx, look: _Look, now: int, *, last: bool) -> list[Incident]:
+    """The incidents that have something due or a new cause, each with its latest sighting."""
+    due = []
+    for stored in stored_incidents.listed(tx):
+        sighting, incident = look.sightings.get(stored.key), stored
+        if sighting and not (stored.trouble.provider and sighting.trouble.seen_at < stored.trouble.seen_at):
+            incident = notice_rules.with_trouble(stored, sighting.trouble, now)
+        has_changed = (incident.trouble.cause, incident.due_at) != (stored.trouble.cause, stored.due_at)
+        if has_changed or incidents.is_due(tx, incident, now, last=last):
+            due.append(incident)
+    return due
 
 
 def has_news(tx: Tx, settings: Settings, now: int, probes: Probes | None = None) -> bool:
     """Whether `announce` would write anything. An idle gateway asks this, and so takes no write lock."""
-    changes, unreported = _look(tx, settings, now, probes, last=False)
-    return any(changes) or bool(unreported or inbox.unsent(tx, 1) or notices.summaries_due(tx, now, last=False))
+    look = _look(tx, settings, now, probes)
+    if look.joining or look.leaving or look.abandoned:
+        return True
+    return bool(_to_review(tx, look, now, last=False) or inbox.unsent(tx, 1) or held.targets_due(tx, now, last=False))
 
 
 def announce(tx: Tx, settings: Settings, now: int, probes: Probes | None = None, *, last: bool = False) -> bool:
@@ -41,40 +109,57 @@ def announce(tx: Tx, settings: Settings, now: int, probes: Probes | None = None,
 
     `last` is for a process that has done all that it could and is about to end, so that nothing can wait.
     """
-    changes, unreported = _look(tx, settings, now, probes, last=last)
-    unsent = inbox.unsent(tx, BATCH + 1)
-    for condition in changes.seen:
-        notices.note_seen(tx, condition, now)
-    for alert in changes.cleared[:BATCH]:
-        notices.clear(tx, settings, alert, _about(jobs.definition(tx, alert.job_id)), now)
-    for condition in changes.opened[:BATCH]:
-        _open(tx, settings, condition, now)
-    for job_id in unreported[:BATCH]:
-        failure_alerts.report_late(tx, settings, job_id, now)
+    look = _look(tx, settings, now, probes)
+    for trouble in look.joining:
+        incidents.report(tx, _redacted(settings, trouble), now)
+    for member in look.leaving:
+        incidents.leave(tx, member, now)
+    for member in look.abandoned:
+        incidents.abandon(tx, member, now)
+    due, unsent = _to_review(tx, look, now, last=last), inbox.unsent(tx, BATCH + 1)
+    for incident in due[:BATCH]:
+        _review(tx, settings, incident, look.sightings.get(incident.key), now, last=last)
     for item in unsent[:BATCH]:
         job = jobs.definition(tx, item.job_id)
-        notices.send_filed(tx, item, _about(job), FirstOf(settings, usual_candidates(tx, settings, job)), now)
-    more = max(len(changes.cleared), len(changes.opened), len(unreported), len(unsent)) > BATCH
-    notices.send_summaries(tx, settings, now, last=last and not more)
+        route = FirstOf(settings, usual_candidates(tx, settings, job), gathers=True)
+        notices.send_filed(tx, item, _about(job), route, now)
+    more = max(len(due), len(unsent)) > BATCH
+    if not more:
+        notices.release(tx, settings, now, last=last)
     return more
 
 
 def _about(job: Job | None) -> Subject:
-    return Subject(job.id, job.name) if job else Subject()
+    return Subject(job.id, job.name, is_urgent=bool(job.urgent)) if job else Subject()
 
 
-def _open(tx: Tx, settings: Settings, condition: Condition, now: int) -> None:
-    job = jobs.definition(tx, condition.job_id)
-    subject = replace(_about(job), job_id=condition.job_id)
-    stuck = deliveries.get(tx, condition.delivery_id) if condition.delivery_id else None
+def _redacted(settings: Settings, trouble: Trouble) -> Trouble:
+    return replace(trouble, notice=notices.redacted(settings, trouble.notice))
+
+
+def _review(
+    tx: Tx, settings: Settings, incident: Incident, sighting: _Sighting | None, now: int, *, last: bool
+) -> None:
+    incident = replace(incident, trouble=_redacted(settings, incident.trouble))
+    stored_incidents.save(tx, incident)
+    condition = sighting.condition if sighting else None
+    route = _route(tx, settings, incident, condition)._replace(gathers=True)
+    if condition and condition.inbox_id and notice_rules.next_step(incident, now, last=last):
+        target, _ = route.choose()
+        if _offer_buttons(tx, settings, condition, target, now) == target:
+            route = FirstOf(settings, [])
+    incidents.review(tx, settings, incident, lambda: route, now, last=last)
+
+
+def _route(tx: Tx, settings: Settings, incident: Incident, condition: Condition | None) -> FirstOf:
+    job = jobs.definition(tx, incident.trouble.notice.subject.job_id)
+    stuck = deliveries.get(tx, condition.delivery_id) if condition and condition.delivery_id else None
     if stuck and stuck.kind == "alert":
         job = None  # only the default target is left, or two dead places would be told of each other without end
-    candidates = [*_own_chat(tx, settings, condition, job), *usual_candidates(tx, settings, job)]
-    route = FirstOf(settings, candidates, avoid=stuck.to if stuck else None)
-    target, _ = route.choose()
-    if _offer_buttons(tx, settings, condition, target, now) != target:
-        notices.tell(tx, wording.condition_opened(subject, condition), now, route)
-    notices.note_told(tx, condition, job.id if job else None, target, now)
+    own = [*(_own_chat(tx, settings, condition, job) if condition else ()), *usual_candidates(tx, settings, job)]
+    is_shared = incident.trouble.provider or len(stored_incidents.members_of(tx, incident.key)) > 1
+    route = shared_route(settings, own) if is_shared else FirstOf(settings, own)
+    return route._replace(avoid=stuck.to if stuck else None)
 
 
 def _offer_buttons(tx: Tx, settings: Settings, condition: Condition, usual: Target, now: int) -> Target | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from openclaw_cli.core.conditions import MOST, Code, Condition, Severity, Tell
 from openclaw_cli.core.durations import HOUR, MINUTE, rough_duration
+from openclaw_cli.core.notices import complaint_in
 from openclaw_cli.core.remedies import START_GATEWAY, Approve, Remedy, openclaw
 from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.outbox.tables import deliveries, inbox
@@ -17,7 +18,7 @@ VERY_LATE_MS = HOUR
 
 
 def _about(message: Outgoing, severity: Severity, code: Code, verdict: str, remedy: Remedy, tell: Tell) -> Condition:
-    """A message's condition. A destination's whole queue is one alert, and so are a job's failed messages to it."""
+    """A message's condition. A destination's whole queue is one incident, and so are the messages that it refused."""
     name, title, waits = short_id(message.id), one_line(message.title, 60), message.status == "pending"
     return Condition(
         topic="delivery",
@@ -28,7 +29,11 @@ def _about(message: Outgoing, severity: Severity, code: Code, verdict: str, reme
         remedy=remedy,
         since=message.created_at,
         tell=tell,
-        key=f"waiting|{message.destination}" if waits else f"undelivered|{message.destination}|{message.job_id or ''}",
+        key=f"waiting|{message.destination}" if waits else f"undelivered|{message.destination}",
+        # The error ends in the service's own words.
+        cause="" if waits else f"{message.status} {complaint_in(message.error or '')}",
+        name="" if waits else title,
+        seen_at=message.ended_at,
         status=message.status,
         task_id=message.task_id,
         job_id=message.job_id,
@@ -56,13 +61,13 @@ def conditions(look: Look) -> Iterator[Condition]:
         awake = look.waited(message.created_at)
         if message.failing_since and (message.failures >= DELAYED_FAILURES or failing_for > DELAYED_MS):
             verdict = f"is still being tried after {rough_duration(age)}: {message.error}"
-            tell = "if-it-lasts" if failing_for > DELAYED_MS else "never"
+            tell = "if-it-stays" if failing_for > DELAYED_MS else "never"
             yield _about(message, "warn", "delivery_delayed", verdict, _command("show", message), tell)
         # A message from the future was queued before the clock went back, so nothing says that its wait is short.
         if not -LATE_MS <= awake <= LATE_MS:
             severity: Severity = "error" if awake > VERY_LATE_MS else "warn"
             remedy = openclaw("deliveries list --status pending") if gateway_up else START_GATEWAY
-            tell = "if-it-lasts" if gateway_up else "never"
+            tell = "never" if not gateway_up else "if-it-stays" if message.failing_since else "if-it-lasts"
             waited = f"for {rough_duration(age)}" if age > 0 else "since before the clock went back"
             yield _about(message, severity, "delivery_late", f"has waited {waited}.", remedy, tell)
     for item in inbox.awaiting_decision(tx, MOST):

@@ -14,6 +14,7 @@ from openclaw_cli.features.flows.tables import flows
 from openclaw_cli.features.health.probes import Probes
 from openclaw_cli.host.process import locks
 from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.outbox.tables import incidents
 from openclaw_cli.runtime.features import Look
 from openclaw_cli.store import switches
 from openclaw_cli.store.database import Tx
@@ -62,6 +63,10 @@ def _was_given(tx: Tx, task: Task, age: int) -> bool:
     return limit == 0 or age <= limit * 1000 + MINUTE
 
 
+def _shares_incident(tx: Tx, row: jobs.Stored) -> bool:
+    return bool(row.state.awaits_model_since_ms and incidents.memberships(tx, row.job.id))
+
+
 def _late(tx: Tx, task: Task, tell: Tell, now: int) -> Condition:
     """A run that is still being retried. For a flow's step, it is the job's run that is late."""
     step = flows.steps(tx, task.flow_id).get(task.step_id) if task.flow_id and task.step_id else None
@@ -70,7 +75,8 @@ def _late(tx: Tx, task: Task, tell: Tell, now: int) -> Condition:
     cause = one_line((step.error if step else stored and stored.state.last_error) or "", 400)
     what = f"the step {step.id} of a run" if step else "a run"
     detail = f"is attempt {task.attempt} at {what} that was due {rough_duration(now - since)} ago. {cause}".rstrip()
-    muted = stored and stored.job.failure_alert is False
+    # A job that waits for its provider is told of in that provider's incident.
+    muted = stored and (stored.job.failure_alert is False or _shares_incident(tx, stored))
     remedy = AskWhy(run.job_id or "", stored.job.name if stored else "")
     return _about(run, "warn", "run_late", detail, remedy, since, "never" if muted else tell)
 

@@ -1,9 +1,13 @@
 """The calls that lifecycle hooks are owed: taking the next one, and noting how it went."""
 
+from msgspec.structs import replace
+
+from openclaw_cli.core.conditions import Subject
+from openclaw_cli.features.hooks.conditions import failed
 from openclaw_cli.features.hooks.folders import EVENTS
 from openclaw_cli.features.hooks.states import HookState
-from openclaw_cli.outbox import notices, wording
-from openclaw_cli.outbox.tables import alerts, hook_calls
+from openclaw_cli.outbox import incidents, notice_rules, wording
+from openclaw_cli.outbox.tables import hook_calls
 from openclaw_cli.outbox.tables.hook_calls import HookCall
 from openclaw_cli.store.database import Tx
 
@@ -41,11 +45,15 @@ def _note(tx: Tx, name: str, error: str | None, now: int) -> None:
     hook = hook_calls.get(tx, name)
     if not hook:
         return
-    hook_calls.update(tx, name, last_run_at=now, last_error=error)
+    # A hook is well again once it has caught up. One that is behind drops an event for each that it handles.
+    is_behind = hook_calls.next_call(tx, name) is not None
+    hook_calls.update(tx, name, last_run_at=now, last_error=error or (hook.last_error if is_behind else None))
     if error != hook.last_error:
         tx.wake("health")
-    if hook.last_error and not error and not alerts.get(tx, f"hook_failed|{name}"):
-        # The condition ends before anyone was told of it, and the call that failed is not made again.
-        notices.tell(tx, wording.hook_call_failed(name, hook.last_error), now)
+    if error and not hook.last_error:
+        # The call is not made again, so it is told even if the condition is over before the next look.
+        condition = failed(name, error, now)
+        trouble = notice_rules.trouble_of(condition, wording.condition_opened(Subject(), condition), now)
+        incidents.report(tx, replace(trouble, is_loss=True), now)
     if error and hook.last_error:
         tx.log("hook.failed", f"Hook failed: {name}: {error}", hook=name)

@@ -12,6 +12,19 @@ from openclaw_cli.runtime.features import Look
 HOOK_LATE_MS = 10 * MINUTE
 
 
+def failed(name: str, error: str, since: int) -> Condition:
+    return Condition(
+        topic="hook",
+        severity="warn",
+        code="hook_failed",
+        title=f"Hook failed: {name}",
+        detail=f"Hook {name} failed. {error}",
+        remedy=openclaw(f"hooks info {name}"),
+        since=since,
+        key=f"hook_failed|{name}",
+    )
+
+
 def conditions(look: Look) -> Iterator[Condition]:
     tx, now = look.tx, look.now
     tell: Tell = "if-it-lasts" if look.gateway_up else "never"
@@ -19,16 +32,7 @@ def conditions(look: Look) -> Iterator[Condition]:
     for hook in hook_calls.enabled(tx):
         name = hook.name
         if hook.last_error:
-            yield Condition(
-                topic="hook",
-                severity="warn",
-                code="hook_failed",
-                title=f"Hook failed: {name}",
-                detail=f"Hook {name} failed. {hook.last_error}",
-                remedy=openclaw(f"hooks info {name}"),
-                since=hook.last_run_at or now,
-                key=f"hook_failed|{name}",
-            )
+            yield failed(name, hook.last_error, hook.last_run_at or now)
         if (stamp := hook_calls.owed_since(tx, name)) and look.waited(since := from_iso(stamp)) > HOOK_LATE_MS:
             detail = f"Hook {name} has been owed a call for {rough_duration(now - since)}."
             yield Condition(

@@ -15,6 +15,7 @@ from openclaw_cli.outbox.channels.transport import JSON_TYPE, Reply, encode, pos
 # Discord may block a request whose agent has any other form.
 _USER_AGENT = f"DiscordBot (openclaw-cli, {__version__})"
 _SUPPRESS_EMBEDS = 1 << 2
+_SUPPRESS_NOTIFICATIONS = 1 << 12
 _MARKUP = "\\*_~`|<>#["  # the backslash comes first, so that the added ones are not doubled
 # A backslash would break a link, and one underscore inside a word is not markup.
 _LEFT_ALONE = re.compile(r"(https?://[\w./%?=&#:+~@,;-]+|_(?<=[A-Za-z0-9]_)(?=[A-Za-z0-9]))", re.ASCII)
@@ -29,7 +30,8 @@ def _escape(text: str) -> str:
 
 
 def _message(part: Part) -> dict[str, Any]:
-    return {"content": part.markup or _escape(part.text), "allowed_mentions": {"parse": []}, "flags": _SUPPRESS_EMBEDS}
+    flags = _SUPPRESS_EMBEDS | (_SUPPRESS_NOTIFICATIONS if part.priority == "silent" else 0)
+    return {"content": part.markup or _escape(part.text), "allowed_mentions": {"parse": []}, "flags": flags}
 
 
 async def _post(url: str, body: dict[str, Any], file: Upload | None, authorization: str = "") -> Reply:

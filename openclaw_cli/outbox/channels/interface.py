@@ -40,6 +40,7 @@ class Part(Record, frozen=True):
     buttons: tuple[Button, ...] = ()  # only on the last part, and only for an account that listens
     markup: Any = None  # the text in the service's own format, as its channel's `render` wrote it
     file: Upload | None = None  # sent in place of a text
+    priority: Literal["silent", "high"] | None = None  # for a service that has such a thing
 
 
 class Receipt(Record, frozen=True):

@@ -10,6 +10,7 @@ from openclaw_cli.outbox.channels.markup import Dialect, Span, escaping
 from openclaw_cli.outbox.channels.transport import Reply, encode, post, post_json, with_query
 
 _MARKDOWN = Dialect(escaping(lambda sign: f"\\{sign}"), line_break="  \n")
+_PRIORITIES = {"silent": 2, "high": 4}
 
 
 def _message_id(reply: Reply) -> str:
@@ -34,6 +35,8 @@ class Ntfy(BaseChannel):
         body: dict[str, Any] = {"topic": self.target.to, "message": part.text, "title": one_line(part.title)}
         if part.markup:
             body |= {"message": part.markup, "markdown": True}
+        if part.priority:
+            body["priority"] = _PRIORITIES[part.priority]
         return _message_id(
             await post_json(f"{self.route.url}/", body, self.route.token and f"Bearer {self.route.token}")
         )
@@ -41,6 +44,8 @@ class Ntfy(BaseChannel):
     async def upload(self, part: Part, file: Upload) -> str:
         url = with_query(f"{self.route.url}/{self.target.to}", filename=file.name, title=one_line(part.title))
         headers = {"Authorization": f"Bearer {self.route.token}"} if self.route.token else {}
+        if part.priority:
+            headers["Priority"] = str(_PRIORITIES[part.priority])
         try:
             reply = await post(url, await content_of(file), headers)
         except Undelivered as stop:

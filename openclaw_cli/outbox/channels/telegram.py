@@ -73,6 +73,8 @@ class Telegram(BaseChannel):
             body["parse_mode"] = "HTML"
         if self._topic:
             body["message_thread_id"] = int(self._topic)
+        if part.priority == "silent":
+            body["disable_notification"] = True
         if part.buttons:
             row = [{"text": button.label, "callback_data": button.value} for button in part.buttons]
             body["reply_markup"] = {"inline_keyboard": [row]}
@@ -80,6 +82,8 @@ class Telegram(BaseChannel):
 
     async def upload(self, part: Part, file: Upload) -> str | None:
         fields = {"chat_id": self.target.to} | ({"message_thread_id": self._topic} if self._topic else {})
+        if part.priority == "silent":
+            fields["disable_notification"] = "true"
         if is_picture(file):
             try:
                 return _message_id(await post_file(f"{self._api}/sendPhoto", "photo", file, fields))

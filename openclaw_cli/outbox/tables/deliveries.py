@@ -46,6 +46,8 @@ class Outgoing(msgspec.Struct, frozen=True):
     is_answer: bool = False  # to a message from its chat, whose sender is waiting
     markdown_chars: int = 0  # fixed when it is queued, so that a change of config cannot move its parts
     files: str | None = None
+    mark: str | None = None  # by which its incident can withdraw it
+    is_urgent: bool = False
 
     @property
     def attachments(self) -> tuple[Attachment, ...]:
@@ -169,6 +171,18 @@ def copies_wanted(tx: Tx) -> set[str]:
         "AND flow_id IN (SELECT id FROM flows WHERE status <> 'succeeded')"
     )
     return {each.copy for (files,) in rows for each in from_json(files, tuple[Attachment, ...], ())}
+
+
+def unsent(tx: Tx, mark: str) -> Outgoing | None:
+    """The message with this mark, if none of it has gone out or is on its way."""
+    return _rows.first(tx, "WHERE mark = ? AND status = 'pending' AND owner IS NULL AND parts_sent = 0", mark)
+
+
+def withdraw(tx: Tx, mark: str) -> bool:
+    if message := unsent(tx, mark):
+        delete(tx, message.id)
+        tx.wake("deliver")
+    return bool(message)
 
 
 def being_sent(tx: Tx) -> list[Outgoing]:

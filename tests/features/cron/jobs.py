@@ -130,6 +130,7 @@ def valid_jobs(draw):
         fields["missed"] = draw(st.sampled_from(["once", "skip", "all"]))
         fields["missed_window_ms"] = draw(maybe(count))
         fields["overlap"] = draw(st.sampled_from(["skip", "queue", "replace"]))
+    fields["urgent"] = draw(switch)
     one_shot = isinstance(schedule, jobs.AtSchedule | jobs.OnExitSchedule)
     if not one_shot:
         fields["expect_every_ms"] = draw(maybe(count))

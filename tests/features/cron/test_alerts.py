@@ -4,8 +4,8 @@ from openclaw_cli.core.durations import HOUR, MINUTE
 from openclaw_cli.core.jobs import Command, Delivery, FailureAlert
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.host.process.child import ProcessResult
-from openclaw_cli.outbox.notice_rules import MOST_REPEATS
 from openclaw_cli.runner.command import conclude
+from tests.support.days import accept_all
 from tests.support.outbox import Post
 from tests.support.receivers import SlackBot, Telegram, Webhook
 from tests.support.world import FAILED, OK
@@ -26,14 +26,17 @@ def alerts_for(post, job, runs):
         post.go(20 * MINUTE)
         post.result(job, OUTCOMES[letter])
         story += "".join(message.title[0] for message in post.messages("alert")[before:]) or "."
+        accept_all(post)
     return story
 
 
 @pytest.mark.parametrize(
     ("own", "usual", "runs", "story"),
     [
-        (None, {}, "ffffoo", "F..FR."),
-        (None, {}, "fofofo", "FR..FR"),
+        (None, {}, "ffffoo", "F...R."),
+        (None, {}, "fofofo", "FRF..."),
+        (None, {"cooldownMs": HOUR}, "ffffoo", "F..FR."),
+        (FailureAlert(1, HOUR), {}, "fofofo", "FR.R.."),
         (None, {}, "cso", "..."),
         (None, {"after": 2, "cooldownMs": 0}, "fffo", ".FFR"),
         (None, {"enabled": False}, "ffo", "..."),
@@ -68,7 +71,7 @@ def test_turning_alerts_off_silences_the_recovery_notice_too(paths, server):
         (Delivery("announce", "last", "telegram:2"), FailureAlert(1, channel="telegram"), "telegram:2"),
         (Delivery("announce", "telegram", "2"), FailureAlert(1, to="inbox"), "inbox"),
         (Delivery("webhook", to="http://127.0.0.1/hook"), None, "telegram:1"),
-        (Delivery("none", "last"), None, "inbox"),
+        (Delivery("none", "last"), None, "telegram:1"),
         (Delivery("none", "last"), FailureAlert(1), "telegram:1"),
     ],
 )
@@ -112,10 +115,10 @@ def complaint(line, code=22):
         ),
     ],
 )
-def test_after_the_last_reminder_only_a_new_cause_is_told(paths, server, first, second, is_new):
+def test_within_a_day_only_a_new_cause_is_told(paths, server, first, second, is_new):
     post = Post(paths, Telegram(server), channels={"defaultTarget": "telegram:1"})
     job = post.job()
-    for outcome in [first] * (MOST_REPEATS + 1) + [second]:
+    for outcome in [first] * 3 + [second]:
         post.go(HOUR)
         post.result(job, outcome)
-    assert len(post.messages("alert")) == MOST_REPEATS + is_new
+    assert len(post.messages("alert")) == 1 + is_new

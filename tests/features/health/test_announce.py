@@ -121,18 +121,18 @@ def test_an_alert_whose_target_is_not_set_up_goes_to_the_default_one(post):
     assert sent(post) == [("1", "Failing: job")]
 
 
-@pytest.mark.parametrize("outcome", [FAILED, WARNED])
-def test_a_mass_failure_is_a_few_messages_and_a_summary(post, outcome):
+@pytest.mark.parametrize(("outcome", "singly"), [(FAILED, notice_rules.MOST_IN_WINDOW), (WARNED, 0)])
+def test_a_mass_failure_is_a_few_messages_and_a_summary(post, outcome, singly):
     for _ in range(120):
         post.add("every 1d")
     post.go(DAY)
     while post.run(0, outcome):
-        post.announce()
-    assert (len(post.inbox()), len(sent(post))) == (120, notice_rules.MOST_IN_WINDOW)
+        pass
+    post.announce()
     for _ in range(notice_rules.MOST_IN_WINDOW):
         answer(post)
     post.announce(notice_rules.WINDOW_MS)
-    assert sent(post)[notice_rules.MOST_IN_WINDOW :] == [("1", "110 more alerts")]
+    assert (len(post.inbox()), sent(post)[singly:]) == (120, [("1", f"{120 - singly} alerts")])
 
 
 def test_a_list_that_is_cut_short_clears_nothing_and_one_job_is_still_seen(post, monkeypatch):
@@ -141,7 +141,7 @@ def test_a_list_that_is_cut_short_clears_nothing_and_one_job_is_still_seen(post,
         pass
     assert len(post.announce()) == 4
     monkeypatch.setattr(of_jobs, "MOST", 2)
-    monkeypatch.setattr("openclaw_cli.outbox.notice_rules.MOST", 2)
+    monkeypatch.setattr("openclaw_cli.features.health.announce.MOST", 2)
     assert (post.announce(), len(codes(post))) == ([], 2)
     assert all(post.read(conditions, post.settings, post.now, job_id=job.id) for job in made)
 
@@ -157,34 +157,22 @@ def test_an_approval_is_announced_once_and_needs_no_second_item(post):
 
 def test_a_one_shot_does_not_end_on_a_failure_that_nobody_was_told_of(post):
     job = post.add("in 10m")
-    post.result(job, FAILED)
-    post.result(job, OK)
+    for outcome in (FAILED, OK, FAILED, OK):
+        post.result(job, outcome)
+        answer(post)
     post.run(10 * MINUTE, FAILED)
-    assert [title for _, title in sent(post)] == ["Failing: job", "Recovered: job", "Failing: job"]
+    assert [title for _, title in sent(post)] == ["Failing: job", "Recovered: job", "Failing: job", "Failing: job"]
     assert "job_failing" in codes(post)
 
 
 def test_a_failure_in_the_cooldown_is_told_when_that_ends(post):
-    job = post.job()
+    job = post.job(failure_alert=FailureAlert(1, HOUR))
     for outcome in (FAILED, OK, FAILED):
         post.result(job, outcome)
         answer(post)
     assert [post.announce(40 * MINUTE) for _ in range(2)] == [[], ["Failing: job"]]
     answer(post)
     assert post.announce(DAY) == []
-
-
-@pytest.mark.parametrize(("rule", "alerts"), [(None, 5), (FailureAlert(1, HOUR), 9)])
-def test_one_cause_is_repeated_without_end_only_for_whoever_chose_a_cooldown(post, rule, alerts):
-    job = post.job(failure_alert=rule)
-    for number in range(9):
-        post.go(HOUR)
-        post.result(job, Outcome("failed", error=f"No answer after {number} s."))
-    assert len(sent(post)) == alerts
-    assert ("last reminder" in post.messages()[-1].text) == (rule is None)
-    post.go(HOUR)
-    post.result(job, FAILED)
-    assert len(sent(post)) == alerts + 1
 
 
 @pytest.mark.parametrize(
@@ -285,6 +273,7 @@ def test_a_draft_is_announced_in_its_jobs_chat(post):
     job = post.job(delivery=OWN_CHAT, failure_alert=FailureAlert(1, to="3"))
     post.write(inbox.insert, inbox.Item("d" * 36, "approval", "Draft", "Hello.", post.now, "main", job.id))
     post.announce()
+    answer(post)
     post.write(inbox.update, "d" * 36, decision="rejected", archived_at=post.now)
     post.announce()
     assert sent(post) == [("2", "To approve: Draft")]

@@ -1,0 +1,215 @@
+"""How many messages a trouble costs its owner, and what they say."""
+
+import itertools
+import os
+import random
+
+import pytest
+
+from openclaw_cli.core.durations import DAY, HOUR, MINUTE, SECOND
+from openclaw_cli.core.jobs import ANNOUNCE, Delivery, EverySchedule, FailureAlert, ManualSchedule
+from openclaw_cli.core.runs import Outcome
+from openclaw_cli.core.warnings import RunWarning
+from openclaw_cli.features.cron import edit
+from openclaw_cli.features.heartbeat import patrol
+from openclaw_cli.features.hooks import calls
+from openclaw_cli.host.process import locks
+from openclaw_cli.ledger import receipts
+from openclaw_cli.outbox import hook_events
+from openclaw_cli.outbox.channels.interface import Receipt
+from openclaw_cli.outbox.tables import deliveries, hook_calls, incidents
+from tests.support.days import TURN, Days, answered, unanswered
+from tests.support.world import FAILED
+
+QUIET = Outcome("succeeded")
+WARNING = (RunWarning("output_cut", "Its output was cut."),)
+
+
+@pytest.fixture
+def days(paths, owner):
+    lock = locks.hold_gateway_lock(paths)
+    yield Days(paths, owner.id)
+    os.close(lock)
+
+
+def hourly_turns(days, count):
+    """Spread over the hour, and each with a chat of its own."""
+    for number in range(count):
+        schedule = EverySchedule(HOUR, days.now + number * MINUTE)
+        days.add(schedule, TURN, name=f"job{number}", delivery=Delivery("announce", "telegram", str(100 + number)))
+
+
+def patrol_ends(days, outcome):
+    from openclaw_cli.core.ids import new_id
+    from openclaw_cli.core.runs import RunSpec
+
+    days.go(SECOND)
+    spec = RunSpec(new_id(), "Heartbeat", "heartbeat", "main", TURN, session_key="agent:main:main")
+    begun = patrol.Patrol(spec=spec, reason="interval", periodic=True, started_at=days.now, events=(), checks=())
+    days.write(patrol.conclude, days.settings, begun, outcome, (), days.now)
+
+
+def complaining(line):
+    return Outcome("failed", line, "The command exited with code 1.", exit_code=1, stdout="")
+
+
+# One cause, many jobs
+
+
+@pytest.mark.parametrize(
+    ("reason", "hours", "title"), [("auth", 7, "Key refused: mock"), ("overloaded", 3, "Not answering: mock")]
+)
+def test_fifty_jobs_that_fail_for_one_cause_are_two_messages(days, reason, hours, title):
+    hourly_turns(days, 50)
+    for _ in range(hours):
+        days.live(HOUR, unanswered(reason), step_ms=5 * MINUTE)
+    patrol_ends(days, answered("HEARTBEAT_OK"))
+    days.live(2 * HOUR, answered(), step_ms=5 * MINUTE)
+    assert [(each.to.to, each.title) for each in days.phone] == [("1", title), ("1", f"Cleared: {title}")]
+    assert "Affected so far: job" in days.phone[0].text and "and 38 more" in days.phone[1].text
+
+
+def test_with_no_default_target_each_chat_hears_once(paths, owner):
+    days = Days(paths, owner.id, defaultTarget="inbox")
+    for name, chat in (("a", "2"), ("b", "2"), ("c", "3")):
+        days.add("every 1h", TURN, name=name, delivery=Delivery("announce", "telegram", chat))
+    days.live(3 * HOUR, unanswered("quota"), step_ms=10 * MINUTE)
+    assert sorted((each.to.to, each.title) for each in days.phone) == [(chat, "Out of credit: mock") for chat in "23"]
+
+
+def test_a_providers_new_cause_is_not_hidden(days):
+    hourly_turns(days, 3)
+    days.live(2 * HOUR, unanswered("overloaded"), step_ms=5 * MINUTE)
+    days.live(2 * HOUR, unanswered("auth"), step_ms=5 * MINUTE)
+    assert days.titles() == ["Not answering: mock", "Key refused: mock"]
+
+
+def test_a_job_with_its_own_alert_target_is_told_of_there(days):
+    days.add("every 1h", TURN, failure_alert=FailureAlert(1, to="7"))
+    days.live(HOUR, unanswered("auth"), step_ms=HOUR)
+    assert [(each.to.to, each.title) for each in days.phone] == [("7", "Failing: job")]
+
+
+def test_messages_that_one_chat_refuses_are_one_incident(days):
+    for number in range(6):
+        days.add(EverySchedule(HOUR, days.now + number * MINUTE), delivery=Delivery("announce", "telegram", "2"))
+    for _ in range(70):
+        days.run(MINUTE)
+        for message in (each for each in days.read(deliveries.heads) if each.to.to == "2"):
+            days.write(receipts.store, message.id, Receipt("failed", error="The bot was blocked."), 1, days.now)
+        days.look()
+    assert [(each.to.to, each.title) for each in days.phone] == [("1", "Undelivered: job")]
+
+
+# Trouble that passes
+
+
+@pytest.mark.parametrize("minutes", [4, 120])
+def test_a_gap_in_the_network_that_costs_nothing_is_not_told(days, minutes):
+    days.add("every 1m", TURN, name="often")
+    days.add("every 1m", name="curl")
+    days.add("in 2m", TURN, name="once")
+    days.add("in 1m", name="result", delivery=ANNOUNCE)
+    offline = {"curl": FAILED, "result": Outcome("succeeded", "Tea is ready.")}
+    days.live(minutes * MINUTE, lambda task: offline.get(task.label, unanswered("network")), online=False)
+    days.live(30 * MINUTE, answered())
+    assert days.titles() == ["result"]
+
+
+def test_a_failure_that_cost_a_days_run_is_told_even_if_it_is_over_first(days):
+    days.add("every 1d", name="backup")
+    days.live(DAY, FAILED, step_ms=DAY, online=False)
+    days.live(DAY, QUIET, step_ms=DAY)
+    (message,) = days.phone
+    assert "backup failed: It broke.\nThat is over now." in message.text
+
+
+def test_a_removed_job_is_not_said_to_have_recovered(days):
+    job = days.add("every 1h")
+    days.live(HOUR, FAILED, step_ms=HOUR)
+    days.write(edit.remove, days.settings, job.id, days.now)
+    days.live(2 * DAY, step_ms=DAY)
+    assert (days.titles(), days.read(incidents.listed)) == (["Failing: job"], [])
+
+
+# Trouble that lasts, and trouble that comes and goes
+
+
+def test_a_lasting_failure_is_recalled_daily_and_then_weekly(days):
+    days.add("every 6h")
+    days.live(20 * DAY, FAILED, step_ms=6 * HOUR)
+    first = days.phone[0].created_at
+    assert [(each.created_at - first) / DAY for each in days.phone] == [0, 1, 2, 3, 10, 17]
+    assert "once a week" in days.phone[3].text
+
+
+def test_a_program_that_never_fails_in_the_same_words_is_told_ever_more_rarely(days):
+    days.add("every 5m")
+    words = ("".join(each) for each in itertools.permutations("abcdef"))
+    days.live(12 * HOUR, lambda _: complaining(f"Cannot open /tmp/{next(words)}"), step_ms=5 * MINUTE)
+    assert len(days.phone) == 5
+
+
+@pytest.mark.parametrize("bad", [FAILED, Outcome("succeeded", warnings=WARNING)])
+@pytest.mark.parametrize("of_patrol", [False, True])
+def test_what_comes_and_goes_for_twelve_hours_is_four_messages(days, bad, of_patrol):
+    chance = random.Random(1)
+    days.add("every 10m")
+    for outcome in [*(chance.choice((bad, QUIET)) for _ in range(72)), *[QUIET] * 40]:
+        if of_patrol:
+            patrol_ends(days, outcome)
+        days.live(10 * MINUTE, QUIET if of_patrol else outcome, step_ms=10 * MINUTE)
+    assert len(days.phone) == 4
+    assert "comes and goes" in days.phone[2].text and "stayed well for 6h" in days.phone[3].text
+
+
+def test_what_came_and_went_and_then_stays_down_is_told_again(days):
+    days.add("every 1h")
+    for outcome in (FAILED, QUIET, FAILED, QUIET, *[FAILED] * 7, QUIET):
+        days.live(HOUR, outcome, step_ms=HOUR)
+    assert [title[0] for title in days.titles()] == list("FRFFR")
+
+
+def test_a_second_outage_within_a_chosen_cooldown_is_told_when_that_ends(days):
+    days.add("every 5m", failure_alert=FailureAlert(1, HOUR))
+    for outcome in (FAILED, QUIET, FAILED, QUIET):
+        days.live(5 * MINUTE, outcome)
+    assert len(days.phone) == 2
+    days.live(HOUR, QUIET, step_ms=5 * MINUTE)
+    assert [each.text.count("It broke.") for each in days.phone] == [1, 0, 1]
+
+
+def test_a_warning_under_a_result_is_told_only_there(days):
+    days.add("every 1h", delivery=ANNOUNCE)
+    for warnings in (WARNING, ()):
+        days.live(HOUR, Outcome("succeeded", "The brief.", warnings=warnings), step_ms=20 * MINUTE)
+    assert [each.text for each in days.phone] == ["The brief.\n\nWarning: Its output was cut.", "The brief."]
+
+
+def test_a_hook_that_falls_behind_is_two_messages(days, monkeypatch):
+    monkeypatch.setattr(calls, "MOST_OWED", 5)
+    days.write(hook_calls.enable, hook_calls.EnabledHook("slow"))
+    state = type("Sound", (), {"name": "slow", "folder": None, "problem": None})
+    for events in [3] * 20 + [0] * 6:
+        for _ in range(events):
+            days.write(hook_events.emit, "gateway:startup", {}, days.now)
+        if call := days.write(calls.take_next, state, days.owner, days.now):
+            days.write(calls.end, call, None, days.now)
+        days.live(SECOND, step_ms=SECOND)
+    assert days.titles() == ["Hook failed: slow", "Cleared: Hook failed: slow"]
+
+
+@pytest.mark.parametrize("alert", [None, FailureAlert(100)])
+def test_a_job_that_fails_on_every_input_leaves_room_for_others(days, alert):
+    noisy = days.add(ManualSchedule(), name="noisy", failure_alert=alert)
+    for number in range(25):
+        days.request(noisy, f"line {number}")
+        days.live(SECOND, FAILED, step_ms=SECOND)
+    days.add("in 1m", name="backup")
+    days.live(MINUTE, FAILED)
+    assert days.titles()[1:] == ["Failing: backup"]
+    assert [item.title for item in days.inbox()].count("Not done: noisy") == 25
+    days.request(noisy, "a good line")
+    days.live(10 * MINUTE, QUIET)
+    assert len(days.phone) == 3
+    assert ("Not done: noisy (24 times)" if alert else "not handled: 25") in days.phone[2].text
