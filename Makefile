@@ -9,7 +9,7 @@ URL ?= $(OPENCLAW_TEST_MODEL_URL)
 MODEL ?= $(OPENCLAW_TEST_MODEL)
 WITH_MODEL = $(if $(URL),OPENCLAW_TEST_MODEL_URL="$(URL)" OPENCLAW_TEST_MODEL="$(MODEL)",.ci/model-server "$(MODEL_CACHE)")
 
-.PHONY: quickstart test test-real test-mcp test-chat test-agents test-temporal lint generate figures bench bench-model
+.PHONY: quickstart test test-real test-mcp test-chat test-sources test-agents test-temporal lint generate figures bench bench-model
 
 quickstart: $(VENV)/.installed
 	PATH="$(abspath $(BIN)):$$PATH" sh examples/quickstart.sh
@@ -33,6 +33,10 @@ test-chat: $(VENV)/.installed-dev
 # Needs bubblewrap, and node, claude-agent-acp and codex-acp (npm) on the PATH. They get no network but loopback.
 test-agents: $(VENV)/.installed-dev
 	bwrap --dev-bind / / --unshare-net --die-with-parent $(BIN)/pytest -q -m real_agents tests/agents
+
+# Needs dovecot (with imapd) and radicale.
+test-sources: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -m mail_and_calendar tests/runner/reader
 
 # Needs the temporal program on the PATH.
 test-temporal: $(VENV)/.installed-dev

@@ -95,6 +95,26 @@ class Ntfy(Account, frozen=True):
     default_to: Annotated[str | int | None, Meta(description="Another name for topic")] = None
 
 
+Port = Annotated[int, Meta(ge=1, le=65_535)]
+
+
+class Email(Table, frozen=True):
+    smtp_host: Annotated[str | None, Meta(description="The server that sends mail")] = None
+    smtp_port: Annotated[Port | None, Meta(description="Its port")] = None
+    imap_host: Annotated[str | None, Meta(description="The server whose mail is read")] = None
+    imap_port: Annotated[Port | None, Meta(description="Its port (993 with tls, else 143)")] = None
+    user: Annotated[str | None, Meta(description="The name to log in with")] = None
+    password: Annotated[str | None, Meta(description="Its password; best given as ${VARIABLE}")] = None
+    sender: Annotated[str | None, Meta(description="The address that mail is sent from")] = field(
+        default=None, name="from"
+    )
+    default_to: Annotated[str | None, Meta(description="The recipient when a job names none")] = None
+    security: Annotated[
+        Literal["tls", "starttls", "none"] | None,
+        Meta(description="By default tls, or starttls on port 143; none is for loopback only"),
+    ] = None
+
+
 class Channels(Table, frozen=True):
     default_target: Annotated[str | None, Meta(description="Where results go when a job names no channel")] = None
     telegram: Telegram | None = None
@@ -104,6 +124,7 @@ class Channels(Table, frozen=True):
     dingtalk: DingTalk | None = None
     wecom: WeCom | None = None
     ntfy: Ntfy | None = None
+    email: Email | None = None
     apprise: Annotated[dict[str, str], Meta(description="Apprise URLs, each addressed as apprise:NAME")] = field(
         default_factory=dict
     )

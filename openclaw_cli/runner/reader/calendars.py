@@ -3,6 +3,7 @@
 The text names no present time. So it changes only when an event comes into the day, comes near, or ends.
 """
 
+import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any
 
@@ -41,11 +42,13 @@ def _occurrences(text: str, start: datetime, end: datetime) -> list[Any]:
     except ImportError:
         raise missing_extra("Reading a calendar", "calendar") from None
     lines = [line for line in text.replace("\r", "\n").split("\n") if line.strip()]
-    if lines[-1].strip().upper() != "END:VCALENDAR":
+    if not lines or lines[-1].strip().upper() != "END:VCALENDAR":
         raise UserError("The calendar does not end with END:VCALENDAR, so a part may be missing.", "Export it again.")
+    unfolded = re.sub(r"\n[ \t]", "", "\n".join(lines))
+    tidy = "\r\n".join(line.rstrip() for line in unfolded.split("\n"))
     try:
         # As bytes, since the library would take a string for a file's name.
-        calendars: Any = icalendar.Calendar.from_ical("\r\n".join(lines).encode(), multiple=True)
+        calendars: Any = icalendar.Calendar.from_ical(tidy.encode(), multiple=True)
         for event in (event for each in calendars for event in each.walk("VEVENT")):
             _note_unknown_zone(event)
         return [event for each in calendars for event in recurring_ical_events.of(each).between(start, end)]

@@ -29,7 +29,8 @@ def _declared(body: bytes) -> webencodings.Encoding | None:
 
 def _guessed(body: bytes) -> webencodings.Encoding:
     # The library takes some short texts that are valid UTF-8, such as "3—3", for something else.
-    if b"\0" not in body and body.decode(errors="ignore").encode() == body:
+    may_be_utf_16 = body.count(0) * 10 > len(body)
+    if not may_be_utf_16 and body.decode(errors="ignore").encode() == body:
         return webencodings.UTF8
     from charset_normalizer import from_bytes
 

@@ -1,7 +1,10 @@
 """Tell what kind of document some bytes are, and hand them to its reader. Each library loads when its kind is met."""
 
+import json
 import re
 from typing import NamedTuple
+
+import msgspec
 
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.text import one_line
@@ -14,6 +17,8 @@ _PROLOGUE = r"\s*(?:(?:<\?.*?\?>|<!--.*?-->|<!doctype (?!html)[^>]*>)\s*)*+"
 _PAGE_START = re.compile(_PROLOGUE + r"<(?:!doctype html|html|head|body)\b", re.IGNORECASE | re.DOTALL)
 _FEED_START = re.compile(_PROLOGUE + r"<(?:rss|(?:\w+:)?feed|rdf:RDF)[\s>]", re.IGNORECASE | re.DOTALL)
 _CALENDAR_START = re.compile(r"\s*BEGIN:VCALENDAR", re.IGNORECASE)
+_CONTROLS = re.compile(r"[\x00-\x06\x0e-\x1a]")
+_ESCAPES = re.compile(r"\\\\|(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+")
 _HEAD_BYTES = 100_000
 
 
@@ -39,7 +44,7 @@ def to_document(content: Content, zone: str | None, select: str | None = None, n
         if feed := read_feed(text, content.url, zone):
             refuse_selector(select, "feed")
             return feed
-    if now is not None and _CALENDAR_START.match(text):
+    if now is not None and (_CALENDAR_START.match(text) or content.media_type == "text/calendar"):
         from openclaw_cli.runner.reader.calendars import read_calendar
 
         refuse_selector(select, "calendar")
@@ -50,7 +55,7 @@ def to_document(content: Content, zone: str | None, select: str | None = None, n
 
         return read_page(text, content.url, select)
     refuse_selector(select, kind)
-    return Document(kind, text)
+    return Document(kind, _ESCAPES.sub(_unescaped, text) if kind == "json" else text)
 
 
 def forwards_to(content: Content) -> str | None:
@@ -73,7 +78,8 @@ def _text(content: Content) -> str:
     is_markup = content.media_type in _PAGE_TYPES or content.body[:1024].lstrip().startswith(b"<")
     text = decode(content.body, content.charset, markup=is_markup)
     is_media = content.media_type.startswith(("image/", "audio/", "video/")) and not is_markup
-    if is_media or "\0" in text[:4096]:
+    start = text[:4096]
+    if is_media or len(_CONTROLS.findall(start)) > 2 + len(start) // 50:
         kind = one_line(content.media_type, 80) or "of no stated type"
         raise UserError(f"That is not text: it is {kind}, {len(content.body):,} bytes.", "Look for a page or a feed.")
     return text
@@ -87,10 +93,14 @@ def _kind(media_type: str, text: str) -> Kind:
     return "csv" if media_type in ("text/csv", "application/csv", "text/tab-separated-values") else "text"
 
 
+def _unescaped(found: re.Match[str]) -> str:
+    """JSON's escapes as the letters that they stand for, which a model reads better and in fewer tokens."""
+    letters: str = json.loads(f'"{found[0]}"')
+    return letters if letters.isprintable() and not letters.isascii() else found[0]
+
+
 def _is_json(text: str) -> bool:
     """Whether this is a JSON object or list. Many servers send those as text/html."""
-    import msgspec
-
     try:
         return bool(re.match(r"\s*[\[{]", text) and msgspec.json.decode(text, type=msgspec.Raw))
     except (ValueError, RecursionError):

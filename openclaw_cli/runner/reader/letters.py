@@ -1,9 +1,11 @@
 """One mail as text: its sender, date, subject and words."""
 
 import email
+import re
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
+from email.parser import BytesHeaderParser
 from typing import Any
 
 from openclaw_cli.config.secrets import redact
@@ -22,14 +24,10 @@ def letter_text(raw: bytes, arrived: int, zone: str | None, secrets: list[str], 
     def clean(text: str) -> str:
         return redact(printable(text), secrets)
 
-    # The newer policy raises errors for malformed headers, and one such mail would block the folder.
-    try:
-        message = email.message_from_bytes(raw)
-        parts = [part for part in message.walk() if not part.is_multipart()]
-    except RecursionError:
-        message, parts, whole = email.message_from_bytes(raw.partition(b"\r\n\r\n")[0]), [], False
-    text = clean(_words(parts)).strip()
-    names = [one_line(clean(_decoded(name)), 100) for part in parts if (name := part.get_filename())]
+    message = BytesHeaderParser().parsebytes(raw)
+    words, filenames = _contents(raw)
+    text = clean(words).strip()
+    names = [one_line(clean(name), 100) for name in filenames]
     lines = [
         f"From: {one_line(clean(_header(message, 'from')), 300) or 'unknown'}",
         f"Date: {to_local(arrived, zone).isoformat(timespec='minutes')}",
@@ -43,6 +41,17 @@ def letter_text(raw: bytes, arrived: int, zone: str | None, secrets: list[str], 
     elif not whole:
         lines.append("[Only the start of this large mail was read.]")
     return "\n".join(lines)
+
+
+def _contents(raw: bytes) -> tuple[str, list[str]]:
+    """A mail's words, and the names of its attachments. A malformed mail is given as it is, and blocks no other."""
+    try:
+        parts = [part for part in email.message_from_bytes(raw).walk() if not part.is_multipart()]
+        if not any(part.get_content_maintype() == "multipart" for part in parts):
+            return _words(parts), [_decoded(name) for part in parts if (name := part.get_filename())]
+    except (RecursionError, TypeError, ValueError, LookupError):
+        pass
+    return decode(re.split(rb"\r?\n\r?\n", raw, maxsplit=1)[-1]), []
 
 
 def _header(message: Message, name: str) -> str:

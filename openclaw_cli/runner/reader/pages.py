@@ -91,6 +91,7 @@ def _put_streamed_parts_in_place(page: Node) -> None:
 
 def _with_parts(children: list[Node], parts: dict[str, Node]) -> Iterator[Node]:
     waiting = children[::-1]
+    has_comments = any(child.name == "#comment" for child in children)
     while waiting:
         child = waiting.pop()
         slot = re.fullmatch(r"(.*)([BP]):(\w+)", attribute(child, "id")) if child.name == "template" else None
@@ -99,7 +100,7 @@ def _with_parts(children: list[Node], parts: dict[str, Node]) -> Iterator[Node]:
             yield child
             continue
         # Comments mark where a placeholder ends, and placeholders nest.
-        depth = int(slot[2] == "B" and any(each.name == "#comment" for each in reversed(waiting)))
+        depth = int(slot[2] == "B" and has_comments)
         while depth and waiting:
             dropped = waiting.pop()
             if dropped.name == "#comment":

@@ -7,7 +7,10 @@ from pathlib import Path
 
 import msgspec
 
+from openclaw_cli.config.secrets import require
+from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import Refused, UserError
+from openclaw_cli.core.targets import is_loopback
 from openclaw_cli.core.text import one_line, well_formed
 from openclaw_cli.host.process.child import run_process
 from openclaw_cli.runner.reader.documents import Document, NotModified, Source, form_of
@@ -33,7 +36,7 @@ async def read(run: Run, source: Source, now: int) -> Document | NotModified:
         case "address":
             place = Address(target, run.spec.rights, source.named_by_owner)
         case "mail":
-            raise UserError("Reading mail needs channels.email, which this version lacks.")
+            place = mailbox(settings, target)
         case "path":
             place = await asyncio.to_thread(_locate, run, target, source.named_by_owner)
     zone = settings.zone_for(run.spec.tz)
@@ -65,6 +68,25 @@ async def ask(run: Run, question: Question) -> Answer:
     if answer.grant:
         raise Refused(cause, answer.remedy, lift=run.settings.how_to_grant(run.spec, "allow_hosts", answer.grant))
     raise Unreadable(cause, answer.remedy, transient=answer.transient, page=answer.page)
+
+
+def mailbox(settings: Settings, target: str) -> Mailbox:
+    """The folder that `mail:FOLDER` names, or an error that says what `channels.email` lacks."""
+    email = settings.config.channels.email
+    written = {"imapHost": email.imap_host, "user": email.user, "password": email.password} if email else {}
+    missing = [key for key, value in written.items() if not value] if email else ["imapHost", "user", "password"]
+    if missing or not email:
+        remedy = f"For example: openclaw config set channels.email.{missing[0]} VALUE"
+        raise UserError(f"Reading mail needs {', '.join(missing)} in channels.email.", remedy)
+    host, user, password = (require(value or "", f"channels.email.{key}") for key, value in written.items())
+    security = email.security or ("starttls" if email.imap_port == 143 else "tls")
+    if security == "none" and not is_loopback(host):
+        raise UserError(
+            f"channels.email.security is none, which would send the password to {host} in the clear.",
+            "Set it to tls or starttls.",
+        )
+    port = email.imap_port or (993 if security == "tls" else 143)
+    return Mailbox(target.partition(":")[2].strip() or "INBOX", host, port, security, user, password)
 
 
 def _locate(run: Run, written: str, named_by_owner: bool) -> Local:

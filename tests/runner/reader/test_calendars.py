@@ -9,10 +9,10 @@ from tests.support.documents import EVENTS, IN_SHANGHAI, calendar
 
 
 def text_at(text, now="2027-03-13T15:00:00Z", zone="Asia/Shanghai"):
-    return to_document(Content(text.encode()), zone, now=from_iso(now)).text
+    return to_document(Content(text.encode(), "text/calendar"), zone, now=from_iso(now)).text
 
 
-@pytest.mark.parametrize("line_end", ["\r\n", "\n", "\r", "\r\n\r\n"])
+@pytest.mark.parametrize("line_end", ["\r\n", "\n", "\r", "\r\n\r\n", "  \n"])
 def test_a_calendar_is_its_next_day_in_the_given_zone(line_end):
     assert text_at("\ufeff" + calendar(*EVENTS).replace("\r\n", line_end)) == IN_SHANGHAI
 
@@ -52,11 +52,12 @@ def test_floating_times_windows_zones_and_long_events(start, shown):
     ("text", "words"),
     [
         (calendar(*EVENTS)[:200], "a part may be missing"),
+        ("", "a part may be missing"),
         (calendar("SUMMARY:A"), "has no DTSTART"),
         (calendar("DTSTART:tomorrow"), "cannot be read"),
         (calendar("DTSTART:20270314T090000Z; RRULE:FREQ=OFTEN"), "cannot be read"),
     ],
-    ids=["cut", "no start", "bad start", "bad rule"],
+    ids=["cut", "empty", "no start", "bad start", "bad rule"],
 )
 def test_a_damaged_calendar_is_an_error_and_not_a_free_day(text, words):
     with pytest.raises(UserError, match=words):

@@ -101,12 +101,13 @@ def test_other_text_is_left_as_it_is(body, media_type):
     ("body", "media_type", "words"),
     [
         (b"\x89PNG\r\n\x1a\n\0\0\0\r", "image/png", "not text: it is image/png"),
+        (b"PK\x03\x04\x14\0\0\0\x08\0word/document.xml", "", "not text"),
         (b"%PDF-1.7\n", "application/pdf", "PDF is damaged"),
         (pdf(""), "application/pdf", "no text. It may be a scan"),
         (pdf("Pay 3", password="sesame"), "application/pdf", "needs a password"),
         ("<div id=app></div><script>go()</script><noscript>Turn it on</noscript>", "text/html", "JavaScript"),
     ],
-    ids=["image", "damaged", "scan", "locked", "script"],
+    ids=["image", "zip", "damaged", "scan", "locked", "script"],
 )
 def test_what_cannot_be_read_says_why(body, media_type, words):
     with pytest.raises(UserError, match=words):
@@ -186,6 +187,7 @@ def test_a_selector_keeps_only_its_part():
         ("Город;Цена\nМосква;3\n", "cp1251"),
         ("city,price\nRome,3\n", "utf-16-le"),
         ("3—3", "utf-8"),
+        ("city,price\nMünchen\0,3", "utf-8"),
     ],
 )
 def test_a_character_set_that_is_not_declared_is_found(words, codec):
@@ -221,6 +223,11 @@ def test_an_items_id_outlasts_edits_and_new_items():
     before = ids("<guid>a</guid><title>Tpyo</title>", *others)
     assert len(set(before)) == 5
     assert ids("<title>new</title>", "<guid>a</guid><title>Typo</title>", *others)[1:] == before
+
+
+def test_the_escaped_letters_of_json_are_shown():
+    written = r'{"a": "\u8336\ud83d\ude00 \\u8336 \u0022 \u202e"}'
+    assert text_of(written) == r'{"a": "茶😀 \\u8336 \u0022 \u202e"}'
 
 
 def test_a_pdf_is_its_pages_and_a_long_one_says_that_it_was_cut():
