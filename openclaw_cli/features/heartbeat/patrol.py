@@ -13,11 +13,11 @@ from openclaw_cli.core.durations import SECOND
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.replies import judge_patrol
-from openclaw_cli.core.runs import Outcome, RunSpec
+from openclaw_cli.core.runs import Outcome, Reason, RunSpec
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.transcript import Message
 from openclaw_cli.core.warnings import RunWarning
-from openclaw_cli.features.heartbeat import due, events
+from openclaw_cli.features.heartbeat import due, events, past_alerts
 from openclaw_cli.features.heartbeat.checklist import Check, Checklist, parse_checklist
 from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.features.heartbeat.tables.patrols import Event, NothingToDo, PatrolEntry, PatrolReason, PatrolTrigger
@@ -38,6 +38,8 @@ _EVENT_CHARS = 40_000
 # A check with the patrol's own interval must not miss its turn by the few milliseconds that a patrol takes to start.
 _CHECK_SLACK_MS = SECOND
 
+_WHY_SKIPPED: dict[Reason | None, str] = {"no-model": "no model is set", "budget": "the budget is spent"}
+
 _PROMPT = "Go through the checklist below."
 _EVENTS = "These events have come in. Act on them, and pass on to the user what is meant for them, such as a reminder:"
 
@@ -49,6 +51,7 @@ class Patrol(msgspec.Struct, frozen=True):
     events: Sequence[Event]
     checks: Sequence[Check] = ()
     periodic: bool = False  # the next interval counts from this one
+    reminder: str = ""  # the part of its prompt that lists the last day's alerts
 
 
 def read_checklist(settings: Settings, agent: Agent) -> Checklist | None:
@@ -103,19 +106,20 @@ def begin(
         return _record(tx, agent, "skipped", now, now, "busy")
     lease = due.lease_key(agent, key)
     routine = _routine(agent, checklist, checks) if is_main and not nothing else []
+    reminder = settings.redact(past_alerts.reminder(tx, agent.id, now)) if routine else ""
     spec = RunSpec(
         id=run_id,
         label="heartbeat",
         trigger="heartbeat",
         agent_id=agent.id,
-        payload=_turn(agent, waiting, routine),
+        payload=_turn(agent, waiting, [*routine, reminder] if reminder else routine),
         session_key=key if lease == key else session_keys.run_key(agent.id, "heartbeat", run_id),
         hook_chain=next((event.hook_chain for event in waiting if event.hook_chain), tx.hook_chain),
     )
     spec = _for_its_readers(tx, settings, spec)
     turns.begin(tx, spec, owner, now, lease)
     patrols.change(tx, agent.id, owed_since=None)
-    return Patrol(spec, reason, now, waiting, checks, periodic)
+    return Patrol(spec, reason, now, waiting, checks, periodic, reminder)
 
 
 def for_job(tx: Tx, settings: Settings, spec: RunSpec, text: str, data: str | None, now: int) -> Patrol:
@@ -200,7 +204,7 @@ def conclude(
     if outcome.status == "succeeded":
         entry = _act_on_reply(tx, settings, patrol, outcome, transcript, now)
     elif outcome.status == "skipped":
-        events.to_inbox(tx, patrol.events, "no model is set" if outcome.reason == "no-model" else "not allowed", now)
+        events.to_inbox(tx, patrol.events, _WHY_SKIPPED.get(outcome.reason, "not allowed"), now)
         entry = _record(tx, agent, "skipped", started, now, outcome.reason, error=error)
     else:
         events.to_inbox(tx, patrol.events, "its turn failed", now)
@@ -232,7 +236,8 @@ def _act_on_reply(
     verdict, text = judge_patrol(outcome.summary, ack_chars(spec, agent.heartbeat.ack_max_chars))
     fresh = verdict == "alert" and (due.record_if_new(tx, agent.id, text, now) or bool(patrol.events))
     if transcript and (fresh or patrol.events):
-        sessions.append(tx, turns.open_session(tx, spec, now).key, transcript)
+        prompt = replace(transcript[0], text=transcript[0].text.removesuffix(f"\n\n{patrol.reminder}"))
+        sessions.append(tx, turns.open_session(tx, spec, now).key, [prompt, *transcript[1:]])
     entry = replace(_entry(agent, verdict, started, now, patrol.reason, spec.job_id), preview=one_line(text) or None)
     entry = replace(entry, warnings=outcome.warnings)
     if verdict != "alert":

@@ -411,3 +411,17 @@ def test_a_fifo_or_a_link_out_of_the_workspace_fails_the_patrol(patrolled, paths
     leave(checklist)
     world.look(30 * MINUTE)
     assert not world.asked and [status for status, _ in world.entries()] == ["failed"]
+
+
+@pytest.mark.parametrize("isolated", [False, True])
+def test_a_patrol_is_shown_the_last_days_alerts_which_its_session_does_not_repeat(paths, isolated):
+    write_checklist(paths)
+    config = {"agents": {"defaults": {"heartbeat": {"isolatedSession": isolated}}}}
+    world = Patrolled(paths, "2027-03-01T00:00:00Z", config)
+    for world.reply, wait in (("Berlin calls at ten.", HOUR), ("The disk is full.", HOUR), ("HEARTBEAT_OK", 23 * HOUR)):
+        world.look(wait)
+    first, second, third = world.prompts
+    assert "alerts" not in first and "- 60m ago: Berlin calls at ten." in second
+    assert "Berlin" not in third and "The disk is full." in third
+    stored = world.read(stored_sessions.transcript, world.asked[1].session_key)
+    assert [each.text for each in stored[-2:]] == [first, "The disk is full."]
