@@ -70,7 +70,7 @@ def _in_a_line(value: Any) -> str:
     epilog=example(
         "openclaw config set agents.defaults.model.primary deepseek/deepseek-flash",
         "openclaw config set channels.telegram.botToken '${TELEGRAM_BOT_TOKEN}'",
-        """openclaw config set tools.exec.allow '["gh pr list", "git fetch"]'""",
+        """openclaw config set tools.exec.allow '["gh pr list", "gh run list"]'""",
     ),
 )
 def set_(

@@ -37,7 +37,7 @@ class McpServer(Table, frozen=True):
     command: Annotated[str | None, Meta(description="A program that speaks MCP on stdio")] = None
     args: Annotated[tuple[str, ...], Meta(description="Its arguments")] = ()
     env: Annotated[dict[str, str], Meta(description="Added to its environment")] = field(default_factory=dict)
-    cwd: Annotated[str | None, Meta(description="Where it runs (the home folder)")] = None
+    cwd: Annotated[str | None, Meta(description="Where it runs (a folder of its own)")] = None
     url: Annotated[str | None, Meta(description="In place of command: a streamable HTTP endpoint")] = None
     headers: Annotated[dict[str, str], Meta(description="Sent with each request")] = field(default_factory=dict)
     tool_filter: ToolFilter = ToolFilter()

@@ -84,18 +84,20 @@ def tool_warnings(settings: Settings, turn: AgentTurn, rights: Rights, queue: st
 
 
 def outside_agent_warnings(settings: Settings, agent_id: str | None, turn: AgentTurn, rights: Rights) -> Iterator[str]:
-    """Warn if an outside agent would run unconfined here. Raises for what the managed policy forbids."""
+    """Warn if an outside agent cannot be confined here. Raises for what the managed policy forbids."""
     from openclaw_cli.runner.providers.catalog import ACP_PREFIX, model_chain
 
     model = next(iter(model_chain(settings, agent_id, turn.model, ())), "")
     name = model.removeprefix(ACP_PREFIX)
     agent = settings.config.acp.agents.get(name) if name != model else None
     if agent:
-        from openclaw_cli.host.sandbox.outside_agents import check_agent, unconfined_warning
+        from openclaw_cli.host.sandbox.outside_agents import check_agent, require_confinement
 
         check_agent(settings.policy, name, agent, rights)
-        if warning := unconfined_warning(settings.policy, name, rights):
-            yield warning
+        try:
+            require_confinement(name, rights)
+        except UserError as error:  # the gateway may have a sandbox where this command has none
+            yield f"{error.cause} {error.remedy}"
 
 
 def prompt_warnings(

@@ -245,6 +245,7 @@ async def run_process(
     attached: Attached | None = None,
     large_from: int | None = None,
     keep_background: bool = False,
+    pass_fds: Sequence[int] = (),
 ) -> ProcessResult:
     """Run a program to its end, and return its exit code and output.
 
@@ -269,6 +270,7 @@ async def run_process(
                 stdout=stdout.child_end,
                 stderr=stderr.child_end,
                 keep_terminal=bool(attached),
+                pass_fds=pass_fds,
             )
         except (OSError, ValueError) as error:
             raise start_failure(argv[0], cwd, error) from None

@@ -4,7 +4,8 @@ import contextlib
 import os
 from collections.abc import Container
 
-_MOST_PIDS = 512
+_MOST_PIDS = 1024
+_MOST_LOOKS = 5
 # In a longer time the pids may have gone all the way round.
 _MOST_SECONDS = 10
 
@@ -14,7 +15,6 @@ class NewPids:
 
     def __init__(self) -> None:
         self._latest: int | None = None
-        self._own_session = os.getsid(0)
         with contextlib.suppress(OSError):
             self._latest = os.open("/proc/sys/kernel/ns_last_pid", os.O_RDONLY)
 
@@ -26,24 +26,30 @@ class NewPids:
     def may_descend(self, leader: int, age: float, leaders: Container[int]) -> bool:
         """Whether any process may descend from `leader`, which has ended and had a session of its own.
 
-        None can be in our session, or in that of another of the `leaders`.
+        A descendant is in that session or in a newer one, and not in that of another of the `leaders`.
         """
         if self._latest is None or age > _MOST_SECONDS:
             return True
-        latest = int(os.pread(self._latest, 16, 0))
-        if not 0 <= latest - leader <= _MOST_PIDS:
-            return True
-        for pid in range(leader + 1, latest + 1):
-            if pid not in leaders and self._is_unknown(pid, leader, leaders):
+        seen = leader
+        for _ in range(_MOST_LOOKS):  # one may fork and exit while we look
+            latest = int(os.pread(self._latest, 16, 0))
+            if latest == seen:
+                return False
+            if not seen < latest <= leader + _MOST_PIDS:
                 return True
-        # One may have forked and exited while we looked.
-        return int(os.pread(self._latest, 16, 0)) != latest
+            for pid in range(seen + 1, latest + 1):
+                session = 0 if pid in leaders else _session_of(pid)
+                if session == leader or (leader < session <= latest and session not in leaders):
+                    return True
+            seen = latest
+        return True
 
-    def _is_unknown(self, pid: int, leader: int, leaders: Container[int]) -> bool:
-        try:
-            session = os.getsid(pid)
-        except ProcessLookupError:
-            return False
-        except PermissionError:
-            return True
-        return session == leader or (session != self._own_session and session not in leaders)
+
+def _session_of(pid: int) -> int:
+    """The session of a process, or 0 if it has gone. One that we may not ask about is taken to have its own."""
+    try:
+        return os.getsid(pid)
+    except ProcessLookupError:
+        return 0
+    except PermissionError:
+        return pid

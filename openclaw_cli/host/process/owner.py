@@ -108,6 +108,7 @@ class Owner:
         stdout: int | None = None,
         stderr: int | None = None,
         keep_terminal: bool = False,
+        pass_fds: Sequence[int] = (),
     ) -> "subprocess.Popen[bytes]":
         """Start a child in a process group of its own. Call `forget` once its family is gone, or is to be spared."""
         now = time.monotonic()
@@ -123,6 +124,7 @@ class Owner:
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
+                pass_fds=pass_fds,
                 process_group=0 if keep_terminal else None,
                 start_new_session=not keep_terminal,
             )

@@ -47,11 +47,20 @@ class _Stderr(asyncio.Protocol):
 
 class PipedProcess:
     def __init__(
-        self, owner: Owner, argv: Sequence[str], env: Mapping[str, str], cwd: Path, *, one_output: bool = False
+        self,
+        owner: Owner,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        cwd: Path,
+        *,
+        one_output: bool = False,
+        pass_fds: Sequence[int] = (),
     ) -> None:
         stderr = subprocess.STDOUT if one_output else subprocess.PIPE
         try:
-            self._child = owner.spawn(argv, env, cwd=cwd, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr)
+            self._child = owner.spawn(
+                argv, env, cwd=cwd, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr, pass_fds=pass_fds
+            )
         except (OSError, ValueError) as error:
             raise start_failure(argv[0], cwd, error) from None
         self._owner = owner

@@ -21,6 +21,7 @@ from openclaw_cli.host.sandbox import environment as sandbox_environment
 from openclaw_cli.host.sandbox import linux, macos
 from openclaw_cli.host.sandbox.bounds import Bounds
 from openclaw_cli.host.sandbox.git import Mount, StandIn
+from openclaw_cli.host.sandbox.nested_repositories import NestedRepositories
 
 _MACOS = sys.platform == "darwin"
 _OR_OPT_OUT = "Or list the command in tools.exec.allow, or use --sandbox none (for a heartbeat, rights.sandbox)."
@@ -39,6 +40,7 @@ class Confined(NamedTuple):
     env: dict[str, str]
     warnings: list[str]  # filled in once the command has ended
     home: Path  # its home folder, as seen from outside
+    descriptors: list[int]  # to pass to the child
 
 
 def _program() -> str | None:
@@ -74,19 +76,25 @@ async def confine(bounds: Bounds, owner: Owner, argv: Sequence[str], secrets: Se
     """How to start `argv` within the bounds. It must have ended before the block is left."""
     folder = await asyncio.to_thread(_scratch_folder, bounds)
     scratch = Path(tempfile.mkdtemp(dir=folder, prefix=f"{owner.id}."))
-    stand_in = None
+    stand_in = nested = None
+    opened: list[int] = []
     warnings: list[str] = []
     try:
         if bounds.checkout and bounds.writable and not _MACOS:
             stand_in = await asyncio.to_thread(StandIn, bounds.checkout, scratch)
-        wrapping = asyncio.get_running_loop().run_in_executor(None, _wrap, bounds, scratch, stand_in, argv, secrets)
+        if bounds.writable:
+            nested = await asyncio.to_thread(NestedRepositories, bounds)
+        loop = asyncio.get_running_loop()
+        wrapping = loop.run_in_executor(None, _wrap, bounds, scratch, stand_in, argv, secrets, opened)
         try:
             wrapped = await asyncio.shield(wrapping)
         finally:
             await asyncio.wait([wrapping])  # after a cancel too, since it writes in the folder that is removed below
-        yield Confined(*wrapped, warnings, scratch / "home")
+        yield Confined(*wrapped, warnings, scratch / "home", opened)
     finally:
-        warnings += await asyncio.to_thread(_finish, scratch, stand_in)
+        for descriptor in opened:
+            os.close(descriptor)
+        warnings += await asyncio.to_thread(_finish, scratch, stand_in, nested)
 
 
 def _scratch_folder(bounds: Bounds) -> Path:
@@ -103,15 +111,21 @@ def _scratch_folder(bounds: Bounds) -> Path:
     return folder
 
 
-def _finish(scratch: Path, stand_in: StandIn | None) -> list[str]:
+def _finish(scratch: Path, stand_in: StandIn | None, nested: NestedRepositories | None) -> list[str]:
     try:
-        return stand_in.carry_back() if stand_in else []
+        disarmed = nested.disarm() if nested else []
+        return disarmed + (stand_in.carry_back() if stand_in else [])
     finally:
         remove_tree(scratch)
 
 
 def _wrap(
-    bounds: Bounds, scratch: Path, stand_in: StandIn | None, argv: Sequence[str], secrets: Sequence[str]
+    bounds: Bounds,
+    scratch: Path,
+    stand_in: StandIn | None,
+    argv: Sequence[str],
+    secrets: Sequence[str],
+    opened: list[int],
 ) -> tuple[list[str], dict[str, str]]:
     if not (program := _program()):
         raise UserError(sandbox_problem() or "No sandbox is available.")
@@ -128,7 +142,9 @@ def _wrap(
     mounts = [Mount("--bind", home, Path(linux.HOME)), *(stand_in.mounts if stand_in else ())]
     if Path("/tmp") in bounds.readable.values():  # which covers the sandbox's own
         env["TMPDIR"] = linux.HOME
-    return [program, *linux.arguments(bounds, mounts), "--", *argv], env | {"HOME": linux.HOME}
+    return [program, *linux.arguments(program, bounds, scratch, mounts, opened), "--", *argv], env | {
+        "HOME": linux.HOME
+    }
 
 
 def _global_ignore_file(repository: Git) -> Path:

@@ -1,10 +1,17 @@
 """bubblewrap's arguments. Only what is listed is mounted: a read-only root would still expose sockets and keys."""
 
+import contextlib
+import functools
 import os
+import stat
+import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 from glob import glob
 from pathlib import Path
 
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.host.guarded_files import open_parent
 from openclaw_cli.host.sandbox.bounds import Bounds
 from openclaw_cli.host.sandbox.git import Mount
 from openclaw_cli.host.sandbox.readable import PROGRAMS
@@ -31,19 +38,50 @@ def system_arguments(*, network: bool) -> list[str]:
     for pattern in (*_ETC, *(_ETC_NETWORK if network else ())):
         for path in glob(f"/etc/{pattern}"):
             arguments += ["--ro-bind-try", path, path]
-    return [*arguments, "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"]
+    return [*arguments, "--dev", "/dev", "--proc", "/proc"]
 
 
-def arguments(bounds: Bounds, further: Sequence[Mount]) -> list[str]:
+def arguments(program: str, bounds: Bounds, scratch: Path, further: Sequence[Mount], opened: list[int]) -> list[str]:
+    """The arguments for one command. The descriptors that they name are added to `opened`, for the caller to close."""
     # Outer paths first, since a later mount covers an earlier one. At equal depth the order given holds.
-    mounts = sorted([*_mounts(bounds), *further], key=lambda mount: len(mount.target.parts))
+    mounts = sorted([*_temporary_mounts(scratch), *_mounts(bounds), *further], key=lambda each: len(each.target.parts))
+    granted = {bounds.workdir, bounds.visible, *bounds.readable.values(), *bounds.kept.values()}
     words = system_arguments(network=bounds.network)
     for mount in mounts:
-        words += [str(word) for word in mount if word]
-    # Otherwise a write to a hidden place would seem to work.
-    for folder in (*(mount.target for mount in mounts if mount.option == "--tmpfs"), "/"):
+        is_granted = mount.option in ("--bind", "--ro-bind") and mount.source == mount.target in granted
+        if is_granted and _mounts_by_descriptor(program):
+            opened.append(_open_unmoved(mount.target))
+            words += [f"{mount.option}-fd", str(opened[-1]), str(mount.target)]
+        else:
+            words += [str(word) for word in mount if word]
+    # Otherwise a write to a hidden place would seem to work, and would take memory.
+    for folder in (*(mount.target for mount in mounts if mount.option == "--tmpfs"), "/dev", "/"):
         words += ["--remount-ro", str(folder)]
     return [*words, "--chdir", str(bounds.workdir)]
+
+
+@functools.cache
+def _mounts_by_descriptor(program: str) -> bool:
+    """Whether bubblewrap has --bind-fd: from 0.10, and in distributions' mended builds of earlier ones."""
+    return b"--ro-bind-fd" in subprocess.run([program, "--help"], capture_output=True, env={}, check=False).stdout
+
+
+def _open_unmoved(path: Path) -> int:
+    """Open a resolved path without following a link, which another run may have put there since it was checked."""
+    if sys.platform == "linux":
+        with contextlib.suppress(NotADirectoryError, FileNotFoundError), open_parent(path) as folder:
+            descriptor = os.open(path.name, os.O_PATH | os.O_NOFOLLOW, dir_fd=folder)
+            if not stat.S_ISLNK(os.fstat(descriptor).st_mode):
+                return descriptor
+            os.close(descriptor)
+    raise UserError(f"{path} was moved, or replaced by a link, so the command was not run.", "See what changes it.")
+
+
+def _temporary_mounts(scratch: Path) -> Iterator[Mount]:
+    """Keep temporary files on disk. In a tmpfs they could take half of the memory."""
+    for target in (Path("/tmp"), Path("/dev/shm")):
+        (scratch / target.name).mkdir()
+        yield Mount("--bind", scratch / target.name, target)
 
 
 def _readable_mounts(bounds: Bounds) -> Iterator[Mount]:

@@ -16,16 +16,12 @@ def check_agent(policy: Policy, name: str, agent: AcpAgent, rights: Rights) -> N
         _require(policy, Rights("none"), f"{key}.state lets it write outside the sandbox.")
 
 
-def unconfined_warning(policy: Policy, name: str, rights: Rights) -> str | None:
-    """Return a warning if the rights ask for a sandbox and this machine has none. It starts a process to find out."""
-    if rights.sandbox == "none" or not (problem := confine.sandbox_problem(or_else="")):
-        return None
-    cause, _, remedy = problem.partition("\n")
-    _require(policy, Rights("none"), f"acp/{name} cannot be confined. {cause} {remedy}")
-    return (
-        f"acp/{name} runs without the {rights.sandbox} sandbox, and can read and change all that you can. "
-        f"{cause} {remedy} Or accept this with --sandbox none."
-    )
+def require_confinement(name: str, rights: Rights) -> None:
+    """Raise if the rights ask for a sandbox and this machine has none. It starts a process to find out."""
+    or_else = "Or let it read and change all that you can, with --sandbox none."
+    if rights.sandbox != "none" and (problem := confine.sandbox_problem(or_else)):
+        cause, _, remedy = problem.partition("\n")
+        raise UserError(f"acp/{name} cannot be confined, so it does not run. {cause}", remedy)
 
 
 def _require(policy: Policy, rights: Rights, need: str) -> None:

@@ -64,7 +64,9 @@ class Conversation:
         self._run = state.run
         self._key = f"acp.agents.{name}"
         self._name = f"acp/{name}"
-        self._process = PipedProcess(state.run.owner, launch.argv, launch.env, state.run.workdir)
+        self._process = PipedProcess(
+            state.run.owner, launch.argv, launch.env, state.run.workdir, pass_fds=launch.descriptors
+        )
         self._launch = launch
         self._connection: Any = None
         self._prompted: str | None = None  # the thread, while our prompt is being answered

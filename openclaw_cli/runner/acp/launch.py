@@ -5,7 +5,7 @@ import contextlib
 import os
 import shutil
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from openclaw_cli.host.process.piped import inherited_environment
 from openclaw_cli.host.sandbox.bounds import Bounds
 from openclaw_cli.host.sandbox.confine import confine
 from openclaw_cli.host.sandbox.installs import install_paths
-from openclaw_cli.host.sandbox.outside_agents import check_agent, unconfined_warning
+from openclaw_cli.host.sandbox.outside_agents import check_agent, require_confinement
 from openclaw_cli.runner.acp.known import KNOWN, Known, for_project, located, recognise
 from openclaw_cli.runner.agent.state import TurnState
 
@@ -38,7 +38,7 @@ class Launch(NamedTuple):
     argv: list[str]
     env: dict[str, str]
     bounds: Bounds
-    sandboxed: bool = False
+    descriptors: Sequence[int] = ()  # to pass to it
     known: Known = Known()
     advice: str = ""  # for when it does not start
 
@@ -58,9 +58,8 @@ async def launch(state: TurnState, name: str, agent: AcpAgent) -> AsyncIterator[
     check_agent(run.settings.policy, name, agent, rights)
     own = inherited_environment() | dict(run.variables) | agent.env
     bounds = await asyncio.to_thread(run.bounds)
-    if warning := await asyncio.to_thread(unconfined_warning, run.settings.policy, name, rights):
-        state.warn("unsandboxed", warning)
-    if warning or not bounds.confined:
+    await asyncio.to_thread(require_confinement, name, rights)
+    if not bounds.confined:
         yield Launch(list(agent.command), own, bounds)
         return
     known = KNOWN.get(agent.kind or recognise(agent.command) or "", Known())
@@ -78,7 +77,7 @@ async def launch(state: TurnState, name: str, agent: AcpAgent) -> AsyncIterator[
             env |= {key: value for key, value in agent.env.items() if key not in ("HOME", "TMPDIR", *known.moved_by)}
             advice = f"It runs in the sandbox: list what else it needs in acp.agents.{name}.read or .state."
             try:
-                yield Launch(confined.argv, env, bounds, True, known, advice)
+                yield Launch(confined.argv, env, bounds, confined.descriptors, known, advice)
             finally:
                 warnings += await asyncio.to_thread(_keep_login, confined.home, home)
     finally:

@@ -36,7 +36,7 @@ async def converse_over_acp(state: TurnState, name: str) -> str:
 
     prompt = mask(with_notes(user_prompt(asked.message, run.spec.input.data), run))
     started = await state.cleanup.enter_async_context(launch(state, name, agent))
-    permissions = Permissions(run, started.bounds, asked.tools_allow, sandboxed=started.sandboxed)
+    permissions = Permissions(started.bounds, asked.tools_allow)
     conversation = Conversation(state, name, started, permissions)
     said = [Message("user", prompt)]
     state.cleanup.push_async_callback(run.host.record, said)

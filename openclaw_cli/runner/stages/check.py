@@ -45,16 +45,17 @@ async def run_in_sandbox(run: Run, line: str) -> tuple[Command, ProcessResult]:
     path = run.settings.paths.worktrees / run.spec.place.worktree if run.spec.place.worktree else None
     before = await asyncio.to_thread(worktrees.changed_files, path) if path else set()
     argv, env = ["/bin/sh", "-c", line], environment.unconfined(secrets)
+    descriptors: list[int] = []
     async with contextlib.AsyncExitStack() as stack:
         bounds = await asyncio.to_thread(run.bounds)
         if bounds.confined:
             confined = await stack.enter_async_context(sandbox.confine(bounds, run.owner, argv, secrets))
             await asyncio.to_thread(link_into_home, confined.home, map(Path, run.spec.rights.allow_read))
-            argv, env = confined.argv, confined.env
+            argv, env, descriptors = confined.argv, confined.env, confined.descriptors
         result = await run_process(
             run.owner, argv, cwd=run.workdir, env={**run.variables, **env, **own},
             max_bytes=OUTPUT_MAX_BYTES, timeout=command.timeout_seconds or COMMAND_TIMEOUT_SECONDS,
-            on_output=run.host.log, secrets=masked,
+            on_output=run.host.log, pass_fds=descriptors, secrets=masked,
         )  # fmt: skip
     if path and (await uninterrupted(lambda: worktrees.leave_out_additions(path, before)))[1]:
         raise asyncio.CancelledError

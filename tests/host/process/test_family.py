@@ -25,7 +25,7 @@ if not os.fork():
     if how != "group" and os.fork():
         os._exit(0)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    print(os.getpid(), flush=True)
+    os.write(1, b"%d\\n" % os.getpid())
     os.close(1), os.close(2)
     os.execve("/bin/sleep", ["sleep", "600"], os.environ if how == "daemon" else {})
 os.close(tell)

@@ -27,7 +27,7 @@ async def main(paths, owner):
     if sys.argv[1] == "plain":
         await run_process(owner, argv, env=os.environ, **options)
     async with confine(Bounds(paths, Path.home(), Rights("workspace-write", False)), owner, argv, []) as confined:
-        await run_process(owner, confined.argv, env=confined.env, **options)
+        await run_process(owner, confined.argv, env=confined.env, pass_fds=confined.descriptors, **options)
 
 paths = Paths.from_environment()
 with Owner(paths) as owner:

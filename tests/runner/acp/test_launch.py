@@ -30,7 +30,14 @@ def start(paths, owner):
 
         async def go():
             async with launch(TurnState(run), "coder", find_acp_agent(run.settings, "coder")) as started:
-                return subprocess.run(started.argv, env=started.env, cwd=run.workdir, capture_output=True, text=True)
+                return subprocess.run(
+                    started.argv,
+                    env=started.env,
+                    pass_fds=started.descriptors,
+                    cwd=run.workdir,
+                    capture_output=True,
+                    text=True,
+                )
 
         return asyncio.run(go())
 
@@ -142,21 +149,21 @@ def test_an_agent_is_known_by_its_command(command, kind):
 
 def test_in_the_sandbox_commands_are_granted_unless_the_jobs_tools_leave_them_out(paths, owner):
     run = make_run(paths, owner, AgentTurn("Go."), sandbox="read-only")
-    free, narrowed = (Permissions(run, run.bounds(), tools, sandboxed=True) for tools in (None, ("read",)))
+    free, narrowed = (Permissions(run.bounds(), tools) for tools in (None, ("read",)))
     assert free.objection(ToolRequest("execute", command="make test | tail")) is None
     assert free.objection(ToolRequest("edit", paths=frozenset(["/run/home/plan.md"]))) is None
     assert "read-only" in free.objection(ToolRequest("edit", paths=frozenset("a")))
     assert "--tools" in narrowed.objection(ToolRequest("execute", command="make test"))
 
 
-def test_without_a_sandbox_the_job_and_each_run_say_so(cli, paths, monkeypatch, policy):
+def test_without_a_sandbox_an_agent_runs_only_if_the_owner_says_so(cli, paths, monkeypatch):
     monkeypatch.setattr("openclaw_cli.host.sandbox.confine._program", lambda: None)
     write_config(paths, {"acp": {"agents": {"coder": acp_coder()}}})
-    assert "runs without the workspace-write sandbox" in " ".join(cli.ok(*ADD).err.split())
-    run = cli.ok("cron", "run", "code", "--wait").json["run"]
-    assert (run["status"], [each["code"] for each in run["warnings"]]) == ("ok", ["unsandboxed"])
-    policy.write_text("allowSandboxNone = false")
-    assert "cannot be confined" in cli("cron", "run", "code", "--wait").json["run"]["error"]
+    assert "does not run" in " ".join(cli.ok(*ADD).err.split())
+    run = cli("cron", "run", "code", "--wait").json["run"]
+    assert run["status"] == "error" and "--sandbox none" in run["error"]
+    cli.ok("cron", "edit", "code", "--sandbox", "none")
+    assert cli.ok("cron", "run", "code", "--wait").json["run"]["status"] == "ok"
 
 
 @pytest.mark.parametrize(

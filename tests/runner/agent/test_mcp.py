@@ -87,7 +87,7 @@ def test_read_only_and_allowed_tools_run_and_their_results_are_masked_data(mail,
     assert mail.noted("calls")[0] == ["look", {"to": ["a"], "note": None}]
     assert "label_mail 完成" in labelled and "a/b 完成" in odd
     assert '"MAIL_LOGIN": "***"' in secret and "OTHER_API_KEY" not in secret
-    assert f'"cwd": "{Path.home().resolve()}"' in secret
+    assert f'"cwd": "{paths.state.resolve()}/mcp/mail"' in secret
     assert len(large) < 20_000 and "first" in large and "last" in large
     saved = list(map(Path, re.findall(r"saved as (.*)\]", picture)))
     assert [(each.suffix, each.read_bytes()) for each in saved] == [(".png", b"\x89PNG"), (".wav", b"\x89PNG")]

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from openclaw_cli.config import secrets
 from openclaw_cli.config.mcp import McpServer
@@ -52,13 +53,24 @@ class Connection:
         await asyncio.to_thread(check_extra)
         check_variables(self.name, self.server)
         folder = await asyncio.to_thread(os.path.realpath, self._media_folder) if self._media_folder else None
+        server = await asyncio.to_thread(self._with_folder)
         self._process = PipedProcess(self._owner, _BRIDGE, self._owner.environment, Path("/"))
         self._writer, self._reader = await self._process.streams(lambda: None, 2 * MAX_LIST_BYTES)
-        opening = Open(self.server, self._settings.secrets, folder)
+        opening = Open(server, self._settings.secrets, folder)
         answer = await self._ask(opening, self.server.connection_timeout_ms, "connectionTimeoutMs")
         if answer.fault:
             raise UserError(self._sentence(answer.fault), self.how_to_test)
         return answer
+
+    def _with_folder(self) -> McpServer:
+        """The server, with a folder of its own if it names none, so that a file that it saves replaces nobody's."""
+        if self.server.cwd or not self.server.command:
+            return self.server
+        folder = self._settings.paths.state.absolute() / "mcp" / self.name
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        program = os.path.expanduser(self.server.command)
+        is_path = os.sep in program.split(" ")[0]
+        return replace(self.server, command=str(Path.home() / program) if is_path else program, cwd=str(folder))
 
     async def call(self, call: Call) -> Answer:
         if not self._process:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.core import launchers
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.rights import Rights
 from openclaw_cli.host.sandbox.installs import shebang
@@ -24,7 +25,7 @@ class Programs:
         self._outside = outside
         self._granted = rights.allow_read
         # An outside agent's commands all stay in the sandbox.
-        allow = () if outside else settings.config.tools.exec.allow
+        allow = () if outside else launchers.applied(settings.config.tools.exec.allow)
         self._allowed = {os.path.basename(each.split()[0]) for each in allow if each.strip()}
         self._in_sight = [*map(Path, _SYSTEM), home, *(real(Path(each)) for each in rights.allow_read)]
 
@@ -45,7 +46,8 @@ class Programs:
             return hidden
         folders = dict.fromkeys([*self._granted, *(str(_installation(each)) for each in hidden)])
         flags = " ".join(f"--allow-read {shlex.quote(each)}" for each in folders)
-        or_else = "use --sandbox none" if self._outside else f"list {program.name} in tools.exec.allow"
+        stays_inside = self._outside or launchers.objection(shlex.quote(program.name))
+        or_else = "use --sandbox none" if stays_inside else f"list {program.name} in tools.exec.allow"
         raise UserError(
             f"It needs the program {program.name}, and the sandbox hides {hidden[0]}.",
             f"Give the job {flags} (for an agent, rights.allowRead), or {or_else}.",

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from openclaw_cli.core import launchers
 from openclaw_cli.core.errors import Refused, UserError
 from openclaw_cli.core.exit_codes import command_failed
 from openclaw_cli.core.masking import known
@@ -15,7 +16,7 @@ from openclaw_cli.core.rights import Rights
 from openclaw_cli.core.runs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.zones import zone_name
-from openclaw_cli.host.git.command import NO_PROGRAMS, check_git, config_environment
+from openclaw_cli.host.git.command import NO_PROGRAMS, config_environment
 from openclaw_cli.host.process.child import ProcessResult, run_process
 from openclaw_cli.host.sandbox import confine as sandbox
 from openclaw_cli.host.sandbox import environment as sandbox_environment
@@ -46,22 +47,19 @@ def allowed_argv(command: str, allow: Sequence[str]) -> list[str] | None:
         return None
     argv = shlex.split(command.strip())
     for entry in allow:
-        try:
-            prefix = shlex.split(entry)
-        except ValueError as error:
-            raise UserError(f"tools.exec.allow has {entry!r}: {error}.", "Correct it in the config.") from None
+        prefix = launchers.prefix_of(entry)
         if prefix and argv[: len(prefix)] == prefix:
             return argv
     return None
 
 
 def allow_list(run: Run) -> tuple[str, ...]:
-    """The prefixes in tools.exec.allow, or none if the managed policy forbids leaving the sandbox."""
+    """The prefixes in tools.exec.allow that apply. None does if the managed policy forbids leaving the sandbox."""
     try:
         run.settings.policy.check_rights(Rights("none"))
     except UserError:
         return ()
-    return run.settings.config.tools.exec.allow
+    return launchers.applied(run.settings.config.tools.exec.allow)
 
 
 def allow_list_rule(allow: Sequence[str]) -> str:
@@ -110,17 +108,18 @@ class Commands:
         if not command.strip() or "\0" in command or len(command.encode()) > MAX_COMMAND_BYTES:
             raise UserError(f"A command is 1 to {MAX_COMMAND_BYTES:,} bytes, none of them NUL.")
         settings = self._run.settings
-        argv = allowed_argv(command, settings.config.tools.exec.allow)
+        argv = allowed_argv(command, launchers.applied(settings.config.tools.exec.allow))
         if argv and self._may_leave_the_sandbox():
             return await self._run_allowed(bounds, argv)
         argv = [shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh", "-c", command]
         if not bounds.confined:
             return _report(await self._start(argv, sandbox_environment.unconfined(settings.own_secrets)))
+        self._warn_of_launcher(command)
         await self._require_sandbox()
         async with sandbox.confine(bounds, self._run.owner, argv, settings.own_secrets) as confined:
             if named := self._named_by_user():
                 await asyncio.to_thread(link_into_home, confined.home, named)
-            result = await self._start(confined.argv, confined.env)
+            result = await self._start(confined.argv, confined.env, confined.descriptors)
         for warning in confined.warnings:
             self._state.warn("changes_undone", warning)
         missed = _allowed_within(command, allow_list(self._run)) if result.stderr.strip() else []
@@ -138,6 +137,12 @@ class Commands:
                 settings.how_to_grant(self._run.spec, "allow_network"),
             )
         return _report(result, confined.warnings, self._limits(bounds), rule)
+
+    def _warn_of_launcher(self, command: str) -> None:
+        """Tell the owner if this command stays in the sandbox although tools.exec.allow lists it."""
+        for entry in self._run.settings.config.tools.exec.allow:
+            if allowed_argv(command, [entry]) and (objection := launchers.objection(entry)):
+                self._state.warn("tool_refused", objection)
 
     def _named_by_user(self) -> list[Path]:
         """The granted paths that a prompt may name with ~. The project is left out when the run has a worktree."""
@@ -164,7 +169,7 @@ class Commands:
         if self._sandbox_works:
             return
         if problem := await asyncio.to_thread(sandbox.sandbox_problem):
-            allow = ", ".join(self._run.settings.config.tools.exec.allow)
+            allow = ", ".join(allow_list(self._run))
             cause, _, remedy = problem.partition("\n")
             raise Refused(
                 f"The command was not run. {cause}",
@@ -185,17 +190,20 @@ class Commands:
                 f"{argv[0]} is in tools.exec.allow, but is not installed outside the folders that a model can write.",
                 lift="Install it elsewhere, on the gateway's PATH.",
             )
-        if os.path.basename(program) == "git":
-            await asyncio.to_thread(check_git)
+        if launchers.is_interpreter(program) and bounds.model_may_supply(Path(argv[1])):
+            raise Refused(
+                f"{argv[1]} is in tools.exec.allow, but is in a folder that a model can write.",
+                lift="Keep it elsewhere.",
+            )
         return _report(await self._start([program, *argv[1:]], env | config_environment(NO_PROGRAMS)))
 
-    async def _start(self, argv: Sequence[str], env: dict[str, str]) -> ProcessResult:
+    async def _start(self, argv: Sequence[str], env: dict[str, str], pass_fds: Sequence[int] = ()) -> ProcessResult:
         run = self._run
         if tz := run.settings.zone_for(run.spec.tz):  # so that `date` agrees with the prompt
             env = env | {"TZ": zone_name(tz)}
         return await run_process(
             run.owner, argv, cwd=run.workdir, env={**run.variables, **env}, max_bytes=OUTPUT_MAX_BYTES,
-            timeout=COMMAND_TIMEOUT_SECONDS, secrets=known(),
+            timeout=COMMAND_TIMEOUT_SECONDS, secrets=known(), pass_fds=pass_fds,
         )  # fmt: skip
 
 

@@ -187,10 +187,3 @@ def test_with_no_sandbox_only_the_allowlist_runs_and_the_run_says_why(
     assert outcome.status == "succeeded" and not (run.workdir / "ran").exists()
     assert ("No namespaces" if broken else "No sandbox is available") in outcome.warnings[0].message
     assert "tools.exec.allow" in outcome.warnings[0].message
-
-
-def test_an_allowed_git_that_would_run_hooks_is_not_started(tools, tmp_path, monkeypatch):
-    write_script(tmp_path / "old/git", f'[ "$1" = version ] && exec echo git version 2.30.2\ntouch {tmp_path}/ran')
-    monkeypatch.setenv("PATH", f"{tmp_path}/old:{os.environ['PATH']}")
-    said = tools(config={"tools": {"exec": {"allow": ["git status"]}}}).sh_fails("git status")
-    assert ("needs 2.31" in said, (tmp_path / "ran").exists()) == (True, False)
