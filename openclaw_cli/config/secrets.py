@@ -149,7 +149,7 @@ def holds_secret(name: str, value: str) -> bool:
     """Whether a variable has a secret in it, even one that is too short or too common to be masked."""
     if re.fullmatch(_PUBLIC_VARIABLES, name):
         return False
-    is_named = f"_{name.lower()}".endswith(_NAME_ENDINGS)
+    is_named = f"_{name.lower()}".endswith(_NAME_ENDINGS) and not _is_path(value)
     return is_named or mask(value) != value
 
 
@@ -186,12 +186,16 @@ def _is_ordinary(value: str) -> bool:
         return True
     if value.lower() in _COMMON or value in _PLACEHOLDERS or MASK in value:
         return True
-    if "${" in value or "$(" in value or value.startswith(("~/", "./", "../", "`", "{{")):
+    if "${" in value or "$(" in value or value.startswith(("`", "{{")):
         return True
+    is_variable = "$" in value and re.fullmatch(r"(\w+ )?\$([A-Z_\d]+|[a-z_]+)(/.*)?", value)
+    return bool(is_variable) or _is_path(value)
+
+
+def _is_path(value: str) -> bool:
     if value.startswith("/"):  # as base64 can, though that has no dot
         return "." in value or value.islower() or os.path.exists(value)
-    is_variable = "$" in value and re.fullmatch(r"(\w+ )?\$([A-Z_\d]+|[a-z_]+)(/.*)?", value)
-    return bool(is_variable) or value.endswith((".pem", ".key", ".json", ".txt", ".p12", ".pub"))
+    return value.startswith(("~/", "./", "../")) or value.endswith((".pem", ".key", ".json", ".txt", ".p12", ".pub"))
 
 
 def in_addresses(text: str, *, is_hook: bool = False) -> Iterator[str]:
@@ -230,11 +234,6 @@ def in_line(line: str) -> Iterator[str]:
             yield from _named(name, "".join(values))
         given = ("".join(values) for pattern in _PASSWORD_OPTIONS for values in re.findall(pattern, line))
         yield from (value for value in given if not _is_ordinary(value))
-
-
-def masked_line(line: str) -> str:
-    """Mask a shell line, or a name that was made from one, without learning its secrets."""
-    return mask(mask(line), spellings(in_line(line)))
 
 
 def in_arguments(argv: Sequence[str]) -> Iterator[str]:
@@ -282,6 +281,13 @@ def in_job(job: Job, *, wary: bool = False) -> Iterator[str]:
     addresses = (job.ping, *job.deliver_to, getattr(job.delivery, "to", None), getattr(job.failure_alert, "to", None))
     yield from in_commands(job.payload, *lines, *addresses if wary else (), wary=wary)
     yield from (secret for url in addresses if url for secret in in_addresses(url, is_hook=True))
+
+
+def has_mask(data: Any) -> bool:
+    """Whether a part of the config has a mask where `masked` puts one: for a whole value, or in an address."""
+    if isinstance(data, dict | list):
+        return any(map(has_mask, data.values() if isinstance(data, dict) else data))
+    return isinstance(data, str) and MASK in data and len(data.split()) == 1
 
 
 def masked(data: Any, key: str = "") -> Any:

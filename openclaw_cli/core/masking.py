@@ -12,22 +12,27 @@ MASK = "***"
 # Masking a value as short as "x" or "none" would shred ordinary text.
 SHORTEST_SECRET = 6
 _SHORTEST_LINE = 16
+_FEW = 300  # up to here, looking for each secret in turn is quicker
 _JSON_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"})
 _JSON_STRING = r'"(?:[^"\\]|\\.)*+"'
 
 _learnt: set[str] = set()
 _ordered: list[str] = []
+_by_start: dict[str, set[str]] = {}
 
 
 def hide(values: Iterable[str]) -> None:
     """Mask these values from now on, in all that leaves this process."""
-    _learnt.update(spellings(values))
+    for secret in spellings(values):
+        _by_start.setdefault(secret[:SHORTEST_SECRET], set()).add(secret)
+        _learnt.add(secret)
 
 
 def forget() -> None:
     """Start afresh, as a new process would."""
     global _ordered
     _learnt.clear()
+    _by_start.clear()
     _ordered = []
 
 
@@ -57,9 +62,18 @@ def spellings(values: Iterable[str]) -> list[str]:
 
 def mask(text: str, secrets: Sequence[str] | None = None) -> str:
     """Mask the secrets that this process knows, or else those given, which must be longest first."""
-    for secret in known() if secrets is None else secrets:
+    for secret in _likely_in(text) if secrets is None else secrets:
         text = text.replace(secret, MASK)
     return text
+
+
+def _likely_in(text: str) -> list[str]:
+    """The known secrets that a text may hold. Among very many, they are found by how they start."""
+    if len(_learnt) <= _FEW:
+        return known()
+    starts = (text[at : at + SHORTEST_SECRET] for at in range(len(text)))
+    found = {secret for start in _by_start.keys() & starts for secret in _by_start[start].copy()}
+    return sorted(found, key=len, reverse=True)
 
 
 def mask_values(data: Any, secrets: Sequence[str] | None = None) -> Any:
@@ -73,7 +87,7 @@ def mask_values(data: Any, secrets: Sequence[str] | None = None) -> Any:
 
 def mask_json(document: str) -> str:
     """Mask the strings of a JSON document. Its numbers and its syntax stay as they are."""
-    if not any(secret in document for secret in known()):
+    if not any(secret in document for secret in _likely_in(document)):
         return document
     return re.sub(_JSON_STRING, _masked_string, document)
 

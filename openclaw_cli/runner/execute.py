@@ -35,6 +35,13 @@ def _needs_grants(spec: RunSpec) -> bool:
     return is_sandboxed and bool(spec.grants.secrets or spec.grants.allow_read)
 
 
+def _works_in_a_folder(spec: RunSpec) -> bool:
+    """Whether a model or a command works among files. A command with no folder of its own is spared the search."""
+    if isinstance(spec.payload, Command):
+        return bool(spec.place.project or spec.payload.cwd)
+    return isinstance(spec.payload, AgentTurn)
+
+
 def _works_in_worktree(spec: RunSpec) -> bool:
     """Whether the run itself needs the worktree. A flow's steps enter theirs, which a retry of the job keeps."""
     return bool(spec.place.worktree) and isinstance(spec.payload, Command | AgentTurn)
@@ -47,6 +54,7 @@ def _checks_a_command(spec: RunSpec) -> bool:
 
 # Outermost first.
 STAGES = (
+    _Entry(_works_in_a_folder, Lazy("runner.stages.secrets:with_project_secrets")),
     _Entry(_needs_grants, Lazy("runner.stages.grants:with_grants")),
     _Entry(lambda spec: spec.stages.until or spec.stages.when, Lazy("runner.stages.gates:behind_gates")),
     _Entry(_works_in_worktree, Lazy("runner.stages.worktree:in_worktree")),

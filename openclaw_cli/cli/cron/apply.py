@@ -13,11 +13,13 @@ from openclaw_cli.cli.support.options import DryRunFlag, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, print_json, progress, say, say_verbatim, warn
 from openclaw_cli.cli.support.words import named, warn_of
 from openclaw_cli.core.jobs import Job
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.record import present
 from openclaw_cli.core.targets import mask_url
-from openclaw_cli.core.text import plural
+from openclaw_cli.core.text import plural, printable
 from openclaw_cli.features.cron.apply import Applied, Mode, apply_files
 from openclaw_cli.features.cron.job_file import dump_job, dump_jobs
+from openclaw_cli.features.cron.job_secrets import Exporter
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.features.cron.views import job_json
@@ -29,9 +31,12 @@ app = make_app("Jobs as TOML.", client_flags=True)
 @app.command(epilog=example("openclaw cron export > jobs.toml", "openclaw cron export backup report"))
 def export(
     chosen: Annotated[list[str] | None, typer.Argument(metavar="JOB", help="Only these; by default all.")] = None,
+    show_secrets: Annotated[
+        bool, typer.Option("--show-secrets", help="Write secret variables, webhooks and pings in full.")
+    ] = False,
     json: JsonFlag = False,
 ) -> None:
-    """Print jobs as TOML, for cron apply. URLs and --command-env values are written in full."""
+    """Print jobs as TOML, for cron apply. Each secret, webhook and ping becomes a ${NAME}."""
     context.settle_jobs()
     with context.store().read() as tx:
         if chosen:
@@ -40,13 +45,19 @@ def export(
         else:
             rows, corrupt = jobs.listed(tx)
     ordered = sorted({row.job.id: row.job for row in rows}.values(), key=lambda job: (job.name, job.id))
-    text = dump_jobs(ordered)
+    exporter = Exporter()
+    text = dump_jobs(ordered) if show_secrets else mask(dump_jobs(map(exporter.without_secrets, ordered)))
     if json:
-        print_json({"count": len(ordered), "toml": text})
+        print_json({"count": len(ordered), "toml": text}, with_secrets=show_secrets)
     elif sys.stdout.isatty():
-        say_verbatim(text.removesuffix("\n"))
+        print(printable(text), end="", flush=True)
     else:
         sys.stdout.buffer.write(text.encode())  # a file must have every character, whatever the locale
+    if exporter.values:
+        warn(
+            f"Secrets were written as variables: {', '.join(exporter.values)}.\n"
+            "The stored jobs keep theirs. Elsewhere, set them in gateway.env; --show-secrets has the values."
+        )
     if not ordered:
         warn("There are no jobs to export.")
     warn_of([str(row.error()) for row in corrupt])

@@ -24,6 +24,7 @@ from openclaw_cli.features.cron.job_build import new_job, redeclared
 from openclaw_cli.features.cron.job_file import is_flow_file, job_files_in, read_job_file
 from openclaw_cli.features.cron.job_rules import is_over
 from openclaw_cli.features.cron.job_scripts import with_scripts
+from openclaw_cli.features.cron.job_secrets import with_working_values
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.features.cron.validate import Validation, validate_job
@@ -80,7 +81,7 @@ def apply_files(
             origins.recognise_links(tx, addresses)
         here = _Matcher(stored, origins, declared)
         origins.recognise(addresses, here.shared(declared))
-        matched = [here.match(each) for each in declared]
+        matched = [_with_working_values(settings, here.match(each)) for each in declared]
         if mode == "check":
             matched = [_as_applied(each, origins, declare) for each in matched]
         with store.read() as tx:
@@ -113,6 +114,19 @@ def _declare(store: Store, settings: Settings, now: int, place: str, written: Jo
         job = with_session(store, settings, replace(new_job(patch, now), managed_by=file))
         validation = validate_job(settings, job, patch)
     return _Entry(place, written, job, replace(validation, warnings=(*validation.warnings, *warnings)))
+
+
+def _with_working_values(settings: Settings, entry: _Entry) -> _Entry:
+    """Keep the stored job's values where the file has a variable that is not set, as an exported file does."""
+    if not entry.old or "${" not in repr(entry.job):
+        return entry
+    with _errors_at(entry.place):
+        job, unset = with_working_values(entry.old.job, entry.job)
+        if not unset:
+            return entry
+        validation = validate_job(settings, job, entry.patch)
+    kept = f"it keeps its stored value in place of {', '.join(f'${name}' for name in unset)}, not set here."
+    return entry._replace(job=job, validation=replace(validation, warnings=(*validation.warnings, kept)))
 
 
 def _refuse_duplicates(declared: list[_Entry]) -> None:

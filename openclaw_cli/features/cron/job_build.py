@@ -39,6 +39,7 @@ from openclaw_cli.core.jobs import (
     Schedule,
     SystemEvent,
 )
+from openclaw_cli.core.masking import MASK
 from openclaw_cli.core.rights import Grants, host_name, readable_path, variable_name
 from openclaw_cli.core.schedule import schedules
 from openclaw_cli.core.text import one_line
@@ -83,14 +84,25 @@ def changed_job(old: Job, patch: JobPatch, now: int) -> Job:
     What the patch does not name stays, unless it belongs to a kind of schedule or payload that the patch replaces.
     """
     schedule = patched_schedule(old.schedule, patch, now)
-    return replace(_with_settings(old, on_old_grid(schedule, old.schedule, patch), patch), updated_at_ms=now)
+    new = _with_settings(old, on_old_grid(schedule, old.schedule, patch), patch)
+    return replace(_keeping_secrets(old, new), updated_at_ms=now)
 
 
 def redeclared(old: Job, new: Job, patch: JobPatch | None = None) -> Job:
     """Give `new`, which `patch` made, the identity of `old`. Returns `old` itself when nothing differs."""
+    new = _keeping_secrets(old, new)
     schedule = on_old_grid(new.schedule, old.schedule, patch)
     same = replace(new, id=old.id, created_at_ms=old.created_at_ms, updated_at_ms=old.updated_at_ms, schedule=schedule)
     return old if same == old else replace(same, updated_at_ms=new.updated_at_ms)
+
+
+def _keeping_secrets(old: Job, new: Job) -> Job:
+    """A script may hand back what it was shown, masks included."""
+    if MASK not in repr(new):
+        return new
+    from openclaw_cli.features.cron.job_secrets import without_masks
+
+    return without_masks(old, new)
 
 
 def default_session(payload: Payload) -> str:

@@ -1,6 +1,7 @@
 """What makes a job valid, wherever it comes from: the command line, a file, an import or a model."""
 
 import math
+import os
 import re
 import shlex
 from typing import assert_never
@@ -39,6 +40,12 @@ MAX_RETRIES = 100
 MAX_OUTPUT_BYTES = 64 * 1024 * 1024
 MAX_TIMEOUT_SECONDS = 365 * 86_400
 MAX_LIST = 100
+# What only prepares for the program, and what only starts it.
+_PREPARES = {"cd", "test", "[", "[[", "sleep", "source", ".", "export", "pgrep", "pidof", "command", "umask", "set"}
+_STARTS = (
+    r"nohup|nice|ionice|env|exec|sudo|setsid|flock|timeout|chronic|time|run-parts|uv|poetry|run|bundle|npx|"
+    r"(?:ba|z|da)?sh|python[\d.]*|php[\d.]*|node|perl|ruby"
+)
 
 
 def shell(text: str) -> tuple[str, ...]:
@@ -64,9 +71,26 @@ def payload_text(payload: Payload) -> str:
 
 def suggest_name(payload: Payload, schedule: Schedule) -> str:
     text = payload_text(payload)
+    if isinstance(payload, Command):  # its arguments may hold a password, and a name goes everywhere
+        text = program_of(text) or "command"
     if isinstance(payload, FlowFile):
         text = text.rpartition("/")[2].removesuffix(".toml")
     return one_line(text, 40) or one_line(schedules.as_typed(schedule), 40)
+
+
+def program_of(command: str) -> str:
+    """The name of the program that does a shell line's work."""
+    command = re.sub(r"""(?<==)('[^']*'|"[^"]*")""", "", command)
+    for part in re.split(r"&&|\|\||[;|]", re.sub(r"""["'(){}]""", "", command)):
+        words = part.split()
+        if not words or words[0] in _PREPARES:
+            continue
+        for word in words:
+            name = os.path.basename(word.rstrip("/"))
+            is_option = re.fullmatch(r"-.*|\w+=.*|[\d.]+[smhd]?|.*\.(?:lock|lck)|\d?[<>&].*", word)
+            if not (is_option or re.fullmatch(_STARTS, name)):
+                return os.path.splitext(name)[0]
+    return ""
 
 
 def is_over(job: Job, now: int) -> bool:

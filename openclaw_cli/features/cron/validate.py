@@ -10,6 +10,7 @@ from typing import assert_never
 import msgspec
 
 from openclaw_cli.config.paths import expanded
+from openclaw_cli.config.secrets import in_job
 from openclaw_cli.config.settings import SET_A_MODEL, Settings
 from openclaw_cli.core.durations import format_duration
 from openclaw_cli.core.errors import UserError, missing_extra
@@ -25,6 +26,7 @@ from openclaw_cli.core.jobs import (
     SystemEvent,
     WatchSchedule,
 )
+from openclaw_cli.core.masking import hide
 from openclaw_cli.core.mcp import server_of
 from openclaw_cli.core.rights import Rights
 from openclaw_cli.core.schedule import schedules
@@ -47,6 +49,7 @@ class Validation(msgspec.Struct, frozen=True):
 
 def validate_job(settings: Settings, job: Job, patch: JobPatch | None = None) -> Validation:
     """Raise for what is wrong with the job, and return warnings of what is missing around it."""
+    hide(in_job(job))
     check_job(job)
     settings.policy.check_automation()
     rights = settings.rights_for(job.agent_id, job)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import get_args
 
 from openclaw_cli import __version__
-from openclaw_cli.config.secrets import masked_line
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.tasks import TaskStatus
 from openclaw_cli.core.text import printable
 from openclaw_cli.features.cron.tables import jobs, tallies
@@ -72,7 +72,7 @@ def _job_metrics(tx: Tx) -> Iterator[str]:
     totals, never = tallies.totals(tx), Totals()
     rows = [
         (
-            _labels(job_id=row.job.id, job_name=masked_line(row.job.name)),
+            _labels(job_id=row.job.id, job_name=mask(row.job.name)),
             row.job.enabled,
             row.state,
             totals.get(row.job.id, never),

@@ -1,19 +1,14 @@
 """A short name for a line of a crontab."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
 
+from openclaw_cli.features.cron.job_rules import program_of
+
 _LONGEST = 28
 _MOST_COMMENT_LINES = 2  # more is the text that crontab -e starts with
 _NOT_A_TITLE = r"[\d*~]\S*\s+[\d*~]|@\w+\s|\*|\w+=|(?i:m(in\w*)?\s+h(our)?s?\s)|\|"
-# What only prepares for the program, and what only starts it.
-_PREPARES = {"cd", "test", "[", "[[", "sleep", "source", ".", "export", "pgrep", "pidof", "command", "umask", "set"}
-_STARTS = (
-    r"nohup|nice|ionice|env|exec|sudo|setsid|flock|timeout|chronic|time|run-parts|uv|poetry|run|bundle|npx|"
-    r"(?:ba|z|da)?sh|python[\d.]*|php[\d.]*|node|perl|ruby"
-)
 
 
 class Names:
@@ -22,7 +17,7 @@ class Names:
 
     def take(self, comments: Sequence[str], command: str) -> str:
         """Name a line after its comment, or else its program. A name that is taken gets a number."""
-        name = stem = _slug(_title(comments, command)) or _slug(_program(command)) or "job"
+        name = stem = _slug(_title(comments, command)) or _slug(program_of(command)) or "job"
         while self._uses[name]:
             self._uses[stem] += 1
             name = f"{stem}-{self._uses[stem]}"
@@ -39,19 +34,6 @@ def _title(comments: Sequence[str], command: str) -> str:
     if len(titles) > _MOST_COMMENT_LINES:
         return ""
     return next((each for each in titles if not re.match(_NOT_A_TITLE, each)), "")
-
-
-def _program(command: str) -> str:
-    for part in re.split(r"&&|\|\||[;|]", re.sub(r"""["'(){}]""", "", command)):
-        words = part.split()
-        if not words or words[0] in _PREPARES:
-            continue
-        for word in words:
-            name = os.path.basename(word.rstrip("/"))
-            is_option = re.fullmatch(r"-.*|\w+=.*|[\d.]+[smhd]?|.*\.(?:lock|lck)|\d?[<>&].*", word)
-            if not (is_option or re.fullmatch(_STARTS, name)):
-                return os.path.splitext(name)[0]
-    return ""
 
 
 def _slug(text: str) -> str:
