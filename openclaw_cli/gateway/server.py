@@ -49,7 +49,7 @@ def serve(paths: Paths, *, once: bool = False, port: int | None = None, bind: st
         pass
     lock = locks.hold_gateway_lock(paths)
     try:
-        with logging_to(paths.log, settings.redact) as log:
+        with logging_to(paths.log) as log:
             return asyncio.run(_serve(settings, log, lock, once, port, bind))
     finally:
         os.close(lock)

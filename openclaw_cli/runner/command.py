@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -144,10 +144,12 @@ def command_folder(run: Run, command: Command) -> Path:
     return run.workdir / folder
 
 
-async def start_command(run: Run, command: Command, folder: Path) -> ProcessResult:
+async def start_command(
+    run: Run, command: Command, folder: Path, *, inherited: Mapping[str, str] | None = None
+) -> ProcessResult:
     spec, (own, secrets) = run.spec, own_variables(run, command)
     env = {
-        **run.owner.environment,
+        **(run.owner.environment if inherited is None else inherited),
         **state_variable(run.settings),
         **own,
         "OPENCLAW_JOB_ID": spec.job_id or "",

@@ -16,12 +16,12 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.text import clip, plural, printable, well_formed
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.log_records import Record, prose
 
 T = TypeVar("T")
-Redact = Callable[[str], str]
 
 MAX_BYTES = 5 * 1024 * 1024
 OLD_FILES = 3
@@ -69,23 +69,22 @@ class _Queue(Generic[T]):
 
 
 class Log:
-    def __init__(self, file: Path, redact: Redact, stderr: int | None = None) -> None:
+    def __init__(self, file: Path, stderr: int | None = None) -> None:
         self._file = file
         self._stderr = stderr
-        self.redact = redact
         self._to_stderr = _Queue("stderr", self._show)
         self._to_file = _Queue("log", self._store)
 
-    def write(self, records: Sequence[Record], redact: Redact) -> None:
-        """Queue records without waiting. `redact` masks the secrets of the config that is in use."""
-        now, self.redact = now_ms(), redact
-        self._to_file.put([(now, record, redact) for record in records])
+    def write(self, records: Sequence[Record]) -> None:
+        """Queue records without waiting."""
+        now = now_ms()
+        self._to_file.put([(now, record) for record in records])
 
     def close(self) -> None:
         self._to_file.close()
         self._to_stderr.close()
 
-    def _store(self, items: list[tuple[int, Record, Redact]], dropped: int) -> None:
+    def _store(self, items: list[tuple[int, Record]], dropped: int) -> None:
         records = [_cleaned(*item) for item in items] + _note_of(dropped, "the disk was too slow")
         self._to_stderr.put(records)
         descriptor = os.open(self._file, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
@@ -109,10 +108,10 @@ class Log:
                 select.select([], [self._stderr], [])
 
 
-def _cleaned(ts: int, record: Record, redact: Redact) -> dict[str, Any]:
+def _cleaned(ts: int, record: Record) -> dict[str, Any]:
     values = {"message": record.message, **record.fields}
     return {"ts": ts, "event": record.event} | {
-        key: well_formed(clip(redact(printable(value)), _MOST_CHARS)) if isinstance(value, str) else value
+        key: well_formed(clip(mask(printable(value)), _MOST_CHARS)) if isinstance(value, str) else value
         for key, value in values.items()
         if value is not None
     }
@@ -129,13 +128,13 @@ class _LibraryWarnings(logging.Handler):
         self._log = log
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._log.write([Record("library.warning", self.format(record), {"logger": record.name})], self._log.redact)
+        self._log.write([Record("library.warning", self.format(record), {"logger": record.name})])
 
 
 @contextlib.contextmanager
-def logging_to(file: Path, redact: Redact) -> Iterator[Log]:
+def logging_to(file: Path) -> Iterator[Log]:
     # If the process began with stderr closed, descriptor 2 is by now one of its own files.
-    log, usual = Log(file, redact, 2 if sys.__stderr__ else None), logging.lastResort
+    log, usual = Log(file, 2 if sys.__stderr__ else None), logging.lastResort
     # What asyncio or a library logs would otherwise be written to stderr from the event loop.
     logging.lastResort = _LibraryWarnings(log)
     try:

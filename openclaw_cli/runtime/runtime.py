@@ -96,7 +96,7 @@ class Runtime:
     def _committed(self, transactions: list[Tx]) -> None:
         records = [record for tx in transactions for record in tx.records]
         if self._log and records:
-            self._log.write(records, self.settings.redact)
+            self._log.write(records)
         self.failed_runs += sum(tx.failed_runs for tx in transactions)
         topics = {topic for tx in transactions for topic in tx.topics}
         self.wake(topics)
@@ -110,7 +110,7 @@ class Runtime:
 
     def say(self, event: str, message: str, /, **fields: Field) -> None:
         if self._log:
-            self._log.write([Record(event, message, fields)], self.settings.redact)
+            self._log.write([Record(event, message, fields)])
 
     def complain(self, doing: str, error: Exception) -> None:
         """Log an error, once for as long as it keeps recurring."""

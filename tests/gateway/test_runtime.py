@@ -15,6 +15,6 @@ def test_a_trouble_is_logged_once_while_it_lasts_and_again_when_it_comes_back(pa
             monkeypatch.setattr(runtime_module, "_FORGET_SECONDS", -1)
             runtime.complain("Scheduler", StoreError("It is locked."))
 
-    with logging_to(paths.log, str) as log:
+    with logging_to(paths.log) as log:
         asyncio.run(complain(log))
     assert [paths.log.read_text().count(text) for text in ("full", "locked")] == [1, 2]

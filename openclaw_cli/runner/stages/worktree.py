@@ -135,7 +135,9 @@ async def _set_up(run: Run, path: Path) -> Outcome:
         return Outcome("succeeded", warnings=(RunWarning("setup_skipped", skipped),))
     run.host.log(f"Setting up: {line}\n")
     command = shell_command(run, line)
-    result = await start_command(replace(run, spec=run.spec.with_data(None)), command, run.workdir)
+    result = await start_command(
+        replace(run, spec=run.spec.with_data(None)), command, run.workdir, inherited=_granted_only(run)
+    )
     outcome = conclude(result, command, printable, "The --setup command")
     if outcome.status != "succeeded":
         return replace(outcome, reason=outcome.reason or "setup", stdout=None)

@@ -5,8 +5,10 @@ from typing import Any, Literal
 
 import msgspec
 
+from openclaw_cli.config.secrets import in_job
 from openclaw_cli.core.errors import UserError, did_you_mean
 from openclaw_cli.core.jobs import AfterSchedule, CronSchedule, Job, JobState, OnExitSchedule, RruleSchedule
+from openclaw_cli.core.masking import hide
 from openclaw_cli.core.text import short_id
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import count, prefix_advice, prefix_range, scalar, to_json
@@ -39,9 +41,11 @@ def _decode(row: tuple[Any, ...]) -> Stored | Corrupt:
     if fault:
         return Corrupt(job_id, name, fault)
     try:
-        return Stored(msgspec.json.decode(definition, type=Job), msgspec.json.decode(state, type=JobState))
+        stored = Stored(msgspec.json.decode(definition, type=Job), msgspec.json.decode(state, type=JobState))
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         return Corrupt(job_id, name, str(error))
+    hide(in_job(stored.job))  # whatever is then said about this job is masked where it leaves
+    return stored
 
 
 def _select(tx: Tx, clause: str, *values: Any) -> Iterator[Stored | Corrupt]:

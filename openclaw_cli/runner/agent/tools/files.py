@@ -2,27 +2,30 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from openclaw_cli.config.files import MIB, decode_text
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.masking import MASK, hide, mask, unmasked
 from openclaw_cli.core.text import plural
 from openclaw_cli.host.guarded_files import open_parent, open_regular, require_regular
+from openclaw_cli.host.project_secrets import in_file
 from openclaw_cli.host.sandbox.bounds import Bounds
 
 MAX_FILE_BYTES = 8 * MIB
 PAGE_CHARS = 19_000
 
 
-def read(bounds: Bounds, path: str, offset: int, redact: Callable[[str], str]) -> str:
+def read(bounds: Bounds, path: str, offset: int) -> str:
     with _located(bounds, path, writing=False) as (folder, name):
         text = decode_text(_load(folder, name, path), path, MAX_FILE_BYTES)
     if name.lower() == "skill.md":
         skill = _resolved(bounds, path).parent
         if skill in bounds.folders:
             text = text.replace("{baseDir}", str(skill))
-    text = redact(text)
+    hide(in_file(_resolved(bounds, path)))
+    text = mask(text)  # before it is cut into pages
     first = max(offset, 1)
     lines = text.count("\n") + (not text.endswith("\n"))
     if first > lines:
@@ -48,6 +51,9 @@ def check_writable(bounds: Bounds, path: str) -> str:
 def write(bounds: Bounds, path: str, content: str | bytes) -> str:
     data = content.encode() if isinstance(content, str) else content
     with _located(bounds, path, writing=True, make_folders=True) as (folder, name):
+        if isinstance(content, str) and MASK in content:
+            with contextlib.suppress(FileNotFoundError):
+                data = _with_secrets(data, _load(folder, name, path), path)
         _store(folder, name, path, data)
     return f"Wrote {plural(len(data), 'byte')} to {path}."
 
@@ -58,7 +64,13 @@ def edit(bounds: Bounds, path: str, old_text: str, new_text: str) -> str:
         raise UserError("oldText is empty.", "Give the text to replace, or use write.")
     old, new = old_text.encode(), new_text.encode()
     with _located(bounds, path, writing=True) as (folder, name):
-        data = _load(folder, name, path)
+        stored = _load(folder, name, path)
+        # The model quotes the file as it was shown.
+        data = (
+            mask(stored.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+            if MASK in old_text
+            else stored
+        )
         # `read` shows plain line ends, so that is how the model quotes a CRLF file.
         with_crlf = [text.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") for text in (old, new)]
         if b"\r\n" in data and with_crlf[0] in data:
@@ -67,8 +79,19 @@ def edit(bounds: Bounds, path: str, old_text: str, new_text: str) -> str:
         if count != 1:
             remedy = "Quote more of the text around it." if count else "Read the file and quote it exactly."
             raise UserError(f"oldText occurs {count} times in {path}.", remedy)
-        _store(folder, name, path, data.replace(old, new))
+        _store(folder, name, path, _with_secrets(data.replace(old, new), stored, path))
     return f"Edited {path}."
+
+
+def _with_secrets(new: bytes, stored: bytes, path: str) -> bytes:
+    """Put the file's secrets back where its new content has the masks that the model was shown."""
+    whole = unmasked(new.decode(errors="surrogateescape"), stored.decode(errors="surrogateescape"))
+    if whole is None:
+        raise UserError(
+            f"{MASK} stands for a secret in {path}, and would replace it, so nothing was written.",
+            f"Keep each line with {MASK} as it is, or use edit on a part of the line without {MASK}.",
+        )
+    return whole.encode(errors="surrogateescape")
 
 
 def _resolved(bounds: Bounds, path: str) -> Path:

@@ -31,7 +31,7 @@ def _table(spec: RunSpec) -> list[Tool]:
         ),
         Tool(
             "read", "Read a text file.", {"path": _PATH},
-            lambda box, given: box.in_thread(files.read, given["path"], given.get("offset", 1), box.redact),
+            lambda box, given: box.in_thread(files.read, given["path"], given.get("offset", 1)),
             optional={"offset": {"type": "integer", "description": "First line, from 1"}}, on_worker=True,
         ),
         Tool(

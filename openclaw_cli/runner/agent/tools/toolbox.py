@@ -1,6 +1,7 @@
 """Tool dispatch. A run's rights are enforced here, whatever the prompt or the model says."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Concatenate, ParamSpec
 
@@ -9,13 +10,13 @@ import msgspec
 from openclaw_cli.core.actions import Action
 from openclaw_cli.core.errors import Refused, UserError
 from openclaw_cli.core.jobs import TOOLS
+from openclaw_cli.core.masking import MASK
 from openclaw_cli.core.mcp import server_of
-from openclaw_cli.core.text import cut_middle, one_line, well_formed
+from openclaw_cli.core.text import cut_middle, one_line, printable, well_formed
 from openclaw_cli.core.transcript import Message, ToolCall, ToolDefinition
 from openclaw_cli.host.sandbox.bounds import Bounds
 from openclaw_cli.runner.agent.state import TurnState
 from openclaw_cli.runner.agent.tools.commands import CommandFailed, CommandRefused, Commands
-from openclaw_cli.runner.run import sanitize
 
 MAX_RESULT_CHARS = 20_000
 MAX_ARGUMENT_CHARS = 8 * 1024 * 1024
@@ -23,6 +24,9 @@ MAX_ARGUMENT_CHARS = 8 * 1024 * 1024
 P = ParamSpec("P")
 Fields = Mapping[str, str | dict[str, Any]]  # each argument's schema or, if it is text, its description
 Handler = Callable[["Toolbox", dict[str, Any]], Awaitable[str]]  # what to tell the model; a failure is raised
+
+_MASK_AS_VALUE = r"""(?m)\w["']?(?:=|: ?| = )["']?\*\*\*(?:["'@]|$|\\n)"""
+_WRITES = r"(?<![2=-])>(?! ?/dev/null|&)|\btee\b|\bsed -i"
 
 
 class Tool(msgspec.Struct, frozen=True):
@@ -97,7 +101,7 @@ class Toolbox:
         return Message("tool", text, tool_call_id=call.id, is_error=failed)
 
     def _shown(self, text: str) -> str:
-        return sanitize(text, self.run.settings)
+        return printable(text)
 
     async def _dispatch(self, call: ToolCall) -> str:
         tool = self._tools.get(call.name)
@@ -131,6 +135,11 @@ class Toolbox:
         return f"To allow it, name {name} in the job's --tools, with the others that it needs."
 
     async def exec(self, command: str) -> str:
+        if re.search(_MASK_AS_VALUE, command) and re.search(_WRITES, command):
+            raise UserError(
+                f"{MASK} stands for a secret, and this command would write it in the secret's place. It was not run.",
+                "Use write or edit, which keep the secret, or change only the other lines.",
+            )
         return await self._commands.run(await self._find_bounds(), command)
 
     async def in_thread(self, work: Callable[Concatenate[Bounds, P], str], *args: P.args, **kwargs: P.kwargs) -> str:
