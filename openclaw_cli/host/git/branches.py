@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from openclaw_cli.core.chores import Commit
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.masking import known
 from openclaw_cli.host.git.changes import Changes, name_some
 from openclaw_cli.host.git.command import Git, git
 
@@ -69,6 +70,7 @@ def commit_changes(root: Path, changes: Changes, series: str, branch: str, messa
     if not changes.headers():
         return None
     _refuse_if_filtered(changes)
+    _refuse_if_secret(root, changes)
     change = changes.fingerprint()
     for made in (each for each in _made(root, series) if each.change == change):
         if not (is_superseded(root, series, made.branch, made.commit) or is_ancestor(root, made.commit, changes.base)):
@@ -88,6 +90,26 @@ def commit_changes(root: Path, changes: Changes, series: str, branch: str, messa
     drops = (f"delete {each.ref(series)}" for each in _outdated(root, series) if each.commit != commit)
     _update_refs(root, move, f"update {_Made(change, commit, branch).ref(series)} {commit}", *drops)
     return Commit(branch, commit, is_new=True)
+
+
+def _refuse_if_secret(root: Path, changes: Changes) -> None:
+    """Refuse a change that brings a secret into the repository. One that is committed there already is no news."""
+    patch = changes.write_patch(with_binaries=False).read_bytes().decode(errors="replace")
+    for part in patch.split("\ndiff --git ") if known() else ():
+        added = "\n".join(line[1:] for line in part.split("\n") if line.startswith("+"))
+        if any(secret in added and not _is_committed(root, changes.base, secret) for secret in known()):
+            name = added.partition("\n")[0].removeprefix("++ ").removeprefix("b/").strip()
+            raise UserError(
+                f"The change to {name} holds a secret, so nothing was committed.", "Have git ignore that file."
+            )
+
+
+def _is_committed(root: Path, commit: str, text: str) -> bool:
+    try:
+        git(root, "grep", "--quiet", "--fixed-strings", "-f", "-", commit, "--", input=text.encode())
+    except UserError:
+        return False
+    return True
 
 
 def _refuse_if_filtered(changes: Changes) -> None:

@@ -50,7 +50,7 @@ def test_on_a_terminal_it_prints_a_summary(cron):
          "--no-output-timeout-seconds 5 --output-max-bytes 7",
          {"payload": DATE | {"cwd": "/", "env": {"A": "b=c", "B": ""}, "input": "i", "noOutputTimeoutSeconds": 5,
                              "outputMaxBytes": 7}}),
-        ("""1h --command-argv '["ls", "a b"]'""", {"name": "ls 'a b'"}),
+        ("""1h --command-argv '["ls", "a b"]'""", {"name": "ls"}),
         ("1h --system-event Up --wake next-heartbeat", {"sessionTarget": "main", "wakeMode": "next-heartbeat"}),
         ("1h Hi --session session:Notes --agent Ops", {"sessionTarget": "session:Notes", "agentId": "ops"}),
         ("1h Hi --session current", {"sessionTarget": "session:agent:main:main"}),

@@ -20,12 +20,12 @@ def test_an_export_rebuilds_the_jobs_elsewhere(cron, monkeypatch, tmp_path):
     url = "https://h.test/T0KEN0123456789abcdefghij"
     cron.add("早报", "--message", "a\nb\x1b", "--webhook", url, "--failure-alert", "--retries", "2")
     cron.add("once", "--system-event", "Up", schedule="1h")
-    exported, jobs = cron.ok("export").out, cron.jobs()
+    exported, jobs = cron.ok("export", "--show-secrets").out, cron.jobs()
     assert url in exported and cron.ok("export", "once").out.count("[[jobs]]") == 1
     monkeypatch.setenv("OPENCLAW_STATE_DIR", str(tmp_path / "other"))
     assert apply(cron, exported) == {"created": ["once", "早报"]}
     assert cron.jobs() == {name: job | {"managedBy": str(tmp_path / "jobs.toml")} for name, job in jobs.items()}
-    assert cron.ok("export", "--json").json["toml"] == exported and apply(cron, exported) == {}
+    assert cron.ok("export", "--json", "--show-secrets").json["toml"] == exported and apply(cron, exported) == {}
 
 
 def test_an_unchanged_interval_keeps_its_anchor(cron):
