@@ -32,6 +32,7 @@ OutcomeCode = Literal[
     "trigger_broken",
     "events_dropped",
     "sender_not_set",
+    "budget_spent",
     "runs_missed",
     "job_stale",
     "cron_off",

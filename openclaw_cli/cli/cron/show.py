@@ -7,7 +7,7 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, PipedJsonFlag, Styled, fields, print_json
 from openclaw_cli.cli.support.tables import status_cell
-from openclaw_cli.cli.support.words import JobArgument, dollars, moment, with_names
+from openclaw_cli.cli.support.words import JobArgument, moment, with_names
 from openclaw_cli.core.durations import SECOND, format_duration, rough_duration
 from openclaw_cli.core.jobs import (
     AgentTurn,
@@ -26,6 +26,7 @@ from openclaw_cli.core.memory import describe_pacing
 from openclaw_cli.core.rights import FLAGS, Rights, granted
 from openclaw_cli.core.schedule.words import as_typed, describe
 from openclaw_cli.core.targets import mask_url
+from openclaw_cli.core.text import dollars
 from openclaw_cli.features.cron.job_rules import payload_text
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables.jobs import Stored

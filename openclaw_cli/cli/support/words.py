@@ -10,7 +10,6 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.output import Styled, say, warn
 from openclaw_cli.core.durations import relative
 from openclaw_cli.core.jobs import AfterSchedule, Job, Schedule
-from openclaw_cli.core.text import dollars as dollars
 from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.core.warnings import RunWarning
 from openclaw_cli.features.cron.tables.jobs import Stored

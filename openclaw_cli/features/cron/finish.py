@@ -313,5 +313,7 @@ def _conclude(tx: Tx, job: Job, state: JobState, verdict: Outcome, now: int) -> 
     else:
         jobs.disable(tx, job, state, now)
         tx.log("job.ended", f"Job {job.name} has ended: {state.ended}", jobId=job.id)
+        if (verdict.status, verdict.reason) == ("skipped", "budget"):
+            notices.tell(tx, wording.last_slot_skipped(Subject(job.id, job.name), verdict.error or ""), now)
         if verdict.reason == "until":
             notices.tell(tx, wording.job_completed(Subject(job.id, job.name, agent_id=job.agent_id)), now)

@@ -13,6 +13,7 @@ from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.flows.tables import flows
 from openclaw_cli.features.health.probes import Probes
 from openclaw_cli.host.process import locks
+from openclaw_cli.ledger import subagents
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox.tables import incidents
 from openclaw_cli.runtime.features import Look
@@ -110,6 +111,8 @@ def _waiting(look: Look) -> Iterator[Condition]:
     tx, gateway_up, now = look.tx, look.gateway_up, look.now
     tell: Tell = "if-it-lasts" if gateway_up else "never"
     for task in tasks.queued_before(tx, now - STALE_QUEUED_MS, MOST):
+        if subagents.awaits_results(tx, task):
+            continue
         if look.waited(max(task.created_at, task.not_before)) < STALE_QUEUED_MS:
             continue
         detail = f"has been queued for {rough_duration(now - task.created_at)}."

@@ -44,7 +44,9 @@ def _after_skip(reason: str | None, job: Job) -> tuple[Remedy | None, str] | Non
         "cron-off": (None, _RUN_LATE),
         "overlap": (openclaw(f"{edit} --overlap queue"), "Space its runs further apart, or let them wait:"),
         "backoff": _end_backoff(job),
-        "budget": (openclaw(edit), "Raise --daily-tokens or --daily-cost with:"),
+        "budget": (openclaw(edit), "Raise --daily-tokens or --daily-cost with:")
+        if job.daily_tokens or job.daily_cost_usd
+        else (openclaw("cron usage"), "See what spent it with:"),
         "backlog": (openclaw("deliveries list"), "See:"),
         "overflow": (
             None,
