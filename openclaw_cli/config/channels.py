@@ -1,5 +1,6 @@
 """The [channels] tables of config.toml. Every key is optional, so that an account overrides its channel key by key."""
 
+import re
 from types import GenericAlias
 from typing import Annotated, Any, Literal
 
@@ -115,8 +116,28 @@ class Email(Table, frozen=True):
     ] = None
 
 
+class Hours(Table, frozen=True):
+    start: Annotated[str, Meta(description="HH:MM, included")]
+    end: Annotated[str, Meta(description="HH:MM, excluded; before start means across midnight")]
+
+    def __post_init__(self) -> None:
+        for key, clock in (("start", self.start), ("end", self.end)):
+            if not re.fullmatch(r"([01]?\d|2[0-3]):[0-5]\d|24:00", clock):
+                raise ValueError(f'{key}: expected a time of day such as "08:00"')
+
+
+class QuietHours(Hours, frozen=True):
+    """In the owner's zone. Alerts wait until they end, and other messages make no sound."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len({clock.zfill(5).replace("24:", "00:") for clock in (self.start, self.end)}) == 1:
+            raise ValueError("start and end are the same time of day, so no alert would ever be sent")
+
+
 class Channels(Table, frozen=True):
     default_target: Annotated[str | None, Meta(description="Where results go when a job names no channel")] = None
+    quiet_hours: QuietHours | None = None
     telegram: Telegram | None = None
     slack: Slack | None = None
     discord: Discord | None = None

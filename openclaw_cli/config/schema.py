@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from openclaw_cli.config.channels import Channels
+from openclaw_cli.config.channels import Channels, Hours
 from openclaw_cli.config.mcp import Mcp
 from openclaw_cli.config.models import Models
 from openclaw_cli.config.skills import Skills
@@ -47,15 +47,11 @@ class ModelAlias(Table, frozen=True):
     alias: Annotated[str, Meta(description="A short name for this provider/name")]
 
 
-class ActiveHours(Table, frozen=True):
-    start: Annotated[str, Meta(description="HH:MM, included")]
-    end: Annotated[str, Meta(description="HH:MM, excluded; before start means across midnight")]
+class ActiveHours(Hours, frozen=True):
     timezone: Annotated[str | None, Meta(description="IANA zone, or local for the host's (userTimezone)")] = None
 
     def __post_init__(self) -> None:
-        for key, clock in (("start", self.start), ("end", self.end)):
-            if not re.fullmatch(r"([01]?\d|2[0-3]):[0-5]\d|24:00", clock):
-                raise ValueError(f'{key}: expected a time of day such as "08:00"')
+        super().__post_init__()
         if self.start.zfill(5) == self.end.zfill(5):
             raise ValueError('start equals end, so no patrol would run. For all day use "00:00" and "24:00"')
         if self.zone:

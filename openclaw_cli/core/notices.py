@@ -87,6 +87,7 @@ class FailureCause(Record, frozen=True):
     reason: Reason | None
     exit_code: int | None = None
     complaint: str = ""
+    fault: str | None = None  # see `Outcome.fault`
     provider: str | None = None  # set when the failure is its fault
     model: str | None = None
 
@@ -94,13 +95,13 @@ class FailureCause(Record, frozen=True):
     def of(cls, outcome: Outcome) -> "FailureCause":
         # A turn whose time ran out before any model had answered was kept waiting by its provider.
         reason = "stalled" if outcome.reason == "timeout" and not models_that_answered(outcome) else outcome.reason
-        blamed = next((each for each in outcome.attempts if each.outcome == reason), None)
-        if blamed and reason in PROVIDER_FAULTS:
-            return cls(reason, provider=blamed.provider, model=blamed.model)
+        blamed = next((each for each in outcome.attempts if reason in (each.outcome, "flow")), None)
+        if blamed and blamed.outcome in PROVIDER_FAULTS:
+            return cls(blamed.outcome, provider=blamed.provider, model=blamed.model)
         wrote_to_stderr = outcome.exit_code is not None and outcome.stdout is not None
         has_complaint = wrote_to_stderr or outcome.reason in ("flow", "setup")
         complaint = complaint_in(outcome.summary) if has_complaint else ""
-        return cls(outcome.reason, outcome.exit_code, complaint)
+        return cls(outcome.reason, outcome.exit_code, complaint, outcome.fault)
 
     @property
     def key(self) -> str:
@@ -109,4 +110,4 @@ class FailureCause(Record, frozen=True):
 
         if self.provider:
             return PROVIDER_FAULTS[self.reason]
-        return f"{crc32(repr((self.reason, self.exit_code, self.complaint)).encode()):08x}"
+        return f"{crc32(repr((self.reason, self.exit_code, self.complaint, self.fault)).encode()):08x}"

@@ -225,6 +225,7 @@ class Outcome(Record, frozen=True):
     summary: str = ""  # a command's output or a turn's reply
     error: str | None = None
     reason: Reason | None = None
+    fault: str | None = None  # tells failures apart where one reason covers many, as in a set-up or a flow
     transient: bool = False  # the error is likely to go away by itself
     diagnostics: tuple[str, ...] = ()  # shown in the history, and never delivered
     exit_code: int | None = None

@@ -6,13 +6,14 @@ from openclaw_cli.config.settings import Settings
 from openclaw_cli.core import session_keys
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.notices import models_that_answered
 from openclaw_cli.core.runs import Outcome, RunSpec, Usage
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.times import local_day
 from openclaw_cli.ledger import budgets
 from openclaw_cli.ledger.tables import sessions, usage
 from openclaw_cli.ledger.tables.sessions import Lease, Session
-from openclaw_cli.runtime.plugins import Payer, first_answer
+from openclaw_cli.runtime.plugins import Payer, first_answer, plugins
 from openclaw_cli.store.database import Tx
 
 
@@ -52,6 +53,9 @@ def _keep_place(tx: Tx, key: str, spec: RunSpec) -> None:
 def end(tx: Tx, spec: RunSpec, outcome: Outcome, now: int) -> None:
     """Release the lease and count the usage. The heartbeat leaves its session's age and totals as they were."""
     sessions.release(tx, spec.id)
+    for provider, model in sorted(models_that_answered(outcome)):
+        for plugin in plugins():
+            plugin.model_answered(tx, spec, provider, model, now)
     # A run on a worker was not counted call by call.
     if outcome.usage and not outcome.usage_counted and (outcome.usage.total_tokens or outcome.attempts):
         calls = sum(each.outcome == "ok" for each in outcome.attempts)

@@ -75,7 +75,7 @@ class Courier(Duty):
         parts = (
             [Part(message.id, 0, message.text, message.title, body)] if body else await self._parts_of(message, channel)
         )
-        priority = notice_rules.priority_of(message)
+        priority = notice_rules.priority_of(runtime.settings, message, now_ms())
         repeatable_until = now_ms() + (channel.remembers_ms or LONGEST) if channel.idempotent else None
         if await runtime.write(
             lambda tx: sending.begin_part(tx, message, runtime.owner.id, repeatable_until, now_ms())

@@ -8,12 +8,14 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from openclaw_cli.config.schema import FailureAlerts
+from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Code, Condition, Tell
 from openclaw_cli.core.durations import DAY, HOUR, MINUTE, SECOND
 from openclaw_cli.core.jobs import ALERT_AFTER, FailureAlert
 from openclaw_cli.core.notices import Cause, Notice, Trouble
 from openclaw_cli.core.targets import Target
 from openclaw_cli.core.text import one_line
+from openclaw_cli.core.times import next_opening, within_hours
 from openclaw_cli.outbox.tables.deliveries import DeliveryKind, Outgoing
 from openclaw_cli.outbox.tables.held import Rate
 from openclaw_cli.outbox.tables.incidents import Incident, Told
@@ -88,8 +90,25 @@ def has_room(rate: Rate, notice: Notice) -> bool:
     return rate.sent < MOST_IN_WINDOW and not is_repeat
 
 
-def priority_of(message: Outgoing) -> Literal["silent", "high"] | None:
-    return "high" if message.is_urgent else None
+def quiet_until(settings: Settings, now: int) -> int | None:
+    """When the owner's quiet hours end, if they are on."""
+    hours, zone = settings.config.channels.quiet_hours, settings.zone_for(None)
+    is_quiet = hours and within_hours(hours.start, hours.end, zone, now)
+    return next_opening(hours.end, zone, now) if hours and is_quiet else None
+
+
+def waits_for_quiet(notice: Notice, target: Target) -> bool:
+    """Whether quiet hours hold it. What a job has the heartbeat say is a reminder, and a webhook does not sleep."""
+    rule, about = rule_for(notice.cause), notice.subject
+    is_reminder = notice.cause == "patrol_finding" and about.job_id
+    is_exempt = is_reminder or about.is_urgent or rule.has_buttons or target.channel in ("webhook", "inbox")
+    return rule.kind == "alert" and not is_exempt
+
+
+def priority_of(settings: Settings, message: Outgoing, now: int) -> Literal["silent", "high"] | None:
+    if message.is_urgent:
+        return "high"
+    return "silent" if not message.is_answer and quiet_until(settings, now) else None
 
 
 # How long a trouble has to last before it is told

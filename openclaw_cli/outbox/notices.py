@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Subject
+from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.notices import Notice
 from openclaw_cli.core.remedies import FrontEnd
 from openclaw_cli.core.targets import INBOX, Target
@@ -38,6 +39,8 @@ def tell(tx: Tx, notice: Notice, now: int, route: Route | None = None) -> PostRe
             send(tx, settings, notice, target, now, gathers=route.gathers)
             return PostResult("delivered" if target == INBOX else "pending", problem or None, rule.is_filed)
         case AllOf(settings, targets):
+            if _is_held_for_quiet(tx, notice, route, now):
+                return PostResult("pending")
             return outbox.post_to(tx, settings, _message(notice), targets, now)
         case Behind(earlier):
             outbox.queue(tx, _message(notice), earlier.to, earlier.destination, now)
@@ -101,6 +104,8 @@ def send(tx: Tx, settings: Settings, notice: Notice, target: Target, now: int, *
         return
     if target.channel == "webhook" and rules.rule_for(notice.cause).each_to_webhook:
         _post(tx, settings, notice, target, now)
+    elif rules.waits_for_quiet(notice, target) and (until := rules.quiet_until(settings, now)):
+        _hold(tx, settings, notice, target, now, until, for_quiet=True)
     elif gathers and target.channel != "webhook" and not rules.rule_for(notice.cause).has_buttons:
         _hold(tx, settings, notice, target, now, now)
     elif rules.has_room(rate := _current_rate(tx, target, now), notice):
@@ -108,6 +113,22 @@ def send(tx: Tx, settings: Settings, notice: Notice, target: Target, now: int, *
         _post(tx, settings, notice, target, now)
     else:
         _hold(tx, settings, notice, target, now, rate.since + rules.WINDOW_MS)
+
+
+def _is_held_for_quiet(tx: Tx, notice: Notice, route: AllOf, now: int) -> bool:
+    """Hold a patrol's finding. One whose target is not set up is left to go to the inbox."""
+    settings = route.settings
+    if notice.cause != "patrol_finding" or not rules.quiet_until(settings, now):
+        return False
+    try:
+        (wanted,) = route.targets()
+    except UserError:
+        return False
+    target, _ = FirstOf(settings, [lambda: wanted]).choose()
+    waits = rules.waits_for_quiet(notice, target)
+    if waits:
+        send(tx, settings, notice, target, now)
+    return waits
 
 
 def _hold(
@@ -127,6 +148,10 @@ def release(tx: Tx, settings: Settings, now: int, *, last: bool) -> None:
     for key in held.targets_due(tx, now, last=last):
         rows, target = held.take_due(tx, key, now, last=last), from_json(key, Target, INBOX)
         due = [notice for row in rows if (notice := from_json(row.notice, Notice, None))]
+        if until := rules.quiet_until(settings, now):
+            for notice in (each for each in due if rules.waits_for_quiet(each, target)):
+                _hold(tx, settings, notice, target, now, until, for_quiet=True)
+            due = [each for each in due if not rules.waits_for_quiet(each, target)]
         has_waited = any(row.until > row.held_at for row in rows)
         if due and has_waited:
             _post(tx, settings, _as_one(settings, due, target), target, now)

@@ -58,6 +58,9 @@ class Plugin:
         """Act on an ended task, whatever its origin, and amend the outcome that its origin's handler gets."""
         return outcome
 
+    def model_answered(self, tx: Tx, spec: RunSpec, provider: str, model: str, now: int) -> None:
+        """Act on the end of a turn, a task's or not, in which this model answered."""
+
     def takes_cancel(self, tx: Tx, settings: Settings, task: Task, reason: str, now: int) -> bool:
         """Cancel a task whose work the feature has taken over. False if it has not."""
         return False

@@ -18,7 +18,10 @@ def answered(summary="", model="m"):
 
 def unanswered(reason, model="m"):
     error, attempts = f"mock/{model} ({reason}): HTTP error.", (Attempt("mock", model, reason, 1),)
-    return Outcome("failed", error=error, reason=reason, transient=reason not in ("auth", "quota"), attempts=attempts)
+    transient = reason not in ("auth", "quota")
+    return Outcome(
+        "failed", error=error, reason=reason, transient=transient, provider="mock", model=model, attempts=attempts
+    )
 
 
 def accept_all(world):

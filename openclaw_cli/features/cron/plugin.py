@@ -6,7 +6,6 @@ from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.actions import Action, ManageJobs
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AgentTurn
-from openclaw_cli.core.notices import models_that_answered
 from openclaw_cli.core.runs import Outcome, RunSpec, Usage
 from openclaw_cli.core.targets import DELIVERY_WORDS, DeliveryStatus, Target
 from openclaw_cli.core.tasks import Task
@@ -39,10 +38,8 @@ class _Cron(Plugin):
     def ending(self, tx: Tx, task: Task, outcome: Outcome, now: int) -> Outcome:
         return notes.keep(tx, task, outcome, now)
 
-    def ended(self, tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: int) -> Outcome:
-        for provider, model in sorted(models_that_answered(outcome)):
-            make_up.model_answered(tx, provider, model, task.job_id, now)
-        return outcome
+    def model_answered(self, tx: Tx, spec: RunSpec, provider: str, model: str, now: int) -> None:
+        make_up.model_answered(tx, provider, model, spec.job_id, now)
 
     def check_retry(self, tx: Tx, task: Task) -> None:
         if task.job_id and not jobs.definition(tx, task.job_id):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import islice
-from typing import Literal
+from typing import Literal, cast
 
 from msgspec.structs import replace
 
@@ -14,8 +14,9 @@ from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import AgentTurn, Command
+from openclaw_cli.core.notices import PROVIDER_FAULTS
 from openclaw_cli.core.rights import grants_in
-from openclaw_cli.core.runs import Input, Outcome, RunSpec
+from openclaw_cli.core.runs import Attempt, AttemptOutcome, Input, Outcome, RunSpec
 from openclaw_cli.core.targets import RunDelivery
 from openclaw_cli.core.tasks import Task, terminal_status
 from openclaw_cli.core.text import clip, one_line, short_id
@@ -276,7 +277,16 @@ def _failure(tx: Tx, flow: Flow, status: Literal["lost", "failed"]) -> Outcome:
         more = f"Its whole log: openclaw tasks logs {short_id(task.id)}" if task else ""
         tasks.append_log(tx, flow.task_id, "".join(f"{line}\n" for line in (error, said, more) if line))
     error = f"{error.rstrip('.')}. Go on from there with: openclaw tasks flow resume {short_id(flow.id)}"
-    return Outcome(status, said, error, reason="flow")
+    fault = f"{step.id} {task.reason} {task.exit_code}" if task else step.id
+    return Outcome(status, said, error, reason="flow", fault=fault, attempts=_unanswered_call(tx, task))
+
+
+def _unanswered_call(tx: Tx, task: Task | None) -> tuple[Attempt, ...]:
+    """The call that a step's provider failed, if no model had begun the step. Its job then shares that incident."""
+    session = sessions.get(tx, task.session_key or "") if task and task.reason in PROVIDER_FAULTS else None
+    if not (task and session and session.provider and session.model) or session.output_tokens:
+        return ()
+    return (Attempt(session.provider, session.model, cast("AttemptOutcome", task.reason), 0),)
 
 
 def _last_steps(definition: FlowDefinition, steps: Mapping[str, FlowStep]) -> list[FlowStep]:

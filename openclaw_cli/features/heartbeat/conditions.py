@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
+from msgspec.structs import replace
+
 from openclaw_cli.config.settings import Agent
 from openclaw_cli.core.conditions import Code, Condition, Severity, Tell
 from openclaw_cli.core.durations import DAY, MINUTE, rough_duration
@@ -104,12 +106,14 @@ def _patrols(tx: Tx, agent: Agent, status: due.HeartbeatStatus, now: int) -> Ite
     failed = _failures_in_a_row(tx, agent, is_periodic=status.enabled)
     if failed:
         detail = f"The heartbeat of {agent.id} failed: {failed[0].error}"
-        yield _about(agent.id, "error", "heartbeat_failing", "Heartbeat failed", detail, _HISTORY, failed[-1].ts)
+        failing = _about(agent.id, "error", "heartbeat_failing", "Heartbeat failed", detail, _HISTORY, failed[-1].ts)
+        last, name = failed[0], f"the heartbeat of {agent.id}"
+        yield replace(failing, cause=last.error_cause or "", name=name, provider=last.provider, seen_at=last.ts)
     state = patrols.state(tx, agent.id)
     if state.last_warnings and status.last.reason not in _NO_CHECKLIST:
         said = one_line(" ".join(each.message for each in state.last_warnings), 400)
         yield _about(
             agent.id, "warn", "run_warning", "Heartbeat warning",
             f"The heartbeat of {agent.id} could not do all of its work: {said}", _HISTORY, state.warned_since or now,
-            "never" if failed else "at-once",
+            "never" if failed or state.warnings_were_sent else "at-once",
         )  # fmt: skip

@@ -12,6 +12,7 @@ from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.durations import SECOND
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.notices import FailureCause
 from openclaw_cli.core.replies import judge_patrol
 from openclaw_cli.core.runs import Outcome, Reason, RunSpec
 from openclaw_cli.core.text import one_line
@@ -211,16 +212,16 @@ def conclude(
         entry = _fail(tx, settings, agent, patrol.reason, error, started, now, spec.job_id, outcome)
     if not spec.job_id:
         if outcome.status != "skipped":
-            _note_warnings(tx, agent, outcome.warnings, now)
+            _note_warnings(tx, agent, outcome.warnings, now, were_sent=entry.status == "sent")
         _close(tx, agent, patrol.reason, patrol.periodic, started)
     else:  # it may have read the very events for which a patrol was owed
         patrols.change(tx, agent.id, owed_since=due.status(tx, settings, agent, now).owed_since)
     return entry
 
 
-def _note_warnings(tx: Tx, agent: Agent, warnings: tuple[RunWarning, ...], now: int) -> None:
+def _note_warnings(tx: Tx, agent: Agent, warnings: tuple[RunWarning, ...], now: int, *, were_sent: bool) -> None:
     since = (patrols.state(tx, agent.id).warned_since or now) if warnings else None
-    patrols.change(tx, agent.id, last_warnings=warnings, warned_since=since)
+    patrols.change(tx, agent.id, last_warnings=warnings, warned_since=since, warnings_were_sent=were_sent)
 
 
 def _act_on_reply(
@@ -256,7 +257,11 @@ def _fail(
     job_id: str | None = None, outcome: Outcome | None = None,
 ) -> PatrolEntry:  # fmt: skip
     entry = replace(_entry(agent, "failed", started, now, reason, job_id), error=settings.redact(error))
-    return _store(tx, replace(entry, error_reason=outcome.reason, warnings=outcome.warnings) if outcome else entry)
+    if outcome:
+        cause = FailureCause.of(outcome)
+        entry = replace(entry, error_reason=outcome.reason, warnings=outcome.warnings)
+        entry = replace(entry, error_cause=cause.key, provider=cause.provider)
+    return _store(tx, entry)
 
 
 def interrupted(tx: Tx, agent: Agent, now: int) -> None:

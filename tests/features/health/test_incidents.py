@@ -7,14 +7,18 @@ import random
 import pytest
 
 from openclaw_cli.core.durations import DAY, HOUR, MINUTE, SECOND
+from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import ANNOUNCE, Delivery, EverySchedule, FailureAlert, ManualSchedule
-from openclaw_cli.core.runs import Outcome
+from openclaw_cli.core.runs import Outcome, RunSpec
 from openclaw_cli.core.warnings import RunWarning
 from openclaw_cli.features.cron import edit
+from openclaw_cli.features.flows import control as flow_control
+from openclaw_cli.features.flows.definition import FlowDefinition, Step
 from openclaw_cli.features.heartbeat import patrol
 from openclaw_cli.features.hooks import calls
 from openclaw_cli.host.process import locks
 from openclaw_cli.ledger import receipts
+from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox import hook_events
 from openclaw_cli.outbox.channels.interface import Receipt
 from openclaw_cli.outbox.tables import deliveries, hook_calls, incidents
@@ -40,9 +44,6 @@ def hourly_turns(days, count):
 
 
 def patrol_ends(days, outcome):
-    from openclaw_cli.core.ids import new_id
-    from openclaw_cli.core.runs import RunSpec
-
     days.go(SECOND)
     spec = RunSpec(new_id(), "Heartbeat", "heartbeat", "main", TURN, session_key="agent:main:main")
     begun = patrol.Patrol(spec=spec, reason="interval", periodic=True, started_at=days.now, events=(), checks=())
@@ -59,14 +60,15 @@ def complaining(line):
 @pytest.mark.parametrize(
     ("reason", "hours", "title"), [("auth", 7, "Key refused: mock"), ("overloaded", 3, "Not answering: mock")]
 )
-def test_fifty_jobs_that_fail_for_one_cause_are_two_messages(days, reason, hours, title):
+def test_fifty_jobs_and_a_patrol_that_fail_for_one_cause_are_two_messages(days, reason, hours, title):
     hourly_turns(days, 50)
     for _ in range(hours):
         days.live(HOUR, unanswered(reason), step_ms=5 * MINUTE)
+        patrol_ends(days, unanswered(reason))
     patrol_ends(days, answered("HEARTBEAT_OK"))
     days.live(2 * HOUR, answered(), step_ms=5 * MINUTE)
     assert [(each.to.to, each.title) for each in days.phone] == [("1", title), ("1", f"Cleared: {title}")]
-    assert "Affected so far: job" in days.phone[0].text and "and 38 more" in days.phone[1].text
+    assert "Affected so far: job" in days.phone[0].text and "and 39 more" in days.phone[1].text
 
 
 def test_with_no_default_target_each_chat_hears_once(paths, owner):
@@ -82,6 +84,17 @@ def test_a_providers_new_cause_is_not_hidden(days):
     days.live(2 * HOUR, unanswered("overloaded"), step_ms=5 * MINUTE)
     days.live(2 * HOUR, unanswered("auth"), step_ms=5 * MINUTE)
     assert days.titles() == ["Not answering: mock", "Key refused: mock"]
+
+
+def test_a_flow_whose_step_reaches_no_model_shares_the_incident_and_is_made_up_for(days):
+    days.add("every 1d", name="report")
+    (run,) = days.tick(DAY)
+    flow = FlowDefinition("report", (Step("write", TURN),))
+    days.write(flow_control.start_flow, days.settings, flow, days.read(tasks.spec_of, run.id), days.now, run)
+    days.live(2 * MINUTE, unanswered("auth"))
+    assert days.titles() == ["Key refused: mock"] and "Affected so far: report" in days.phone[0].text
+    patrol_ends(days, answered("HEARTBEAT_OK"))
+    assert [(task.slot, task.attempt) for task in days.tick()] == [(run.slot, 2)]
 
 
 def test_a_job_with_its_own_alert_target_is_told_of_there(days):
@@ -101,6 +114,52 @@ def test_messages_that_one_chat_refuses_are_one_incident(days):
     assert [(each.to.to, each.title) for each in days.phone] == [("1", "Undelivered: job")]
 
 
+# Making up
+
+
+@pytest.mark.parametrize(
+    ("options", "made_up"),
+    [
+        ({}, [2]),
+        ({"failure_alert": False}, [2]),
+        ({"missed": "all"}, [1, 2]),
+        ({"missed": "skip"}, []),
+        ({"missed_window_ms": HOUR}, []),
+    ],
+)
+@pytest.mark.parametrize("model", ["m", "other"])
+def test_runs_that_reached_no_model_are_made_up_for_by_the_missed_policy(days, options, made_up, model):
+    start = days.now
+    days.add("every 1d", TURN, **options)
+    days.live(2 * DAY, unanswered("auth"), step_ms=DAY)
+    days.go(2 * HOUR)
+    patrol_ends(days, answered("HEARTBEAT_OK", model))
+    slots = []
+    days.live(2 * MINUTE, lambda task: slots.append(task.slot) or answered())
+    patrol_ends(days, answered("HEARTBEAT_OK"))
+    assert slots == [start + day * DAY for day in made_up]
+    assert days.tick() == []
+    days.look()
+    assert days.read(incidents.present_members) == []
+
+
+def test_a_model_that_stays_refused_is_tried_once_however_often_another_answers(days):
+    days.add("every 1d", TURN)
+    days.live(DAY, unanswered("auth"), step_ms=DAY)
+    for _ in range(4):
+        patrol_ends(days, answered("HEARTBEAT_OK", "other"))
+        days.live(MINUTE, unanswered("auth"))
+    assert (len(days.tasks()), days.titles()) == (2, ["Key refused: mock"])
+
+
+def test_a_run_that_a_model_had_begun_is_not_repeated(days):
+    days.add("every 1d", TURN)
+    refused = unanswered("auth")
+    days.live(DAY, Outcome("failed", reason="auth", attempts=answered().attempts + refused.attempts), step_ms=DAY)
+    patrol_ends(days, answered("HEARTBEAT_OK"))
+    assert days.tick() == []
+
+
 # Trouble that passes
 
 
@@ -111,6 +170,7 @@ def test_a_gap_in_the_network_that_costs_nothing_is_not_told(days, minutes):
     days.add("in 2m", TURN, name="once")
     days.add("in 1m", name="result", delivery=ANNOUNCE)
     offline = {"curl": FAILED, "result": Outcome("succeeded", "Tea is ready.")}
+    patrol_ends(days, unanswered("network"))
     days.live(minutes * MINUTE, lambda task: offline.get(task.label, unanswered("network")), online=False)
     days.live(30 * MINUTE, answered())
     assert days.titles() == ["result"]

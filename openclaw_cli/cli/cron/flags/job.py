@@ -144,7 +144,7 @@ class AlertFlags(Flags):
     panel = "Failure alerts"
     not_cleared = ("no_failure_alert", "failure_alert_include_skipped", "failure_alert_exclude_skipped")
 
-    urgent: Annotated[bool | None, option("Alert with high priority.")]
+    urgent: Annotated[bool | None, option("Alert in quiet hours too, with high priority.")]
     failure_alert: Annotated[bool | None, option("Give the job alert settings of its own.")]
     no_failure_alert: Annotated[bool | None, option("No alerts for its failed runs.")]
     failure_alert_after: Annotated[int | None, option("Failures in a row before an alert (2).", "N")]

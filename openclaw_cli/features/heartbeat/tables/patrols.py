@@ -30,6 +30,7 @@ class PatrolState(Record, frozen=True):
     last_alerts: tuple[Alert, ...] = ()  # oldest first, for the next patrols to read
     last_warnings: tuple[RunWarning, ...] = ()  # of the last patrol that ran a turn
     warned_since: int | None = None  # every turn since then has had warnings
+    warnings_were_sent: bool = False  # under that patrol's finding, so they need no alert
 
 
 class StateChanges(TypedDict, total=False):
@@ -40,6 +41,7 @@ class StateChanges(TypedDict, total=False):
     last_alerts: tuple[Alert, ...]
     last_warnings: tuple[RunWarning, ...]
     warned_since: int | None
+    warnings_were_sent: bool
 
 
 class PatrolEntry(Record, frozen=True):
@@ -53,6 +55,8 @@ class PatrolEntry(Record, frozen=True):
     silent: bool | None = None
     job_id: str | None = None
     error_reason: Reason | None = None
+    error_cause: str | None = None  # the key of its `FailureCause`
+    provider: str | None = None  # whose fault the error was
     warnings: tuple[RunWarning, ...] = ()
 
 
