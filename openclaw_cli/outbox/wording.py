@@ -1,4 +1,7 @@
-"""The words of every notice: a function for each cause. A condition brings its own, from its `conditions.py`."""
+"""The words of every notice: a function for each cause. A condition brings its own, from its `conditions.py`.
+
+Each text is a whole sentence with named placeholders and passes through `say`, so that it can be translated.
+"""
 
 import shlex
 from collections import Counter
@@ -25,6 +28,11 @@ _MOST_NAMES = 12
 _MOST_WHOLE = 5  # alerts that a digest gives in full
 _MOST_TITLES = 60
 
+
+def say(text: str, /, **values: object) -> str:
+    return text.format(**values)
+
+
 # Incidents
 
 
@@ -39,75 +47,88 @@ def _with_lines(notice: Notice, *lines: str) -> Notice:
 def _listed(names: Sequence[str]) -> str:
     shown = ", ".join(one_line(name, 40) for name in names[:_MOST_NAMES])
     others = len(names) - _MOST_NAMES
-    return f"{shown} and {others:,} more" if others > 0 else shown
+    return say("{names} and {count:,} more", names=shown, count=others) if others > 0 else shown
 
 
 def _inputs_lost(count: int) -> str:
-    text = "Inputs that were not handled: {count:,}. The inbox has each, with a command to run it again."
-    return text.format(count=count) if count else ""
+    if not count:
+        return ""
+    return say(
+        "Inputs that were not handled: {count:,}. The inbox has each, with a command to run it again.", count=count
+    )
 
 
-_PROVIDER_WORDS = {
-    "auth": (
-        "Key refused: {provider}",
-        "{provider} refuses the key, so nothing that needs its models can run.",
-        "Mend the key. As soon as one run gets through, the missed ones are made up for.",
-    ),
-    "quota": (
-        "Out of credit: {provider}",
-        "The account at {provider} is out of credit, so nothing that needs its models can run.",
-        "Top it up. As soon as one run gets through, the missed ones are made up for.",
-    ),
-    "unavailable": (
-        "Not answering: {provider}",
-        "{provider} is not answering, so nothing that needs its models can run.",
-        "If it is your own server, start it. When it answers again, the missed runs are made up for.",
-    ),
-}
+def _provider_words(provider: str, fault: str) -> tuple[str, str, str]:
+    """The title, the cause and the remedy."""
+    if fault == "auth":
+        return (
+            say("Key refused: {provider}", provider=provider),
+            say("{provider} refuses the key, so nothing that needs its models can run.", provider=provider),
+            say("Mend the key, then run any of these jobs. The other missed runs are made up for."),
+        )
+    if fault == "quota":
+        return (
+            say("Out of credit: {provider}", provider=provider),
+            say(
+                "The account at {provider} is out of credit, so nothing that needs its models can run.",
+                provider=provider,
+            ),
+            say("Top it up, then run any of these jobs. The other missed runs are made up for."),
+        )
+    return (
+        say("Not answering: {provider}", provider=provider),
+        say("{provider} is not answering, so nothing that needs its models can run.", provider=provider),
+        say("If it is your own server, start it. When it answers again, the missed runs are made up for."),
+    )
 
 
 def incident_opened(trouble: Trouble, names: Sequence[str], inputs_lost: int) -> Notice:
     """The trouble's own words, and who is affected. For a provider's, the member's words are only the error."""
     notice, lost = trouble.notice, _inputs_lost(inputs_lost)
     if not trouble.provider:
-        affected = f"Affected: {_listed(names)}" if len(names) > 1 else ""
+        affected = say("Affected: {names}", names=_listed(names)) if len(names) > 1 else ""
         return _with_lines(notice, affected, lost)
-    title, cause, remedy = (each.format(provider=trouble.provider) for each in _PROVIDER_WORDS[trouble.cause])
-    affected = f"Affected so far: {_listed(names)}"
-    notice = replace(notice, cause="provider_failing", title=title, detail=cause, advice="More:")
+    title, cause, remedy = _provider_words(trouble.provider, trouble.cause)
+    affected = say("Affected so far: {names}", names=_listed(names))
+    notice = replace(notice, cause="provider_failing", title=title, detail=cause, advice=say("More:"))
     return _with_lines(notice, one_line(trouble.notice.detail, 400), affected, lost, remedy)
 
 
 def incident_changed(opened: Notice) -> Notice:
-    return _with_lines(opened, "That is a different cause from the last one.")
+    return _with_lines(opened, say("That is a different cause from the last one."))
 
 
 def incident_lasts(opened: Notice, lasted_ms: int, *, turns_weekly: bool) -> Notice:
-    lasted = f"This began {rough_duration(lasted_ms)} ago."
-    return _with_lines(opened, lasted, "From now on you are reminded once a week." if turns_weekly else "")
+    lasted = say("This began {duration} ago.", duration=rough_duration(lasted_ms))
+    return _with_lines(opened, lasted, say("From now on you are reminded once a week.") if turns_weekly else "")
 
 
 def incident_flaps(opened: Notice, steady_ms: int) -> Notice:
-    text = "This comes and goes. You will hear when it has stayed one way for {duration}, and not each time."
-    return _with_lines(opened, text.format(duration=rough_duration(steady_ms)))
+    duration = rough_duration(steady_ms)
+    return _with_lines(
+        opened,
+        say("This comes and goes. You will hear again when it has stayed one way for {duration}.", duration=duration),
+    )
 
 
 def incident_ended(opened: Notice, trouble: Trouble, names: Sequence[str], lasted_ms: int) -> Notice:
     """For an incident whose last member brought no words of its own."""
     if not trouble.provider:
-        text = f"Cleared: {opened.title}"
+        text = say("Cleared: {title}", title=opened.title)
         return Notice("condition_cleared", opened.subject, text, text)
-    text = f"{trouble.provider} answers again, after {rough_duration(lasted_ms)}."
-    title = f"Cleared: {opened.title}"
+    text = say(
+        "{provider} answers again, after {duration}.", provider=trouble.provider, duration=rough_duration(lasted_ms)
+    )
+    title = say("Cleared: {title}", title=opened.title)
     return _with_lines(
         Notice("condition_cleared", Subject(is_urgent=opened.subject.is_urgent), title, text),
-        f"Affected: {_listed(names)}",
-        "Missed runs were made up for, as far as each job's --missed setting allows.",
+        say("Affected: {names}", names=_listed(names)),
+        say("Missed runs were made up for, as far as each job's --missed setting allows."),
     )
 
 
 def incident_over(ended: Notice, inputs_lost: int, *, steady_ms: int | None) -> Notice:
-    steady = f"It has stayed well for {rough_duration(steady_ms)}." if steady_ms else ""
+    steady = say("It has stayed well for {duration}.", duration=rough_duration(steady_ms)) if steady_ms else ""
     return _with_lines(ended, steady, _inputs_lost(inputs_lost))
 
 
@@ -115,14 +136,14 @@ def incident_passed(opened: Notice, trouble: Trouble, ended: Notice) -> Notice:
     """One message for an incident that cost work, and ended before it could be told."""
     if trouble.provider:
         return _with_lines(ended, one_line(trouble.notice.detail, 400))
-    return _with_lines(opened, "That is over now.")
+    return _with_lines(opened, say("That is over now."))
 
 
 def digest(held: Sequence[Notice], front_end: FrontEnd) -> Notice:
     """Several notices as one. Patrols' findings come first and whole, since the inbox does not have them."""
     findings = [each for each in held if each.cause == "patrol_finding"]
     alerts = [each for each in held if each.cause != "patrol_finding"]
-    title = f"{len(held):,} alerts"
+    title = say("{count:,} alerts", count=len(held))
     written = "\n\n".join(each.written for each in findings)
     parts = [written, *(each.detail[each.markdown_chars :].strip() for each in findings)]
     if len(alerts) <= _MOST_WHOLE:
@@ -130,10 +151,13 @@ def digest(held: Sequence[Notice], front_end: FrontEnd) -> Notice:
     else:
         parts.append(_titles(alerts))
     return Notice(
-        "alerts_held", Subject(is_urgent=any(each.subject.is_urgent for each in held)), title,
-        "\n\n".join(filter(None, parts)), markdown_chars=len(written),
+        "alerts_held",
+        Subject(is_urgent=any(each.subject.is_urgent for each in held)),
+        title,
+        "\n\n".join(filter(None, parts)),
+        markdown_chars=len(written),
         files=tuple(file for each in findings for file in each.files),
-    )  # fmt: skip
+    )
 
 
 def _titled(title: str, text: str) -> str:
@@ -142,11 +166,14 @@ def _titled(title: str, text: str) -> str:
 
 def _titles(alerts: Sequence[Notice]) -> str:
     counts = Counter(one_line(each.title, 80) for each in alerts)
-    lines = [f"{title} ({count:,} times)" if count > 1 else title for title, count in counts.items()]
+    lines = [
+        say("{title} ({count:,} times)", title=title, count=count) if count > 1 else title
+        for title, count in counts.items()
+    ]
     others = len(lines) - _MOST_TITLES
-    more = [f"And {others:,} others."] if others > 0 else []
-    heading = f"{len(alerts):,} alerts:"
-    return "\n".join([heading, *lines[:_MOST_TITLES], *more, "Read them with: openclaw inbox list"])
+    more = [say("And {count:,} others.", count=others)] if others > 0 else []
+    heading = say("{count:,} alerts:", count=len(alerts))
+    return "\n".join([heading, *lines[:_MOST_TITLES], *more, say("Read them with: openclaw inbox list")])
 
 
 # Jobs
@@ -157,121 +184,167 @@ def _job_id(job: Subject) -> str:
 
 
 def job_failing(job: Subject, outcome: Outcome, times: int) -> Notice:
-    if outcome.is_failure:
-        text = "{job} failed {times} times in a row: {error}" if times > 1 else "{job} failed: {error}"
+    name, error = job.job_name, outcome.error
+    if outcome.is_failure and times > 1:
+        text = say("{name} failed {times} times in a row: {error}", name=name, times=times, error=error)
+    elif outcome.is_failure:
+        text = say("{name} failed: {error}", name=name, error=error)
+    elif times > 1:
+        text = say("{name} was skipped {times} times in a row: {error}", name=name, times=times, error=error)
     else:
-        text = "{job} was skipped {times} times in a row: {error}" if times > 1 else "{job} was skipped: {error}"
-    said = "" if outcome.summary.strip() in (outcome.error or "") else clip(outcome.summary, 1000)
-    notice = Notice(
-        "job_failing", job, f"Failing: {job.job_name}",
-        text.format(job=job.job_name, times=times, error=outcome.error),
-        AskWhy(job.job_id or "", job.job_name or ""), "More:",
-    )  # fmt: skip
-    return _with_lines(notice, said)
+        text = say("{name} was skipped: {error}", name=name, error=error)
+    why = AskWhy(job.job_id or "", name or "")
+    said = "" if outcome.summary.strip() in (error or "") else clip(outcome.summary, 1000)
+    return _with_lines(Notice("job_failing", job, say("Failing: {name}", name=name), text, why, say("More:")), said)
 
 
 def job_recovered(job: Subject, outcome: Outcome) -> Notice:
+    name = job.job_name
     if outcome.status != "succeeded":
-        text = "{job} has recovered: its --{gate} command works again, and found nothing to do."
+        text = say(
+            "{name} has recovered: its --{gate} command works again, and found nothing to do.",
+            name=name,
+            gate=outcome.reason,
+        )
     elif outcome.warnings:
-        text = "{job} has recovered and ran with a warning."
+        text = say("{name} has recovered and ran with a warning.", name=name)
     else:
-        text = "{job} has recovered and ran well."
-    title = f"Recovered: {job.job_name}"
-    return Notice("job_recovered", job, title, text.format(job=job.job_name, gate=outcome.reason))
+        text = say("{name} has recovered and ran well.", name=name)
+    return Notice("job_recovered", job, say("Recovered: {name}", name=name), text)
 
 
 def job_completed(job: Subject) -> Notice:
-    text = f"{job.job_name} is complete: its --until condition was met, so it will not run again."
-    return Notice("job_completed", job, f"Completed: {job.job_name}", text)
+    text = say("{job} is complete: its --until condition was met, so it will not run again.", job=job.job_name)
+    return Notice("job_completed", job, say("Completed: {job}", job=job.job_name), text)
 
 
 def job_changed(job: Subject, verb: str, during: str, warnings: Sequence[str] = ()) -> Notice:
-    lines = [f"The model {verb} the job {job.job_name} ({_job_id(job)}) during {during}."]
-    lines += [f"Warning: {each}" for each in warnings]
-    return Notice("job_changed", job, f"Job {verb}: {job.job_name}", "\n".join(lines))
+    lines = [
+        say(
+            "The model {verb} the job {job} ({id}) during {during}.",
+            verb=verb,
+            job=job.job_name,
+            id=_job_id(job),
+            during=during,
+        )
+    ]
+    lines += [say("Warning: {warning}", warning=each) for each in warnings]
+    return Notice("job_changed", job, say("Job {verb}: {job}", verb=verb, job=job.job_name), "\n".join(lines))
 
 
 def jobs_not_changed(problems: Sequence[str]) -> Notice:
-    lines = ["An interrupted cron apply or cron import was finished without these. Run it again.", *problems]
-    return Notice("jobs_not_changed", Subject(), "Jobs not changed", "\n".join(lines))
+    lines = [say("An interrupted cron apply or cron import was finished without these. Run it again."), *problems]
+    return Notice("jobs_not_changed", Subject(), say("Jobs not changed"), "\n".join(lines))
 
 
 def last_slot_skipped(job: Subject, why: str) -> Notice:
-    title, run = f"Not run: {job.job_name}", openclaw(f"cron run {_job_id(job)}")
-    return Notice("last_slot_skipped", job, title, f"Its last slot did not run. {why}", run, "Run it with:")
+    title, run = say("Not run: {job}", job=job.job_name), openclaw(f"cron run {_job_id(job)}")
+    return Notice(
+        "last_slot_skipped", job, title, say("Its last slot did not run. {why}", why=why), run, say("Run it with:")
+    )
 
 
 def input_not_handled(run: Subject, why: str, data: str | None, *, failure_was_told: bool) -> Notice:
-    quoted = f"That run gets the same input:\n{clip(data.strip(), _QUOTED_CHARS)}" if data else ""
+    quoted = say("That run gets the same input:\n{text}", text=clip(data.strip(), _QUOTED_CHARS)) if data else ""
     return Notice(
-        "failed_on_input" if failure_was_told else "input_not_handled", run, f"Not done: {run.job_name}", why,
-        RetryTask(run.task_id or ""), "Run it again with:", quoted,
-    )  # fmt: skip
+        "failed_on_input" if failure_was_told else "input_not_handled",
+        run,
+        say("Not done: {job}", job=run.job_name),
+        why,
+        RetryTask(run.task_id or ""),
+        say("Run it again with:"),
+        quoted,
+    )
 
 
 def inbox_full(job: Subject, most: int) -> Notice:
-    text = (
-        f"More than {most:,} of its results are unread, so the oldest are being dropped. The job goes on. "
-        f"Clear them with: openclaw inbox archive --job {_job_id(job)}"
+    text = say(
+        "More than {most:,} of its results are unread, so the oldest are being dropped. The job goes on. Clear "
+        "them with: openclaw inbox archive --job {id}",
+        most=most,
+        id=_job_id(job),
     )
     stop = openclaw(f"cron edit {_job_id(job)} --no-deliver")
-    return Notice("inbox_full", job, f"Inbox full: {job.job_name}", text, stop, "If nobody needs them:")
+    return Notice(
+        "inbox_full", job, say("Inbox full: {job}", job=job.job_name), text, stop, say("If nobody needs them:")
+    )
 
 
 def watch_loops(job: Subject, runs: int, files: str) -> Notice:
-    text = (
-        f"Watched files changed during {runs} of its runs in a row and never in between, so it is starting itself. "
-        f"These wait until something else changes:\n{clip(files, _QUOTED_CHARS)}"
+    text = say(
+        "Watched files changed during {runs} of its runs in a row and never in between, so it is starting itself."
+        " These wait until something else changes:\n{text}",
+        runs=runs,
+        text=clip(files, _QUOTED_CHARS),
     )
     return Notice(
-        "watch_loops", job, f"Not run again: {job.job_name}", text, openclaw(f"cron run {_job_id(job)} --input -"),
-        "Have it write outside what it watches. To run it now, give it their names:",
-    )  # fmt: skip
+        "watch_loops",
+        job,
+        say("Not run again: {job}", job=job.job_name),
+        text,
+        openclaw(f"cron run {_job_id(job)} --input -"),
+        say("Have it write outside what it watches. To run it now, give it their names:"),
+    )
 
 
 def notes_not_saved(job: Subject, project: str, notes: str) -> Notice:
     show = openclaw(f"cron scratch {_job_id(job)}" + (f" --project {shlex.quote(project)}" if project else ""))
     return Notice(
-        "notes_not_saved", job, f"Notes not saved: {job.job_name}",
-        "The job's notes were changed during the run, so the run's own were not saved.",
-        show, "See the present ones with:", f"The run wrote:\n{notes}",
-    )  # fmt: skip
+        "notes_not_saved",
+        job,
+        say("Notes not saved: {job}", job=job.job_name),
+        say("The job's notes were changed during the run, so the run's own were not saved."),
+        show,
+        say("See the present ones with:"),
+        say("The run wrote:\n{notes}", notes=notes),
+    )
 
 
 # Flows and tasks
 
 
 def flow_stopped(flow: Subject, name: str, error: str) -> Notice:
-    return Notice("flow_stopped", flow, f"Flow stopped: {name}", error)
+    return Notice("flow_stopped", flow, say("Flow stopped: {name}", name=name), error)
 
 
 def flow_lost(flow: Subject, name: str, error: str) -> Notice:
-    return Notice("flow_lost", flow, f"Flow lost: {name}", error)
+    return Notice("flow_lost", flow, say("Flow lost: {name}", name=name), error)
 
 
 def cleanup_failed(flow: Subject, name: str, error: str) -> Notice:
-    return Notice("cleanup_failed", flow, f"Clean-up failed: {name}", error)
+    return Notice("cleanup_failed", flow, say("Clean-up failed: {name}", name=name), error)
+
+
+def _task_ending(task: str, status: str, error: str | None) -> str:
+    if status == "failed":
+        return say("{task} failed: {error}", task=task, error=error)
+    if status == "timed_out":
+        return say("{task} timed out: {error}", task=task, error=error)
+    return f"{task} {status}: {error}"
 
 
 def task_failed(task: Subject, title: str, label: str, status: str, outcome: Outcome, report: str | None) -> Notice:
     """`report` is what a subagent said, if the task was the turn that was to read it."""
-    text = f"{label} {status.replace('_', ' ')}: {outcome.error}"
+    text = _task_ending(label, status, outcome.error)
     if report is not None:
-        text += f"\n\nThe subagent said: {report}"
+        text += "\n\n" + say("The subagent said: {report}", report=report)
     return Notice("task_failed", task, title, with_warnings(text, outcome.warnings), worktree=outcome.worktree)
 
 
 def task_changed(
     task: Subject, label: str, status: str, error: str | None, summary: str | None, warnings: Sequence[RunWarning]
 ) -> Notice:
-    lines = (f"Task {short_id(task.task_id or '')} ({label}): {status}", error, clip(summary or "", 300))
+    lines = (
+        say("Task {id} ({label}): {status}", id=short_id(task.task_id or ""), label=label, status=status),
+        error,
+        clip(summary or "", 300),
+    )
     return Notice("task_changed", task, label, with_warnings("\n".join(filter(None, lines)), warnings))
 
 
 def task_not_recorded(task: Subject, label: str, status: str, error: str, summary: str) -> Notice:
-    text = f"The task {status}, but the rest could not be recorded ({error})."
-    return Notice("task_not_recorded", task, f"Not recorded: {label}", text, quoted=summary)
+    text = say("The task {status}, but the rest could not be recorded ({error}).", status=status, error=error)
+    return Notice("task_not_recorded", task, say("Not recorded: {label}", label=label), text, quoted=summary)
 
 
 # Patrols and chats
@@ -280,26 +353,27 @@ def task_not_recorded(task: Subject, label: str, status: str, error: str, summar
 def patrol_finding(
     patrol: Subject, reply: str, warnings: Sequence[RunWarning], files: tuple[Attachment, ...]
 ) -> Notice:
-    title, text = patrol.job_name or "Heartbeat", with_warnings(reply, warnings)
+    title, text = patrol.job_name or say("Heartbeat"), with_warnings(reply, warnings)
     return Notice("patrol_finding", patrol, title, text, markdown_chars=len(reply.rstrip()), files=files)
 
 
 def event_unread(agent: Subject, why: str, text: str) -> Notice:
-    return Notice("event_unread", agent, f"Event ({why})", text)
+    return Notice("event_unread", agent, say("Event ({why})", why=why), text)
 
 
 def turn_unanswered(turn: Subject, label: str, outcome: Outcome) -> Notice:
     if outcome.status == "succeeded":
-        text = f'I have nothing to say to "{label}".'
+        text = say('I have nothing to say to "{label}".', label=label)
     elif outcome.reason in ("lost", "shutdown"):
-        text = (
-            f'I could not answer "{label}": the gateway stopped while I was at it. Part of it may have been done. '
-            "Send it again if you still want it."
+        text = say(
+            'I could not answer "{label}": the gateway stopped while I was at it. Part of it may have been done. Send'
+            " it again if you still want it.",
+            label=label,
         )
     elif outcome.status == "cancelled":
-        text = f'Stopped: "{label}"'
+        text = say('Stopped: "{label}"', label=label)
     else:
-        text = f'I could not answer "{label}": {outcome.error}'
+        text = say('I could not answer "{label}": {error}', label=label, error=outcome.error)
     return Notice("turn_unanswered", turn, label, with_warnings(text, outcome.warnings))
 
 
@@ -307,28 +381,52 @@ def turn_unanswered(turn: Subject, label: str, outcome: Outcome) -> Notice:
 
 
 def answer_lost(answer: Outgoing) -> Notice:
-    text, retry = f'My answer to "{answer.title}" may not have reached you.', f"deliveries retry {short_id(answer.id)}"
-    return Notice("answer_lost", Subject(), answer.title, text, openclaw(retry), "To send it again:")
+    text = say('My answer to "{title}" may not have reached you.', title=answer.title)
+    retry = f"deliveries retry {short_id(answer.id)}"
+    return Notice("answer_lost", Subject(), answer.title, text, openclaw(retry), say("To send it again:"))
 
 
 def message_undelivered(message: Outgoing, text: str) -> Notice:
-    what = f"Part {message.parts_sent + 1}" if message.parts_sent else "It"
-    verdict = "was not delivered" if message.status == "failed" else "may or may not have been delivered"
+    part, target, error = message.parts_sent + 1, message.to, message.error
+    if message.status == "failed" and part > 1:
+        detail = say("Part {part} was not delivered to {target}: {error}", part=part, target=target, error=error)
+    elif message.status == "failed":
+        detail = say("It was not delivered to {target}: {error}", target=target, error=error)
+    elif part > 1:
+        detail = say(
+            "Part {part} may or may not have been delivered to {target}: {error}", part=part, target=target, error=error
+        )
+    else:
+        detail = say("It may or may not have been delivered to {target}: {error}", target=target, error=error)
+    about = Subject(job_id=message.job_id, task_id=message.task_id)
+    retry = openclaw(f"deliveries retry {short_id(message.id)}")
     return Notice(
-        "message_undelivered", Subject(job_id=message.job_id, task_id=message.task_id), f"Undelivered: {message.title}",
-        f"{what} {verdict} to {message.to}: {message.error}", openclaw(f"deliveries retry {short_id(message.id)}"),
-        "Send it again with:", text,
-    )  # fmt: skip
+        "message_undelivered",
+        about,
+        say("Undelivered: {title}", title=message.title),
+        detail,
+        retry,
+        say("Send it again with:"),
+        text,
+    )
 
 
 def approval_in_chat(item: Item, *, was_asked_for: bool = False) -> Notice:
     """All that an approval would do. One that is too long has no buttons, so that a tap approves only what was seen."""
-    title = f"To approve: {one_line(item.title)}"
+    title = say("To approve: {title}", title=one_line(item.title))
     is_whole = len(item.text) <= MOST_SHOWN and not outputs.has_marker(item.text)
     shown = item.text
     if not is_whole:
-        shown = f"{clip(item.text, 3_000)}\n\nThat is only its start: openclaw inbox show {short_id(item.id)}"
-    answers = f"Answer with {command_for(Approve(item.id), 'chat')} or {command_for(Reject(item.id), 'chat')}"
+        shown = say(
+            "{text}\n\nThat is only its start: openclaw inbox show {id}",
+            text=clip(item.text, 3000),
+            id=short_id(item.id),
+        )
+    answers = say(
+        "Answer with {approve} or {reject}",
+        approve=command_for(Approve(item.id), "chat"),
+        reject=command_for(Reject(item.id), "chat"),
+    )
     subject = Subject(job_id=item.job_id, approval_id=item.id if is_whole else None)
     cause: Cause = "approval_listed" if was_asked_for else "approval_offered"
     return Notice(cause, subject, title, f"{title}\n\n{shown}\n\n{answers}")
