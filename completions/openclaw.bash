@@ -22,14 +22,14 @@ _openclaw_command() {
         ' cron usage') commands='' options='--days --json --help -h' arguments=() rest=: ;;
         ' cron status') commands='' options='--json --help -h' arguments=() rest=: ;;
         ' cron import') commands='' options='--dry-run --json --help -h' arguments=(:files) rest=: ;;
-        ' cron export') commands='' options='--json --help -h' arguments=(:jobs) rest=:jobs ;;
+        ' cron export') commands='' options='--show-secrets --json --help -h' arguments=(:jobs) rest=:jobs ;;
         ' cron apply') commands='' options='--prune --check --take-over --dry-run --json --help -h' arguments=(:files) rest=:files ;;
         ' tasks') commands='list show logs audit run wait cancel retry notify maintenance flow' options='--help -h' arguments=() rest=: ;;
         ' tasks list') commands='' options='--runtime --status --since --job --limit --json --help -h' arguments=() rest=: ;;
         ' tasks show') commands='' options='--json --help -h' arguments=(:tasks) rest=: ;;
         ' tasks logs') commands='' options='--follow -f --json --help -h' arguments=(:tasks) rest=: ;;
         ' tasks audit') commands='' options='--severity --code --limit --fail-on --json --help -h' arguments=() rest=: ;;
-        ' tasks run') commands='' options='--name --help -h' arguments=(:) rest=: ;;
+        ' tasks run') commands='' options='--name --keep-background --help -h' arguments=(:) rest=: ;;
         ' tasks wait') commands='' options='--timeout --json --help -h' arguments=(:tasks) rest=: ;;
         ' tasks cancel') commands='' options='--json --help -h' arguments=(:tasks) rest=: ;;
         ' tasks retry') commands='' options='--wait --json --help -h' arguments=(:tasks) rest=: ;;

@@ -538,6 +538,7 @@ complete -c openclaw -n '__openclaw_at openclaw cron import' -l dry-run -d 'Show
 complete -c openclaw -n '__openclaw_at openclaw cron import' -l json -d 'Print JSON.'
 complete -c openclaw -n '__openclaw_at openclaw cron import' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw cron import' -F
+complete -c openclaw -n '__openclaw_at openclaw cron export' -l show-secrets -d 'Write secret variables, webhooks and pings in full.'
 complete -c openclaw -n '__openclaw_at openclaw cron export' -l json -d 'Print JSON.'
 complete -c openclaw -n '__openclaw_at openclaw cron export' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw cron export' -a '(openclaw completion --names jobs 2>/dev/null)'
@@ -581,6 +582,7 @@ complete -c openclaw -n '__openclaw_at openclaw tasks audit' -l fail-on -x -a 'w
 complete -c openclaw -n '__openclaw_at openclaw tasks audit' -l json -d 'Print JSON.'
 complete -c openclaw -n '__openclaw_at openclaw tasks audit' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw tasks run' -l name -x -d 'Its name in the ledger.'
+complete -c openclaw -n '__openclaw_at openclaw tasks run' -l keep-background -d 'What it leaves running goes on.'
 complete -c openclaw -n '__openclaw_at openclaw tasks run' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw tasks wait' -l timeout -x -d 'Give up after this long.'
 complete -c openclaw -n '__openclaw_at openclaw tasks wait' -l json -d 'Print JSON.'

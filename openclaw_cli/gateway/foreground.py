@@ -8,6 +8,7 @@ from typing import TypeVar
 from openclaw_cli.config.secrets import in_arguments
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.jobs import Command
 from openclaw_cli.core.masking import hide, known
 from openclaw_cli.core.runs import CANCELLED, Outcome, RunSpec
 from openclaw_cli.features.health.announcer import announce_before_ending
@@ -210,6 +211,8 @@ def run_command(settings: Settings, spec: RunSpec, argv: Sequence[str]) -> Outco
     from openclaw_cli.runner.execute import sanitized
     from openclaw_cli.runner.foreground_command import run_attached
 
+    keeps = isinstance(spec.payload, Command) and bool(spec.payload.keep_background)
+
     async def attached(foreground: _Foreground) -> Outcome:
         runtime, outcome = foreground.runtime, Outcome("cancelled")
 
@@ -217,7 +220,7 @@ def run_command(settings: Settings, spec: RunSpec, argv: Sequence[str]) -> Outco
             nonlocal outcome
             asyncio.get_running_loop().remove_signal_handler(signal.SIGINT)  # Ctrl-C is the command's to handle
             hide(in_arguments(argv))
-            outcome = await run_attached(runtime.owner, argv, host.log, known())
+            outcome = await run_attached(runtime.owner, argv, host.log, known(), keep_background=keeps)
             return sanitized(outcome)
 
         def begin(tx: Tx) -> lifecycle.Started | None:

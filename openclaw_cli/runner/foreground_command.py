@@ -16,7 +16,7 @@ from openclaw_cli.core.text import printable
 from openclaw_cli.host.process.child import TERM_GRACE_SECONDS, run_process
 from openclaw_cli.host.process.family import signal_group
 from openclaw_cli.host.process.owner import Owner
-from openclaw_cli.runner.command import conclude
+from openclaw_cli.runner.command import background_warnings, conclude
 from openclaw_cli.runner.run import absorb_cancel
 
 _INTERRUPTED = replace(CANCELLED, error="The command was interrupted.", exit_code=128 + signal.SIGINT)
@@ -24,7 +24,12 @@ _NOT_STARTED = 127
 
 
 async def run_attached(
-    owner: Owner, argv: Sequence[str], log: Callable[[str], None], secrets: Sequence[str] = ()
+    owner: Owner,
+    argv: Sequence[str],
+    log: Callable[[str], None],
+    secrets: Sequence[str] = (),
+    *,
+    keep_background: bool = False,
 ) -> Outcome:
     """Run a command on this terminal. Call it on the main thread.
 
@@ -42,6 +47,7 @@ async def run_attached(
                 on_output=log,
                 secrets=secrets,
                 attached=shell,
+                keep_background=keep_background,
             )
     except asyncio.CancelledError:
         absorb_cancel()
@@ -51,7 +57,7 @@ async def run_attached(
     outcome = conclude(result, Command(tuple(argv)), printable)
     if result.exit_code == -signal.SIGINT or (shell.interrupted and result.exit_code):
         return replace(_INTERRUPTED, summary=outcome.summary, exit_code=outcome.exit_code)
-    return outcome
+    return replace(outcome, warnings=background_warnings(result, "--keep-background", printable))
 
 
 class _JobControl:

@@ -2,11 +2,13 @@ import asyncio
 import os
 import random
 import shutil
+import signal
 import subprocess
 
 import pytest
 
 from openclaw_cli.runner.pipeline_watch import PipelineWatch
+from tests.host.children import is_gone
 
 SHELLS = [name for name in ("sh", "bash") if shutil.which(name)]
 CASES = {
@@ -94,3 +96,11 @@ def test_a_gate_says_no_only_by_a_silent_exit_code_1(cli, gate, status, kept):
     run = last_run(cli, "--when", gate, "--remind", "x")
     assert run["status"] == status
     assert kept in str(run.get("diagnostics"))
+
+
+@pytest.mark.parametrize("flags", [(), ("--keep-background",)])
+def test_tasks_run_ends_background_work_and_says_so_unless_told_to_keep_it(cli, flags):
+    done = cli.ok("tasks", "run", *flags, "--", "sh", "-c", "sleep 600 > /dev/null 2>&1 & echo $!")
+    assert is_gone(done.out) == ("--keep-background" in done.err) == (not flags)
+    if flags:
+        os.kill(int(done.out), signal.SIGKILL)

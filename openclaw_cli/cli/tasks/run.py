@@ -25,6 +25,7 @@ app = make_app("Run a command as a task.")
 def run(
     argv: Annotated[list[str], typer.Argument(metavar="COMMAND", help="A program and its arguments.")],
     name: Annotated[str, typer.Option(metavar="TEXT", help="Its name in the ledger.", show_default=False)] = "",
+    keep_background: Annotated[bool, typer.Option("--keep-background", help="What it leaves running goes on.")] = False,
 ) -> None:
     """Run a command in the foreground and enter it in the ledger.
 
@@ -33,11 +34,16 @@ def run(
     from openclaw_cli.gateway.foreground import run_command
 
     json_mode(False)  # a --json among the arguments is the command's
-    settings, payload = context.settings(), Command(tuple(argv), cwd=os.getcwd())
+    settings, payload = (
+        context.settings(),
+        Command(tuple(argv), cwd=os.getcwd(), keep_background=keep_background or None),
+    )
     hide(in_commands(payload))
     label = one_line(name.strip() or payload_text(payload), 100)
     spec = RunSpec(new_id(), label, "user", settings.default_agent_id, payload, hook_chain=context.hook_chain())
     outcome = run_command(settings, spec, argv)
+    for warning in outcome.warnings:
+        warn(warning.message)
     if outcome.reason == "setup":
         warn(outcome.error or "")
     elif outcome.status == "cancelled":
