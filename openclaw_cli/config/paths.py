@@ -24,6 +24,9 @@ class Paths:
         self.groups = state / "groups"  # a working directory for each group chat
         self.owners = state / "owners"
         self.attachments = state / "attachments"
+        self.trusted = state / "trusted"  # instructions as they were before a tool call
+        self.replaced = state / "replaced"  # files that would otherwise have been lost
+        self.written = state / "written"  # what each job last wrote to a file
         self.backups = state / "backups"
         self.gateway_lock = state / "gateway.lock"
         self.gateway_lag = state / "gateway.lag"

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from openclaw_cli.core.file_changes import FileChange
 from openclaw_cli.core.mcp import McpCall
 from openclaw_cli.core.record import Record
 
@@ -21,6 +22,7 @@ class ManageJobs(Record, frozen=True):
     message: str | None = None
     remind: str | None = None
     enabled: bool | None = None
+    after_outside_text: bool = False  # the run's word, never the model's
 
 
 class ReadHistory(Record, frozen=True):
@@ -34,4 +36,11 @@ class Spawn(Record, frozen=True):
     label: str | None = None
 
 
-Action = McpCall | SendMessage | ManageJobs | ReadHistory | Spawn
+class ProposeChanges(Record, frozen=True):
+    """Files that a tool changed without the right to, and that have been put back."""
+
+    changes: tuple[FileChange, ...]
+    shown: str
+
+
+Action = McpCall | SendMessage | ManageJobs | ReadHistory | Spawn | ProposeChanges

@@ -1,6 +1,7 @@
 """What an approval would do. It waits in an inbox item, whose text shows it."""
 
 from openclaw_cli.core.chores import Push
+from openclaw_cli.core.file_changes import FileChange
 from openclaw_cli.core.jobs import Job
 from openclaw_cli.core.mcp import McpCall
 from openclaw_cli.core.record import Record
@@ -45,10 +46,21 @@ class PushCommit(_Action, frozen=True, tag="push"):
 
 
 class SaveJob(_Action, frozen=True, tag="job"):
-    """Save a command job. Until then it is not among the jobs, so nothing can enable, run or alter it."""
+    """Save a job. Until then it is not among the jobs, so nothing can enable, run or alter it."""
 
     job: Job
     old: Job | None = None  # the job as it was when the change was asked for
 
 
-Action = SendDraft | RunStep | MakeCall | PushCommit | SaveJob
+class ChangeFiles(_Action, frozen=True, tag="files"):
+    """Change instructions, skills or memory. Until then the files are as they were."""
+
+    changes: tuple[FileChange, ...]
+
+
+Action = SendDraft | RunStep | MakeCall | PushCommit | SaveJob | ChangeFiles
+
+
+def spelt_out(text: str) -> str:
+    """Replace each character that would be invisible, or would steer a terminal, with its escape."""
+    return "".join(each if each.isprintable() or each in "\n\t" else ascii(each)[1:-1] for each in text)

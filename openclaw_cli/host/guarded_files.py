@@ -72,6 +72,20 @@ def open_in_workspace(paths: Paths, workspace: Path, path: Path) -> Iterator[Bin
         raise UserError(error.cause, error.remedy or remedy) from None
 
 
+def replace_file(folder: int, name: str, content: BinaryIO, mode: int | None) -> None:
+    """Replace a file in one step. That also leaves alone any other name that is hard-linked to it."""
+    draft = f".openclaw-{os.urandom(6).hex()}"
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder), "wb") as file:
+            if mode is not None:
+                os.fchmod(file.fileno(), mode & 0o777)
+            shutil.copyfileobj(content, file)
+        os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(draft, dir_fd=folder)
+
+
 def leads_through(path: Path, folder: Path, hops: int = 40) -> bool:
     """Whether any step on the way to this path, links included, is an entry of this resolved folder or below it."""
     for step in (path, *path.parents):

@@ -1,16 +1,18 @@
 """The model's tools that change state. A run gets only what its own spec allows."""
 
+from pathlib import PurePath
+
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.core.actions import Action, ReadHistory, SendMessage, Spawn
+from openclaw_cli.core.actions import Action, ProposeChanges, ReadHistory, SendMessage, Spawn
 from openclaw_cli.core.answers import answer_in
-from openclaw_cli.core.approvals import SendDraft
+from openclaw_cli.core.approvals import ChangeFiles, SendDraft, spelt_out
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import Refused, UserError
 from openclaw_cli.core.mcp import McpCall
 from openclaw_cli.core.replies import strip_tokens
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.targets import INBOX, Target
-from openclaw_cli.core.text import printable
+from openclaw_cli.core.text import one_line, printable
 from openclaw_cli.ledger import mcp_approvals, session_history, subagents
 from openclaw_cli.ledger import results as task_results
 from openclaw_cli.outbox import approvals, outbox
@@ -27,6 +29,8 @@ def act(tx: Tx, settings: Settings, spec: RunSpec, action: Action, now: int) -> 
             return _send(tx, settings, spec, action, now)
         case McpCall():
             return mcp_approvals.hold(tx, settings, spec, action, now)
+        case ProposeChanges():
+            return _propose(tx, spec, action, now)
         case ReadHistory():
             return session_history.history(tx, settings, spec, action)
         case Spawn():
@@ -57,6 +61,15 @@ def _send(tx: Tx, settings: Settings, spec: RunSpec, asked: SendMessage, now: in
     if not approvals.ask(tx, draft, now).is_new:
         return f"Not sent yet: the same message to {target} already waits for the user's approval."
     return f"Not sent yet: a message to {target} waits as a draft until the user approves it."
+
+
+def _propose(tx: Tx, spec: RunSpec, asked: ProposeChanges, now: int) -> str:
+    names = one_line(spelt_out(", ".join(PurePath(each.path).name for each in asked.changes)), 80)
+    text = spelt_out(f"Later runs will follow this. It has not been made yet.\n\n{asked.shown}")
+    asked_by = Subject(spec.job_id, task_id=spec.id, agent_id=spec.agent_id)
+    title = f"Change to {names} from {spec.label}"
+    approvals.ask(tx, approvals.Request(ChangeFiles(asked.changes), title, text, asked_by), now)
+    return f"Not in effect yet: the change to {names} waits for the user's approval. Do not write it again."
 
 
 def _recipient(settings: Settings, asked: SendMessage, usual: Target) -> Target:

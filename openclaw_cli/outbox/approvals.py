@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, assert_never
 
-from openclaw_cli.core.approvals import Action, MakeCall, PushCommit, RunStep, SaveJob, SendDraft
+from openclaw_cli.core.approvals import Action, ChangeFiles, MakeCall, PushCommit, RunStep, SaveJob, SendDraft
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import Refused
 from openclaw_cli.core.ids import new_id
@@ -12,7 +12,7 @@ from openclaw_cli.outbox.tables.inbox import Item
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import to_json
 
-MOST_WAITING = 100  # drafts, calls or pushes of one job, or of an agent's turns that have no job
+MOST_WAITING = 100  # of one kind, from one job or from an agent's turns that have no job
 MOST_JOBS_WAITING = 20  # in all
 
 
@@ -66,6 +66,8 @@ def _repeats(request: Request, item: Item) -> bool:
             return new.call == earlier.call or (is_next_patrol and new.call.name == earlier.call.name)
         case PushCommit(new_push), PushCommit(old) if _has_same_asker(request, item):
             return (new_push.url, new_push.branch, new_push.commit) == (old.url, old.branch, old.commit)
+        case ChangeFiles(changes), ChangeFiles(earlier_changes):
+            return changes == earlier_changes
         case SaveJob(), SaveJob():
             return (request.title, request.text, request.asked_by.job_id) == (item.title, item.text, item.job_id)
     return False
@@ -84,8 +86,10 @@ def _check_room(request: Request, waiting: list[Item]) -> None:
             )
         case PushCommit():
             noun = "pushes"
+        case ChangeFiles():
+            noun = "changes to files"
         case SaveJob():
-            noun, most, counted = "command jobs", MOST_JOBS_WAITING, len(waiting)
+            noun, most, counted = "jobs", MOST_JOBS_WAITING, len(waiting)
         case RunStep():
             return
         case _:

@@ -57,7 +57,7 @@ _RULES: dict[Cause, Rule] = {
     # It is no answer itself, so losing it leads to no other.
     "answer_lost": Rule("doubt", is_filed=False, best_effort=True),
     "job_completed": _NOTE,
-    "job_changed": _NOTE,
+    "job_changed": Rule("notice"),
     "notes_not_saved": _NOTE,
     "event_unread": _NOTE,
 }

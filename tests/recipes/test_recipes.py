@@ -156,7 +156,7 @@ def test_nightly_notes(recipe):
     recipe.apply()
     steps = calls("sessions_history", limit=100), calls("write", path="2027-01-05.md", content="Moving in March.")
     assert recipe.run(*steps, says("NO_REPLY")) == [] and recipe.last["status"] == "ok"
-    assert "我们决定三月搬家。" in recipe.told and recipe.tools == {"sessions_history", "write"}
+    assert "我们决定三月搬家。" in recipe.told and recipe.tools == {"sessions_history", "read", "write"}
     assert (folder / "2027-01-05.md").read_text() == "Moving in March."
 
 

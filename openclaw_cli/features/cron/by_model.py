@@ -27,11 +27,12 @@ from openclaw_cli.core.jobs import (
     SystemEvent,
 )
 from openclaw_cli.core.record import present
+from openclaw_cli.core.remedies import openclaw
 from openclaw_cli.core.replies import strip_tokens
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.schedule import schedules
 from openclaw_cli.core.targets import INBOX, Target
-from openclaw_cli.core.text import clip, one_line, printable
+from openclaw_cli.core.text import clip, one_line, printable, short_id
 from openclaw_cli.core.times import from_iso, is_time_of_day, iso_utc, parse_local_instant, to_local, zone_name
 from openclaw_cli.features.cron import claim, edit, proposals, validate
 from openclaw_cli.features.cron.job_build import changed_job, new_job
@@ -51,7 +52,6 @@ from openclaw_cli.features.cron.tables import jobs as stored_jobs
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.host.process.locks import is_held
 from openclaw_cli.ledger import results as task_results
-from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox import notices, wording
 from openclaw_cli.outbox.targets import default_target
 from openclaw_cli.store.database import Tx
@@ -111,11 +111,23 @@ def _list(tx: Tx, settings: Settings, spec: RunSpec) -> str:
 
 
 def _remove(tx: Tx, settings: Settings, spec: RunSpec, job: Job, asked: ManageJobs, now: int) -> str:
-    if not (spec.job_id or _may_stop(tx, spec, asked, job)):
+    if not (spec.job_id or _may_stop(spec, asked, job)):
         raise Refused("Only the user can remove a command or flow job.", lift=BY_HAND)
+    is_done_anyway = isinstance(job.schedule, AtSchedule) and spec.job_id
+    if not (spec.is_attended or isinstance(asked, FromClient) or is_done_anyway):
+        return _stop(tx, settings, spec, job, now)
     edit.remove(tx, settings, job.id, now)
     _record_change(tx, spec, job, "removed", now)
     return f"Removed {job.name}."
+
+
+def _stop(tx: Tx, settings: Settings, spec: RunSpec, job: Job, now: int) -> str:
+    """Disable a job in place of removing it, since nobody has seen the request. It keeps its notes."""
+    if job.enabled:
+        validation = validate.Validation((), stored_jobs.find(tx, job.id).state.in_place)
+        edit.save(tx, settings, changed_job(job, JobPatch(enabled=False), now), validation, now)
+        _record_change(tx, spec, job, "stopped", now)
+    return f"Stopped {job.name}: it will not run again. The user is told, and can enable or delete it."
 
 
 def _named_job(tx: Tx, settings: Settings, spec: RunSpec, asked: ManageJobs) -> Stored:
@@ -139,22 +151,14 @@ def _own_job(tx: Tx, spec: RunSpec, asked: ManageJobs) -> Stored:
     return own
 
 
-def _is_attended(tx: Tx, spec: RunSpec) -> bool:
-    """Whether a person is waiting for this turn's reply. Any task but a chat's is in the background."""
-    if spec.trigger != "user":
-        return False
-    task = tasks.get(tx, spec.id)
-    return task is None or task.lane == "chat"
-
-
 def _may_command(asked: ManageJobs) -> bool:
     return isinstance(asked, FromClient) and asked.allow_commands
 
 
-def _may_stop(tx: Tx, spec: RunSpec, asked: ManageJobs, job: Job) -> bool:
+def _may_stop(spec: RunSpec, asked: ManageJobs, job: Job) -> bool:
     """Whether this run may pause or remove the job. That needs none of the job's rights."""
     is_allowed_command = _may_command(asked) and isinstance(job.payload, Command)
-    return _is_attended(tx, spec) or isinstance(job.payload, TEXT_PAYLOADS) or is_allowed_command
+    return spec.is_attended or isinstance(job.payload, TEXT_PAYLOADS) or is_allowed_command
 
 
 def _local(ms: int, tz: str | None) -> str:
@@ -231,7 +235,9 @@ def _save(
     The warnings describe this machine, so they go only to the owner: in the reply, or else to the inbox.
     """
     is_client = isinstance(asked, FromClient)  # which the owner started, on this machine
-    if is_client and isinstance(job.payload, Command) and not _may_command(asked):
+    is_new_command = is_client and isinstance(job.payload, Command) and not _may_command(asked)
+    is_new_prompt = isinstance(job.payload, AgentTurn | SystemEvent) and (not old or old.payload != job.payload)
+    if is_new_command or (is_new_prompt and asked.after_outside_text and not spec.is_attended):
         held = proposals.hold(tx, spec, old, job, now)
         return json.dumps(held | present(warning=" ".join(validation.warnings) or None), ensure_ascii=False)
     stored = edit.save(tx, settings, job, validation, now)
@@ -239,7 +245,7 @@ def _save(
     if job.enabled and not is_held(settings.paths.gateway_lock):
         warnings.append("No gateway is running, so the job will not fire. Start one with: openclaw gateway run")
     _record_change(tx, spec, job, "changed" if old else "added", now, warnings)
-    told = warnings if is_client or (_is_attended(tx, spec) and not spec.audience.group) else []
+    told = warnings if is_client or (spec.is_attended and not spec.audience.group) else []
     if job.managed_by:
         told.append("The job comes from a file, and applying that again undoes this change.")
     warning = f"Tell the user: {' '.join(told)}" if told else None
@@ -256,7 +262,7 @@ def _payload_options(settings: Settings, asked: ManageJobs) -> dict[str, Any]:
 def _update(tx: Tx, settings: Settings, spec: RunSpec, old: Job, asked: ManageJobs, now: int) -> str:
     patch = _update_patch(settings, spec, old, asked, now)
     only_pauses = patch == JobPatch(enabled=False)
-    if only_pauses and _may_stop(tx, spec, asked, old):
+    if only_pauses and _may_stop(spec, asked, old):
         job = changed_job(old, patch, now)
         validation = validate.Validation((), stored_jobs.find(tx, old.id).state.in_place)
     else:
@@ -307,7 +313,7 @@ def _run(tx: Tx, settings: Settings, spec: RunSpec, stored: Stored, now: int, *,
     check_within(settings, spec, job, commands=commands)
     for follower in followers(tx, job):
         check_within(settings, spec, follower, commands=commands, leader=job)
-    if not (job.enabled or _is_attended(tx, spec)):
+    if not (job.enabled or spec.is_attended):
         raise Refused(f"{job.name} is disabled.", lift=BY_HAND)
     if claim.request_run(tx, settings, stored, now).refusal:
         return f"{job.name} is running already, so no further run was started."
@@ -324,8 +330,13 @@ def _delivered_to(patch: JobPatch, settings: Settings, target: Target) -> JobPat
 
 
 def _record_change(tx: Tx, spec: RunSpec, job: Job, verb: str, now: int, warnings: Sequence[str] = ()) -> None:
-    """Log a model's change to a job, and put it in the inbox if the owner will not read the reply."""
+    """Log a model's change to a job, and tell the owner of it if they will not read the reply."""
     subject = Subject(job.id, job.name, agent_id=spec.agent_id)
     tx.log("job.changed_by_model", wording.job_changed(subject, verb, spec.label).detail, jobId=job.id, change=verb)
-    if not _is_attended(tx, spec) or (spec.audience.group and warnings):
-        notices.tell(tx, wording.job_changed(subject, verb, spec.label, warnings), now)
+    notice = wording.job_changed(subject, verb, spec.label, warnings)
+    if verb == "stopped":
+        notice = replace(
+            notice, remedy=openclaw(f"cron enable {short_id(job.id)}"), advice="It keeps its notes. Undo with:"
+        )
+    if not spec.is_attended or (spec.audience.group and warnings):
+        notices.tell(tx, notice, now)

@@ -1,10 +1,10 @@
-"""A command job, or a change to one, that waits for approval."""
+"""A job, or a change to one, that waits for approval."""
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.core.approvals import SaveJob
+from openclaw_cli.core.approvals import SaveJob, spelt_out
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.jobs import Job
+from openclaw_cli.core.jobs import Command, Job
 from openclaw_cli.core.masking import mask
 from openclaw_cli.core.remedies import Reject, RemediableError
 from openclaw_cli.core.runs import RunSpec
@@ -40,7 +40,7 @@ def waiting(tx: Tx) -> list[tuple[inbox.Item, Job]]:
 
 def status(item: inbox.Item, job: Job) -> dict[str, object]:
     note = (
-        "Not in effect yet: a command job, or a change to one, waits for the user's approval. "
+        "Not in effect yet: this job, or the change to it, waits for the user's approval. "
         f"Ask the user to run: openclaw inbox approve {short_id(item.id)}"
     )
     return {"id": job.id, "name": job.name, "status": "awaiting_approval", "inboxId": item.id, "note": note}
@@ -52,9 +52,11 @@ def hold(tx: Tx, spec: RunSpec, old: Job | None, job: Job, now: int) -> dict[str
     # The operator's own command may hold a secret, and this text is sent out.
     is_same = old and old.payload == job.payload
     command = f"Unchanged. See it with: openclaw cron show {short_id(job.id)}" if is_same else payload_text(job.payload)
-    text = f"Command, to run as you with no sandbox:\n{command}\n\nSchedule: {describe(job.schedule)}"
+    is_command = isinstance(job.payload, Command)
+    what = "Command, to run as you with no sandbox" if is_command else "Prompt, from a turn that read outside text"
+    text = f"{what}:\n{spelt_out(command)}\n\nSchedule: {describe(job.schedule)}"
     text += "" if job.enabled else " (disabled)"
-    title = f"{'Change to the' if old else 'New'} command job {job.name}, from {spec.label}"
+    title = f"{'Change to the' if old else 'New'} {'command ' * is_command}job {job.name}, from {spec.label}"
     asked_by = Subject(old.id if old else None, agent_id=spec.agent_id)
     item = approvals.ask(tx, approvals.Request(SaveJob(job, old), title, text, asked_by), now).item
     held = item.action  # an earlier request's job has an id of its own

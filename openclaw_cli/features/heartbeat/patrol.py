@@ -22,7 +22,7 @@ from openclaw_cli.features.heartbeat import due, events, past_alerts
 from openclaw_cli.features.heartbeat.checklist import Check, Checklist, parse_checklist
 from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.features.heartbeat.tables.patrols import Event, NothingToDo, PatrolEntry, PatrolReason, PatrolTrigger
-from openclaw_cli.host.guarded_files import open_in_workspace
+from openclaw_cli.host.trusted_files import open_trusted
 from openclaw_cli.ledger import turns
 from openclaw_cli.ledger.enqueue import others_read
 from openclaw_cli.ledger.tables import sessions
@@ -61,7 +61,7 @@ def read_checklist(settings: Settings, agent: Agent) -> Checklist | None:
     if not found:
         return None
     try:
-        with open_in_workspace(settings.paths, agent.workspace, found[0]) as file:
+        with open_trusted(settings.paths, agent.workspace, found[0]) as file:
             data = file.read(MAX_CHECKLIST_BYTES + 1)
         return parse_checklist(decode_text(data, "the file", MAX_CHECKLIST_BYTES))
     except UserError as error:

@@ -3,7 +3,7 @@
 from typing import assert_never
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.core.approvals import Action, MakeCall, PushCommit, RunStep, SaveJob, SendDraft
+from openclaw_cli.core.approvals import Action, ChangeFiles, MakeCall, PushCommit, RunStep, SaveJob, SendDraft
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.remedies import ListApprovals, Reject, RemediableError
 from openclaw_cli.core.targets import Target
@@ -50,6 +50,10 @@ def _carry_out(tx: Tx, settings: Settings, item: Item, action: Action, approved:
             from openclaw_cli.features.cron import proposals
 
             proposals.accept(tx, settings, item, action, now)
+        case ChangeFiles(changes):
+            from openclaw_cli.host.trusted_files import make_changes
+
+            make_changes(settings.paths, changes)
         case _:
             assert_never(action)
     return None

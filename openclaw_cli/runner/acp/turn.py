@@ -14,6 +14,7 @@ from openclaw_cli.runner.acp.permissions import Permissions
 from openclaw_cli.runner.agent.instructions import INSTRUCTIONS, clock, project_brief, with_notes
 from openclaw_cli.runner.agent.skills.turn import take_skills
 from openclaw_cli.runner.agent.state import Stop, TurnState
+from openclaw_cli.runner.agent.trust import Trust
 from openclaw_cli.runner.agent.untrusted import user_prompt
 from openclaw_cli.runner.providers.catalog import ACP_PREFIX, find_acp_agent
 
@@ -35,6 +36,7 @@ async def converse_over_acp(state: TurnState, name: str) -> str:
     from openclaw_cli.runner.acp.client import Conversation
 
     prompt = mask(with_notes(user_prompt(asked.message, run.spec.input.data), run))
+    await state.cleanup.enter_async_context(Trust(state, read_outside_text=True).watching())  # it has the network
     started = await state.cleanup.enter_async_context(launch(state, name, agent))
     permissions = Permissions(started.bounds, asked.tools_allow)
     conversation = Conversation(state, name, started, permissions)

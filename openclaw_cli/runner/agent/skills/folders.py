@@ -14,7 +14,8 @@ from openclaw_cli.config.files import decode_text
 from openclaw_cli.config.front_matter import MAX_BYTES, FrontMatter, Metadata, parse_front_matter, parse_metadata
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.host.guarded_files import leads_through, open_in_workspace, open_regular
+from openclaw_cli.host.guarded_files import leads_through, open_regular
+from openclaw_cli.host.trusted_files import open_trusted
 
 MAX_DEPTH = 6
 MAX_SKILLS = 300  # in one place
@@ -150,7 +151,7 @@ def _read(paths: Paths, skill: SkillFolder, root: Path | None) -> SkillFolder:
 
 def _load(paths: Paths, file: Path, root: Path | None) -> bytes:
     try:
-        with open_in_workspace(paths, root, file) if root else open_regular(real(file), shown="it") as opened:
+        with open_trusted(paths, root, file) if root else open_regular(real(file), shown="it") as opened:
             return opened.read(MAX_BYTES + 1)
     except OSError as error:
         raise UserError(f"Cannot read {file}: {error.strerror}.", "Check the file and its permissions.") from None

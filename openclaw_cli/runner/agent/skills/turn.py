@@ -6,11 +6,13 @@ from openclaw_cli.core.text import one_line
 from openclaw_cli.runner.agent.skills.catalog import Catalog
 from openclaw_cli.runner.agent.skills.offer import Offer, make_offer
 from openclaw_cli.runner.agent.state import TurnState
+from openclaw_cli.runner.agent.trust import Trust
 
 
 async def take_skills(state: TurnState, *, outside: bool = False) -> str:
     """Grants `state.run` their folders and variables, and returns their section of the prompt."""
     run = state.run
+    await Trust(state).recover()
 
     def look() -> Offer:
         catalog = Catalog(run.settings, run.spec.agent_id, run.spec.place.project, run.spec.rights, outside=outside)

@@ -55,7 +55,7 @@ def _actions(names: list[str]) -> dict[str, Any]:
 
 async def _handle(box: Toolbox, given: dict[str, Any]) -> str:
     if given["action"] not in ("note", "next_check"):
-        return await on_host(ManageJobs)(box, given)
+        return await on_host(ManageJobs)(box, given | {"afterOutsideText": box.trust.read_outside_text})
     state, recall = box.state, box.run.spec.input.recall
     assert recall
     needed = "text" if given["action"] == "note" else "in"

@@ -1,6 +1,7 @@
 """read, write and edit. They run in our own process, so they check the sandbox's bounds themselves."""
 
 import contextlib
+import io
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,17 +10,19 @@ from openclaw_cli.config.files import MIB, decode_text
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.masking import MASK, hide, mask, unmasked
 from openclaw_cli.core.text import plural
-from openclaw_cli.host.guarded_files import open_parent, open_regular, require_regular
+from openclaw_cli.host.guarded_files import open_parent, open_regular, replace_file, require_regular
 from openclaw_cli.host.project_secrets import in_file
 from openclaw_cli.host.sandbox.bounds import Bounds
+from openclaw_cli.runner.agent.tools.overwrites import Overwrites
 
 MAX_FILE_BYTES = 8 * MIB
 PAGE_CHARS = 19_000
 
 
-def read(bounds: Bounds, path: str, offset: int) -> str:
+def read(bounds: Bounds, overwrites: Overwrites, path: str, offset: int) -> str:
     with _located(bounds, path, writing=False) as (folder, name):
-        text = decode_text(_load(folder, name, path), path, MAX_FILE_BYTES)
+        data = _load(folder, name, path)
+    text = decode_text(data, path, MAX_FILE_BYTES)
     if name.lower() == "skill.md":
         skill = _resolved(bounds, path).parent
         if skill in bounds.folders:
@@ -31,6 +34,7 @@ def read(bounds: Bounds, path: str, offset: int) -> str:
     if first > lines:
         raise UserError(f"{path} has only {plural(lines, 'line')}.", "Leave out offset to read its start.")
     rest = text.split("\n", first - 1)[-1]
+    overwrites.note_read(data, first, None if len(rest) <= PAGE_CHARS else first + rest.count("\n", 0, PAGE_CHARS))
     if len(rest) <= PAGE_CHARS:
         return rest or "(empty file)"
     page, whole_lines, _ = rest[:PAGE_CHARS].rpartition("\n")
@@ -48,13 +52,18 @@ def check_writable(bounds: Bounds, path: str) -> str:
     return path
 
 
-def write(bounds: Bounds, path: str, content: str | bytes) -> str:
+def write(bounds: Bounds, path: str, content: str | bytes, overwrites: Overwrites | None = None) -> str:
     data = content.encode() if isinstance(content, str) else content
     with _located(bounds, path, writing=True, make_folders=True) as (folder, name):
         if isinstance(content, str) and MASK in content:
             with contextlib.suppress(FileNotFoundError):
                 data = _with_secrets(data, _load(folder, name, path), path)
+        target = _resolved(bounds, path)
+        if overwrites:
+            overwrites.keep(target, folder, data)
         _store(folder, name, path, data)
+        if overwrites:
+            overwrites.note_written(target, data)
     return f"Wrote {plural(len(data), 'byte')} to {path}."
 
 
@@ -119,20 +128,10 @@ def _load(folder: int, name: str, path: str) -> bytes:
 
 
 def _store(folder: int, name: str, path: str, data: bytes) -> None:
-    """Replace the file in one step. That also leaves alone any other name that is hard-linked to it."""
     mode = None
     with contextlib.suppress(FileNotFoundError):
         mode = os.lstat(name, dir_fd=folder).st_mode
         require_regular(mode, path)
         if not os.access(name, os.W_OK, dir_fd=folder):
             raise UserError(f"{path} is read-only.")
-    draft = f".openclaw-{os.urandom(6).hex()}"
-    try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder), "wb") as file:
-            if mode is not None:
-                os.fchmod(file.fileno(), mode & 0o777)
-            file.write(data)
-        os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(draft, dir_fd=folder)
+    replace_file(folder, name, io.BytesIO(data), mode)

@@ -31,12 +31,12 @@ def _table(spec: RunSpec) -> list[Tool]:
         ),
         Tool(
             "read", "Read a text file.", {"path": _PATH},
-            lambda box, given: box.in_thread(files.read, given["path"], given.get("offset", 1)),
+            lambda box, given: box.in_thread(files.read, box.overwrites, given["path"], given.get("offset", 1)),
             optional={"offset": {"type": "integer", "description": "First line, from 1"}}, on_worker=True,
         ),
         Tool(
             "write", "Create or replace a file.", {"path": _PATH, "content": ""},
-            lambda box, given: box.in_thread(files.write, given["path"], given["content"]),
+            lambda box, given: box.in_thread(files.write, given["path"], given["content"], box.overwrites),
             offered=may_write, on_worker=True,
         ),
         Tool(

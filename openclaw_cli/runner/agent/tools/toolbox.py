@@ -17,6 +17,8 @@ from openclaw_cli.core.transcript import Message, ToolCall, ToolDefinition
 from openclaw_cli.host.sandbox.bounds import Bounds
 from openclaw_cli.runner.agent.state import TurnState
 from openclaw_cli.runner.agent.tools.commands import CommandFailed, CommandRefused, Commands
+from openclaw_cli.runner.agent.tools.overwrites import Overwrites
+from openclaw_cli.runner.agent.trust import Trust
 
 MAX_RESULT_CHARS = 20_000
 MAX_ARGUMENT_CHARS = 8 * 1024 * 1024
@@ -69,6 +71,8 @@ class Toolbox:
         self.state = state
         self._tools = {tool.name: tool for tool in tools}
         self._commands = Commands(state)
+        self.trust = Trust(state)
+        self.overwrites = Overwrites(state)
         self._bounds: Bounds | None = None
 
     async def call(self, call: ToolCall) -> Message:
@@ -117,8 +121,20 @@ class Toolbox:
                 raise Refused(cause, remedy, lift=f"See the job's --tools, and: openclaw mcp test {server}")
             raise UserError(cause, remedy)  # a made-up name is the model's own slip
         if tool.schema:
-            return await tool.handler(self, _decoded(call.arguments, "Follow the tool's schema."))
-        return await tool.handler(self, _arguments(tool.definition, call.arguments, tool.withheld))
+            return await self._use(tool, _decoded(call.arguments, "Follow the tool's schema."))
+        return await self._use(tool, _arguments(tool.definition, call.arguments, tool.withheld))
+
+    async def _use(self, tool: Tool, given: dict[str, Any]) -> str:
+        held: list[str] = []
+        try:
+            async with self.trust.using(tool.name, given) as held:
+                answer = await tool.handler(self, given)
+        except CommandFailed as error:
+            error.output = "\n".join([error.output, *held])
+            raise
+        finally:
+            self.overwrites.report(undone=bool(held))
+        return "\n".join([answer, *held])
 
     def _how_to_offer(self, name: str) -> str:
         spec, named = self.run.spec, self.state.turn.tools_allow
@@ -135,6 +151,7 @@ class Toolbox:
         return f"To allow it, name {name} in the job's --tools, with the others that it needs."
 
     async def exec(self, command: str) -> str:
+        self.overwrites.commands.append(command)
         if re.search(_MASK_AS_VALUE, command) and re.search(_WRITES, command):
             raise UserError(
                 f"{MASK} stands for a secret, and this command would write it in the secret's place. It was not run.",
