@@ -64,6 +64,7 @@ class Task(msgspec.Struct, frozen=True):
     delivery: RunDelivery | None = None
     reason: Reason | None = None
     warnings_json: str | None = None
+    has_acted: bool = False  # its turn has begun to use tools, so running it again may repeat something
 
     @property
     def warnings(self) -> tuple[RunWarning, ...]:

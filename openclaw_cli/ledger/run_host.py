@@ -45,6 +45,7 @@ class StoreHost:
         self._timer: asyncio.TimerHandle | None = None
         self._spawned = 0
         self._has_spent = False
+        self._has_acted = False
         self._charges: list[tuple[asyncio.Future[None], Callable[[Tx], None]]] = []  # not known to be stored yet
 
     async def run(
@@ -192,6 +193,11 @@ class StoreHost:
 
     async def keep_gate(self, output: str) -> None:
         await self._runtime.write_with_retry(lambda tx: lifecycle.keep_gate(tx, self._spec.id, output))
+
+    async def begin_acting(self) -> None:
+        if self._spec.job_id and not self._has_acted:
+            await self._runtime.write_with_retry(lambda tx: tasks.update(tx, self._spec.id, has_acted=True))
+            self._has_acted = True
 
     async def subagent_results(self) -> Input | None:
         if not self._spawned:

@@ -64,6 +64,9 @@ class RunHost(Protocol):
     async def keep_gate(self, output: str) -> None:
         """Save the output of --when on the task, before the payload starts. A gate may report a change only once."""
 
+    async def begin_acting(self) -> None:
+        """Record that the turn is about to use a tool. Until then, a crash leaves nothing half done."""
+
     async def subagent_results(self) -> Input | None:
         """Wait until this turn's subagents have ended, and take their results from the turns queued to read them."""
 

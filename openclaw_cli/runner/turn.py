@@ -42,6 +42,7 @@ async def _conversation(run: Run, payload: AgentTurn) -> Converse:
         await lazy.load("openclaw_cli.runner.acp.turn")
         from openclaw_cli.runner.acp.turn import converse_over_acp
 
+        await run.host.begin_acting()  # it has tools of its own
         work = partial(converse_over_acp, name=outside_agent.removeprefix(ACP_PREFIX))
     else:
         await lazy.load("openclaw_cli.runner.agent.turn")

@@ -53,6 +53,9 @@ class RecordingHost:
     async def keep_gate(self, output):
         self.gate_output = output
 
+    async def begin_acting(self):
+        pass
+
     async def keep_thread(self, thread, cost_usd):
         self.kept_thread, self.thread_cost = thread, cost_usd
 

@@ -22,6 +22,7 @@ class TaskChanges(TypedDict, total=False):
     worker: str | None
     cancel_reason: str
     replaced: bool
+    has_acted: bool
     started_at: int | None
     ended_at: int | None
     cleanup_after: int | None

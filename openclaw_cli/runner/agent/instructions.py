@@ -115,6 +115,8 @@ def _command_rights(run: Run) -> Iterator[str]:
         yield f"Commands have these secret variables: {names}. Use them by name; you see their values as {MASK}."
     if rights.sandbox == "none":
         return
+    if run.spec.trigger == "heartbeat":  # which would otherwise find that all is well with an empty machine
+        yield "Commands run in a sandbox, which hides other folders and processes. Say what you could not check."
     if allowed := allow_list(run):
         yield run.settings.redact(allow_list_rule(allowed))
 

@@ -83,6 +83,7 @@ async def _final_reply(state: TurnState, chain: Chain, session: Session, toolbox
 async def _use_tools(state: TurnState, session: Session, toolbox: Toolbox, message: Message) -> None:
     results: list[Message] = []
     try:
+        await state.run.host.begin_acting()
         if message.text.strip():
             state.log(message.text)
         for call in message.tool_calls:

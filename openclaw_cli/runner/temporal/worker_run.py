@@ -99,6 +99,9 @@ class WorkerRun:
     async def keep_gate(self, output: str) -> None:
         self._gate = output
 
+    async def begin_acting(self) -> None:
+        """Do nothing. A worker's run is always taken to have acted."""
+
     async def subagent_results(self) -> None:
         """A turn on a worker has no tool that starts a subagent."""
 
