@@ -4,7 +4,7 @@ import random
 
 from msgspec.structs import replace
 
-from openclaw_cli.core.durations import DAY, MINUTE, rough_duration
+from openclaw_cli.core.durations import DAY, MINUTE, SECOND, rough_duration
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.targets import DeliveryStatus
 from openclaw_cli.core.text import short_id
@@ -22,6 +22,8 @@ _FEWEST_FAILURES = 10
 PING_GIVE_UP_MS = 10 * MINUTE
 _FIRST_DELAY_MS = 250
 _LONGEST_DELAY_MS = 10 * MINUTE
+_LONGEST_UNREACHED_DELAY_MS = 20 * SECOND
+_LOGGED_TRIES = 12
 
 
 def retry_delay_ms(failures: int) -> int:
@@ -71,9 +73,13 @@ def _try_later(tx: Tx, message: Outgoing, receipt: Receipt, now: int) -> Outgoin
             deliveries.update(tx, behind.id, failing_since=max(since, behind.created_at), failures=message.failures)
         return ended
     delay = max(retry_delay_ms(message.failures + 1), min(receipt.retry_after_ms or 0, GIVE_UP_MS))
+    if receipt.unreached:
+        delay = min(delay, _LONGEST_UNREACHED_DELAY_MS)
     if message.kind == "ping":  # or it would keep current pings waiting after its own time is up
         delay = min(delay, max(message.created_at + PING_GIVE_UP_MS - now, 0))
     deliveries.update(tx, message.id, failures=message.failures + 1, failing_since=since, next_attempt_at=now + delay)
+    if receipt.unreached and message.failures > _LOGGED_TRIES and receipt.error == message.error:
+        return None
     tx.log(
         "delivery.retrying",
         f"Delivery {short_id(message.id)} to {message.to}: {receipt.error}; next try in {rough_duration(delay)}",
@@ -81,6 +87,14 @@ def _try_later(tx: Tx, message: Outgoing, receipt: Receipt, now: int) -> Outgoin
         delayMs=delay,
     )
     return None
+
+
+def network_is_back(tx: Tx, channel: str, now: int) -> None:
+    """Try the channel's messages at once. A wait that is longer than one for the network was the service's wish."""
+    for message in deliveries.heads(tx):
+        if message.to.channel == channel and now < message.next_attempt_at <= now + _LONGEST_UNREACHED_DELAY_MS:
+            deliveries.update(tx, message.id, next_attempt_at=now)
+            tx.wake("deliver")
 
 
 def _end(tx: Tx, message: Outgoing, status: DeliveryStatus, error: str | None, now: int) -> Outgoing:

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.targets import Target
 from openclaw_cli.core.text import one_line
+from openclaw_cli.outbox import sending
 from openclaw_cli.store import switches
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import from_json, to_json
@@ -47,6 +48,7 @@ def note_connected(tx: Tx, account: Target, bot: str, now: int) -> None:
     bot = one_line(bot, 80)
     _save(tx, account, replace(of(tx, account), bot=bot, connected_at=now, problem=None))
     tx.log("chat.listening", f"Listening on {name_of(account)}{bot and f' as {bot}'}", channel=account.channel)
+    sending.network_is_back(tx, account.channel, now)
     tx.wake("health")
 
 

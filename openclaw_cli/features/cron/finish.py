@@ -12,7 +12,7 @@ from openclaw_cli.core.schedule.schedules import next_slot
 from openclaw_cli.core.targets import DELIVERY_WORDS, WAS_DELIVERED, RunDelivery
 from openclaw_cli.core.tasks import QUIET_SKIPS, Task
 from openclaw_cli.core.warnings import with_warnings
-from openclaw_cli.features.cron import alerts, events, inputs, make_up, skips, slots
+from openclaw_cli.features.cron import alerts, events, inputs, interrupted, make_up, skips, slots
 from openclaw_cli.features.cron import results as job_results
 from openclaw_cli.features.cron.tables import history, jobs, tallies
 from openclaw_cli.features.cron.tables.jobs import Stored
@@ -128,6 +128,8 @@ def _retry(tx: Tx, job: Job, task: Task, outcome: Outcome, now: int) -> bool:
     model_retry_at = unreached_retry_at(tx, task, task.attempt, now) if waits_for_model else None
     if has_retries_left:
         delay = slots.retry_delay_ms(task.attempt)
+    elif interrupted.is_owed_again(job, task, outcome):
+        delay = 0
     elif model_retry_at:
         delay = model_retry_at - now
     elif job.is_one_shot and task.slot is not None and outcome.transient and task.attempt <= slots.ONE_SHOT_RETRIES:

@@ -25,11 +25,17 @@ class Undelivered(Exception):
     """Raised to end a send early. It carries the receipt."""
 
     def __init__(
-        self, status: Status, error: str, retry_after_ms: int | None = None, *, shut_out: bool = False
+        self,
+        status: Status,
+        error: str,
+        retry_after_ms: int | None = None,
+        *,
+        shut_out: bool = False,
+        unreached: bool = False,
     ) -> None:
         super().__init__(status)
         self.shut_out = shut_out  # the chat would refuse any other message too
-        self.receipt = Receipt(status, error=error, retry_after_ms=retry_after_ms)
+        self.receipt = Receipt(status, error=error, retry_after_ms=retry_after_ms, unreached=unreached)
 
 
 class BaseChannel(ABC):

@@ -48,6 +48,7 @@ class Receipt(Record, frozen=True):
     message_id: str | None = None
     error: str | None = None  # one line, with no secret in it
     retry_after_ms: int | None = None
+    unreached: bool = False  # no connection was made, so trying again soon burdens no service
 
 
 class Route(Record, frozen=True):

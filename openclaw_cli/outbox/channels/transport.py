@@ -141,7 +141,7 @@ async def _request(
     except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.LocalProtocolError, UnicodeError):
         raise Undelivered("failed", f"No request can be made to {url_host(url)}. Check the address.") from None
     except _NEVER_SENT as error:
-        raise Undelivered("retry", f"Cannot connect to {url_host(url)}: {_cause(error)}") from None
+        raise Undelivered("retry", f"Cannot connect to {url_host(url)}: {_cause(error)}", unreached=True) from None
     except (httpx2.HTTPError, OSError) as error:
         raise Undelivered("unknown", f"The connection broke before an answer came: {_cause(error)}") from None
     body = bytearray()

@@ -23,6 +23,7 @@ from openclaw_cli.host.sandbox import environment as sandbox_environment
 from openclaw_cli.host.sandbox.bounds import Bounds
 from openclaw_cli.runner.agent.state import TurnState
 from openclaw_cli.runner.agent.tools.home import link_into_home
+from openclaw_cli.runner.agent.tools.machine import beyond_sandbox
 from openclaw_cli.runner.run import Run
 
 MAX_COMMAND_BYTES = 100_000  # Linux takes 128 KiB in one argument
@@ -136,7 +137,8 @@ class Commands:
                 f"The sandbox has no network ({one_line(said)}).",
                 settings.how_to_grant(self._run.spec, "allow_network"),
             )
-        return _report(result, confined.warnings, self._limits(bounds), rule)
+        beyond = await beyond_sandbox(self._run.owner, command, with_figures=not self._run.spec.audience.group)
+        return _report(result, confined.warnings, self._limits(bounds), "\n".join(filter(None, (rule, beyond))))
 
     def _warn_of_launcher(self, command: str) -> None:
         """Tell the owner if this command stays in the sandbox although tools.exec.allow lists it."""
