@@ -78,7 +78,7 @@ class Heartbeat(Table, frozen=True):
     target: Annotated[str | None, Meta(description="A channel or last; alerts go to the inbox with none")] = None
     to: Annotated[str | int | None, Meta(description="The recipient on that channel")] = None
     account_id: Annotated[str | None, Meta(description="The account on that channel")] = None
-    ack_max_chars: Annotated[Amount | None, Meta(description="Other text allowed beside HEARTBEAT_OK (300)")] = None
+    ack_max_chars: Annotated[Amount | None, Meta(description="Longest all-clear beside HEARTBEAT_OK (300)")] = None
     timeout_seconds: Annotated[Count | None, Meta(description="Time limit of one patrol (600)")] = None
     active_hours: ActiveHours | None = None
 
