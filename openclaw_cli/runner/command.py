@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.secrets import in_variables, referred_to
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.core import exact_text
 from openclaw_cli.core.durations import SECOND, format_duration
 from openclaw_cli.core.jobs import AgentTurn, Command
 from openclaw_cli.core.masking import hide, known
@@ -20,7 +21,8 @@ from openclaw_cli.core.text import joined, one_line
 from openclaw_cli.core.variables import filled, names_in
 from openclaw_cli.core.warnings import RunWarning
 from openclaw_cli.host.process.child import ProcessResult, run_process
-from openclaw_cli.runner.large_output import joined_off_the_loop, off_the_loop, stdout_pieces, summary_pieces
+from openclaw_cli.runner.exact_output import PASSED_ON_BYTES, ExactOutput
+from openclaw_cli.runner.large_output import joined_off_the_loop, off_the_loop, summary_pieces
 from openclaw_cli.runner.pipeline_watch import PipelineWatch
 from openclaw_cli.runner.run import Run, sanitize
 
@@ -40,23 +42,23 @@ def state_variable(settings: Settings) -> dict[str, str]:
 
 
 async def run_command(run: Run, command: Command) -> Outcome:
-    result = await start_command(run, command, command_folder(run, command))
+    exact = _exact_output(run, command)
+    result = await start_command(run, command, command_folder(run, command), exact=exact)
     clean = partial(sanitize, settings=run.settings)
     is_step = run.spec.trigger == "flow"
-    # A failed step's output ends its flow and is quoted in the flow's own result, so it is handed on whole.
-    store = run.host.result_store() if result.large and not (is_step and (result.exit_code or result.expired)) else None
+    store = run.host.result_store() if result.large and not is_step else None
     if not result.large:
         outcome = conclude(result, command, clean)
-    elif store and is_step:
-        passed_on = await store(off_the_loop(stdout_pieces(result.large[0], clean)))
-        outcome = conclude(result, command, clean)
-        outcome = replace(outcome, summary=passed_on.strip() or outcome.summary, stdout=passed_on)
+    elif is_step and exact and exact.is_whole and not (result.exit_code or result.expired):
+        outcome = conclude(result, command, clean)  # of its ends, since the whole is passed on below
     elif store:
         summary = await store(off_the_loop(summary_pieces(*result.large, clean)))
         outcome = replace(conclude(result, command, clean), summary=summary, stdout=None)
     else:
         out, err = [await joined_off_the_loop(map(clean, pipe.drain())) for pipe in result.large]
         outcome = conclude(replace(result, stdout=out, stderr=err), command, str)
+    if outcome.status == "succeeded":
+        outcome = replace(outcome, stdout=await _passed_on(run, exact, is_large=bool(result.large)))
     if (
         run.spec.trigger == "cron"
         and not (command.cwd or run.spec.place.project)
@@ -66,9 +68,28 @@ async def run_command(run: Run, command: Command) -> Outcome:
         outcome = replace(outcome, error=f"{(outcome.error or '').rstrip('.')}. {where}")
     setting = "outputMaxBytes in the step" if is_step else "--output-max-bytes"
     warnings = cut_warnings(result, "The output", f"Raise {setting}, or write to a file.")
+    if exact and not (exact.is_whole or warnings):  # it fits only because its secrets are masked
+        warnings = (RunWarning("output_cut", f"The output was over its limit. Raise {setting}, or write to a file."),)
     warnings += pipe_warnings(result, "the command", clean)
     warnings += background_warnings(result, "keepBackground in the step" if is_step else "--keep-background", clean)
     return replace(outcome, warnings=warnings)
+
+
+def _exact_output(run: Run, command: Command) -> ExactOutput | None:
+    limit = command.output_max_bytes or OUTPUT_MAX_BYTES
+    if run.spec.trigger == "flow":
+        return ExactOutput(limit)
+    return ExactOutput(max(limit, PASSED_ON_BYTES)) if run.spec.followed else None
+
+
+async def _passed_on(run: Run, exact: ExactOutput | None, *, is_large: bool) -> str | None:
+    """What a later job or step gets, or None if it cannot be had whole."""
+    if not (exact and exact.is_whole):
+        return None
+    store = run.host.result_store() if is_large and run.spec.trigger == "flow" else None
+    if store:
+        return await store(off_the_loop(exact.pieces()))
+    return await exact.text()
 
 
 def _misses_relative_path(error: str | None) -> bool:
@@ -145,7 +166,12 @@ def command_folder(run: Run, command: Command) -> Path:
 
 
 async def start_command(
-    run: Run, command: Command, folder: Path, *, inherited: Mapping[str, str] | None = None
+    run: Run,
+    command: Command,
+    folder: Path,
+    *,
+    inherited: Mapping[str, str] | None = None,
+    exact: ExactOutput | None = None,
 ) -> ProcessResult:
     spec, (own, secrets) = run.spec, own_variables(run, command)
     env = {
@@ -163,7 +189,8 @@ async def start_command(
         cwd=folder,
         env=env,
         max_bytes=command.output_max_bytes or OUTPUT_MAX_BYTES,
-        input=joined(command.input, spec.input.data),
+        input=exact_text.to_bytes(joined(command.input, spec.input.data)),
+        on_stdout=exact.add if exact else None,
         timeout=command.timeout_seconds or COMMAND_TIMEOUT_SECONDS,
         quiet_timeout=command.no_output_timeout_seconds,
         large_from=_LARGE_BYTES,

@@ -25,17 +25,13 @@ def summary_pieces(stdout: Output, stderr: Output, clean: Callable[[str], str]) 
     yield from filter(None, chain([labels[0] + first_out], out, [labels[1] + first_err], err))
 
 
-def stdout_pieces(stdout: Output, clean: Callable[[str], str]) -> Iterator[str]:
-    """What a flow's step passes on: all but the last line ends."""
-    return _stripped(map(clean, stdout.drain()), "\n", begun=True)
-
-
-def _stripped(pieces: Iterable[str], blanks: str | None = None, *, begun: bool = False) -> Iterator[str]:
-    """Strip white space from the end of the whole text, and from its start unless it has `begun`."""
+def _stripped(pieces: Iterable[str]) -> Iterator[str]:
+    """Strip white space from both ends of the whole text."""
     held: list[str] = []
+    begun = False
     for each in pieces:
         piece = each if begun else each.lstrip()
-        if body := piece.rstrip(blanks):
+        if body := piece.rstrip():
             yield from held
             yield body
             held, begun = [], True

@@ -9,6 +9,7 @@ from openclaw_cli.cli.support.output import Styled, Text
 from openclaw_cli.cli.support.tables import Column, status_cell, table
 from openclaw_cli.cli.support.words import cause_first
 from openclaw_cli.cli.tasks.words import state, took
+from openclaw_cli.core.exact_text import readable
 from openclaw_cli.core.record import present
 from openclaw_cli.core.tasks import Task
 from openclaw_cli.core.text import one_line, short_id
@@ -44,7 +45,8 @@ class StepView(NamedTuple):
 
 
 def _whole_output(task_id: str | None, output: str | None) -> str | None:
-    return context.read(outputs.whole, task_id, output) if output and outputs.has_marker(output) else output
+    whole = context.read(outputs.whole, task_id, output) if output and outputs.has_marker(output) else output
+    return whole and readable(whole).rstrip("\n")
 
 
 def is_under_way(flow: Flow) -> bool:

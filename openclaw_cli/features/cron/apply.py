@@ -16,7 +16,7 @@ from openclaw_cli.core.job_patch import JobPatch
 from openclaw_cli.core.jobs import Command, Job, Payload
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.variables import names_in
-from openclaw_cli.features.cron import batch, chains
+from openclaw_cli.features.cron import batch, chains, overwritten
 from openclaw_cli.features.cron.edit import Saved, preview, with_session
 from openclaw_cli.features.cron.file_origins import Origins, is_applied, stored_addresses
 from openclaw_cli.features.cron.intake import shared_warnings
@@ -86,10 +86,14 @@ def apply_files(
             matched = [_as_applied(each, origins, declare) for each in matched]
         with store.read() as tx:
             applied, changes = _plan(tx, matched, here.left_over(), now, prune)
+            edited = overwritten.edited_by_hand(tx, applied.changes)
         if passed_over:
             applied.warnings.append(f"{', '.join(map(str, passed_over))}: passed over, having no [[jobs]].")
         if mode == "apply":
+            if edited:
+                applied.warnings.append(overwritten.keep(settings.paths, edited, now))
             _write(store, settings, applied, changes, now)
+            commit(store, overwritten.note_applied, files, now)
             commit(store, origins.remember, here.owners_left(prune))
     return applied
 

@@ -11,15 +11,17 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.exact_text import passed_on
 from openclaw_cli.core.jobs import AfterSchedule, Job, Reminder, SourceFault, StreamSchedule, WatchSchedule
 from openclaw_cli.core.runs import OUTPUT_MAX_BYTES, MissCause, Outcome, SkipReason
 from openclaw_cli.core.tasks import QUIET_SKIPS, Task
-from openclaw_cli.core.text import cut_middle, joined
+from openclaw_cli.core.text import cut_middle, joined, one_line
 from openclaw_cli.features.cron import alerts, budgets, claim, skips
 from openclaw_cli.features.cron.slots import MOST_CATCH_UP, Stretch
-from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.cron.tables import history, jobs
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.store import outputs
 from openclaw_cli.store.database import Tx
 
 BATCH_BYTES = 16 * 1024
@@ -173,15 +175,32 @@ def run_ended(tx: Tx, settings: Settings, job: Job, task: Task, verdict: Outcome
     wanted = ("any", "ok" if verdict.status == "succeeded" else "error")
     for each in jobs.followers(tx, job.id):
         if each.job.enabled and isinstance(each.job.schedule, AfterSchedule) and each.job.schedule.status in wanted:
-            fire(tx, settings, each, Event(_result(tx, job, task, verdict)), now)
+            fire(tx, settings, each, _result_for(tx, each.job, job, task, verdict), now)
 
 
-def _result(tx: Tx, job: Job, task: Task, verdict: Outcome) -> str:
+def _result_for(tx: Tx, follower: Job, job: Job, task: Task, verdict: Outcome) -> Event:
+    """The run's whole result, or else a flaw that fails the follower. A failure is described, and may be shortened."""
+    if verdict.status != "succeeded":
+        text = _by_project(tx, job, task) if len(job.projects) > 1 else joined(verdict.error, verdict.summary)
+        return Event(text and cut_middle(text, OUTPUT_MAX_BYTES).rstrip("\n") + "\n")
     if len(job.projects) > 1:
-        latest = {each.project: each for each in tasks.of_request(tx, task)}.values()
-        text = "\n".join(f"{each.project}:\n{joined(each.error, each.summary)}" for each in latest)
-    elif verdict.status == "succeeded":
-        text = verdict.summary if verdict.stdout is None else verdict.stdout
+        text = _by_project(tx, job, task).rstrip("\n") + "\n"
+        warnings = [warning for each in _last_attempts(tx, task) for warning in each.warnings]
     else:
-        text = joined(verdict.error, verdict.summary)
-    return text and cut_middle(text, OUTPUT_MAX_BYTES).rstrip("\n") + "\n"
+        text, warnings = passed_on(verdict), list(verdict.warnings) if verdict.stdout is None else []
+    is_cut = any(each.code == "output_cut" for each in warnings) or outputs.marker(task.id) in text
+    if not is_cut or isinstance(follower.payload, Reminder):
+        return Event(text)
+    remedy = "Raise that job's --output-max-bytes, or have it write to a file."
+    return Event("", flaw=f"It did not run, since the output of {one_line(job.name)} was too long to pass on. {remedy}")
+
+
+def _last_attempts(tx: Tx, task: Task) -> list[Task]:
+    return list({each.project: each for each in tasks.of_request(tx, task)}.values())
+
+
+def _by_project(tx: Tx, job: Job, task: Task) -> str:
+    """Each project's result under its name. A task has only the start of its result, so the history is read."""
+    whole = {entry.task_id: entry.summary for entry in history.of_request(tx, job.id, task.root)}
+    results = ((each.project, each.error, whole.get(each.id, each.summary)) for each in _last_attempts(tx, task))
+    return "\n".join(f"{project}:\n{joined(error, summary)}" for project, error, summary in results)

@@ -21,6 +21,8 @@ class _Cron(Plugin):
     origins = dict.fromkeys(("slot", "manual", "event"), finish.record_run)
 
     def prepare(self, tx: Tx, settings: Settings, task: Task, spec: RunSpec, now: int) -> RunSpec | Outcome:
+        if spec.input.flaw:
+            return Outcome("failed", error=spec.input.flaw, reason="setup")
         spec = lateness.marked(settings, task, spec, now)
         calls_a_model = isinstance(spec.payload, AgentTurn) or spec.session_key
         job = jobs.definition(tx, spec.job_id) if calls_a_model else None

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from openclaw_cli.core.exact_text import readable
 from openclaw_cli.core.jobs import SystemEvent
 from openclaw_cli.core.runs import Outcome, RunSpec
 from openclaw_cli.features.cron.tables import jobs
@@ -19,7 +20,7 @@ async def raise_event(runtime: Runtime, spec: RunSpec, log: Callable[[str], None
     """Run the heartbeat's turn now if the run holds a session (--wake now), else store the event for the next one."""
     assert isinstance(spec.payload, SystemEvent)
     text = spec.payload.text
-    data = (spec.input.data or "").strip() or None
+    data = readable(spec.input.data or "").strip() or None
     if spec.session_key:
         asked = runtime.read(lambda tx: patrol.for_job(tx, runtime.settings, spec, text, data, now_ms()))
         outcome, _ = await take_turn(runtime, asked, log)

@@ -1,6 +1,7 @@
 """Flows: each step is a task, and the flow moves on in the transaction that ends one."""
 
 from collections.abc import Mapping
+from functools import reduce
 from itertools import islice
 from typing import Literal, cast
 
@@ -12,6 +13,7 @@ from openclaw_cli.core.approvals import RunStep
 from openclaw_cli.core.attachments import Attachment
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.exact_text import passed_on, readable
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import AgentTurn, Command
 from openclaw_cli.core.notices import PROVIDER_FAULTS
@@ -19,7 +21,7 @@ from openclaw_cli.core.rights import grants_in
 from openclaw_cli.core.runs import Attempt, AttemptOutcome, Input, Outcome, RunSpec
 from openclaw_cli.core.targets import RunDelivery
 from openclaw_cli.core.tasks import Task, terminal_status
-from openclaw_cli.core.text import clip, one_line, short_id
+from openclaw_cli.core.text import clip, joined, one_line, short_id
 from openclaw_cli.core.warnings import RunWarning, attributed, with_warnings
 from openclaw_cli.features.cron.finish import unreached_retry_at
 from openclaw_cli.features.cron.job_rules import payload_text
@@ -99,11 +101,12 @@ def _record_step(tx: Tx, task: Task, outcome: Outcome, now: int) -> None:
         flows.update_step(tx, flow.id, step.id, task_id=again.id, error=outcome.error)
         return
     cut = next((each for each in outcome.warnings if each.code == "output_cut"), None)
-    if cut and not outcome.error and flows.is_needed(tx, flow.id, step.id):
-        # A later step would take a part for the whole.
+    is_passed_on = cut and (flows.is_needed(tx, flow.id, step.id) or flows.shared_spec(tx, flow.id).followed)
+    if cut and is_passed_on and not outcome.error:
+        # A later step or job would take a part for the whole.
         outcome = Outcome("failed", error=f"Its output was not passed on. {cut.message}")
     status = "lost" if outcome.reason == "shutdown" else terminal_status(outcome)
-    output = outcome.summary if outcome.stdout is None else outcome.stdout
+    output = passed_on(outcome)
     files = to_json(outcome.files) if outcome.markdown else None
     flows.update_step(tx, flow.id, step.id, status=status, output=output, error=outcome.error, files=files)
     if status == "succeeded" or step.is_final:
@@ -174,7 +177,7 @@ def _begin_all(tx: Tx, settings: Settings, flow: Flow, ready: list[FlowStep], no
     failure = _failure_as_input(tx, flow) if ready[0].status == "due" else ""
     for each in ready:
         step = flows.planned_step(tx, flow.id, each.id)
-        _begin(tx, settings, flow, shared, step, (_input(tx, flow, step) or "") + failure or None, each.approved, now)
+        _begin(tx, settings, flow, shared, step, joined(_input(tx, flow, step), failure) or None, each.approved, now)
 
 
 def _failure_as_input(tx: Tx, flow: Flow) -> str:
@@ -191,11 +194,11 @@ def _ending_of(step: FlowStep) -> str:
 
 
 def _input(tx: Tx, flow: Flow, step: Step) -> str | None:
-    """A step's input: the flow's own for a first step, else the outputs of its needs, each ending its line."""
+    """A step's input: the flow's own for a first step, else the outputs of its needs, each starting a line."""
     if not (step.needs or step.is_final):
         return flows.input_of(tx, flow.id)
     outputs = (flows.output_of(tx, flow.id, need) for need in step.needs)
-    return "".join(text.removesuffix("\n") + "\n" for text in outputs if text) or None
+    return reduce(joined, outputs, "") or None
 
 
 def _begin(
@@ -210,7 +213,7 @@ def _begin(
             text += f"\n\nIn the folder: {payload.cwd}" if payload.cwd else ""
             # A variable's value may be a secret, and this text is sent out.
             text += f"\n\nWith the variables: {', '.join(payload.env)}" if payload.env else ""
-        text += f"\n\nIts input:\n{data}" if data else ""
+        text += f"\n\nIts input:\n{readable(data)}" if data else ""
         asked_by = Subject(shared.job_id, agent_id=shared.agent_id)
         approvals.ask(tx, approvals.Request(RunStep(step.id), label, text, asked_by, flow.id), now)
         flows.update_step(tx, flow.id, step.id, status="waiting")
@@ -238,6 +241,7 @@ def _stop(tx: Tx, flow: Flow, status: FlowStatus, now: int) -> Outcome:
         outcome = Outcome(
             "succeeded",
             result(definition, steps),
+            stdout=reduce(joined, (step.output for step in last), ""),
             warnings=warnings_of(tx, steps),
             markdown=all(step.files for step in last),
             files=tuple(each for step in last for each in from_json(step.files, tuple[Attachment, ...], ())),
@@ -270,7 +274,7 @@ def _failure(tx: Tx, flow: Flow, status: Literal["lost", "failed"]) -> Outcome:
     task = tasks.get(tx, step.task_id or "")
     said = (task and task.summary) or ""
     error = _ending_of(step)
-    ending = one_line((step.output or said)[-_QUOTED_CHARS:], _QUOTED_CHARS)
+    ending = one_line(readable(step.output or said)[-_QUOTED_CHARS:], _QUOTED_CHARS)
     if ending and ending not in error:
         error += f" Its output ends: {ending}"
     if flow.task_id:
@@ -297,7 +301,7 @@ def _last_steps(definition: FlowDefinition, steps: Mapping[str, FlowStep]) -> li
 
 def result(definition: FlowDefinition, steps: Mapping[str, FlowStep]) -> str:
     """The outputs of the ordinary steps that no other such step needs."""
-    return "\n".join(filter(None, ((step.output or "").strip() for step in _last_steps(definition, steps))))
+    return "\n".join(filter(None, (readable(step.output or "").strip() for step in _last_steps(definition, steps))))
 
 
 def warnings_of(tx: Tx, steps: Mapping[str, FlowStep]) -> tuple[RunWarning, ...]:

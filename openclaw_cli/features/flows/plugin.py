@@ -60,8 +60,9 @@ class _Flows(Plugin):
             earlier = steps[need].task_id or ""
             before, marker, after = rest.partition(outputs.marker(earlier))
             if marker:
-                parts += [before, outputs.whole(tx, earlier, marker)]
-                rest = after
+                whole = outputs.whole(tx, earlier, marker)
+                parts += [before, whole]
+                rest = after.removeprefix("\n") if whole.endswith("\n") else after  # that one ended the marker's line
         return spec.with_data("".join((*parts, rest)))
 
     def held_worktrees(self, tx: Tx) -> set[str]:

@@ -237,10 +237,11 @@ async def run_process(
     cwd: str | os.PathLike[str] | None,
     env: Mapping[str, str],
     max_bytes: int,
-    input: str | None = None,
+    input: str | bytes | None = None,
     timeout: float | None = None,
     quiet_timeout: float | None = None,
     on_output: Callable[[str], None] | None = None,
+    on_stdout: Callable[[bytes], None] | None = None,
     secrets: Sequence[str] = (),
     attached: Attached | None = None,
     large_from: int | None = None,
@@ -257,6 +258,7 @@ async def run_process(
     """
     child = _Child(max_bytes, on_output, secrets, attached)
     stdout, stderr = child.outputs
+    stdout.on_chunk = on_stdout
     process = None
     left: tuple[str, ...] = ()
     try:
@@ -279,7 +281,7 @@ async def run_process(
             os.close(stderr.child_end)
         if attached:
             attached.started(process.pid)
-        child.watch(process, (input or "").encode())
+        child.watch(process, input.encode() if isinstance(input, str) else input or b"")
         is_detached = False
         try:
             expired = await child.wait_for_exit(timeout, quiet_timeout)

@@ -3,7 +3,7 @@
 import codecs
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from openclaw_cli.core.masking import StreamMask
 
@@ -21,6 +21,7 @@ class Output:
         os.set_blocking(self.descriptor, False)
         self.open = True
         self.dropped = 0
+        self.on_chunk: Callable[[bytes], None] | None = None  # gets each as it came
         self._undecoded = b""
         self._mask = StreamMask(secrets) if secrets else None
         self._head: deque[bytearray] = deque()
@@ -31,6 +32,8 @@ class Output:
 
     def keep(self, chunk: bytes) -> bytes:
         """Store a chunk, and return it with its secrets masked. An empty chunk ends the stream."""
+        if self.on_chunk:
+            self.on_chunk(chunk)
         if self._mask:
             chunk = self._mask.feed(chunk, final=not chunk)
         if not chunk:

@@ -7,18 +7,18 @@ from msgspec.structs import replace
 from openclaw_cli.core import lazy
 from openclaw_cli.core.exit_codes import command_failed
 from openclaw_cli.core.jobs import Command
-from openclaw_cli.core.runs import Outcome
+from openclaw_cli.core.runs import OUTPUT_MAX_BYTES, Outcome
 from openclaw_cli.core.text import cut_middle, joined
 from openclaw_cli.host.process.child import ProcessResult
 from openclaw_cli.runner.command import (
     command_folder,
     conclude,
-    cut_warnings,
     how_stage_failed,
     pipe_warnings,
     shell_command,
     start_command,
 )
+from openclaw_cli.runner.exact_output import PASSED_ON_BYTES, ExactOutput
 from openclaw_cli.runner.run import Run, Work, sanitize
 
 # From here on a shell's exit code means that the command could not be started, or was killed.
@@ -47,17 +47,22 @@ async def pass_gates(run: Run) -> Outcome:
             return answer
     if not run.spec.stages.when or run.spec.input.gate == "passed":
         return Outcome("succeeded")
-    gate, result = await _ask(run, run.spec.stages.when)
+    # A worker reports the output to its gateway in one message.
+    limit = OUTPUT_MAX_BYTES if run.spec.place.queue else PASSED_ON_BYTES
+    printed = ExactOutput(limit)
+    gate, result = await _ask(run, run.spec.stages.when, printed)
     is_false_no = bool(result.exit_code and result.failed_stages)
     if result.expired or is_false_no or command_failed(result.exit_code, result.stderr):
         return _broken(run, "--when", gate, result)
     if result.exit_code and not run.spec.input.gate:
         return Outcome("skipped", reason="when")
-    output = "" if result.exit_code else sanitize(result.stdout, run.settings)
+    if not (result.exit_code or printed.is_whole):
+        error = f"--when printed over {limit:,} bytes, so nothing ran. Print less, or write to a file."
+        return Outcome("failed", error=error, reason="gate")
+    output = "" if result.exit_code else await printed.text()
     await run.host.keep_gate(output)
-    warnings = cut_warnings(result, "What --when printed", "Print less, or write to a file.")
     clean = partial(sanitize, settings=run.settings)
-    warnings += pipe_warnings(result, "--when", clean)
+    warnings = pipe_warnings(result, "--when", clean)
     said = cut_middle(clean(result.stderr).strip(), _STDERR_CHARS)
     return Outcome("succeeded", output, warnings=warnings, diagnostics=(f"--when wrote: {said}",) if said else ())
 
@@ -87,11 +92,11 @@ def _judge_until(run: Run, gate: Command, result: ProcessResult) -> Outcome:
     return Outcome("succeeded")
 
 
-async def _ask(run: Run, line: str) -> tuple[Command, ProcessResult]:
+async def _ask(run: Run, line: str, printed: ExactOutput | None = None) -> tuple[Command, ProcessResult]:
     payload, gate, folder = run.spec.payload, shell_command(run, line), run.workdir
     if isinstance(payload, Command):
         folder = folder if run.spec.place.project else command_folder(run, payload)
-    return gate, await start_command(run, gate, folder)
+    return gate, await start_command(run, gate, folder, exact=printed)
 
 
 def _broken(run: Run, flag: str, gate: Command, result: ProcessResult) -> Outcome:

@@ -80,6 +80,7 @@ def fitted(report: Report) -> Report:
     summary = _cut(outcome.summary, _SUMMARY_BYTES)
     stdout = outcome.stdout and _cut(outcome.stdout, _STDOUT_BYTES)
     if (summary, stdout) != (outcome.summary, outcome.stdout):
+        stdout = stdout if stdout == outcome.stdout else None  # a part must not be passed on as the whole
         warnings.append(
             RunWarning("output_cut", "The middle of the output was left out to fit Temporal's payload limit.")
         )

@@ -26,6 +26,18 @@ def test_a_pruned_job_keeps_its_notes_and_has_them_when_it_is_put_back(cli, tmp_
     assert cli.ok("cron", "scratch", "papers").out == ""
 
 
+def test_an_edit_that_an_apply_replaces_is_kept_and_a_change_of_the_file_is_not(cli, paths, tmp_path):
+    file = job_file(tmp_path / "jobs.toml", "papers")
+    cli.ok("cron", "apply", file)
+    for old, new in (("1d", "2d"), ("2d", "3d")):
+        file.write_text(file.read_text().replace(old, new))
+        assert "A copy" not in cli.ok("cron", "apply", file).err
+    cli.ok("cron", "edit", "papers", "--command", "echo my own words")
+    said = cli.ok("cron", "apply", file).err
+    (copy,) = (paths.state / "kept").iterdir()
+    assert copy.name in said and "echo my own words" in copy.read_text()
+
+
 def test_the_jobs_of_a_removed_link_are_drift_and_are_pruned(cli, tmp_path):
     (ops := tmp_path / "ops").mkdir()
     job_file(ops / "a.toml", "stays")

@@ -29,7 +29,7 @@ def test_independent_steps_run_together_and_join_in_the_order_of_the_needs(world
     flow = start_flow(world, step("a"), step("b"), step("join", "b", "a"))
     assert fresh(world, flow).status == "queued"
     a, b = world.start()
-    world.finish(a, Outcome("succeeded", "stdout:\nA\n\nstderr:\nnoise", stdout="A"))
+    world.finish(a, Outcome("succeeded", "stdout:\nA\n\nstderr:\nnoise", stdout="A\n"))
     assert (fresh(world, flow).status, world.start()) == ("running", [])
     world.finish(b, Outcome("succeeded", "B"))
     (join,) = world.start()

@@ -1,0 +1,42 @@
+"""A command's output as text that can be stored as JSON, and that gives back the very same bytes.
+
+A byte that is not UTF-8 becomes one of the last 128 private-use characters. Those characters themselves are written
+byte by byte in the same way, so no two outputs have the same text.
+"""
+
+import re
+
+from openclaw_cli.core.masking import mask
+from openclaw_cli.core.runs import Outcome
+from openclaw_cli.core.text import printable
+
+_FIRST = 0x10FF00
+_STAND_INS = "\U0010ff80-\U0010ffff"
+_SURROGATES = 0xDC00
+
+
+def from_bytes(data: bytes | bytearray) -> str:
+    def stand_ins(found: re.Match[str]) -> str:
+        return "".join(chr(_FIRST + byte) for byte in found[0].encode(errors="surrogateescape"))
+
+    text = data.decode(errors="surrogateescape")
+    return text if text.isascii() else re.sub(f"[\udc80-\udcff{_STAND_INS}]+", stand_ins, text)
+
+
+def to_bytes(text: str) -> bytes:
+    def surrogates(found: re.Match[str]) -> str:
+        return "".join(chr(ord(each) - _FIRST + _SURROGATES) for each in found[0])
+
+    return (text if text.isascii() else re.sub(f"[{_STAND_INS}]+", surrogates, text)).encode(errors="surrogateescape")
+
+
+def passed_on(outcome: Outcome) -> str:
+    """The input of a later job or step: a command's output as it was, or else the summary as whole lines."""
+    if outcome.stdout is not None:
+        return outcome.stdout
+    return f"{outcome.summary}\n" if outcome.summary else ""
+
+
+def readable(text: str) -> str:
+    """The text for a person or a model: with no stand-ins, control characters or secrets."""
+    return mask(printable(text if text.isascii() else re.sub(f"[{_STAND_INS}]", "\ufffd", text)))
