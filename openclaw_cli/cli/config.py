@@ -17,6 +17,7 @@ from openclaw_cli.config.paths import expanded
 from openclaw_cli.config.settings import Settings, read_config
 from openclaw_cli.config.values import read_value
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.masking import MASK
 from openclaw_cli.core.text import plural
 from openclaw_cli.host.process import wake
 
@@ -83,6 +84,8 @@ def set_(
     with editing(paths) as written:
         key = find_key(name, written)
         value = read_value(key, typed)
+        if secrets.has_mask(value):
+            raise UserError(f"{MASK} only stands for a secret, so {key} was not changed.", "Give the value itself.")
         set_value(paths, written, key, value)
     shown = secrets.masked(value, str(key))
     _report(json, {"key": str(key), "value": shown}, f"{key} = {_in_a_line(shown)}", written)

@@ -51,7 +51,6 @@ _PASSWORD_OPTIONS = (
     rf"\bredis-cli (?:[^|;&\n]{{0,500}}? )??-a +{_VALUE}",
     r"(?i)(?:\bbearer|\bauthorization: *(?:basic|token|bot)) +()()([^\s'\"]+)",
 )
-redact = mask
 
 
 def expand(data: Any) -> Any:

@@ -11,6 +11,7 @@ from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.durations import format_duration
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import FlowFile
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.origins import OriginKind
 from openclaw_cli.core.replies import is_silent, strip_tokens
 from openclaw_cli.core.runs import Outcome, RunSpec
@@ -66,7 +67,7 @@ def start_admitted(tx: Tx, settings: Settings, owner: str, now: int, root: str |
             # It is the oldest in the queue, so left there it would keep every other task from starting.
             if is_store_fault(error):
                 raise
-            failed = Outcome("failed", error=settings.redact(f"It could not be started: {error!r}"), reason="internal")
+            failed = Outcome("failed", error=mask(f"It could not be started: {error!r}"), reason="internal")
             finish_if_running(tx, settings, task.id, failed, now)
     return [each for each in started if each]
 
@@ -157,7 +158,7 @@ def finish_if_running(tx: Tx, settings: Settings, task_id: str, outcome: Outcome
         if is_store_fault(error):
             raise
         sessions.release(tx, task.id)
-        cause, summary = settings.redact(repr(error)), settings.redact(outcome.summary)
+        cause, summary = repr(error), outcome.summary
         notice = wording.task_not_recorded(Subject(task_id=task.id), task.label, task.status, cause, summary)
         notices.tell(tx, notice, now)
     return True

@@ -8,6 +8,7 @@ from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.attachments import not_attached
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.core.text import one_line, well_formed
 from openclaw_cli.outbox.channels.interface import Part, Receipt, Upload
@@ -74,7 +75,7 @@ def send(settings: Settings, target: Target, title: str, text: str, media: Seque
     for file in files:
         if problem := channel.file_problem(file):
             raise UserError(not_attached(file.name, problem), "Nothing was sent. Leave it out, or use another channel.")
-    text = settings.redact(well_formed(text))
+    text = mask(well_formed(text))
     parts = channel.compose(Part(new_id(), 0, text, title), len(text) * renders_markdown(settings, target), files)
 
     async def each_part() -> Receipt:

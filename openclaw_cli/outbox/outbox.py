@@ -10,6 +10,7 @@ from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.attachments import Attachment, for_chat
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.masking import mask, mask_values
 from openclaw_cli.core.runs import WorktreeResult
 from openclaw_cli.core.targets import INBOX, RunDelivery, Target
 from openclaw_cli.outbox.tables import deliveries, inbox
@@ -47,10 +48,6 @@ def post(tx: Tx, settings: Settings, message: Message, targets: Sequence[Target]
     """Queue a message for each target. It is filed in the inbox if that is a target, or if one is not set up."""
     if not targets:
         return PostResult("not_requested")
-    written, rest = map(
-        settings.redact, (message.text[: message.markdown_chars], message.text[message.markdown_chars :])
-    )
-    message = replace(message, text=written + rest, markdown_chars=len(written))
     outward = [target for target in targets if target != INBOX]
     problems = _queue_where_set_up(tx, settings, message, outward, now) if outward else []
     in_inbox = bool(problems) or len(outward) < len(targets)
@@ -66,8 +63,8 @@ def post_to(tx: Tx, settings: Settings, message: Message, find: Callable[[], Seq
     try:
         targets = find()
     except UserError as error:
-        problem = settings.redact(str(error))
-        to_inbox(tx, replace(message, text=settings.redact(message.text)), now, why=problem)
+        problem = str(error)
+        to_inbox(tx, message, now, why=problem)
         return PostResult("not_set_up", problem, in_inbox=True)
     return post(tx, settings, message, targets, now)
 
@@ -76,7 +73,7 @@ def _queue_where_set_up(tx: Tx, settings: Settings, message: Message, targets: l
     """Queue one message for each distinct chat that is set up, and return what is wrong with the other targets."""
     from openclaw_cli.outbox.channels.registry import renders_markdown, resolve_target, setup_problem
 
-    message, problems = replace(message, body=_redacted(message.body, settings)), []
+    problems = []
     for target in dict.fromkeys(resolve_target(settings, each) for each in targets):
         if problem := setup_problem(settings, target):
             problems.append(problem)
@@ -99,17 +96,11 @@ def _shaped(message: Message, target: Target, rendered: bool) -> Message:
     return replace(message, text=text, markdown_chars=len(written) if rendered else 0, files=files)
 
 
-def _redacted(value: Any, settings: Settings) -> Any:
-    if isinstance(value, dict):
-        return {key: _redacted(each, settings) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_redacted(each, settings) for each in value]
-    return settings.redact(value) if isinstance(value, str) else value
-
-
 def queue(tx: Tx, message: Message, target: Target, destination: str, now: int) -> None:
-    """Store a message for a target that is known to be set up."""
-    body = to_json(message.body) if message.body and target.channel == "webhook" else None
+    """Store a message, masked, for a target that is known to be set up."""
+    written, rest = map(mask, (message.text[: message.markdown_chars], message.text[message.markdown_chars :]))
+    message = replace(message, title=mask(message.title), text=written + rest, markdown_chars=len(written))
+    body = to_json(mask_values(message.body)) if message.body and target.channel == "webhook" else None
     deliveries.insert(
         tx,
         deliveries.Outgoing(

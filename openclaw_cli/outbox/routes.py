@@ -30,7 +30,7 @@ class FirstOf(NamedTuple):
             try:
                 target = candidate()
             except UserError as error:
-                problems.append(self.settings.redact(str(error)))
+                problems.append(str(error))
                 continue
             if target == INBOX:
                 break

@@ -49,7 +49,7 @@ def receive(
         tx.log("chat.received", f"Heard {message.sender} in {request.chat}", sender=message.sender, kind=message.kind)
         if answer := _carry_out(tx, act):
             answers.post(tx, settings, request.chat, request.label, answer, now)
-        flash = one_line(settings.redact(answer), _FLASH_CHARS) if answer and message.kind == "button" else None
+        flash = one_line(answer, _FLASH_CHARS) if answer and message.kind == "button" else None
         idempotency.remember(tx, key, {"flash": flash}, now)
     return flash, tx.records
 

@@ -18,7 +18,7 @@ class Request(NamedTuple):
 
     @property
     def label(self) -> str:
-        return one_line(self.settings.redact(self.message.text), 60) or "your message"
+        return one_line(self.message.text, 60) or "your message"
 
     @property
     def is_private(self) -> bool:

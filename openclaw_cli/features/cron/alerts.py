@@ -138,7 +138,7 @@ def _shared(
     if not provider or rule.is_own or _own_target(tx, settings, job).channel == "webhook":
         return None
     target, _ = shared_route(settings, usual_candidates(tx, settings, job)).choose()
-    notice = replace(trouble.notice, detail=settings.redact(outcome.error or ""))
+    notice = replace(trouble.notice, detail=outcome.error or "")
     trouble = replace(trouble, notice=notice, cooldown_ms=rule.cooldown_ms)
     return rules.blamed_on(provider, trouble, target, can_wait=trouble.is_passing)
 

@@ -139,7 +139,7 @@ def _resume(tx: Tx, settings: Settings) -> int:
         if isinstance(result, UserError):
             problems.append(f"{one_line(change.job.name)}: {result.cause}")
     if problems:
-        notices.tell(tx, wording.jobs_not_changed(list(map(settings.redact, problems))), now)
+        notices.tell(tx, wording.jobs_not_changed(problems), now)
     return len(taken)
 
 

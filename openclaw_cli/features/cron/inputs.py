@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.jobs import Job, JobState
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.runs import OUTPUT_MAX_BYTES, Outcome
 from openclaw_cli.core.tasks import QUIET_SKIPS, Task
 from openclaw_cli.core.text import joined, printable
@@ -51,7 +52,7 @@ def report_unhandled(
     spec = tasks.readable_spec(tx, task.id) if went_wrong and job.failure_alert is not False else None
     if not spec:
         return replace(state, unhandled_gate=None) if state.unhandled_gate else state
-    data = settings.redact(printable(spec.input.data or ""))
+    data = mask(printable(spec.input.data or ""))
     alerted = bool(memberships(tx, job.id))
     if spec.input.gate and task.slot is not None:
         # A gate that reports a state, and not a change, says the same at every slot.

@@ -3,6 +3,7 @@
 import contextlib
 import time
 
+from openclaw_cli.core.masking import mask
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import StoreError
@@ -60,7 +61,7 @@ class StoreAlarm(Duty):
         target = self._told or self.runtime.read(lambda tx: _chat(tx, settings))
         if target != INBOX:
             await load_channel(target)
-            text = settings.redact(f"No job can start, since nothing can be saved.\n{error}")
+            text = mask(f"No job can start, since nothing can be saved.\n{error}")
             receipt = await open_channel(settings, target).send(Part(new_id(), 0, text, _TITLE, {"message": text}))
             if receipt.status == "retry":
                 return

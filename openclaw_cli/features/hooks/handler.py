@@ -5,6 +5,7 @@ import os
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.durations import SECOND, format_duration
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.text import printable
 from openclaw_cli.host.process.child import run_process
 from openclaw_cli.host.process.owner import Owner
 from openclaw_cli.runner.command import how_it_ended, state_variable
@@ -34,5 +35,5 @@ async def run_hook(
         limit = format_duration(timeout_seconds * SECOND)
         return f"The handler timed out after {limit}. Allow more with hooks.timeoutSeconds."
     if result.exit_code:
-        return f"The handler {how_it_ended(result.exit_code, sanitize(result.stderr or result.stdout, settings))}"
+        return f"The handler {how_it_ended(result.exit_code, printable(result.stderr or result.stdout))}"
     return None

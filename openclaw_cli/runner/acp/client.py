@@ -20,7 +20,6 @@ from openclaw_cli.runner.acp.launch import SAVE_SECONDS, Launch
 from openclaw_cli.runner.acp.permissions import Permissions, ToolRequest
 from openclaw_cli.runner.agent.state import Stop, TurnState
 from openclaw_cli.runner.providers.exchange import REPLY_MAX_CHARS
-from openclaw_cli.runner.run import sanitize
 
 _AUTH_REQUIRED = -32000
 _LAST_WORDS_SECONDS = 0.5
@@ -128,7 +127,7 @@ class Conversation:
             self._state.log(self._process.stderr)
 
     def _quote(self, text: str) -> str:
-        return one_line(sanitize(text, self._run.settings), 400)
+        return one_line(text, 400)
 
     def _halt(self, stop: Stop) -> None:
         if not self._halted.done():

@@ -6,10 +6,10 @@ import time
 
 from msgspec.structs import replace
 
-from openclaw_cli.config.secrets import redact
 from openclaw_cli.core.answers import without_calls
 from openclaw_cli.core.durations import format_duration
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.replies import is_silent
 from openclaw_cli.core.runs import Attempt, AttemptOutcome, Usage
 from openclaw_cli.core.text import one_line
@@ -95,7 +95,7 @@ class Chain:
             if isinstance(model, UserError):
                 provider, _, model_id = name.rpartition("/") if "/" not in name else name.partition("/")
                 outcome: AttemptOutcome = "auth" if isinstance(model, ApiKeyError) else "bad_request"
-                self._failed(name, Attempt(provider, model_id, outcome, 0, self._run.settings.redact(str(model))))
+                self._failed(name, Attempt(provider, model_id, outcome, 0, str(model)))
                 continue
             later = sum(isinstance(self._models[each], Model) for each in order[position + 1 :])
             if message := await self._ask(model, session, later):
@@ -247,7 +247,7 @@ class Chain:
         model = call.model
         # Redacted before it is shortened, or half a key could survive.
         sent = [value for value in (model.api_key, *model.headers.values()) if len(value) > 8]
-        text = one_line(redact(self._run.settings.redact(str(error)), sent), 600)
+        text = one_line(mask(str(error), sent), 600)
         attempt = Attempt(model.provider, model.id, error.outcome, call.duration_ms, text, error.retry_after_ms)
         self._failed(model.name, attempt)
 

@@ -1,11 +1,12 @@
 """Pure rules for a transcript: keep it valid to resend, and small enough for a model."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import msgspec
 from msgspec.structs import replace
 
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.text import cut_middle
 from openclaw_cli.core.transcript import Message, Reasoning, ToolCall
 from openclaw_cli.runner.providers.exchange import Request
@@ -35,11 +36,11 @@ def request_tokens(request: Request) -> int:
     )
 
 
-def redacted(message: Message, redact: Callable[[str], str]) -> Message:
-    calls = tuple(ToolCall(call.id, call.name, redact(call.arguments)) for call in message.tool_calls)
+def masked(message: Message) -> Message:
+    calls = tuple(ToolCall(call.id, call.name, mask(call.arguments)) for call in message.tool_calls)
     # A signature holds only for the text as it was written.
-    thoughts = (each if redact(each.text) == each.text else Reasoning(redact(each.text)) for each in message.reasoning)
-    return replace(message, text=redact(message.text), tool_calls=calls, reasoning=tuple(thoughts))
+    thoughts = (each if mask(each.text) == each.text else Reasoning(mask(each.text)) for each in message.reasoning)
+    return replace(message, text=mask(message.text), tool_calls=calls, reasoning=tuple(thoughts))
 
 
 def as_sent(request: Request, model: str) -> Request:

@@ -5,11 +5,12 @@ import asyncio
 import msgspec
 from msgspec.structs import replace
 
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.transcript import Message
 from openclaw_cli.runner.agent.context import (
     as_sent,
     fitted,
-    redacted,
+    masked,
     repaired,
     request_tokens,
     total_tokens,
@@ -51,7 +52,6 @@ class Session:
     def __init__(self, state: TurnState) -> None:
         self._state = state
         self._host = state.run.host
-        self._redact = state.run.settings.redact
         spec = state.run.spec
         wants_all = state.run.settings.agent(spec.agent_id).heartbeat.context == "full"
         self._is_brief = spec.trigger == "heartbeat" and not wants_all
@@ -65,15 +65,13 @@ class Session:
 
     async def open(self, frame: Request) -> None:
         """Load the stored transcript. `frame` is the turn's request without its messages."""
-        self._frame = replace(frame, system=self._redact(frame.system))
-        stored = [
-            redacted(message, self._redact) for message in repaired(without_repeats(await self._host.transcript()))
-        ]
+        self._frame = replace(frame, system=mask(frame.system))
+        stored = [masked(message) for message in repaired(without_repeats(await self._host.transcript()))]
         self._summary, self._history = split_summary(stored)
 
     def add(self, *messages: Message) -> None:
         """Add messages to the turn, and store them in one write in the background. No write follows one that failed."""
-        safe = [redacted(message, self._redact) for message in messages]
+        safe = [masked(message) for message in messages]
         self._turn += safe
         for view in self._views.values():
             view.turn += safe
@@ -112,11 +110,11 @@ class Session:
                 # Asking a model that cannot summarize at every patrol would cost more than the whole session did.
                 was_paid_for = error.outcome in ("empty", "malformed")
             if was_paid_for:
-                await self._host.keep_recap(replace(recent.recap, notes=self._redact(recent.recap.notes)))
+                await self._host.keep_recap(replace(recent.recap, notes=mask(recent.recap.notes)))
             else:
                 self._recent = None
         summary, history = recent.shown()
-        return [redacted(each, self._redact) for each in summary], history
+        return [masked(each) for each in summary], history
 
     async def _compact(self, view: _View, ask: Ask) -> None:
         before, size = view.messages, min(view.room // 5, _SUMMARY_TOKENS.stop)
@@ -130,7 +128,7 @@ class Session:
         elif dropped or total_tokens(view.summary) > reserved:
             try:
                 summary = await summarized(view.summary, dropped, view.room, size, ask)
-                view.summary = [redacted(message, self._redact) for message in summary]
+                view.summary = [masked(message) for message in summary]
             except CallError as error:
                 view.unsummarized = f"the request for one failed ({error.outcome})"
                 view.summary_failed = error.outcome not in ("bad_request", "context_overflow")
@@ -182,7 +180,7 @@ class Session:
         await self._writing
         if self._is_brief:
             if self._recent and total_tokens(self._history) > _MOST_STORED_TOKENS:
-                summary = [redacted(each, self._redact) for each in self._recent.summary]
+                summary = [masked(each) for each in self._recent.summary]
                 await self._host.rewrite(summary + self._recent.unnoted + self._turn)
         elif first_model and self._history:
             await self._keep_what_fits(first_model)

@@ -15,7 +15,7 @@ from openclaw_cli.core.runs import CANCELLED, Attempt, Outcome, OutcomeStatus, R
 from openclaw_cli.core.text import well_formed
 from openclaw_cli.core.warnings import RunWarning, WarningCode
 from openclaw_cli.runner.agent.verdict import ToolTally, judge
-from openclaw_cli.runner.run import Run, outcome_of, sanitize, wait_until_done
+from openclaw_cli.runner.run import Run, outcome_of, wait_until_done
 
 _CLOSE_SECONDS = 60
 
@@ -79,7 +79,7 @@ class TurnState:
         kept = strip_tokens(line)
         if kept != line:
             line = kept or "(Nothing to report.)"
-        self.run.host.log(well_formed(self.run.settings.redact(f"{line}\n")))
+        self.run.host.log(well_formed(f"{line}\n"))
 
     def note(self, text: str) -> None:
         if text not in self.diagnostics:
@@ -87,7 +87,7 @@ class TurnState:
             self.log(text)
 
     def warn(self, code: WarningCode, message: str) -> None:
-        warning = RunWarning(code, sanitize(message, self.run.settings))
+        warning = RunWarning(code, message)
         if warning not in self.warnings:
             self.warnings.append(warning)
             self.log(warning.message)
@@ -144,9 +144,8 @@ class TurnState:
         settings, spec = self.run.settings, self.run.spec
         stopped = replace(
             outcome,
-            summary=sanitize(reply, settings),
-            error=outcome.error and sanitize(outcome.error, settings),
-            diagnostics=tuple(sanitize(note, settings) for note in self.diagnostics),
+            summary=reply,
+            diagnostics=tuple(self.diagnostics),
             provider=self.provider,
             model=self.model,
             usage=self.usage,

@@ -14,8 +14,8 @@ import warnings
 import msgspec
 from msgspec.structs import replace
 
-from openclaw_cli.config.secrets import redact
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.text import printable
 from openclaw_cli.runner.reader.addresses import NotGranted
 from openclaw_cli.runner.reader.documents import Document, Item, NotModified
@@ -59,7 +59,7 @@ def _fit(document: Document, question: Question) -> Document | Part:
     """Make the text safe to show, and cut it to what was asked for."""
 
     def clean(text: str) -> str:
-        return redact(printable(text), question.secrets)
+        return mask(printable(text), question.secrets)
 
     text, chars = clean(document.text), question.chars
     if question.offset is not None:

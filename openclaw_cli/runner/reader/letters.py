@@ -8,7 +8,7 @@ from email.message import Message
 from email.parser import BytesHeaderParser
 from typing import Any
 
-from openclaw_cli.config.secrets import redact
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.text import one_line, printable
 from openclaw_cli.core.times import to_local
 from openclaw_cli.runner.reader.charsets import decode
@@ -22,7 +22,7 @@ def letter_text(raw: bytes, arrived: int, zone: str | None, secrets: list[str], 
     """The text of a mail, or of its start. The date is when it arrived, since a sender can write any."""
 
     def clean(text: str) -> str:
-        return redact(printable(text), secrets)
+        return mask(printable(text), secrets)
 
     message = BytesHeaderParser().parsebytes(raw)
     words, filenames = _contents(raw)

@@ -10,6 +10,7 @@ import msgspec
 from openclaw_cli.config.secrets import require
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import Refused, UserError
+from openclaw_cli.core.masking import known
 from openclaw_cli.core.targets import is_loopback
 from openclaw_cli.core.text import one_line, well_formed
 from openclaw_cli.host.process.child import run_process
@@ -41,7 +42,7 @@ async def read(run: Run, source: Source, now: int) -> Document | NotModified:
             place = await asyncio.to_thread(_locate, run, target, source.named_by_owner)
     zone = settings.zone_for(run.spec.tz)
     question = Question(
-        place, zone, settings.secrets, source.max_chars, now=now, select=source.select, validators=source.validators
+        place, zone, known(), source.max_chars, now=now, select=source.select, validators=source.validators
     )
     answer = await ask(run, question)
     assert isinstance(answer, Document | NotModified)
@@ -60,7 +61,7 @@ async def ask(run: Run, question: Question) -> Answer:
         raise Unreadable(f"It could not be read within {SECONDS} seconds.", transient=True)
     if done.exit_code:
         last = done.stderr.strip().rpartition("\n")[2] or f"exit code {done.exit_code}"
-        raise Unreadable(f"It could not be read: {one_line(run.settings.redact(last))}.")
+        raise Unreadable(f"It could not be read: {one_line(last)}.")
     answer: Answer = msgspec.json.decode(done.stdout, type=Answer)
     if not isinstance(answer, Failure):
         return answer

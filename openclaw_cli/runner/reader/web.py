@@ -6,8 +6,8 @@ from http.client import responses
 
 from msgspec.structs import replace
 
-from openclaw_cli.config.secrets import redact
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.rights import Rights, host_name
 from openclaw_cli.core.text import printable
 from openclaw_cli.host.threads import give_each_call_a_thread
@@ -68,6 +68,6 @@ def _error_of(got: Download, question: Question) -> Unreadable:
     status = f"{got.status} {responses.get(got.status, '')}".rstrip()
     page = ""
     with contextlib.suppress(UserError):
-        page = redact(printable(to_document(_content(got), question.zone).text), question.secrets)
+        page = mask(printable(to_document(_content(got), question.zone).text), question.secrets)
     transient = got.status in (408, 425, 429) or got.status >= 500
     return Unreadable(f"{got.url.split('/')[2]} answered {status}.", transient=transient, page=page[:_ERROR_PAGE_CHARS])

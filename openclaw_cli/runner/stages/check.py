@@ -11,14 +11,14 @@ from openclaw_cli.core.chores import VERIFY_ATTEMPTS, Check
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import Command
 from openclaw_cli.core.runs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES, Outcome
-from openclaw_cli.core.text import cut_middle, joined, one_line, plural
+from openclaw_cli.core.text import cut_middle, joined, one_line, plural, printable
 from openclaw_cli.host.git import worktrees
 from openclaw_cli.host.process.child import ProcessResult, run_process
 from openclaw_cli.host.sandbox import confine as sandbox
 from openclaw_cli.host.sandbox import environment
 from openclaw_cli.runner.agent.tools.home import link_into_home
 from openclaw_cli.runner.command import conclude, own_variables, shell_command
-from openclaw_cli.runner.run import Run, Work, sanitize, uninterrupted
+from openclaw_cli.runner.run import Run, Work, uninterrupted
 
 if TYPE_CHECKING:
     from openclaw_cli.runner.agent.state import Converse, TurnState
@@ -64,11 +64,10 @@ async def run_in_sandbox(run: Run, line: str) -> tuple[Command, ProcessResult]:
 
 async def _check(run: Run, runs: int) -> tuple[Check, Outcome]:
     line = run.spec.stages.verify or ""
-    shown = sanitize(line, run.settings)
-    run.host.log(f"Checking: {shown}\n")
+    run.host.log(f"Checking: {line}\n")
     command, result = await run_in_sandbox(run, line)
-    ended = conclude(result, command, lambda text: sanitize(text, run.settings), "It")
-    return Check(shown, ended.status == "succeeded", runs), ended
+    ended = conclude(result, command, printable, "It")
+    return Check(line, ended.status == "succeeded", runs), ended
 
 
 def _unverified(check: Check, ended: Outcome) -> str:

@@ -33,7 +33,7 @@ async def committed(run: Run, work: Work) -> Outcome:
         commit, _ = await uninterrupted(lambda: _commit(run, path, outcome))
     except UserError as error:
         text = f"{error}\nThe changes are kept: openclaw worktrees diff {path.name}"
-        return replace(outcome, status="failed", error=sanitize(text, run.settings), reason="branch")
+        return replace(outcome, status="failed", error=text, reason="branch")
     return replace(outcome, commit=commit)
 
 
@@ -58,7 +58,7 @@ def _commit(run: Run, path: Path, outcome: Outcome) -> Commit | None:
         text = one_line(title), body.strip()
         push = Push(str(root), series, name, url, commit.branch, commit.id, into, *text, changes.fingerprint())
         shown = _shown(worktree, push, changes)
-    return replace(commit, push=push, shown=run.settings.redact(_spelt_out(shown)))
+    return replace(commit, push=push, shown=_spelt_out(shown))
 
 
 def _message(run: Run, messages: list[str], reply: str) -> str:

@@ -12,6 +12,7 @@ import time
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError, missing_extra
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.text import plural, printable
 from openclaw_cli.host import threads
 from openclaw_cli.host.install import check_install
@@ -67,6 +68,6 @@ async def _serve(settings: Settings, owner: Owner, queue: str, count: int) -> No
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(stopping.wait(), 5)
     except RuntimeError as error:
-        cause = settings.redact(str(error.__cause__ or error))
+        cause = mask(str(error.__cause__ or error))
         raise UserError(f"The worker had to stop: {cause}.", "Check Temporal, then start it again.") from None
     _say("Worker stopped")

@@ -1,8 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from openclaw_cli.core.masking import hide
 from openclaw_cli.core.transcript import Message, Reasoning, ToolCall
-from openclaw_cli.runner.agent.context import fitted, redacted, repaired, total_tokens
+from openclaw_cli.runner.agent.context import fitted, masked, repaired, total_tokens
 
 ids = st.sampled_from("abc")
 texts = st.builds(str.__mul__, st.sampled_from(["x", "字"]), st.integers(1, 5000))
@@ -54,5 +55,6 @@ def test_old_tool_output_goes_before_old_turns():
 
 def test_reasoning_that_redaction_changed_loses_its_signature():
     message = Message("assistant", reasoning=(Reasoning("plain", "one"), Reasoning("hunter2", "two")))
-    hidden = redacted(message, lambda text: text.replace("hunter2", "***"))
+    hide(["hunter2"])
+    hidden = masked(message)
     assert hidden.reasoning == (Reasoning("plain", "one"), Reasoning("***"))

@@ -14,6 +14,7 @@ from openclaw_cli.config.mcp import McpServer
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.durations import format_duration
 from openclaw_cli.core.errors import UserError, missing_extra
+from openclaw_cli.core.masking import known, mask
 from openclaw_cli.core.text import one_line
 from openclaw_cli.host.process.owner import Owner
 from openclaw_cli.host.process.piped import PipedProcess
@@ -56,7 +57,7 @@ class Connection:
         server = await asyncio.to_thread(self._with_folder)
         self._process = PipedProcess(self._owner, _BRIDGE, self._owner.environment, Path("/"))
         self._writer, self._reader = await self._process.streams(lambda: None, 2 * MAX_LIST_BYTES)
-        opening = Open(server, self._settings.secrets, folder)
+        opening = Open(server, known(), folder)
         answer = await self._ask(opening, self.server.connection_timeout_ms, "connectionTimeoutMs")
         if answer.fault:
             raise UserError(self._sentence(answer.fault), self.how_to_test)
@@ -97,7 +98,7 @@ class Connection:
             answer = Answer(fault=f"gave no answer within {format_duration(limit_ms)} (mcp.servers.{self.name}.{key})")
         except ValueError:
             code = await self._process.exit_code(within=1)
-            said = one_line(self._settings.redact(self._process.stderr).rpartition("\n")[2])
+            said = one_line(mask(self._process.stderr).rpartition("\n")[2])
             answer = Answer(fault=f"was cut off, as its client process ended with code {code}. {said}".strip())
         if answer.fault:
             await self.close()

@@ -3,6 +3,7 @@
 import sys
 
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.masking import known
 from openclaw_cli.core.text import clip, one_line, plural
 from openclaw_cli.runner.agent.tools import files
 from openclaw_cli.runner.agent.tools.toolbox import Toolbox
@@ -27,7 +28,7 @@ async def fetch(run: Run, url: str, max_chars: int | None, offset: int) -> str:
     if end < part.total_chars:
         summary = f"Fetched characters {offset} to {end} of {part.total_chars}. For more, use offset {end}."
     # A small model that is shown the URL it asked for tends to fetch it again.
-    moved = "" if part.url == url else f"URL: {clip(run.settings.redact(part.url), 500)}\n"
+    moved = "" if part.url == url else f"URL: {clip(part.url, 500)}\n"
     return user_prompt(f"{summary} {part.cut}".strip(), moved + (part.text or "(empty)"))
 
 
@@ -44,6 +45,6 @@ async def save(box: Toolbox, url: str, path: str) -> str:
 async def _ask(run: Run, address: Address, chars: int, offset: int) -> Answer:
     settings = run.settings
     try:
-        return await ask(run, Question(address, settings.zone_for(run.spec.tz), settings.secrets, chars, offset))
+        return await ask(run, Question(address, settings.zone_for(run.spec.tz), known(), chars, offset))
     except Unreadable as error:
         raise UserError(error.cause, user_prompt(error.remedy, error.page)) from None

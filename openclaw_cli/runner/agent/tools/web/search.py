@@ -97,9 +97,9 @@ async def search(settings: Settings, query: str, count: int | None) -> str:
     except TimeoutError:
         raise UserError(f"{service.name} did not answer within {SECONDS} seconds.") from None
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        cause = one_line(settings.redact(str(error)) or type(error).__name__).rstrip(".")
+        cause = one_line(str(error) or type(error).__name__).rstrip(".")
         raise UserError(f"Cannot reach {service.name}: {cause}. Check {_KEYS}.baseUrl.") from None
-    return await asyncio.to_thread(_present, service, status, body, count, settings.redact)
+    return await asyncio.to_thread(_present, service, status, body, count)
 
 
 def _configured(settings: Settings) -> tuple[_Service, str, str]:
@@ -134,9 +134,9 @@ async def _send(url: str, request: dict[str, Any]) -> tuple[int, bytes]:
     return response.status_code, body
 
 
-def _present(service: _Service, status: int, body: bytes, count: int, redact: Callable[[str], str]) -> str:
+def _present(service: _Service, status: int, body: bytes, count: int) -> str:
     def line(text: str | None, limit: int) -> str:
-        return one_line(redact(html.unescape(text or "")), limit)
+        return one_line(html.unescape(text or ""), limit)
 
     if status != httpx2.codes.OK:
         said = "" if body.lstrip().startswith(b"<") else line(body.decode(errors="replace"), 250)
@@ -157,7 +157,7 @@ def _present(service: _Service, status: int, body: bytes, count: int, redact: Ca
         return "Nothing was found."
     entries = []
     for number, each in enumerate(results, 1):
-        url, date = one_line(redact(each.url or ""), 1000), each.published_date or each.searx_date or each.page_age
+        url, date = one_line(each.url or "", 1000), each.published_date or each.searx_date or each.page_age
         lines = (f"{number}. {line(each.title, 150)}", url, line(date, 40), line(each.content or each.description, 500))
         entries.append("\n".join(filter(None, lines)))
     return user_prompt("The results, best first.", "\n\n".join(entries))

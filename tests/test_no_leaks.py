@@ -1,0 +1,278 @@
+"""Made-up secrets are planted in every place that can hold one, and looked for in everything that leaves."""
+
+import asyncio
+import contextlib
+import random
+import string
+
+import msgspec
+import pytest
+
+from openclaw_cli.config.environment import read_environment
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core import masking
+from openclaw_cli.core.jobs import Command, Reminder
+from openclaw_cli.core.runs import RunSpec
+from openclaw_cli.features.health.metrics import exposition
+from openclaw_cli.host.clock import now_ms
+from openclaw_cli.mcp_server import tools
+from openclaw_cli.runner.temporal.worker_run import WorkerRun
+from openclaw_cli.store.database import Store
+from tests.host.repos import git, make_repo
+from tests.support.models import calls, says
+from tests.support.receivers import Telegram
+from tests.support.turns import use_model
+from tests.support.uploads import takes_files
+
+PLACES = "provider header server file shell database line variable argument gate hook name dotenv nested remote"
+# What the owner wrote is stored as written, or the job could not run.
+AS_WRITTEN = {"jobs.definition", "jobs.name", "tasks.spec", "deliveries.target", "deliveries.destination"}
+
+
+class Planted:
+    """A state folder and a project full of secrets. `left` has all that was printed or answered."""
+
+    def __init__(self, paths, server, cli, owner, folder, monkeypatch):
+        dice = random.Random(7)
+        letters = string.ascii_letters + string.digits
+        self.secrets = {place: "".join(dice.choices(letters, k=23)) + "7" for place in PLACES.split()}
+        self.paths, self.server, self.owner, self._cli, self.left = paths, server, owner, cli, {}
+        self._monkeypatch = monkeypatch
+        self.chat = takes_files(Telegram(server))
+        tables = {
+            "channels": {"defaultTarget": self.chat.target, "telegram": self.chat.config},
+            "models": {
+                "providers": {
+                    "model": server.provider(apiKey=self["provider"], headers={"X-Auth-Token": self["header"]})
+                }
+            },
+            "mcp": {"servers": {"db": {"command": "db", "args": ["--password", self["server"]]}}},
+        }
+        use_model(paths, server, tables, rights={"sandbox": "none"})
+        paths.variables.write_text(
+            f"export GITHUB_TOKEN='{self['file']}'\nDATABASE_URL=postgres://shop:{self['database']}@db/shop\n"
+        )
+        monkeypatch.setenv("DEPLOY_PASSWORD", self["shell"])
+        self.project = make_repo(folder / "project")
+        git(self.project, "config", "user.name", "Test")
+        git(self.project, "config", "user.email", "test@example.invalid")
+        git(self.project, "remote", "add", "origin", f"https://test:{self['remote']}@git.invalid/shop.git")
+        (self.project / ".env").write_text(f'DB_PASSWORD="{self["dotenv"]}"\r\nPORT=8080\r\n')
+        (self.project / "lib/.env.local").write_text(f"STRIPE_KEY={self['nested']}\n")
+        self.everything = folder / "everything.txt"
+        self.everything.write_text(self.text)
+
+    def __getitem__(self, place):
+        return self.secrets[place]
+
+    @property
+    def text(self):
+        return " ".join(self.secrets.values())
+
+    def cli(self, *argv, **options):
+        """Run a command that knows only what a new process would."""
+        masking.forget()
+        result = self._cli(*argv, **options)
+        self.left[" ".join(argv[:2]) + f" #{len(self.left)}"] = result.out + result.err
+        return result
+
+    def start_afresh(self):
+        """Know only what a new server's process would."""
+        masking.forget()
+        for name, value in read_environment(self.paths).items():
+            self._monkeypatch.setenv(name, value)
+
+    def add(self, name, *options):
+        added = self.cli("cron", "add", "--name", name, "--every", "1d", *map(str, options))
+        assert added.code == 0, added.err
+
+    def run(self, name, *options):
+        self.add(name, *options)
+        self.cli("cron", "run", name, "--wait")
+        return self.cli("cron", "runs", name, "--json").json["entries"][0]
+
+    def add_keeper(self):
+        """A job that holds the secrets which only a job can hold. Listing it makes them known."""
+        line = f"PGPASSWORD={self['line']} true --token {self['argument']}; cat {self.everything} >&2; false"
+        self.add(
+            f"PGPASSWORD={self['name']} dump", "--project", self.project, "--command", line,
+            "--command-env", f"API_TOKEN={self['variable']}", "--webhook", f"{self.server.url}/hook/{self['hook']}",
+            "--when", f"true -H 'Authorization: Bearer {self['gate']}'",
+        )  # fmt: skip
+        return self.cli("cron", "list", "--json").json["jobs"][0]["id"]
+
+    def outside(self):
+        """The secrets that are known without any job."""
+        return " ".join(self[place] for place in ("provider", "header", "server", "file", "shell", "database"))
+
+    def leaks(self):
+        """Where a secret, or ten characters of one, can be found."""
+        found = dict(self.left)
+        for request in self.server.seen:
+            found[request.route] = found.get(request.route, "") + request.raw.decode(errors="replace")
+        found["log"] = self.paths.log.read_text() if self.paths.log.exists() else ""
+        found["commits"] = git(self.project, "log", "--all", "--patch")
+        found |= self._stored()
+        pieces = [secret[at : at + 10] for secret in self.secrets.values() for at in (0, 7, 14)]
+        return sorted(place for place, text in found.items() if any(piece in text for piece in pieces))
+
+    def _stored(self):
+        with contextlib.closing(Store(self.paths)) as store, store.read() as tx:
+            found = {}
+            for (table,) in tx.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+                rows = tx.execute(f"SELECT * FROM {table}")
+                names = [f"{table}.{column[0]}" for column in rows.description]
+                found |= {
+                    name: str(values) for name, values in zip(names, zip(*rows.fetchall(), strict=True), strict=False)
+                }
+        return {name: text for name, text in found.items() if name not in AS_WRITTEN}
+
+
+def a_command_fails(planted):
+    job = planted.add_keeper()
+    planted.cli("cron", "run", job, "--wait")
+    assert "***" in planted.chat.texts[0]
+    task = planted.cli("tasks", "list", "--json").json["tasks"][0]["taskId"]
+    views = [("cron", "list"), ("cron", "show", job), ("cron", "why", job), ("cron", "runs", job), ("inbox", "list")]
+    for view in (*views, ("tasks", "show", task), ("tasks", "logs", task), ("deliveries", "list"), ("config", "get")):
+        for flags, terminal in ((), True), (("--json",), False):
+            assert planted.cli(*view, *flags, terminal=terminal).out
+    for tool, given in (
+        ("cron_why", {"job": job}),
+        ("tasks_show", {"task": task}),
+        ("inbox_list", {}),
+        ("cron_list", {}),
+    ):
+        planted.start_afresh()
+        planted.left[tool] = tools.call(planted.paths, tool, given, now_ms(), allow_commands=False).text
+
+
+def a_job_is_looked_at(planted):
+    job = planted.add_keeper()
+    planted.add("told", "--message", planted.outside())
+    for view in ("cron", "show", job), ("cron", "export"), ("cron", "export", "--json"), ("metrics",), ("doctor",):
+        assert planted.cli(*view, terminal=True).out
+    planted.start_afresh()
+    planted.left["mcp"] = tools.call(planted.paths, "cron_list", {}, now_ms(), allow_commands=False).text
+    planted.start_afresh()
+    with contextlib.closing(Store(planted.paths)) as store, store.read() as tx:
+        planted.left["/metrics"] = exposition(tx, Settings.load(planted.paths), now_ms())
+
+
+def a_webhook_gets_the_job(planted):
+    planted.run(
+        "poll", "--command", f"echo hi; : --token {planted['argument']}", "--webhook", f"{planted.server.url}/hook"
+    )
+    assert planted.server.requests("hook")
+
+
+def output_is_cut_inside_a_secret(planted):
+    planted.run("cut", "--command", 'echo "$GITHUB_TOKEN$(seq 99)$GITHUB_TOKEN"', "--output-max-bytes", 40)
+    assert "left out" in planted.chat.texts[0]
+
+
+def a_reminder_quotes_them(planted):
+    assert planted.run("note", "--remind", planted.outside())["summary"] == " ".join(["***"] * 6)
+
+
+def a_gateway_runs_it(planted):
+    planted.cli("cron", "run", planted.add_keeper())
+    planted.cli("gateway", "run", "--once")
+    assert "dump" in planted.paths.log.read_text()
+
+
+def a_model_reads_and_attaches_them(planted):
+    (planted.project / "dump.bin").write_bytes(b"\0" + planted["dotenv"].encode())
+    look = calls("exec", command="git remote -v; cat lib/.env.local")
+    planted.server.script(
+        "model", look, calls("read", path=".env"), says(f"{planted.outside()}\nMEDIA:.env\nMEDIA:dump.bin")
+    )
+    planted.run("look", "--message", f"Use {planted.outside()}", "--project", planted.project)
+    assert "git.invalid" in planted.server.requests("model")[-1].raw.decode()
+    print(planted.chat.texts)
+    assert planted.chat.files[0][1].endswith(b"PORT=8080\r\n")
+
+
+def a_chore_commits(planted):
+    chore = ("--project", planted.project, "--worktree", "--setup", f"env > env.txt; : TOKEN={planted['line']}")
+    tidy = planted.run(
+        f"tidy {planted['file']}", *chore, "--branch", "tidy", "--command", "mv env.txt kept.txt; echo 2 > a.txt"
+    )
+    assert tidy["status"] == "ok" and "PATH=" in git(planted.project, "show", "tidy:kept.txt")
+
+
+def a_chore_would_commit_one(planted):
+    planted.run(
+        "copy",
+        "--project",
+        planted.project,
+        "--worktree",
+        "--branch",
+        "copy",
+        "--command",
+        "echo $GITHUB_TOKEN > a.txt",
+    )
+
+
+def a_worker_reports(planted):
+    line = f"PGPASSWORD={planted['line']}; echo $PGPASSWORD $DEPLOY_PASSWORD {planted['provider']}; false"
+    for payload in Command(("sh", "-c", line)), Reminder(planted["provider"]):
+        planted.start_afresh()
+        run = WorkerRun(Settings.load(planted.paths), "worker")
+        outcome = asyncio.run(run.execute(RunSpec("task", "label", "cron", "main", payload), planted.owner))
+        assert outcome.summary
+        planted.left[f"wire {len(planted.left)}"] = msgspec.json.encode(run.report(outcome)).decode()
+
+
+class Unmasked:
+    """In the place of a `StreamMask`."""
+
+    def __init__(self, secrets):
+        pass
+
+    def feed(self, piece, final=False):
+        return piece
+
+
+def as_it_is(text, *_):
+    return text
+
+
+# Each mask, what it is replaced with, a scene in which nothing else stands behind it, and where the secret then shows.
+MASKS = [
+    ("host.process.output.StreamMask", Unmasked, output_is_cut_inside_a_secret, "tasks.summary"),
+    ("runner.execute.mask", as_it_is, a_worker_reports, "wire"),
+    ("runner.agent.context.mask", as_it_is, a_model_reads_and_attaches_them, "model"),
+    ("runner.stages.secrets.hide", as_it_is, a_model_reads_and_attaches_them, "model"),
+    ("runner.attaching.StreamMask", Unmasked, a_model_reads_and_attaches_them, "bot"),
+    ("ledger.run_host.mask", as_it_is, a_chore_commits, "task_logs"),
+    ("host.git.branches.known", list, a_chore_would_commit_one, "commits"),
+    ("outbox.outbox.mask_values", as_it_is, a_webhook_gets_the_job, "hook"),
+    ("outbox.outbox.mask", as_it_is, a_gateway_runs_it, "deliveries"),
+    ("outbox.tables.inbox.mask", as_it_is, a_gateway_runs_it, "inbox"),
+    ("runtime.log.mask", as_it_is, a_gateway_runs_it, "log"),
+    ("cli.support.output.mask", as_it_is, a_job_is_looked_at, "cron show"),
+    ("cli.support.output.mask_json", as_it_is, a_job_is_looked_at, "cron list"),
+    ("cli.cron.apply.mask", as_it_is, a_job_is_looked_at, "cron export"),
+    ("features.health.metrics.mask", as_it_is, a_job_is_looked_at, "/metrics"),
+    ("mcp_server.tools.mask", as_it_is, a_job_is_looked_at, "mcp"),
+]
+SCENES = [a_command_fails, a_reminder_quotes_them, *dict.fromkeys(scene for _, _, scene, _ in MASKS)]
+
+
+@pytest.fixture
+def planted(paths, server, cli, owner, tmp_path, monkeypatch):
+    return Planted(paths, server, cli, owner, tmp_path, monkeypatch)
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_no_secret_leaves(planted, scene):
+    scene(planted)
+    assert not planted.leaks(), " | ".join(planted.leaks())
+
+
+@pytest.mark.parametrize(("name", "stand_in", "scene", "place"), MASKS, ids=[each[0] for each in MASKS])
+def test_a_secret_is_found_when_a_mask_is_taken_out(planted, monkeypatch, name, stand_in, scene, place):
+    monkeypatch.setattr(f"openclaw_cli.{name}", stand_in)
+    scene(planted)
+    assert [each for each in planted.leaks() if each.startswith(place)]
