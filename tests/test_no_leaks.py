@@ -26,7 +26,7 @@ from tests.support.uploads import takes_files
 
 PLACES = "provider header server file shell database line variable argument gate hook name dotenv nested remote"
 # What the owner wrote is stored as written, or the job could not run.
-AS_WRITTEN = {"jobs.definition", "jobs.name", "tasks.spec", "deliveries.target", "deliveries.destination"}
+AS_WRITTEN = {"jobs.definition", "tasks.spec", "deliveries.target", "deliveries.destination"}
 
 
 class Planted:
@@ -125,6 +125,9 @@ class Planted:
                 found |= {
                     name: str(values) for name, values in zip(names, zip(*rows.fetchall(), strict=True), strict=False)
                 }
+        # So is a job's name, wherever the store refers to the job by it. Messages have it masked.
+        for name in found.keys() & {"jobs.name", "incident_members.name", "incidents.state"}:
+            found[name] = found[name].replace(self["name"], "")
         return {name: text for name, text in found.items() if name not in AS_WRITTEN}
 
 
@@ -187,9 +190,8 @@ def a_model_reads_and_attaches_them(planted):
     planted.server.script(
         "model", look, calls("read", path=".env"), says(f"{planted.outside()}\nMEDIA:.env\nMEDIA:dump.bin")
     )
-    planted.run("look", "--message", f"Use {planted.outside()}", "--project", planted.project)
+    planted.run("look", "--message", f"Use {planted.outside()}", "--project", planted.project, "--local")
     assert "git.invalid" in planted.server.requests("model")[-1].raw.decode()
-    print(planted.chat.texts)
     assert planted.chat.files[0][1].endswith(b"PORT=8080\r\n")
 
 
@@ -199,6 +201,11 @@ def a_chore_commits(planted):
         f"tidy {planted['file']}", *chore, "--branch", "tidy", "--command", "mv env.txt kept.txt; echo 2 > a.txt"
     )
     assert tidy["status"] == "ok" and "PATH=" in git(planted.project, "show", "tidy:kept.txt")
+
+
+def a_reply_becomes_a_commit_message(planted):
+    planted.server.script("model", calls("write", path="new.txt", content="1"), says(f"Used {planted.outside()}"))
+    assert planted.run("write", "--message", "Go", "--project", planted.project, "--branch", "write")["status"] == "ok"
 
 
 def a_chore_would_commit_one(planted):
@@ -246,6 +253,7 @@ MASKS = [
     ("runner.stages.secrets.hide", as_it_is, a_model_reads_and_attaches_them, "model"),
     ("runner.attaching.StreamMask", Unmasked, a_model_reads_and_attaches_them, "bot"),
     ("ledger.run_host.mask", as_it_is, a_chore_commits, "task_logs"),
+    ("runner.stages.commit.sanitize", as_it_is, a_reply_becomes_a_commit_message, "commits"),
     ("host.git.branches.known", list, a_chore_would_commit_one, "commits"),
     ("outbox.outbox.mask_values", as_it_is, a_webhook_gets_the_job, "hook"),
     ("outbox.outbox.mask", as_it_is, a_gateway_runs_it, "deliveries"),

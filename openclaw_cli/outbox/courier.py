@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.core.durations import LONGEST
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.text import one_line
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.outbox import attachments, notice_rules, sending
@@ -67,7 +68,7 @@ class Courier(Duty):
             if runtime.root:
                 self._refused.add(message.destination)
             else:
-                await self._store(message, Receipt("retry", error=runtime.settings.redact(str(error))), 0)
+                await self._store(message, Receipt("retry", error=mask(str(error))), 0)
             return
         body = message.webhook_body
         if body and isinstance(body.get("summary"), str):

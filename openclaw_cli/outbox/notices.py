@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.notices import Notice
 from openclaw_cli.core.remedies import FrontEnd
 from openclaw_cli.core.targets import INBOX, Target
@@ -51,7 +52,7 @@ def file(tx: Tx, settings: Settings, notice: Notice, now: int, *, why: str = "")
     """Put the notice in the inbox, if its cause's rule says so. `why` is what kept it from a chat."""
     if rules.rule_for(notice.cause).is_filed:
         message = _message(notice)
-        outbox.to_inbox(tx, replace(message, text=settings.redact(message.text)), now, why=why)
+        outbox.to_inbox(tx, replace(message, text=message.text), now, why=why)
 
 
 def withdraw(tx: Tx, mark: str | None) -> bool:
@@ -139,8 +140,8 @@ def _hold(
 
 def redacted(settings: Settings, notice: Notice) -> Notice:
     """The notice as it may be stored."""
-    written, rest = (settings.redact(part) for part in (notice.written, notice.detail[notice.markdown_chars :]))
-    return replace(notice, detail=written + rest, markdown_chars=len(written), quoted=settings.redact(notice.quoted))
+    written, rest = map(mask, (notice.written, notice.detail[notice.markdown_chars :]))
+    return replace(notice, detail=written + rest, markdown_chars=len(written), quoted=mask(notice.quoted))
 
 
 def release(tx: Tx, settings: Settings, now: int, *, last: bool) -> None:

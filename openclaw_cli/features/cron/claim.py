@@ -15,6 +15,7 @@ from openclaw_cli.core.durations import MINUTE
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import AgentTurn, Command, Job, JobState, Reminder, SystemEvent
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.origins import JobRun
 from openclaw_cli.core.rights import grants_in
 from openclaw_cli.core.runs import Input, MissCause, Place, RunSpec, SkipReason, Stages
@@ -229,7 +230,7 @@ def _spec(settings: Settings, job: Job, state: JobState, project: str | None, gi
     task_id, agent_id = new_id(), job.agent_id or settings.default_agent_id
     spec = RunSpec(
         id=task_id,
-        label=job.name,
+        label=mask(job.name),
         trigger="cron",
         agent_id=agent_id,
         payload=job.payload,

@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.jobs import AgentTurn, Command, Job, JobState, RunStatus
-from openclaw_cli.core.masking import MASK
+from openclaw_cli.core.masking import MASK, mask
 from openclaw_cli.core.runs import Outcome, WorktreeResult
 from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.core.tasks import Task
@@ -32,7 +32,7 @@ def history_entry(tx: Tx, job: Job, task: Task, outcome: Outcome, next_run: int 
     entry = Entry(
         ts=now,
         job_id=job.id,
-        job_name=job.name,
+        job_name=mask(job.name),
         action="finished",
         status=status,
         error=outcome.error,

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import Job, JobState
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.runs import MissCause, SkipReason
 from openclaw_cli.core.text import plural
 from openclaw_cli.features.cron.slots import Stretch, stretch_between
@@ -52,7 +53,8 @@ def record(
     if not stretch:
         return
     entry = history.Entry(
-        ts=now, job_id=job.id, job_name=job.name, action="finished", status="skipped", reason=reason, cause=cause,
+        ts=now, job_id=job.id, job_name=mask(job.name), action="finished", status="skipped",
+        reason=reason, cause=cause,
         slots=stretch.slots, summary=explain(reason, cause) + detail, scheduled_at_ms=stretch.first,
         last_slot_at_ms=stretch.last, events=stretch.slots if of_events else None,
         run_at_ms=stretch.first, duration_ms=0, delivery_status="not-requested", task_id=task_id,

@@ -3,11 +3,11 @@
 import contextlib
 import time
 
-from openclaw_cli.core.masking import mask
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import StoreError
 from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.notices import Notice
 from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.features.cron.tables import jobs
