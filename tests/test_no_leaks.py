@@ -26,7 +26,14 @@ from tests.support.uploads import takes_files
 
 PLACES = "provider header server file shell database line variable argument gate hook name dotenv nested remote"
 # What the owner wrote is stored as written, or the job could not run.
-AS_WRITTEN = {"jobs.definition", "tasks.spec", "deliveries.target", "deliveries.destination"}
+AS_WRITTEN = {
+    "jobs.definition",
+    "jobs.name",
+    "tasks.spec",
+    "sessions.last_prompt",
+    "deliveries.target",
+    "deliveries.destination",
+}
 
 
 class Planted:
@@ -110,6 +117,7 @@ class Planted:
         found = dict(self.left)
         for request in self.server.seen:
             found[request.route] = found.get(request.route, "") + request.raw.decode(errors="replace")
+        found["attached"] = str(self.chat.files)
         found["log"] = self.paths.log.read_text() if self.paths.log.exists() else ""
         found["commits"] = git(self.project, "log", "--all", "--patch")
         found |= self._stored()
@@ -126,7 +134,7 @@ class Planted:
                     name: str(values) for name, values in zip(names, zip(*rows.fetchall(), strict=True), strict=False)
                 }
         # So is a job's name, wherever the store refers to the job by it. Messages have it masked.
-        for name in found.keys() & {"jobs.name", "incident_members.name", "incidents.state"}:
+        for name in found.keys() & {"incident_members.name", "incidents.state"}:
             found[name] = found[name].replace(self["name"], "")
         return {name: text for name, text in found.items() if name not in AS_WRITTEN}
 
@@ -251,8 +259,8 @@ MASKS = [
     ("runner.execute.mask", as_it_is, a_worker_reports, "wire"),
     ("runner.agent.context.mask", as_it_is, a_model_reads_and_attaches_them, "model"),
     ("runner.stages.secrets.hide", as_it_is, a_model_reads_and_attaches_them, "model"),
-    ("runner.attaching.StreamMask", Unmasked, a_model_reads_and_attaches_them, "bot"),
-    ("ledger.run_host.mask", as_it_is, a_chore_commits, "task_logs"),
+    ("runner.attaching.StreamMask", Unmasked, a_model_reads_and_attaches_them, "attached"),
+    ("config.settings.Settings.redact", lambda _, text: text, a_chore_commits, "task_logs"),
     ("runner.stages.commit.sanitize", as_it_is, a_reply_becomes_a_commit_message, "commits"),
     ("host.git.branches.known", list, a_chore_would_commit_one, "commits"),
     ("outbox.outbox.mask_values", as_it_is, a_webhook_gets_the_job, "hook"),
@@ -284,3 +292,70 @@ def test_a_secret_is_found_when_a_mask_is_taken_out(planted, monkeypatch, name, 
     monkeypatch.setattr(f"openclaw_cli.{name}", stand_in)
     scene(planted)
     assert [each for each in planted.leaks() if each.startswith(place)]
+
+
+def test_a_set_up_gets_only_the_secrets_that_were_granted(planted, tmp_path):
+    setup = ("--setup", f"env > {tmp_path}/given", "--secret", "DEPLOY_PASSWORD")
+    planted.run("deps", "--message", "Bump.", "--project", planted.project, *setup)
+    given = (tmp_path / "given").read_text()
+    assert [place for place, secret in planted.secrets.items() if secret in given] == ["shell"] and "HOME=" in given
+
+
+def test_a_job_without_a_name_is_named_after_its_program(cli):
+    added = cli.ok("cron", "add", "@daily", "--command", "cd /srv && PW='a b' nice /bin/pg_dump -W hunter2")
+    assert added.json["name"] == "pg_dump"
+
+
+def test_an_export_names_its_variables_and_applying_it_keeps_the_values(planted, tmp_path):
+    planted.add_keeper()
+    planted.add(
+        "plain", "--command-argv", f'["login", "--password", "{planted["line"]}"]', "--ping", f"{planted.server.url}/p"
+    )
+    whole, exported = (planted.cli("cron", "export", *flags) for flags in (["--show-secrets"], []))
+    assert all(planted[place] in whole.out for place in ("line", "variable", "gate", "hook", "argument"))
+    assert 'API_TOKEN = "${API_TOKEN}"' in exported.out and "API_TOKEN" in exported.err and "PLAIN_PING" in exported.err
+    (file := tmp_path / "jobs.toml").write_text(exported.out)
+    applied = planted.cli("cron", "apply", str(file))
+    assert applied.code == 0 and "keeps its stored value" in applied.err
+    assert planted.cli("cron", "export", "--show-secrets").out == whole.out
+    file.write_text(exported.out.replace("login", "logon"))
+    assert "would replace a secret" in planted.cli("cron", "apply", str(file)).err
+
+
+@pytest.mark.parametrize("quote", ["", "'", '"'])
+def test_an_exported_line_works_where_its_variable_is_set(planted, tmp_path, monkeypatch, quote):
+    planted.add("a", "--command", f"echo {quote}TOKEN={planted['line']}{quote} > {tmp_path}/said")
+    (file := tmp_path / "jobs.toml").write_text(planted.cli("cron", "export").out)
+    monkeypatch.setenv("A_SECRET", "a new * one")
+    planted.cli("cron", "apply", str(file))
+    planted.cli("cron", "run", "a", "--wait")
+    assert (tmp_path / "said").read_text() == "TOKEN=a new * one\n"
+
+
+def test_a_script_that_hands_back_what_it_was_shown_changes_no_secret(planted):
+    job = planted.add_keeper()
+    whole = planted.cli("cron", "export", "--show-secrets").out
+    shown = planted.cli("cron", "list", "--json").json["jobs"][0]
+    line, url = shown["payload"]["argv"][-1], shown["delivery"]["to"]
+    assert (
+        planted.cli("cron", "edit", job, "--command", line, "--webhook", url, "--command-env", "API_TOKEN=***").code
+        == 0
+    )
+    assert "would replace it" in planted.cli("cron", "edit", job, "--command", f"{line}; true").err
+    assert planted.cli("cron", "export", "--show-secrets").out == whole
+    assert "was not changed" in planted.cli("config", "set", "models.providers.model.apiKey", "***").err
+
+
+@pytest.mark.parametrize(
+    ("call", "port"),
+    [
+        (calls("write", path=".env", content='DB_PASSWORD="***"\r\nPORT=9\r\n'), 9),
+        (calls("edit", path=".env", oldText='***"\nPORT=8080', newText='***"\nPORT=9'), 9),
+        (calls("write", path=".env", content="PASSWORD=***\nPORT=9\n"), 8080),
+        (calls("exec", command="cat > .env <<END\nDB_PASSWORD=***\nPORT=9\nEND"), 8080),
+    ],
+)
+def test_a_model_never_writes_a_mask_over_a_secret(planted, call, port):
+    planted.server.script("model", calls("read", path=".env"), call, says("Done."))
+    planted.run("tidy", "--message", "Go", "--project", planted.project, "--local")
+    assert (planted.project / ".env").read_bytes().decode() == f'DB_PASSWORD="{planted["dotenv"]}"\r\nPORT={port}\r\n'

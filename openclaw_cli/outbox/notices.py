@@ -52,7 +52,7 @@ def file(tx: Tx, settings: Settings, notice: Notice, now: int, *, why: str = "")
     """Put the notice in the inbox, if its cause's rule says so. `why` is what kept it from a chat."""
     if rules.rule_for(notice.cause).is_filed:
         message = _message(notice)
-        outbox.to_inbox(tx, replace(message, text=message.text), now, why=why)
+        outbox.to_inbox(tx, message, now, why=why)
 
 
 def withdraw(tx: Tx, mark: str | None) -> bool:
