@@ -12,7 +12,7 @@ from openclaw_cli.outbox import notice_rules as rules
 from openclaw_cli.outbox import notices, wording
 from openclaw_cli.outbox.notice_rules import Step
 from openclaw_cli.outbox.routes import FirstOf
-from openclaw_cli.outbox.tables import deliveries, incidents
+from openclaw_cli.outbox.tables import deliveries, held, incidents
 from openclaw_cli.outbox.tables.incidents import Incident, Member, Told
 from openclaw_cli.store.database import Tx
 
@@ -110,6 +110,19 @@ def _mark(incident: Incident) -> str | None:
     return new_id() if incident.trouble.cooldown_ms is None else None
 
 
+def _mark_for(tx: Tx, incident: Incident, step: Step) -> tuple[str | None, bool]:
+    """The next message's mark, and whether the owner knows of the trouble without that message.
+
+    A new cause does not take the place of the last. If that is still held, the two are withdrawn together.
+    """
+    before = incident.told
+    if step != "changed":
+        return _mark(incident), _supersede(tx, before)
+    if before and held.has(tx, before.mark):
+        return before.mark, before.owner_knew
+    return _mark(incident), True
+
+
 def _tell_wrong(tx: Tx, settings: Settings, incident: Incident, step: Step, route: FirstOf, now: int) -> None:
     trouble, before = incident.trouble, incident.told
     is_again = before is not None and before.state != "ended"
@@ -123,8 +136,8 @@ def _tell_wrong(tx: Tx, settings: Settings, incident: Incident, step: Step, rout
         notice = wording.incident_lasts(
             notice, now - incident.opened_at, turns_weekly=reminders == rules.DAILY_REMINDERS
         )
-    notice = replace(notice, mark=_mark(incident))
-    owner_knew = step == "changed" or _supersede(tx, before)
+    mark, owner_knew = _mark_for(tx, incident, step)
+    notice = replace(notice, mark=mark)
     target, problem = route.choose()
     if incident.ended_at is not None and before and before.target:  # no condition is left to find the route by
         target = before.target

@@ -116,8 +116,6 @@ def alert_target(tx: Tx | None, settings: Settings, job: Job) -> Target:
         return _of_job(url) if names_in(url) else _named("webhook", url, None, None) or INBOX
     if alert.channel or alert.to:
         announce = _alert_chat(alert, announce)
-    elif not announce and alert == FailureAlert() and job.delivery and job.delivery.mode == "none":
-        return INBOX  # the job was told to send nothing out
     delivery = announce or Delivery("announce")
     delivery = replace(delivery, account_id=alert.account_id or delivery.account_id)
     return announce_target(tx, settings, job.agent_id or settings.default_agent_id, delivery, job)

@@ -49,5 +49,9 @@ def take_due(tx: Tx, target: str, now: int, *, last: bool) -> list[Held]:
     return taken
 
 
+def has(tx: Tx, mark: str | None) -> bool:
+    return bool(_held.first(tx, "WHERE mark = ?", mark))
+
+
 def withdraw(tx: Tx, mark: str) -> bool:
     return bool(tx.execute("DELETE FROM held_notices WHERE mark = ?", (mark,)).rowcount)

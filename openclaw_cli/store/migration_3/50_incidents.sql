@@ -15,15 +15,20 @@ CREATE INDEX incident_members_by_id ON incident_members (id);
 CREATE INDEX incident_members_present ON incident_members (incident) WHERE has_left = 0;
 
 -- What was told stays told. Where a job's alert went was not stored: its end goes where its alerts go now.
+-- A destination's lost messages are now one incident. A skipped job's key depends on the reason, so it is told afresh.
 CREATE TEMP TABLE told AS
-SELECT key, code, title, job_id, NULL AS job_name, told_at AS at, target, 0 AS by_runs
-FROM alerts WHERE told_at IS NOT NULL AND json_valid(target)
+SELECT
+    CASE WHEN key LIKE 'undelivered|%' THEN
+        substr(key, 1, length(rtrim(key, replace(key, '|', ''))) - 1)  -- all before the last |
+    ELSE key END AS key,
+    code, title, job_id, NULL AS job_name, told_at AS at, target, 0 AS by_runs
+FROM alerts WHERE told_at IS NOT NULL AND json_valid(target) AND key NOT LIKE 'job_paused|%|Skipped'
 UNION ALL
 SELECT
     'job_failing|' || id, 'job_failing', 'Failing: ' || name, id, name,
     coalesce(json_extract(state, '$.lastAlertAtMs'), 0), NULL, 1
 FROM jobs WHERE CASE WHEN json_valid(state) THEN json_extract(state, '$.alerted') = 1 END;
-INSERT INTO incidents (key, state)
+INSERT OR IGNORE INTO incidents (key, state)
 SELECT key, json_object(
     'trouble', json_object('key', key, 'seenAt', at, 'notice', json_object(
         'cause', code, 'subject', json_object('jobId', job_id, 'jobName', job_name), 'title', title, 'detail', title
@@ -31,7 +36,7 @@ SELECT key, json_object(
     'openedAt', at, 'dueAt', at, 'isFiled', json('true'),
     'told', json_object('state', 'open', 'at', at, 'target', json(target), 'title', title)
 ) FROM told;
-INSERT INTO incident_members (incident, id, name, by_runs, has_left)
+INSERT OR IGNORE INTO incident_members (incident, id, name, by_runs, has_left)
 SELECT key, coalesce(job_id, ''), coalesce(job_name, ''), by_runs, 0 FROM told;
 DROP TABLE told;
 DROP TABLE alerts;

@@ -46,6 +46,13 @@ def test_what_still_holds_arrives_as_one_message_in_the_morning(night):
     assert "Recovered: blip" in [item.title for item in night.inbox()]
 
 
+def test_a_trouble_that_changes_and_ends_within_the_night_is_not_told(night):
+    night.add("every 1h")
+    for outcome in (FAILED, Outcome("timed_out", error="Too slow.", reason="timeout"), *[QUIET] * 7):
+        night.live(HOUR, outcome, step_ms=HOUR)
+    assert (night.phone, len(night.inbox())) == ([], 3)
+
+
 def test_a_process_that_ends_leaves_them_waiting(night):
     night.add("in 1h")
     night.run(HOUR, FAILED)
