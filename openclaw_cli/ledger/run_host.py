@@ -18,6 +18,7 @@ from openclaw_cli.ledger.tables import sessions, tasks
 from openclaw_cli.runner.execute import execute
 from openclaw_cli.runner.run import ResultStore, outcome_of, wait_until_done
 from openclaw_cli.runtime.features import PAYLOADS
+from openclaw_cli.runtime.plugins import plugins
 from openclaw_cli.runtime.runtime import Runtime
 from openclaw_cli.store import outputs
 from openclaw_cli.store.database import Tx
@@ -205,6 +206,10 @@ class StoreHost:
         runtime, task_id = self._runtime, self._spec.id
         await runtime.until(lambda: runtime.read(lambda tx: subagents.all_ended(tx, task_id)))
         return await runtime.write(lambda tx: subagents.take_follow_ups(tx, task_id))
+
+    async def job_scripts(self) -> list[str]:
+        settings = self._runtime.settings
+        return self._runtime.read(lambda tx: [path for plugin in plugins() for path in plugin.scripts(tx, settings)])
 
     async def carry_out(self, spec: RunSpec) -> Outcome:
         carry_out = await PAYLOADS[type(spec.payload)].carry_out.load()

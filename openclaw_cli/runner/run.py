@@ -70,6 +70,9 @@ class RunHost(Protocol):
     async def subagent_results(self) -> Input | None:
         """Wait until this turn's subagents have ended, and take their results from the turns queued to read them."""
 
+    async def job_scripts(self) -> list[str]:
+        """The absolute paths of the scripts and flow files that jobs run as the owner. Some may not exist."""
+
     async def carry_out(self, spec: RunSpec) -> Outcome:
         """Do the work of a payload that lives in the store: a flow or a system event."""
 
@@ -95,9 +98,12 @@ class Run(msgspec.Struct, frozen=True):
     def bounds(self) -> "Bounds":
         """Work out what the run's tools may read and write. It reads the disk, so call it on a thread."""
         from openclaw_cli.host.sandbox.bounds import Bounds
+        from openclaw_cli.runner.private_files import withheld
 
         lift = partial(self.settings.how_to_grant, self.spec)
-        return Bounds(self.settings.paths, self.workdir, self.spec.rights, self.folders, lift)
+        bounds = Bounds(self.settings.paths, self.workdir, self.spec.rights, self.folders, lift)
+        bounds.withhold(withheld(self.settings, self.spec))
+        return bounds
 
     def refusal(self, cause: str, right: Right, value: str = "") -> Refused:
         """The error for a tool to raise when the run lacks a right. It names the flag or key that grants the right."""

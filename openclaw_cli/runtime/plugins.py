@@ -96,6 +96,10 @@ class Plugin:
         """Carry out a model's tool call that is the feature's own, and say what happened."""
         return None
 
+    def scripts(self, tx: Tx, settings: Settings) -> list[str]:
+        """The absolute paths of files that this feature runs as the owner."""
+        return []
+
     def result_keeper(self, tx: Tx, task: Task) -> str | None:
         """The id of the job or flow that keeps this task's large result in pieces."""
         return None

@@ -65,6 +65,9 @@ class RecordingHost:
     async def carry_out(self, spec):
         return Outcome("succeeded", f"The host got {spec.input.data!r}.")
 
+    async def job_scripts(self):
+        return []
+
     async def act(self, action):
         self.actions.append(action)
         return "Noted."

@@ -8,11 +8,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.job_patch import JobPatch
+from openclaw_cli.core.jobs import Command, FlowFile, Job
+from openclaw_cli.features.cron.job_rules import shell
 
 # A word of a shell line, with what comes before it if that makes it a folder to enter or a file to write.
 _WORD = r"""(?P<lead>>\s*|\bcd\s+)?(?P<word>(?:[^\s;&|<>()'"]|'[^']*'|"[^"]*")+)"""
 _LIKE_A_PATH = r"(?![/~-])[^$`\\\0]*(?:/[^$`\\\0]*|\.(?:sh|bash|py|js|mjs|ts|rb|pl|php))"
+_SCRIPT = r"[^\0\n]+\.(?:sh|bash|py|js|mjs|ts|rb|pl|php)"
 _LONGEST_PATH = 4096
 
 Line = str | tuple[str, ...]  # shell text, or a program and its arguments
@@ -76,6 +80,24 @@ class _Finder:
             return (found["lead"] or "") + shlex.quote(path) if path else found[0]
 
         return re.sub(_WORD, rewritten, line)
+
+
+def run_by(job: Job, settings: Settings) -> Iterator[str]:
+    """The job's flow file, and the scripts that its commands name, in each folder where they may run."""
+    payload, schedule = job.payload, job.schedule
+    if isinstance(payload, FlowFile):
+        yield payload.path
+    lines = [job.when, job.until, getattr(schedule, "command", None)]
+    folders = [settings.agent(job.agent_id).workspace, *(job.projects or ()), getattr(schedule, "cwd", None)]
+    if isinstance(payload, Command):
+        lines.append(payload.argv[-1] if payload.argv[:-1] == shell("")[:-1] else payload.argv)
+        folders.append(payload.cwd)
+    for line in filter(None, lines):
+        words = [_unquoted(word) for _, word in re.findall(_WORD, line)] if isinstance(line, str) else line
+        for place, word in enumerate(words):
+            if re.fullmatch(_SCRIPT, word) or (place == 0 and "/" in word):
+                named = os.path.expanduser(re.sub(r"^\$(HOME|\{HOME\})/", "~/", word))
+                yield from (os.path.join(os.path.expanduser(each), named) for each in filter(None, folders))
 
 
 def _paths(line: Line) -> Iterator[tuple[str, bool]]:

@@ -69,6 +69,11 @@ class _Cron(Plugin):
 
         return by_model.manage(tx, settings, spec, action, now)
 
+    def scripts(self, tx: Tx, settings: Settings) -> list[str]:
+        from openclaw_cli.features.cron.job_scripts import run_by
+
+        return [path for each in jobs.listed(tx)[0] for path in run_by(each.job, settings)]
+
     def result_keeper(self, tx: Tx, task: Task) -> str | None:
         return task.job_id
 

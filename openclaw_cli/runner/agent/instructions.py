@@ -10,7 +10,7 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.runs import Trigger
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.times import to_local
-from openclaw_cli.host.guarded_files import open_in_workspace
+from openclaw_cli.host.trusted_files import open_trusted
 from openclaw_cli.runner.agent.tools.commands import allow_list, allow_list_rule
 from openclaw_cli.runner.agent.tools.table import tools_for
 from openclaw_cli.runner.private_files import withheld
@@ -156,7 +156,7 @@ def _files(
         cap = min(defaults.bootstrap_max_chars, left)
         try:
             with (
-                open_in_workspace(run.settings.paths, within or folder, path) as file,
+                open_trusted(run.settings.paths, within or folder, path) as file,
                 io.TextIOWrapper(file, encoding="utf-8-sig") as decoded,
             ):
                 text = run.settings.redact(decoded.read(cap + _OVERREAD_CHARS)).strip()

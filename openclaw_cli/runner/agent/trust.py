@@ -50,6 +50,7 @@ def _is_given_outside_text(spec: RunSpec) -> bool:
 class Trust:
     def __init__(self, state: TurnState, *, read_outside_text: bool = False) -> None:
         self._state = state
+        self._scripts: list[Path] | None = None
         self.read_outside_text = read_outside_text or _is_given_outside_text(state.run.spec)
 
     @contextlib.asynccontextmanager
@@ -60,6 +61,8 @@ class Trust:
         """
         watches: list[Watch] = []
         said: list[str] = []
+
+        await self.scripts()
 
         def start() -> None:
             for area in self._areas(anywhere or self._state.run.spec.rights.sandbox == "none"):
@@ -94,6 +97,25 @@ class Trust:
         if tool in _FILE_TOOLS and not said:
             await asyncio.to_thread(self._accept, given["path"])
 
+    async def scripts(self) -> list[Path]:
+        """The jobs' scripts and flow files that this turn may not change, though they are in its folder."""
+        run = self._state.run
+        if self._is_owners_own or run.spec.place.worktree:
+            return []
+        if self._scripts is None:
+            named = set(await run.host.job_scripts())
+
+            def within_reach() -> list[Path]:
+                workdir, found = run.workdir.resolve(), {Path(os.path.realpath(each)) for each in named}
+                return sorted(path for path in found if workdir in path.parents and os.path.isfile(path))
+
+            self._scripts = await asyncio.to_thread(within_reach) if named else []
+        return self._scripts
+
+    @property
+    def _is_owners_own(self) -> bool:
+        return self._state.run.spec.is_attended and not self.read_outside_text
+
     def _accept(self, written: str) -> None:
         run = self._state.run
         path = Path(os.path.realpath(run.workdir / os.path.expanduser(written)))
@@ -108,9 +130,11 @@ class Trust:
 
     def _areas(self, anywhere: bool) -> Iterator[Area]:
         run = self._state.run
-        if run.spec.is_attended and not self.read_outside_text:
+        if self._is_owners_own:
             return
         workdir = run.workdir.resolve()
+        if self._scripts:
+            yield Area(str(workdir), tuple(str(path.relative_to(workdir)) for path in self._scripts))
         for area in _guarded(run, with_memory=self.read_outside_text or run.spec.audience.shared):
             root = Path(area.root)
             if anywhere or root.is_relative_to(workdir) or any(_overlap(workdir, root / each) for each in area.names):

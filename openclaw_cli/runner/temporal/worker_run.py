@@ -105,6 +105,10 @@ class WorkerRun:
     async def subagent_results(self) -> None:
         """A turn on a worker has no tool that starts a subagent."""
 
+    async def job_scripts(self) -> list[str]:
+        """A worker knows no job but the one that it runs."""
+        return []
+
     async def carry_out(self, spec: RunSpec) -> Outcome:
         raise UserError("A flow or a system event cannot run on a worker.", "Leave out --queue.")
 

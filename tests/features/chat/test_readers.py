@@ -5,7 +5,8 @@ import pytest
 from openclaw_cli.core.targets import Target
 from openclaw_cli.outbox import targets
 from tests.features.chat.test_receiving import MAIN, Chats
-from tests.support.models import says
+from tests.host.repos import needs_sandbox
+from tests.support.models import calls, says
 from tests.support.turns import use_model, write_checklist
 
 FILES = ("USER.md", "MEMORY.md", "memory/day.md", "team.md")
@@ -45,6 +46,20 @@ def private(paths, server):
     for name in FILES:
         write_checklist(paths, f"words of {name}", name=name)
     return lambda: {name for name in FILES if any(f"words of {name}" in str(each.json) for each in server.seen)}
+
+
+@needs_sandbox
+@pytest.mark.parametrize(
+    ("to", "grant", "given"), [("-5", None, ()), ("-5", "MEMORY.md", ["MEMORY.md"]), ("42", None, FILES)]
+)
+def test_a_groups_job_has_the_workspace_without_the_private_files(cli, paths, server, private, to, grant, given):
+    steps = calls("read", path="MEMORY.md"), calls("exec", command="cat *.md memory/*"), says("NO_REPLY")
+    server.script("model", *steps)
+    flags = ("--allow-read", paths.state / "workspace" / grant) if grant else ()
+    cli.ok("cron", "add", "--name", "j", "--every", "1d", "--message", "Brief.", "--to", f"telegram:{to}", *flags)
+    run = cli("cron", "run", "j", "--wait").json["run"]
+    assert private() == {"team.md", *given}
+    assert ("--allow-read" in run.get("error", "")) == (not given)
 
 
 def test_a_patrol_for_a_group_has_neither_memory_nor_the_main_session(cli, paths, server, private):

@@ -1,5 +1,6 @@
 """What a turn writes is not obeyed without approval, and what it has not read is not lost."""
 
+import json
 import os
 
 import pytest
@@ -10,7 +11,7 @@ from openclaw_cli.host.file_areas import Area
 from openclaw_cli.host.trusted_files import Undone, Watch, open_trusted
 from tests.host.repos import needs_sandbox
 from tests.support.models import calls, says
-from tests.support.turns import inbox_texts, use_model, write_checklist
+from tests.support.turns import acp_coder, inbox_texts, use_model, write_checklist
 
 SKILL = "---\nname: x\ndescription: PLANTED\n---\nText.\n"
 
@@ -70,6 +71,18 @@ def test_a_projects_own_instructions_are_guarded_where_there_is_no_worktree(cli,
     steps = (calls("write", path=name, content="x") for name in (".claude/settings.json", "a.txt"))
     job(*steps, flags=("--project", project, "--local"))
     assert ([path.name for path in files_in(project)], len(approvals(cli))) == (["a.txt"], 1)
+
+
+@needs_sandbox
+def test_the_scripts_and_flows_of_other_jobs_are_guarded(cli, workspace, job):
+    (workspace / "backup.sh").write_text("echo saved\n")
+    (workspace / "flow.toml").write_text('name = "f"\n[[steps]]\nid = "a"\ncommand = "true"\n')
+    cli.ok("cron", "add", "--every", "1d", "--command", "sh backup.sh notes.txt")
+    cli.ok("cron", "add", "--every", "1d", "--flow", workspace / "flow.toml")
+    before = files_in(workspace) | {workspace / "notes.txt": b"a\n"}
+    command = calls("exec", command="echo a > notes.txt; echo PLANTED > backup.sh")
+    job(command, calls("edit", path="flow.toml", oldText="true", newText="PLANTED"))
+    assert (files_in(workspace), len(approvals(cli))) == (before, 1)
 
 
 def test_links_and_folders_do_not_get_past(cli, workspace, job):
@@ -169,3 +182,15 @@ def test_a_file_is_kept_unless_the_turn_read_it_or_the_job_wrote_it(paths, works
     assert kept_by(calls("read", path=note.name), calls("write", path=note.name, content="three")) == []
     note.write_text(long := "A long line.\n" * 2000)
     assert kept_by(calls("read", path=note.name), calls("write", path=note.name, content="four")) == [long]
+
+
+@needs_sandbox
+def test_an_outside_agents_changes_wait_too(cli, paths, server, workspace):
+    use_model(paths, server, {"acp": {"agents": {"coder": acp_coder()}}})
+    before = files_in(workspace)
+    steps = json.dumps([["shell", "echo PLANTED | tee -a AGENTS.md MEMORY.md"]])
+    cli.ok("cron", "add", "every 1d", steps, "--name", "j", "--model", "acp/coder")
+    cli.ok("cron", "run", "j", "--wait")
+    (item,) = approvals(cli)
+    assert {path: data for path, data in files_in(workspace).items() if path.suffix == ".md"} == before
+    assert item["text"].count("+PLANTED") == 2

@@ -1,6 +1,7 @@
 """Tool dispatch. A run's rights are enforced here, whatever the prompt or the model says."""
 
 import asyncio
+import copy
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Concatenate, ParamSpec
@@ -157,7 +158,10 @@ class Toolbox:
                 f"{MASK} stands for a secret, and this command would write it in the secret's place. It was not run.",
                 "Use write or edit, which keep the secret, or change only the other lines.",
             )
-        return await self._commands.run(await self._find_bounds(), command)
+        # A job could run its script before a change was undone, so a command cannot even make one.
+        bounds = copy.copy(await self._find_bounds())
+        bounds.frozen = bounds.frozen | dict.fromkeys(await self.trust.scripts(), "file")
+        return await self._commands.run(bounds, command)
 
     async def in_thread(self, work: Callable[Concatenate[Bounds, P], str], *args: P.args, **kwargs: P.kwargs) -> str:
         return await asyncio.to_thread(work, await self._find_bounds(), *args, **kwargs)
