@@ -154,6 +154,14 @@ async def uninterrupted(work: Callable[[], T]) -> tuple[T, bool]:
     return thread.result(), cancelled
 
 
+def _raised_at(error: BaseException) -> str:
+    """The error's type and the statement that raised it, which tell one kind from another whatever their words."""
+    from traceback import walk_tb
+
+    places = [f"{frame.f_globals.get('__name__')}:{line}" for frame, line in walk_tb(error.__traceback__)]
+    return " ".join([type(error).__name__, *places[-1:]])
+
+
 def outcome_of(error: BaseException, settings: Settings, host: RunHost) -> Outcome:
     if isinstance(error, asyncio.CancelledError):
         absorb_cancel()
@@ -161,12 +169,12 @@ def outcome_of(error: BaseException, settings: Settings, host: RunHost) -> Outco
     if isinstance(error, StoreError):
         return Outcome("failed", error=sanitize(str(error), settings), reason="store", transient=True)
     if isinstance(error, UserError):
-        return Outcome("failed", error=sanitize(str(error), settings), reason="setup")
+        return Outcome("failed", error=sanitize(str(error), settings), reason="setup", fault=_raised_at(error))
     if isinstance(error, OSError):
         text = f"The run could not be set up: {error}. Check the disk, the permissions and the limit on open files."
-        return Outcome("failed", error=sanitize(text, settings), reason="setup")
+        return Outcome("failed", error=sanitize(text, settings), reason="setup", fault=f"errno {error.errno}")
     import traceback
 
     host.log(printable("".join(traceback.format_exception(error))))
     text = f"Internal error: {type(error).__name__}: {error}. The task's log has the details."
-    return Outcome("failed", error=sanitize(text, settings), reason="internal")
+    return Outcome("failed", error=sanitize(text, settings), reason="internal", fault=_raised_at(error))

@@ -1,10 +1,13 @@
 import pytest
 
 from openclaw_cli.core.durations import HOUR, MINUTE
+from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import Command, Delivery, FailureAlert
+from openclaw_cli.core.notices import FailureCause
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.host.process.child import ProcessResult
 from openclaw_cli.runner.command import conclude
+from openclaw_cli.runner.run import outcome_of
 from tests.support.days import accept_all
 from tests.support.outbox import Post
 from tests.support.receivers import SlackBot, Telegram, Webhook
@@ -122,3 +125,21 @@ def test_within_a_day_only_a_new_cause_is_told(paths, server, first, second, is_
         post.go(HOUR)
         post.result(job, outcome)
     assert len(post.messages("alert")) == 1 + is_new
+
+
+def test_failures_of_set_up_are_told_apart_by_their_kind_and_not_their_words(paths):
+    settings = Post(paths).settings
+
+    def no_folder(name):
+        raise UserError(f"There is no folder {name}.")
+
+    def no_sandbox(_):
+        raise UserError("The sandbox cannot start.")
+
+    def cause(fail, argument):
+        with pytest.raises((UserError, OSError)) as caught:
+            fail(argument)
+        return FailureCause.of(outcome_of(caught.value, settings, None)).key
+
+    causes = [cause(no_folder, "a"), cause(no_sandbox, ""), cause(open, "/"), cause(open, "/no/such/file")]
+    assert len(set(causes)) == 4 and cause(no_folder, "b") == causes[0]
