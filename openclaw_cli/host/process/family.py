@@ -58,7 +58,9 @@ def _as_limit(mark: str) -> int:
 class Family:
     """The living descendants of some children, and those children. Its methods block."""
 
-    def __init__(self, leaders: Collection[int], marks: Collection[str]) -> None:
+    def __init__(self, leaders: Collection[int], marks: Collection[str], lowest_pid: int = 0) -> None:
+        """`lowest_pid` shortens the search, until a member is found. No member may have a lower pid by then."""
+        self._lowest_pid = lowest_pid
         self._leaders = set(leaders)
         self._variables = {f"{MARK}={mark}".encode() for mark in marks}
         self._limits = set(map(_as_limit, marks))
@@ -69,7 +71,7 @@ class Family:
         """Look for the family. A process that was found once stays in it, even when its parent has gone."""
         children: dict[int, list[Process]] = {}
         found = []
-        for process in _living():
+        for process in _living(self._lowest_pid):
             if self._belongs(process):
                 found.append(process)
             else:
@@ -77,6 +79,8 @@ class Family:
         for process in found:  # which grows
             self._judged[process.pid, process.born] = True
             found += children.pop(process.pid, ())
+        if found:  # it may fork for long enough that the pids go round
+            self._lowest_pid = 0
         return found
 
     def _belongs(self, process: Process) -> bool:
@@ -131,15 +135,15 @@ def _signal(processes: list[Process], number: int) -> bool:
     return any(reached)
 
 
-def _living() -> Iterator[Process]:
+def _living(lowest_pid: int) -> Iterator[Process]:
     own = os.getpid()
-    return (each for each in (_from_proc() if HAS_PROC else _from_psutil()) if each.pid != own)
+    return (each for each in (_from_proc(lowest_pid) if HAS_PROC else _from_psutil()) if each.pid != own)
 
 
-def _from_proc() -> Iterator[Process]:
+def _from_proc(lowest_pid: int) -> Iterator[Process]:
     """Read /proc ourselves, since psutil would stay in the gateway's memory."""
     try:
-        pids = list(filter(str.isdecimal, os.listdir("/proc")))
+        pids = [name for name in os.listdir("/proc") if name.isdecimal() and int(name) >= lowest_pid]
     except FileNotFoundError:
         return
     for pid in pids:

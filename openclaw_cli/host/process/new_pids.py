@@ -23,6 +23,12 @@ class NewPids:
             os.close(self._latest)
             self._latest = None
 
+    def lowest(self, leader: int, age: float) -> int:
+        """The lowest pid that `leader` and its descendants can have."""
+        if self._latest is None or age > _MOST_SECONDS:
+            return 0
+        return leader if leader <= int(os.pread(self._latest, 16, 0)) <= leader + _MOST_PIDS else 0
+
     def may_descend(self, leader: int, age: float, leaders: Container[int]) -> bool:
         """Whether any process may descend from `leader`, which has ended and had a session of its own.
 

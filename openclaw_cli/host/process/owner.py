@@ -136,7 +136,8 @@ class Owner:
         return child
 
     def family(self, leader: int) -> Family:
-        return Family([leader], [self._children[leader].mark])
+        child = self._children[leader]
+        return Family([leader], [child.mark], self._new_pids.lowest(leader, time.monotonic() - child.at))
 
     def may_have_descendants(self, leader: int) -> bool:
         """Whether a child that has ended may have left something running. It does not block."""
