@@ -46,17 +46,7 @@ async def run_command(run: Run, command: Command) -> Outcome:
     result = await start_command(run, command, command_folder(run, command), exact=exact)
     clean = partial(sanitize, settings=run.settings)
     is_step = run.spec.trigger == "flow"
-    store = run.host.result_store() if result.large and not is_step else None
-    if not result.large:
-        outcome = conclude(result, command, clean)
-    elif is_step and exact and exact.is_whole and not (result.exit_code or result.expired):
-        outcome = conclude(result, command, clean)  # of its ends, since the whole is passed on below
-    elif store:
-        summary = await store(off_the_loop(summary_pieces(*result.large, clean)))
-        outcome = replace(conclude(result, command, clean), summary=summary, stdout=None)
-    else:
-        out, err = [await joined_off_the_loop(map(clean, pipe.drain())) for pipe in result.large]
-        outcome = conclude(replace(result, stdout=out, stderr=err), command, str)
+    outcome = await _summarized(run, command, result, exact)
     if outcome.status == "succeeded":
         outcome = replace(outcome, stdout=await _passed_on(run, exact, is_large=bool(result.large)))
     if (
@@ -73,6 +63,21 @@ async def run_command(run: Run, command: Command) -> Outcome:
     warnings += pipe_warnings(result, "the command", clean)
     warnings += background_warnings(result, "keepBackground in the step" if is_step else "--keep-background", clean)
     return replace(outcome, warnings=warnings)
+
+
+async def _summarized(run: Run, command: Command, result: ProcessResult, exact: ExactOutput | None) -> Outcome:
+    """The outcome with its summary. A large one is made piece by piece, and stored so where the host can."""
+    clean = partial(sanitize, settings=run.settings)
+    is_step = run.spec.trigger == "flow"
+    is_passed_on = is_step and exact and exact.is_whole and not (result.exit_code or result.expired)
+    if not result.large or is_passed_on:  # then the ends are summary enough
+        return conclude(result, command, clean)
+    store = None if is_step else run.host.result_store()
+    if store:
+        summary = await store(off_the_loop(summary_pieces(*result.large, clean)))
+        return replace(conclude(result, command, clean), summary=summary, stdout=None)
+    out, err = [await joined_off_the_loop(map(clean, pipe.drain())) for pipe in result.large]
+    return conclude(replace(result, stdout=out, stderr=err), command, str)
 
 
 def _exact_output(run: Run, command: Command) -> ExactOutput | None:
