@@ -66,7 +66,7 @@ def test_a_jobs_project_wins_and_a_waiting_flow_holds_its_worktree(cli, tmp_path
     cli("tasks", "wait", cli.ok("tasks", "list", "--json").json["tasks"][0]["taskId"], "--timeout", "4s")
     flow = cli.ok("tasks", "flow", "show", "chore", "--json").json
     assert "A run is using" in cli("worktrees", "discard", flow["flowId"]).err
-    cli.ok("inbox", "approve", flow["worktree"])
+    assert cli("inbox", "approve", flow["worktree"]).code == 1  # the approved step fails
     (item,) = offered(cli)
     assert (item["project"], item["changes"]) == (str(repo), "2 files changed, +2 -0: lib/newer, new")
     cli.ok("worktrees", "discard", item["taskId"])
