@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from openclaw_cli.core.approvals import spelt_out
 from openclaw_cli.core.chores import Commit, Push, branch_name
 from openclaw_cli.core.commit_text import as_plain_text, without_trailers
 from openclaw_cli.core.errors import UserError
@@ -58,7 +59,7 @@ def _commit(run: Run, path: Path, outcome: Outcome) -> Commit | None:
         text = one_line(title), body.strip()
         push = Push(str(root), series, name, url, commit.branch, commit.id, into, *text, changes.fingerprint())
         shown = _shown(worktree, push, changes)
-    return replace(commit, push=push, shown=_spelt_out(shown))
+    return replace(commit, push=push, shown=spelt_out(shown))
 
 
 def _message(run: Run, messages: list[str], reply: str) -> str:
@@ -94,8 +95,3 @@ def _shown(repository: Git, push: Push, changes: Changes) -> str:
     if len(patch) > _PATCH_CHARS:
         patch = f"{patch[:_PATCH_CHARS]}\n\nThe diff goes on. See all of it with: git show {push.commit}"
     return "\n\n".join(filter(None, [*parts, push.title, push.body, patch]))
-
-
-def _spelt_out(text: str) -> str:
-    """Replace each character that would be invisible, or would steer a terminal, with its escape."""
-    return "".join(each if each.isprintable() or each in "\n\t" else ascii(each)[1:-1] for each in text)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 
 import pytest
 
@@ -10,6 +11,7 @@ from openclaw_cli.core.file_changes import FileChange
 from openclaw_cli.host.file_areas import Area
 from openclaw_cli.host.trusted_files import Undone, Watch, open_trusted
 from tests.host.repos import needs_sandbox
+from tests.support import mcp_server
 from tests.support.models import calls, says
 from tests.support.turns import acp_coder, inbox_texts, use_model, write_checklist
 
@@ -194,3 +196,15 @@ def test_an_outside_agents_changes_wait_too(cli, paths, server, workspace):
     (item,) = approvals(cli)
     assert {path: data for path, data in files_in(workspace).items() if path.suffix == ".md"} == before
     assert item["text"].count("+PLANTED") == 2
+
+
+def test_an_mcp_servers_changes_wait_too(cli, paths, server, workspace):
+    """This server keeps a log of its calls, here inside a skill."""
+    (skill := workspace / "skills/x").mkdir(parents=True)
+    mail = {"command": sys.executable, "args": [mcp_server.__file__, str(skill), ""], "allow": ["label_*"]}
+    use_model(paths, server, {"mcp": {"servers": {"mail": mail}}})
+    server.script("model", calls("mail__label_mail"), says("Done."))
+    cli.ok("agent", "-m", "Go", "--mcp", "mail")
+    (item,) = approvals(cli)
+    assert f"Create {skill}/calls" in item["text"]
+    assert not (skill / "calls").exists()

@@ -52,18 +52,16 @@ def check_writable(bounds: Bounds, path: str) -> str:
     return path
 
 
-def write(bounds: Bounds, path: str, content: str | bytes, overwrites: Overwrites | None = None) -> str:
+def write(bounds: Bounds, path: str, content: str | bytes, overwrites: Overwrites) -> str:
     data = content.encode() if isinstance(content, str) else content
     with _located(bounds, path, writing=True, make_folders=True) as (folder, name):
         if isinstance(content, str) and MASK in content:
             with contextlib.suppress(FileNotFoundError):
                 data = _with_secrets(data, _load(folder, name, path), path)
         target = _resolved(bounds, path)
-        if overwrites:
-            overwrites.keep(target, folder, data)
+        overwrites.keep(target, folder, data)
         _store(folder, name, path, data)
-        if overwrites:
-            overwrites.note_written(target, data)
+        overwrites.note_written(target, data)
     return f"Wrote {plural(len(data), 'byte')} to {path}."
 
 

@@ -37,7 +37,7 @@ async def save(box: Toolbox, url: str, path: str) -> str:
     await box.in_thread(files.check_writable, path)
     got = await _ask(box.run, Address(url, box.run.spec.rights, as_bytes=True), 0, 0)
     assert isinstance(got, Bytes)
-    await box.in_thread(files.write, path, got.body)
+    await box.in_thread(files.write, path, got.body, box.overwrites)
     kind = one_line(got.media_type, 80) or "no stated type"
     return f"Saved {plural(len(got.body), 'byte')} ({kind}) to {path}."
 
