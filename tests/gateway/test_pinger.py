@@ -4,7 +4,7 @@ from tests.support.outbox import Post
 from tests.support.receivers import Watcher
 
 
-def pinger(runtime):
+def pinger(runtime, _store_receipt):
     return Pinger(runtime, Pulse(runtime))
 
 

@@ -220,7 +220,7 @@ class World:
         self.say(f"task {task.id[:8]} ({task.label}) starts, slot {task.slot}, attempt {task.attempt}")
         self.plans[spec.job_id].passed.add(task.slot)
 
-    async def ask_gate(self, run, line):
+    async def ask_gate(self, run, line, printed=None):
         """It reports each piece of news once, as a gate that keeps a cursor does."""
         plan, gate = self.plans[run.spec.job_id], Command(("sh", "-lc", line))
         self.counts["gates"] += 1
@@ -232,6 +232,7 @@ class World:
                 self.books.handled(run.spec.input.data)
             return gate, ProcessResult(1, "", "")
         self.books.owe("input", plan, news := self.word("news"), self.now)
+        printed.add(news.encode())
         return gate, ProcessResult(0, news, "")
 
     def flow_of(self, spec, data):

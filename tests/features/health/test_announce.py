@@ -195,6 +195,7 @@ def test_a_pause_of_any_cause_is_alerted(post, changes, word):
 def test_a_clock_that_was_ahead_is_a_condition_with_a_mend(post):
     post.add("every 1m")
     post.run(365 * DAY)
+    answer(post)
     assert post.announce(-365 * DAY) == ["Clock set back: job"]
     assert post.run(MINUTE) == []
     assert len(post.write(resync, post.now)) == 1
