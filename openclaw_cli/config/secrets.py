@@ -43,7 +43,7 @@ _HINTS = (
     *("token", "secret", "pass", "pw", "pat", "key", "auth", "bearer", "cookie", "credential", "salt", "sig"),
     *("curl", " -p", "redis-cli"),
 )
-_VALUE = r"""(?:'([^']*)'|"([^"]*)"|([^\s'"&;|)]+))"""
+_VALUE = r"""(?:'([^']{0,8192})'|"([^"]{0,8192})"|([^\s'"&;|)]{1,2048}))"""
 _PASSWORD_OPTIONS = (
     rf"\bcurl (?:[^|;&\n]{{0,500}}? )??(?:-\w*u|--user|--proxy-user)[ =]*['\"]?[^\s:'\"]*:(?!//){_VALUE}",
     rf"\b(?:mysql|mariadb)[\w-]* [^|;&\n]{{0,500}}?(?<!\S)-p{_VALUE}",

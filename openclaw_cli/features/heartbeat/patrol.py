@@ -12,6 +12,7 @@ from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.durations import SECOND
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.notices import FailureCause
 from openclaw_cli.core.replies import judge_patrol
 from openclaw_cli.core.runs import Outcome, Reason, RunSpec
@@ -107,7 +108,7 @@ def begin(
         return _record(tx, agent, "skipped", now, now, "busy")
     lease = due.lease_key(agent, key)
     routine = _routine(agent, checklist, checks) if is_main and not nothing else []
-    reminder = settings.redact(past_alerts.reminder(tx, agent.id, now)) if routine else ""
+    reminder = mask(past_alerts.reminder(tx, agent.id, now)) if routine else ""
     spec = RunSpec(
         id=run_id,
         label="heartbeat",
@@ -256,7 +257,7 @@ def _fail(
     tx: Tx, settings: Settings, agent: Agent, reason: PatrolTrigger, error: str, started: int, now: int,
     job_id: str | None = None, outcome: Outcome | None = None,
 ) -> PatrolEntry:  # fmt: skip
-    entry = replace(_entry(agent, "failed", started, now, reason, job_id), error=settings.redact(error))
+    entry = replace(_entry(agent, "failed", started, now, reason, job_id), error=mask(error))
     if outcome:
         cause = FailureCause.of(outcome)
         entry = replace(entry, error_reason=outcome.reason, warnings=outcome.warnings)

@@ -141,7 +141,7 @@ def _job(written: Any, place: str, intake: Intake, notes: Notes) -> Job:
     }
     job = fit({"enabled": not turned_off, **fields, **settled}, Job, "", notes)
     job = replace(job, delivery=delivery, failure_alert=alert)
-    _refuse_masked_urls(job)
+    _refuse_masks(job)
     return job
 
 
@@ -177,11 +177,16 @@ def _take_turned_off(job: Fields) -> bool:
     return "true" in switches or str(job.get("status")).lower() in ("disabled", "paused")
 
 
-def _refuse_masked_urls(job: Job) -> None:
+def _refuse_masks(job: Job) -> None:
     alert_to = job.failure_alert.to if isinstance(job.failure_alert, FailureAlert) else None
     targets = (job.delivery.to if job.delivery else None, alert_to, job.ping, *job.deliver_to)
     if any(target and "://" in target and "***" in target for target in targets):
         raise UserError("A URL of it is masked, as listings here print it.", "Move it with cron export and cron apply.")
+    words = (*job.payload.argv, *(job.payload.env or {}).values()) if isinstance(job.payload, Command) else ()
+    if any(re.search(r"""(^|[=:]|Bearer |password |token )['"]?\*\*\*(['"@ ]|$)""", word) for word in words):
+        raise UserError(
+            "A secret of it is masked, as listings here print it.", "Move it with cron export and cron apply."
+        )
 
 
 def _take_payload(job: Fields, notes: Notes) -> tuple[Payload, Fields]:

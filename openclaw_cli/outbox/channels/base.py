@@ -3,14 +3,14 @@
 import asyncio
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import unquote
 
 from msgspec.structs import replace
 
 from openclaw_cli.core.attachments import not_attached
-from openclaw_cli.core.masking import MASK
+from openclaw_cli.core.masking import MASK, mask
 from openclaw_cli.core.text import one_line, printable
 from openclaw_cli.outbox.channels.interface import Part, Receipt, Route, Status, Upload
 from openclaw_cli.outbox.channels.markup import PLAIN, Span, merged, plain
@@ -47,10 +47,9 @@ class BaseChannel(ABC):
     file_limit = 0  # in bytes; 0 for a channel that takes no files
     deadline_seconds: float = 60
 
-    def __init__(self, route: Route, redact: Callable[[str], str]) -> None:
+    def __init__(self, route: Route) -> None:
         self.route = route
         self.target = route.target
-        self._redact = redact
         self.hidden = {route.token, route.secret, *_url_secrets(route.url)}
 
     @abstractmethod
@@ -152,7 +151,7 @@ class BaseChannel(ABC):
 
     def safe(self, error: str) -> str:
         # Masked before it is clipped, or the cut could leave half of a token unrecognised.
-        error = self._redact(printable(error))
+        error = mask(printable(error))
         for secret in sorted(self.hidden, key=len, reverse=True):
             if len(secret) >= _SHORTEST_SECRET:
                 error = error.replace(secret, MASK)

@@ -55,7 +55,7 @@ class FeishuListener(Listener):
             await child.end(save_seconds=0)
 
     async def _who_am_i(self) -> tuple[str, str]:
-        app = FeishuApp(self.route, str)
+        app = FeishuApp(self.route)
         try:
             async with asyncio.timeout(OPEN_SECONDS):
                 return await app.identity()

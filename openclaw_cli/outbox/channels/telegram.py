@@ -1,7 +1,7 @@
 """Telegram's Bot API. With no parse_mode, the text is never read as markup."""
 
 import html
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -38,8 +38,8 @@ class Telegram(BaseChannel):
     limit = 4096
     file_limit = 50_000_000
 
-    def __init__(self, route: Route, redact: Callable[[str], str]) -> None:
-        super().__init__(route, redact)
+    def __init__(self, route: Route) -> None:
+        super().__init__(route)
         self.gap_ms = 3000 if route.target.to.startswith(("-", "@")) else 1000
         self._topic = None if route.target.thread == _GENERAL_TOPIC else route.target.thread
         self._api = f"{route.url}/bot{quote(route.token, safe=':')}"

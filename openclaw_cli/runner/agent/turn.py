@@ -88,7 +88,7 @@ async def _use_tools(state: TurnState, session: Session, toolbox: Toolbox, messa
             state.log(message.text)
         for call in message.tool_calls:
             name = one_line(call.name, 60)
-            state.log(f"> {name} {one_line(toolbox.redact(call.arguments), 300)}")
+            state.log(f"> {name} {one_line(call.arguments, 300)}")
             state.pending = f"The tool {name} was still running."
             result = await toolbox.call(call)
             state.pending = ""
