@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from openclaw_cli.core.durations import LONGEST
+from openclaw_cli.core.durations import LONGEST, MINUTE
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.masking import mask
 from openclaw_cli.core.text import one_line
+from openclaw_cli.core.times import to_local
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.outbox import attachments, notice_rules, sending
 from openclaw_cli.outbox.channels.interface import Part, Receipt, Upload, approval_buttons
@@ -26,6 +27,11 @@ if TYPE_CHECKING:
 # Stores the receipt of one part, given the message's id, how many parts it has, and the time.
 StoreReceipt = Callable[[Tx, str, Receipt, int, int], None]
 
+# A process that holds a part for longer than any send of it may take is suspended, as by Ctrl-Z.
+HELD_SECONDS = 61
+_HELD_UPLOAD_SECONDS = 301
+_LATE_MS = 15 * MINUTE
+
 
 class Courier(Duty):
     topic = "deliver"
@@ -37,19 +43,35 @@ class Courier(Duty):
         self._refused: set[str] = set()  # destinations that a single pass has tried in vain
         self._free_at: dict[str, float] = {}  # when a destination's rate allows the next send, on the monotonic clock
         self._parts: dict[str, list[Part]] = {}  # by id, for as long as the message is first in its queue
+        self._held_since: dict[tuple[str, int], float] = {}  # by id and attempt, of the parts that others are sending
 
     async def step(self) -> int | None:
         now, later = now_ms(), []
         heads = self.runtime.read(deliveries.heads)
         self._parts = {each.id: self._parts[each.id] for each in heads if each.id in self._parts}
+        held = [(each.id, each.attempts) for each in heads if each.owner]
+        self._held_since = {part: self._held_since.get(part, time.monotonic()) for part in held}
         for message in heads:
-            if message.owner or message.destination in self.work or message.destination in self._refused:
+            if message.destination in self.work or message.destination in self._refused:
                 continue
-            if sending.is_due(message, now):
+            if message.owner:
+                later += self._watch_held(message, now)
+            elif sending.is_due(message, now):
                 self.start(message.destination, self._send_next_part(message))
             else:
                 later.append(message.next_attempt_at)
         return min(later, default=None)
+
+    def _watch_held(self, message: Outgoing, now: int) -> list[int]:
+        """Take over a part whose sender is suspended, or return when to look at it again."""
+        limit = _HELD_UPLOAD_SECONDS if message.files else HELD_SECONDS
+        left = self._held_since[message.id, message.attempts] + limit - time.monotonic()
+        if left > 0:
+            return [now + round(left * 1000) + 1]
+        may_repeat = message.repeatable_until is not None and now < message.repeatable_until
+        receipt = Receipt("retry" if may_repeat else "unknown", error="The process that was sending it is suspended.")
+        self.start(message.destination, self._store(message, receipt, 0, holder=message.owner))
+        return []
 
     async def _send_next_part(self, message: Outgoing) -> None:
         from openclaw_cli.outbox.channels.registry import load_channel, open_channel
@@ -89,7 +111,7 @@ class Courier(Duty):
                 cause = f"Internal error: {type(error).__name__}" if is_bug else "The sender was stopped."
                 receipt = Receipt("retry" if channel.idempotent else "unknown", error=cause)
             self._free_at[message.destination] = time.monotonic() + channel.gap_ms / 1000
-            await self._store(message, receipt, len(parts))
+            await self._store(message, receipt, len(parts), holder=runtime.owner.id)
             if message.files and message.parts_sent + 1 >= len(parts):
                 spent = {each.copy for each in message.attachments} - runtime.read(deliveries.copies_wanted)
                 await asyncio.to_thread(attachments.remove, runtime.settings.paths, spent)
@@ -113,9 +135,27 @@ class Courier(Duty):
                 parts = channel.compose(whole, 0, files)
             if len(parts) > 1:
                 self._parts[message.id] = parts
+            elif message.kind == "result" and now_ms() - message.created_at > _LATE_MS:
+                return await self._marked_late(message, channel, whole, files) or parts
         return parts
 
-    async def _store(self, message: Outgoing, receipt: Receipt, parts: int) -> None:
+    async def _marked_late(
+        self, message: Outgoing, channel: "BaseChannel", whole: Part, files: list[Upload]
+    ) -> list[Part] | None:
+        """A short result with the time that it is from. None if that would change how many parts it has."""
+        written = f"{to_local(message.created_at, self.runtime.settings.zone_for(None)):%Y-%m-%d %H:%M}"
+        marked = replace(whole, text=f"{whole.text}\n\nThis message is late. It is from {written}.")
+        parts = await asyncio.to_thread(channel.compose, marked, message.markdown_chars, files)
+        return parts if len(parts) == 1 else None
+
+    async def _store(self, message: Outgoing, receipt: Receipt, parts: int, *, holder: str | None = None) -> None:
+        """Store the receipt, unless the part has been taken from its `holder` meanwhile."""
         if receipt.status == "retry" and (self.runtime.draining or not self.runtime.lasting):
             self._refused.add(message.destination)
-        await self.runtime.write_with_retry(lambda tx: self._store_receipt(tx, message.id, receipt, parts, now_ms()))
+
+        def store(tx: Tx) -> None:
+            stored = deliveries.get(tx, message.id)
+            if not holder or (stored and stored.owner == holder):
+                self._store_receipt(tx, message.id, receipt, parts, now_ms())
+
+        await self.runtime.write_with_retry(store)
