@@ -260,7 +260,7 @@ MASKS = [
     ("runner.agent.context.mask", as_it_is, a_model_reads_and_attaches_them, "model"),
     ("runner.stages.secrets.hide", as_it_is, a_model_reads_and_attaches_them, "model"),
     ("runner.attaching.StreamMask", Unmasked, a_model_reads_and_attaches_them, "attached"),
-    ("config.settings.Settings.redact", lambda _, text: text, a_chore_commits, "task_logs"),
+    ("ledger.run_host.mask", as_it_is, a_chore_commits, "task_logs"),
     ("runner.stages.commit.sanitize", as_it_is, a_reply_becomes_a_commit_message, "commits"),
     ("host.git.branches.known", list, a_chore_would_commit_one, "commits"),
     ("outbox.outbox.mask_values", as_it_is, a_webhook_gets_the_job, "hook"),

@@ -9,13 +9,14 @@ from msgspec.structs import replace
 
 from openclaw_cli.core.actions import Action, Spawn
 from openclaw_cli.core.errors import StoreError, UserError
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.runs import Input, Outcome, RunSpec, Usage
 from openclaw_cli.core.text import well_formed
 from openclaw_cli.core.transcript import Message, Recap
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.ledger import budgets, large_results, lifecycle, subagents, turns
 from openclaw_cli.ledger.tables import sessions, tasks
-from openclaw_cli.runner.execute import execute
+from openclaw_cli.runner.execute import execute, sanitized
 from openclaw_cli.runner.run import ResultStore, outcome_of, wait_until_done
 from openclaw_cli.runtime.features import PAYLOADS
 from openclaw_cli.runtime.plugins import plugins
@@ -60,7 +61,7 @@ class StoreHost:
         try:
             outcome = await (work(self) if work else execute(self._spec, settings, self, runtime.owner))
         except (Exception, asyncio.CancelledError) as error:
-            outcome = outcome_of(error, settings, self)
+            outcome = sanitized(outcome_of(error, settings, self))
         if outcome.status == "cancelled" and runtime.draining and not runtime.root:
             outcome = replace(outcome, error="The gateway stopped before the run had ended.", reason="shutdown")
         log, ended_at = self.close_log(), now_ms()
@@ -95,7 +96,7 @@ class StoreHost:
         self._unwritten += text
         self._room -= len(text)
         if self._room < 0:
-            kept = self._runtime.settings.redact(self._unwritten)[: len(self._unwritten) + self._room]
+            kept = mask(self._unwritten)[: len(self._unwritten) + self._room]
             self._unwritten = f"{kept}\n[The log stops here, at its limit of {LOG_MAX_CHARS:,} characters.]\n"
         self._timer = self._timer or asyncio.get_running_loop().call_later(_FLUSH_SECONDS, self._flush)
 
@@ -103,7 +104,7 @@ class StoreHost:
         """Store the log's whole lines. A part of a line waits, so that a secret is never split between two writes."""
         self._timer = None
         end = max(self._unwritten.rfind("\n"), self._unwritten.rfind("\r")) + 1
-        text, self._unwritten = self._runtime.settings.redact(self._unwritten[:end]), self._unwritten[end:]
+        text, self._unwritten = mask(self._unwritten[:end]), self._unwritten[end:]
 
         def kept_if_refused(written: "asyncio.Future[None]") -> None:
             if written.exception():
@@ -117,7 +118,7 @@ class StoreHost:
         if self._timer:
             self._timer.cancel()
         self._room = -1
-        return self._runtime.settings.redact(self._unwritten)
+        return mask(self._unwritten)
 
     def result_store(self) -> ResultStore | None:
         source = self._runtime.read(lambda tx: large_results.keeper_of(tx, self._spec.id))

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.actions import Action
 from openclaw_cli.core.errors import Refused, StoreError, UserError
-from openclaw_cli.core.masking import hide
+from openclaw_cli.core.masking import hide, mask
 from openclaw_cli.core.rights import Right
 from openclaw_cli.core.runs import CANCELLED, Input, Outcome, RunSpec, Usage
 from openclaw_cli.core.text import printable
@@ -31,7 +31,7 @@ class RunHost(Protocol):
     """All that a run may reach outside itself. The gateway backs it with the store; a worker has less."""
 
     def log(self, text: str) -> None:
-        """Add to what `tasks logs` shows. The host caps it and hides the config's secrets."""
+        """Add to what `tasks logs` shows. The host caps it and masks secrets."""
 
     def result_store(self) -> ResultStore | None:
         """Where to store a large result, or None if it has to be handed on whole."""
@@ -122,7 +122,7 @@ class Stage(Protocol):
 def sanitize(text: str, settings: Settings) -> str:
     """Drop control characters and mask secrets."""
     # In this order, since dropping a control character can join the halves of a secret.
-    return text and settings.redact(printable(text))
+    return text and mask(printable(text))
 
 
 def absorb_cancel() -> None:
@@ -167,14 +167,14 @@ def outcome_of(error: BaseException, settings: Settings, host: RunHost) -> Outco
         absorb_cancel()
         return CANCELLED
     if isinstance(error, StoreError):
-        return Outcome("failed", error=sanitize(str(error), settings), reason="store", transient=True)
+        return Outcome("failed", error=str(error), reason="store", transient=True)
     if isinstance(error, UserError):
-        return Outcome("failed", error=sanitize(str(error), settings), reason="setup", fault=_raised_at(error))
+        return Outcome("failed", error=str(error), reason="setup", fault=_raised_at(error))
     if isinstance(error, OSError):
         text = f"The run could not be set up: {error}. Check the disk, the permissions and the limit on open files."
-        return Outcome("failed", error=sanitize(text, settings), reason="setup", fault=f"errno {error.errno}")
+        return Outcome("failed", error=text, reason="setup", fault=f"errno {error.errno}")
     import traceback
 
     host.log(printable("".join(traceback.format_exception(error))))
     text = f"Internal error: {type(error).__name__}: {error}. The task's log has the details."
-    return Outcome("failed", error=sanitize(text, settings), reason="internal", fault=_raised_at(error))
+    return Outcome("failed", error=text, reason="internal", fault=_raised_at(error))

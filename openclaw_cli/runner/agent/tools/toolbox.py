@@ -66,8 +66,7 @@ def on_host(action: type[Action]) -> Handler:
 
 class Toolbox:
     def __init__(self, state: TurnState, tools: Sequence[Tool]) -> None:
-        self.run = run = state.run
-        self.redact = run.settings.redact
+        self.run = state.run
         self.definitions = [tool.definition for tool in tools]
         self.state = state
         self._tools = {tool.name: tool for tool in tools}
