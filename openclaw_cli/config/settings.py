@@ -69,14 +69,6 @@ class Settings:
     def policy(self) -> policy.Policy:
         return policy.Policy(policy.policy_files())
 
-    @property
-    def secrets(self) -> list[str]:
-        """Every value to mask, longest first."""
-        return masking.known()
-
-    def redact(self, text: str) -> str:
-        return masking.mask(text)
-
     def zone_for(self, job_zone: str | None) -> str | None:
         """The zone of every time that a model reads or writes. None is the host's."""
         return job_zone or self.config.agents.defaults.user_timezone

@@ -5,6 +5,7 @@ import pytest
 from openclaw_cli.config import policy
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.masking import mask
 
 
 def test_no_file_means_the_defaults_and_makes_nothing(paths):
@@ -46,4 +47,4 @@ def test_policy_cannot_be_set_by_the_user(paths, key):
 def test_a_referenced_secret_is_used_and_hidden(paths, monkeypatch):
     monkeypatch.setenv("HOOK", "open-sesame")
     settings = Settings(paths, {"hooks": {"token": "${HOOK}"}})
-    assert (settings.config.hooks.token, settings.redact("say open-sesame")) == ("open-sesame", "say ***")
+    assert (settings.config.hooks.token, mask("say open-sesame")) == ("open-sesame", "say ***")

@@ -7,6 +7,7 @@ import pytest
 from openclaw_cli.config.channels import Channels
 from openclaw_cli.config.secrets import masked
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.outbox.channels.base import BaseChannel
 from openclaw_cli.outbox.channels.registry import (
@@ -129,7 +130,8 @@ def test_every_credential_is_masked_and_redacted():
         "apprise": {"mail": "mailto://user:SECRET-6@example.com"},
     }
     assert "SECRET" not in str(masked({"channels": channels}))
-    assert "SECRET" not in settings(**channels).redact(str(channels))
+    settings(**channels)
+    assert "SECRET" not in mask(str(channels))
 
 
 def test_checking_a_target_loads_no_http_client_or_channel():

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from openclaw_cli.config.secrets import masked
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.mcp import McpCall, tool_name
 from tests.support import mcp_server
 from tests.support.gateway import eventually
@@ -286,10 +287,10 @@ def test_secrets_are_found_wherever_a_server_is_given_them(paths):
         "b": {"command": "b", "args": ["--token", "an-argument", "postgres://me:a-password@db", "${HOME}/notes"]},
         "c": {"command": "c", "env": {"GITHUB_PAT": "a-variable", "ZONE": "Europe/London"}},
     }
-    redact = Settings(paths, {"mcp": {"servers": servers}}).redact
-    assert redact("in-the-url in-a-header an-argument a-password a-variable") == " ".join(["***"] * 5)
+    Settings(paths, {"mcp": {"servers": servers}})
+    assert mask("in-the-url in-a-header an-argument a-password a-variable") == " ".join(["***"] * 5)
     assert masked(servers)["b"]["args"][:2] == ["--token", "***"] and "a-password" not in str(masked(servers))
-    assert redact(plain := f"Europe/London {Path.home()}/notes") == plain
+    assert mask(plain := f"Europe/London {Path.home()}/notes") == plain
 
 
 @given(st.text(), st.text())
