@@ -181,6 +181,19 @@ def test_a_turn_uses_the_workers_model_and_leaves_its_session_here(site, cli, se
 
 
 @needs_temporal
+def test_a_worker_is_held_to_the_gateways_budget(site, cli, server):
+    site.use(site.config | {"budget": {"dailyCost": 3, "callsPerRun": 2}})
+    a_dollar_a_call = {"models": [{"id": "far", "cost": {"input": 100_000, "output": 0}}]}
+    site.worker(**chain_config(server, "model/far", provider=a_dollar_a_call)).ready()
+    server.routes["model"] = calls("read", path=".")
+    job = site.add("--message", "Go")
+    for status, calls_so_far in (("error", 2), ("error", 3), ("skipped", 3)):
+        entry = cli("cron", "run", job, "--wait").json["run"]
+        assert (entry["status"], len(server.requests("model"))) == (status, calls_so_far)
+    assert "The budget is spent" in cli.ok("inbox", "list", "--json").out
+
+
+@needs_temporal
 def test_a_turn_on_a_worker_is_shown_its_jobs_notes_and_replaces_them(site, cli, server):
     site.worker(**chain_config(server, "model/far")).ready()
     server.script("model", calls("cron", action="note", text="seen: a b"), says("b"))
