@@ -20,7 +20,7 @@ from openclaw_cli.store.database import Tx
 LATE_MS = 30 * MINUTE
 _LOOK_BACK = 20
 # Entries that do not say whether a patrol can do its work.
-_PUT_OFF = ("busy", "quiet-hours", "interrupted", "no-tasks-due")
+_PUT_OFF = ("busy", "quiet-hours", "interrupted", "no-tasks-due", "budget")
 _NO_CHECKLIST = ("no-heartbeat-file", "empty-heartbeat-file")
 _HISTORY = openclaw("heartbeat history")
 

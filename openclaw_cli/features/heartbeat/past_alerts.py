@@ -23,7 +23,7 @@ def remember(tx: Tx, agent_id: str, text: str, now: int) -> None:
 
 
 def reminder(tx: Tx, agent_id: str, now: int) -> str:
-    """The end of a patrol's prompt, or "" when there were no alerts. The more there are, the less of each is shown."""
+    """A part of a patrol's prompt, or "" when there were no alerts. The more there are, the less of each is shown."""
     alerts = _of_last_day(tx, agent_id, now)
     if not alerts:
         return ""

@@ -114,7 +114,7 @@ def begin(
         label="heartbeat",
         trigger="heartbeat",
         agent_id=agent.id,
-        payload=_turn(agent, waiting, [*routine, reminder] if reminder else routine),
+        payload=_turn(agent, waiting, [reminder, *routine] if reminder else routine),
         session_key=key if lease == key else session_keys.run_key(agent.id, "heartbeat", run_id),
         hook_chain=next((event.hook_chain for event in waiting if event.hook_chain), tx.hook_chain),
     )
@@ -238,7 +238,9 @@ def _act_on_reply(
     verdict, text = judge_patrol(outcome.summary, ack_chars(spec, agent.heartbeat.ack_max_chars))
     fresh = verdict == "alert" and (due.record_if_new(tx, agent.id, text, now) or bool(patrol.events))
     if transcript and (fresh or patrol.events):
-        prompt = replace(transcript[0], text=transcript[0].text.removesuffix(f"\n\n{patrol.reminder}"))
+        prompt = transcript[0]
+        if patrol.reminder:  # each patrol is given its own
+            prompt = replace(prompt, text=prompt.text.replace(f"{patrol.reminder}\n\n", ""))
         sessions.append(tx, turns.open_session(tx, spec, now).key, [prompt, *transcript[1:]])
     entry = replace(_entry(agent, verdict, started, now, patrol.reason, spec.job_id), preview=one_line(text) or None)
     entry = replace(entry, warnings=outcome.warnings)
