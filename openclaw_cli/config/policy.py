@@ -1,6 +1,7 @@
 """An administrator's requirements.toml, which no user setting overrides."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -98,6 +99,21 @@ class Policy:
         for path, required in self._in_force():
             if forbidden := required.objection(rights):
                 raise _refusal(path, f"forbids {forbidden}")
+
+    def check_source(self, spec: str, home: Path) -> None:
+        """Refuse a source if the right that would reach it is forbidden. `home` is the folder that the run works in."""
+        from openclaw_cli.core.sources import form_of
+
+        needed = Rights()
+        if form_of(spec) in ("address", "mail"):
+            needed = Rights(allow_hosts=(spec,))
+        elif form_of(spec) == "path" and not Path(os.path.abspath(home / os.path.expanduser(spec))).is_relative_to(
+            home
+        ):
+            needed = Rights(allow_read=(spec,))
+        for path, required in self._in_force():
+            if forbidden := required.objection(needed):
+                raise _refusal(path, f"forbids {forbidden}, and so any source that only this right would reach")
 
 
 def _stamp(path: Path) -> _Stamp | None:

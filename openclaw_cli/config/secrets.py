@@ -267,12 +267,24 @@ def in_commands(payload: object, *lines: str | None, wary: bool = False) -> Iter
 def in_spec(spec: "RunSpec", *, wary: bool = False) -> Iterator[str]:
     """The secrets that are written in a run's commands."""
     stages = spec.stages
-    return in_commands(spec.payload, stages.when, stages.until, stages.verify, spec.place.setup, wary=wary)
+    sources = stages.reading.specs if stages.reading else ()
+    yield from in_sources(sources)
+    lines = (stages.when, stages.until, stages.verify, spec.place.setup, *(sources if wary else ()))
+    yield from in_commands(spec.payload, *lines, wary=wary)
+
+
+def in_sources(specs: Iterable[str]) -> Iterator[str]:
+    """The secrets in a job's sources. A calendar's private address has its token in the path."""
+    for spec in specs:
+        yield from in_line(re.sub(r"(?i)^cmd:", "", spec))
+        if re.search(r"(?i)^webcal|\.ics\b|/ical/", spec):
+            yield from in_addresses(spec, is_hook=True)
 
 
 def in_job(job: Job, *, wary: bool = False) -> Iterator[str]:
     """The secrets that are written in a job. A prompt has none: what the owner writes there is for the model."""
-    lines = [job.name, job.when, job.until, job.setup, job.verify]
+    lines = [job.name, job.when, job.until, job.setup, job.verify, *(job.sources if wary else ())]
+    yield from in_sources(job.sources)
     if isinstance(job.schedule, OnExitSchedule):
         lines.append(job.schedule.command)
     elif isinstance(job.schedule, StreamSchedule):

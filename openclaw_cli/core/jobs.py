@@ -121,7 +121,11 @@ class Reminder(Record, frozen=True, tag_field="kind", tag="reminder"):
     remind: str = msgspec.field(name="text")  # delivered as it is, with no model
 
 
-Payload = SystemEvent | AgentTurn | Command | FlowFile | Reminder
+class Relay(Record, frozen=True, tag_field="kind", tag="relay"):
+    """The payload of a job that has only sources: what they hold, or what has changed in them, is its result."""
+
+
+Payload = SystemEvent | AgentTurn | Command | FlowFile | Reminder | Relay
 
 
 class Pacing(Record, frozen=True):
@@ -186,6 +190,10 @@ class Job(Grants, frozen=True):
     retries: int = 0
     when: str | None = None
     until: str | None = None
+    sources: tuple[str, ...] = ()
+    source_select: str | None = None
+    on_change: bool | None = None
+    sources_within_rights: bool | None = None  # a model named them, so each read is held to the job's rights
     daily_tokens: int | None = None
     daily_cost_usd: float | None = None
     deliver_to: tuple[str, ...] = ()

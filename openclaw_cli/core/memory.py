@@ -1,5 +1,7 @@
 """What a job's run is told of the runs before it, and what it leaves for the next."""
 
+from typing import Literal
+
 from openclaw_cli.core.durations import LONGEST, MINUTE, parse_duration
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import Pacing
@@ -22,6 +24,35 @@ class Carryover(Record, frozen=True):
     revision: int  # of the notes that the run was shown
     notes: str | None = None
     next_check_ms: int | None = None
+
+
+class Validators(Record, frozen=True):
+    """Where a read left off. Store it as it is, and hand it to the next read. It holds no secret."""
+
+    # A digest of what was read and how. Validators of another address, selector, zone or mailbox are ignored.
+    scope: str
+    etag: str | None = None
+    last_modified: str | None = None
+    uid_validity: int | None = None
+    last_uid: int = 0
+
+
+Kind = Literal["page", "feed", "json", "text", "csv", "pdf", "calendar", "folder", "mail"]
+
+
+class Seen(Record, frozen=True):
+    """One source as it was at the last success."""
+
+    kind: Kind
+    digest: str = ""  # of the whole text
+    length: int = 0  # of the whole text, in characters
+    text: str = ""  # as much of it as is kept
+    cut: str = ""  # what the reader said that it had left out
+    ids: tuple[str, ...] = ()  # of the items that have been handled, the latest first
+    validators: Validators | None = None
+
+
+SeenSources = dict[str, Seen]  # by a digest of each source and its selector
 
 
 def check_notes(text: str) -> None:

@@ -10,7 +10,7 @@ from openclaw_cli.core.attachments import Attachment
 from openclaw_cli.core.chores import Check, Commit, Push, worktree_name
 from openclaw_cli.core.jobs import AgentTurn, Payload
 from openclaw_cli.core.mcp import McpCall
-from openclaw_cli.core.memory import Carryover, Recall
+from openclaw_cli.core.memory import Carryover, Recall, SeenSources
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.rights import Grants, Rights
 from openclaw_cli.core.session_keys import run_key
@@ -27,7 +27,7 @@ AttemptOutcome = Literal[
 Reason = Literal[
     AttemptOutcome, "when", "until", "budget", "policy", "no-model", "setup", "gate", "worktree", "timeout",
     "max-steps", "acp", "mcp", "flow", "worker", "store", "internal", "cancelled", "shutdown", "lost",
-    "blocked", "declared", "unverified", "branch", "push",
+    "source", "unchanged", "blocked", "declared", "unverified", "branch", "push",
 ]  # fmt: skip
 # Why a slot was passed over.
 MissCause = Literal["no-gateway", "asleep", "stalled", "cron-off"]
@@ -40,6 +40,7 @@ SkipReason = Literal[
     "budget",
     "backlog",
     "when",
+    "unchanged",
     "pacing",
     "overflow",
     "slow-match",
@@ -86,7 +87,18 @@ class Input(Record, frozen=True):
     gate: Literal["passed", "inherited"] | None = None
     resumes: str | None = None  # the flow that an earlier attempt left unfinished
     warnings: tuple[RunWarning, ...] = ()  # of the subagent whose result this turn passes on
+    seen: SeenSources | None = None  # its sources at its last success, which is looked up when the run starts
     recall: Recall | None = None  # read when the run starts, so that it has what the run before it left
+
+
+class Reading(Record, frozen=True):
+    """The sources that are read before the payload starts."""
+
+    specs: tuple[str, ...]  # each an address, a path, cmd:COMMAND or mail:FOLDER
+    select: str | None = None  # CSS, for those that are pages
+    on_change: bool = False
+    within_rights: bool = False  # a model may have named them, so they reach only what the run's tools would
+    without_tools: bool = False  # the turn only answers from them, and gets a short prompt
 
 
 class Stages(Record, frozen=True):
@@ -98,6 +110,7 @@ class Stages(Record, frozen=True):
     verify_attempts: int | None = None
     branch: str | None = None  # with {date} still in it
     pull_request: bool = False
+    reading: Reading | None = None
 
 
 class Budget(Record, frozen=True):
@@ -168,6 +181,11 @@ class RunSpec(Record, frozen=True):
     def rights(self) -> Rights:
         """What its model may reach. `Settings.with_rights` adds the agent's when it is queued or, if never, started."""
         return Rights().overridden(self.grants)
+
+    @property
+    def only_answers(self) -> bool:
+        """Whether it is a turn that answers from its sources, with no tools."""
+        return bool(self.stages.reading and self.stages.reading.without_tools)
 
     @property
     def is_attended(self) -> bool:
@@ -242,6 +260,7 @@ class Outcome(Record, frozen=True):
     worker: str | None = None
     warnings: tuple[RunWarning, ...] = ()
     carryover: Carryover | None = None
+    seen: SeenSources | None = None  # its sources as they are now, if that differs from what the run was told
     goes_on: bool = False  # the run has started a flow, and its task stays running until that stops
     verbatim: bool = False  # the summary is a person's own text, in which no word is a quiet token
     markdown: bool = False  # the summary is a model's reply

@@ -24,7 +24,7 @@ Resource = tuple[Literal["session", "job", "worktree"], str]
 TASKS_PER_JOB = 20_000
 
 # Skips that the job itself asked for. Any other means that work which was wanted did not happen.
-QUIET_SKIPS: tuple[Reason, ...] = ("when", "until")
+QUIET_SKIPS: tuple[Reason, ...] = ("when", "until", "unchanged")
 
 
 class Task(msgspec.Struct, frozen=True):

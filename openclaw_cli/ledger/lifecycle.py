@@ -200,6 +200,8 @@ def _without_quiet_tokens(task: Task, outcome: Outcome) -> Outcome:
     """Take the quiet tokens off the reply. Every result passes here before it is stored or delivered."""
     if outcome.status == "cancelled" and task.cancel_reason:
         outcome = replace(outcome, error=task.cancel_reason, reason="cancelled")
+    if outcome.reason == "unchanged":
+        return replace(outcome, summary="Not run, as its sources have not changed.", error=None)
     if outcome.reason in QUIET_SKIPS:
         return replace(outcome, summary=f"Not run, as --{outcome.reason} decided.", error=None)
     if outcome.summary and not outcome.verbatim and is_silent(outcome.summary):

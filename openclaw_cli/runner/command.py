@@ -148,6 +148,14 @@ def shell_command(run: Run, line: str) -> Command:
     )
 
 
+async def ask_command(run: Run, line: str, exact: ExactOutput | None = None) -> tuple[Command, ProcessResult]:
+    """Run the shell line of a gate or a source, in the folder of the job's own command if it has one."""
+    payload, command, folder = run.spec.payload, shell_command(run, line), run.workdir
+    if isinstance(payload, Command) and not run.spec.place.project:
+        folder = command_folder(run, payload)
+    return command, await start_command(run, command, folder, exact=exact)
+
+
 def own_variables(run: Run, command: Command) -> tuple[dict[str, str], list[str]]:
     """The command's variables, filled in on the machine that runs it, and all that is to be masked in its output."""
     env, environment = command.env or {}, run.owner.environment

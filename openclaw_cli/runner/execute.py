@@ -14,7 +14,7 @@ from openclaw_cli.config.settings import Settings
 from openclaw_cli.core import lazy
 from openclaw_cli.core.chores import Push
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.jobs import AgentTurn, Command, FlowFile, Reminder, SystemEvent
+from openclaw_cli.core.jobs import AgentTurn, Command, FlowFile, Relay, Reminder, SystemEvent
 from openclaw_cli.core.lazy import Lazy
 from openclaw_cli.core.masking import hide, mask
 from openclaw_cli.core.mcp import McpCall
@@ -52,12 +52,15 @@ def _checks_a_command(spec: RunSpec) -> bool:
     return bool(spec.stages.verify) and isinstance(spec.payload, Command)
 
 
-# Outermost first.
+_WITH_SOURCES = Lazy[Stage]("runner.stages.sources:with_sources")
+# Outermost first. A job's sources come before its worktree is made, and a step's may lie in it.
 STAGES = (
     _Entry(_works_in_a_folder, Lazy("runner.stages.secrets:with_project_secrets")),
     _Entry(_needs_grants, Lazy("runner.stages.grants:with_grants")),
     _Entry(lambda spec: spec.stages.until or spec.stages.when, Lazy("runner.stages.gates:behind_gates")),
+    _Entry(lambda spec: spec.stages.reading and spec.trigger != "flow", _WITH_SOURCES),
     _Entry(_works_in_worktree, Lazy("runner.stages.worktree:in_worktree")),
+    _Entry(lambda spec: spec.stages.reading and spec.trigger == "flow", _WITH_SOURCES),
     _Entry(lambda spec: spec.place.worktree and spec.stages.branch, Lazy("runner.stages.commit:committed")),
     _Entry(_checks_a_command, Lazy("runner.stages.check:verified_command")),
 )
@@ -113,6 +116,8 @@ async def _run_payload(run: Run) -> Outcome:
             return await run_command(run, payload)
         case Reminder(text):
             return Outcome("succeeded", text, verbatim=True)
+        case Relay():
+            return Outcome("succeeded", (run.spec.input.data or "").strip(), verbatim=True)
         case SystemEvent() | FlowFile():
             return await run.host.carry_out(run.spec)
         case AgentTurn():

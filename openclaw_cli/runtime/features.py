@@ -64,6 +64,7 @@ def _always(look: Look) -> bool:
 
 # A feature may import those before it, and none after it. `make lint` checks that.
 FEATURES = (
+    Feature("sources", plugin=True),
     Feature("heartbeat", plugin=True, conditions=_always, duties={"patroller:Patroller": _GATEWAYS}),
     Feature(
         "cron",

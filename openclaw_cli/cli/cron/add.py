@@ -17,7 +17,7 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.job_patch import SCHEDULES, JobPatch
 from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.features.cron import edit
-from openclaw_cli.features.cron.job_build import is_alarm
+from openclaw_cli.features.cron.job_build import has_payload, is_alarm
 from openclaw_cli.features.cron.views import delivery_preview, job_json
 from openclaw_cli.host.clock import now_ms
 
@@ -26,6 +26,7 @@ app = make_app("Schedule a job.", client_flags=True)
 _EXAMPLES = example(
     'openclaw cron add "0 9 * * 1-5" "Plan my day." --tz Europe/Paris',
     'openclaw cron add "every 15m" --command "df -h /" --name disk',
+    'openclaw cron add "every 1h" --source https://example.com/news --on-change',
     'openclaw cron add 17:30 --remind "Take the bread out."',
 )
 _IS_AN_ALARM = (
@@ -76,7 +77,7 @@ def add(
 
 def _with_arguments(patch: JobPatch, first: str | None, prompt: str | None) -> JobPatch:
     if prompt is not None:
-        if not is_alarm(patch):
+        if has_payload(patch):
             raise UserError("The job has two payloads: a message, and an option.", "Keep one. Quote text with spaces.")
         patch = replace(patch, message=prompt)
     if first is None or all(getattr(patch, kind) is None for kind in SCHEDULES):

@@ -18,6 +18,7 @@ from openclaw_cli.core.jobs import (
     Job,
     JobState,
     OnExitSchedule,
+    Relay,
     Reminder,
     StreamSchedule,
     SystemEvent,
@@ -89,7 +90,7 @@ def say_job(stored: Stored, running_at: int | None, now: int) -> None:
         ("last error", state.last_error),
         ("errors in a row", state.consecutive_errors or None),
         ("last delivery", _last_delivery(state)),
-    ], verbatim=("command", "when", "until", "setup", "verify"))  # fmt: skip
+    ], verbatim=("command", "sources", "when", "until", "setup", "verify"))  # fmt: skip
 
 
 def _last_delivery(state: JobState) -> str | None:
@@ -124,6 +125,10 @@ def _schedule(job: Job) -> _Lines:
     yield "overlap", None if job.overlap == "skip" else job.overlap
     yield "when", job.when
     yield "until", job.until
+    yield "sources", "\n".join(job.sources) or None
+    yield "selector", job.source_select
+    yield "sources read", "within its rights, since a model named them" if job.sources_within_rights else None
+    yield "runs", "only on a change" if job.on_change else None
 
 
 def _payload(job: Job) -> _Lines:
@@ -134,7 +139,7 @@ def _payload(job: Job) -> _Lines:
             yield "model", payload.model or context.settings().agent(job.agent_id).model or "none is set"
             yield "fallbacks", None if payload.fallbacks is None else ", ".join(payload.fallbacks) or "none"
             yield "thinking", payload.thinking
-            yield "tools", None if payload.tools_allow is None else ", ".join(payload.tools_allow) or "none"
+            yield "tools", _tools(job, payload)
             yield "context", "light" if payload.light_context else None
             yield "skills", ", ".join(payload.skills) or None
             yield from _rights(job)
@@ -149,12 +154,23 @@ def _payload(job: Job) -> _Lines:
         case FlowFile():
             yield "flow", text
             yield from _rights(job)
+        case Relay():
+            yield "result", "what has changed" if job.on_change else "its sources"
         case Reminder():
             yield "reminder", text
         case SystemEvent():
             yield "event", text
         case _:
             assert_never(payload)
+
+
+def _tools(job: Job, turn: AgentTurn) -> str | None:
+    if job.sources:
+        from openclaw_cli.features.sources.options import job_reading
+
+        if job_reading(job).without_tools:
+            return "none, since it has sources"
+    return None if turn.tools_allow is None else ", ".join(turn.tools_allow) or "none"
 
 
 def _rights(job: Job) -> _Lines:

@@ -14,11 +14,11 @@ from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.durations import MINUTE
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.ids import new_id
-from openclaw_cli.core.jobs import AgentTurn, Command, Job, JobState, Reminder, SystemEvent
+from openclaw_cli.core.jobs import AgentTurn, Command, Job, JobState, Relay, Reminder, SystemEvent
 from openclaw_cli.core.masking import mask
 from openclaw_cli.core.origins import JobRun
 from openclaw_cli.core.rights import grants_in
-from openclaw_cli.core.runs import Input, MissCause, Place, RunSpec, SkipReason, Stages
+from openclaw_cli.core.runs import Input, MissCause, Place, Reading, RunSpec, SkipReason, Stages
 from openclaw_cli.core.schedule.schedules import next_slot
 from openclaw_cli.core.tasks import TASKS_PER_JOB, Task
 from openclaw_cli.core.text import one_line
@@ -207,7 +207,7 @@ def _trim(tx: Tx, job: Job, state: JobState, now: int) -> JobState:
     """Cut a job's records back to the ceiling. Undelivered messages stay, and pause the job if they reach it."""
     if state.tasks_made * (len(job.deliver_to) + 3) < TASKS_PER_JOB:
         return state
-    if not isinstance(job.payload, Command | Reminder):
+    if not isinstance(job.payload, Command | Reminder | Relay):
         tasks.trim_offspring(tx, job.id, TASKS_PER_JOB - _TRIM_EVERY)
     for records in (tasks, inbox, deliveries):
         records.trim_job(tx, job.id, TASKS_PER_JOB - _TRIM_EVERY)
@@ -238,7 +238,9 @@ def _spec(settings: Settings, job: Job, state: JobState, project: str | None, gi
         grants=grants_in(job),
         place=_place(job, state, project, task_id),
         input=given,
-        stages=Stages(job.until, job.when, job.verify, job.verify_attempts, job.branch, bool(job.pull_request)),
+        stages=Stages(
+            job.until, job.when, job.verify, job.verify_attempts, job.branch, bool(job.pull_request), _reading(job)
+        ),
         tz=getattr(job.schedule, "tz", None),
         hook_chain=hook_chain,
         followed=state.followed,
@@ -250,6 +252,14 @@ def _spec(settings: Settings, job: Job, state: JobState, project: str | None, gi
     if isinstance(job.payload, SystemEvent) and job.wake_mode == "now":
         return replace(spec, session_key=session_keys.full_key(agent_id, job.session_key or "main"))
     return spec
+
+
+def _reading(job: Job) -> Reading | None:
+    if not job.sources:
+        return None
+    from openclaw_cli.features.sources.options import job_reading
+
+    return job_reading(job)
 
 
 def _keeps_session(job: Job) -> bool:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.exact_text import passed_on
-from openclaw_cli.core.jobs import AfterSchedule, Job, Reminder, SourceFault, StreamSchedule, WatchSchedule
+from openclaw_cli.core.jobs import AfterSchedule, Job, Relay, Reminder, SourceFault, StreamSchedule, WatchSchedule
 from openclaw_cli.core.runs import OUTPUT_MAX_BYTES, MissCause, Outcome, SkipReason
 from openclaw_cli.core.tasks import QUIET_SKIPS, Task
 from openclaw_cli.core.text import cut_middle, joined, one_line
@@ -138,6 +138,8 @@ def run_with(tx: Tx, settings: Settings, reference: str, text: str, now: int) ->
     stored = claim.find_to_run(tx, settings, reference, now)
     if isinstance(stored.job.payload, Reminder):
         raise UserError("A reminder delivers its own text, so it takes no input.", "Leave the input out.")
+    if isinstance(stored.job.payload, Relay):
+        raise UserError("This job only passes on its sources, so it takes no input.", "Leave the input out.")
     return stored, request_with(tx, settings, stored, text, now)
 
 

@@ -7,7 +7,7 @@ from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.durations import rough_duration
 from openclaw_cli.core.jobs import EventSchedule, Job, JobState
 from openclaw_cli.core.memory import within
-from openclaw_cli.core.runs import Outcome
+from openclaw_cli.core.runs import Outcome, Reason, SkipReason
 from openclaw_cli.core.schedule.schedules import next_slot
 from openclaw_cli.core.targets import DELIVERY_WORDS, WAS_DELIVERED, RunDelivery
 from openclaw_cli.core.tasks import QUIET_SKIPS, Task
@@ -25,6 +25,8 @@ from openclaw_cli.outbox.targets import job_targets
 from openclaw_cli.store.database import Tx
 
 _MOST_REPLACED = 3
+# Skips for these reasons share one history entry for as long as they last.
+_QUIET_STRETCHES: dict[Reason | None, SkipReason] = {"when": "when", "unchanged": "unchanged"}
 # The status "lost" raises an alert without delaying the next run.
 _ALWAYS_REPLACED = Outcome(
     "lost",
@@ -108,8 +110,9 @@ def _publish(
         posted = job_results.deliver(tx, settings, job, stored.state, task, outcome, entry, now)
     word, _ = DELIVERY_WORDS[posted.status]
     entry = replace(entry, delivery_status=word, delivered=WAS_DELIVERED.get(word), delivery_error=posted.error)
-    if outcome.reason == "when" and task.origin == "slot" and task.slot is not None and len(job.projects) < 2:
-        skips.record(tx, job, "when", slots.stretch_of([task.slot]), now, task.id)
+    quiet = _QUIET_STRETCHES.get(outcome.reason)
+    if quiet and task.origin == "slot" and task.slot is not None and len(job.projects) < 2:
+        skips.record(tx, job, quiet, slots.stretch_of([task.slot]), now, task.id)
     else:
         history.append(tx, entry, task.root)
         tallies.count(tx, entry)
@@ -216,7 +219,8 @@ def _count(tx: Tx, job: Job, state: JobState, task: Task, verdict: Outcome, now:
     if verdict.is_failure:
         errors += 1
         if errors == 1 or only_gate_failed:
-            only_gate_failed = verdict.reason == "gate" or bool(job.when and inputs.stopped_at_gate(tx, task))
+            failed_to_ask = verdict.reason in ("gate", "source")
+            only_gate_failed = failed_to_ask or bool(job.when and inputs.stopped_at_gate(tx, task))
     # A quiet pass shows that the gates work, and says nothing of a payload that failed.
     elif status == "ok" or (verdict.reason in QUIET_SKIPS and only_gate_failed):
         errors, only_gate_failed = 0, False

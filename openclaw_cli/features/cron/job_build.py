@@ -36,6 +36,7 @@ from openclaw_cli.core.jobs import (
     Job,
     Pacing,
     Payload,
+    Relay,
     Schedule,
     SystemEvent,
 )
@@ -60,7 +61,7 @@ PAYLOAD_OPTIONS = {
 
 
 def new_job(patch: JobPatch, now: int) -> Job:
-    """Make a job from a patch. A patch with a schedule and no payload makes an alarm."""
+    """Make a job from a patch. A patch with a schedule and no payload makes an alarm, unless it has sources."""
     schedule = patched_schedule(None, patch, now)
     when = one_line(schedules.describe(schedule), 150) if is_alarm(patch) else ""
     settings = given_of(patch, ("projects", *(name for names in PAYLOAD_OPTIONS.values() for name in names)))
@@ -68,14 +69,22 @@ def new_job(patch: JobPatch, now: int) -> Job:
         raise UserError("The job has nothing to run.", "Give it a message, a command or a flow.")
     event = SystemEvent(f"Alarm: {patch.name or when}")
     alarm = Job(new_id(), f"Alarm {when}", True, now, now, schedule, "main", "now", event)
+    if patch.sources and not has_payload(patch):
+        alarm = replace(
+            alarm, payload=Relay(), session_target="isolated", delivery=_delivery(None, JobPatch(), on_main=False)
+        )
     job = _with_settings(replace(alarm, delete_after_run=alarm.is_one_shot or None), schedule, patch)
     if patch.name is None and not is_alarm(patch):
-        return replace(job, name=suggest_name(job.payload, schedule))
+        return replace(job, name=suggest_name(job.payload, schedule, job.sources))
     return job
 
 
+def has_payload(patch: JobPatch) -> bool:
+    return bool(given_of(patch, PAYLOADS))
+
+
 def is_alarm(patch: JobPatch) -> bool:
-    return not given_of(patch, PAYLOADS)
+    return not (has_payload(patch) or patch.sources)
 
 
 def changed_job(old: Job, patch: JobPatch, now: int) -> Job:
@@ -119,7 +128,15 @@ def _with_settings(old: Job, schedule: Schedule, patch: JobPatch) -> Job:
         job = replace(job, verify_attempts=None)
     if "branch" in patch.clear:
         job = replace(job, pull_request=None)
+    if "sources" in patch.clear:
+        job = replace(job, source_select=None, on_change=None)
+    if sets_or_clears(patch, ["sources"]):
+        job = replace(job, sources_within_rights=None)
     job = _set_fields(job, patch, patch.clear, patch.folder)
+    if patch.sources is not None:  # with projects, a path is within each of them
+        from openclaw_cli.core.sources import as_stored
+
+        job = replace(job, sources=as_stored(patch.sources, None if job.projects else patch.folder))
     payload = changed_payload(old.payload, patch, in_projects=bool(job.projects))
     session = default_session(payload)
     delivery = old.delivery
@@ -150,6 +167,10 @@ def _pacing(old: Pacing | None, patch: JobPatch) -> Pacing | None:
 
 def changed_payload(old: Payload, patch: JobPatch, *, in_projects: bool = False) -> Payload:
     """Apply a patch to a payload. Its other settings stay, but only the time limit survives a change of kind."""
+    if isinstance(old, Relay) and not has_payload(patch):
+        for other, names in PAYLOAD_OPTIONS.items():
+            refuse_given(patch, names, f"goes with a {other} job")
+        return old
     key = at_most_one(patch, *PAYLOADS) or next(key for key, kind in PAYLOADS.items() if isinstance(old, kind))
     for other, names in PAYLOAD_OPTIONS.items():
         refuse_given(patch, (name for name in names if name not in PAYLOAD_OPTIONS[key]), f"goes with a {other} job")

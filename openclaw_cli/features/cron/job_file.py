@@ -18,6 +18,7 @@ from openclaw_cli.core.jobs import Job
 from openclaw_cli.core.record import key_name
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.times import depends_on_now
+from openclaw_cli.features.cron.job_build import has_payload
 from openclaw_cli.features.cron.job_export import job_options
 
 MAX_BYTES = 64 * MIB
@@ -80,7 +81,8 @@ def read_job_file(path: Path) -> dict[str, JobPatch]:
         if patch.name is None:
             raise UserError(f"{place}: name: this key is required.")
         require_one(table, SCHEDULES, place)
-        require_one(table, PAYLOADS, place)
+        if has_payload(patch) or not patch.sources:
+            require_one(table, PAYLOADS, place)
         times = {key: _fixed_time(table[key], f"{place}: {key}") for key in ("at", "anchor") if key in table}
         patches[place] = replace(patch, id=patch.id or None, exact=patch.exact or None, **times)
     return patches

@@ -22,6 +22,7 @@ from openclaw_cli.core.jobs import (
     ManualSchedule,
     OnExitSchedule,
     Payload,
+    Relay,
     Reminder,
     Schedule,
     StreamSchedule,
@@ -60,6 +61,8 @@ def payload_text(payload: Payload) -> str:
             return payload.message
         case Reminder():
             return payload.remind
+        case Relay():
+            return ""
         case FlowFile():
             return payload.path
         case Command():
@@ -69,13 +72,22 @@ def payload_text(payload: Payload) -> str:
             assert_never(payload)
 
 
-def suggest_name(payload: Payload, schedule: Schedule) -> str:
-    text = payload_text(payload)
+def suggest_name(payload: Payload, schedule: Schedule, sources: tuple[str, ...] = ()) -> str:
+    text = _short_name(sources[0]) if isinstance(payload, Relay) and sources else payload_text(payload)
     if isinstance(payload, Command):  # its arguments may hold a password, and a name goes everywhere
         text = program_of(text) or "command"
     if isinstance(payload, FlowFile):
         text = text.rpartition("/")[2].removesuffix(".toml")
     return one_line(text, 40) or one_line(schedules.as_typed(schedule), 40)
+
+
+def _short_name(source: str) -> str:
+    """A source's host, program or file. The rest may hold a token."""
+    from openclaw_cli.core.sources import command_of, form_of
+
+    if form_of(source) == "address":
+        return re.sub(r"^\w+://(?:[^/?#]*@)?|[/?#].*", "", source)
+    return program_of(line) if (line := command_of(source)) else os.path.basename(source)
 
 
 def program_of(command: str) -> str:
@@ -112,13 +124,26 @@ def check_job(job: Job) -> None:
     if job.agent_id is not None:
         check_agent_id(job.agent_id)
     schedules.check_schedule(job.schedule)
-    check_payload(job.payload)
+    _check_sources(job)
+    if not isinstance(job.payload, Relay):
+        check_payload(job.payload)
     _check_session(job)
     _check_limits(job)
     _check_options_apply(job)
     _check_chore(job)
     _check_pacing(job)
     _check_trigger(job)
+
+
+def _check_sources(job: Job) -> None:
+    if job.sources or job.source_select is not None or job.on_change:
+        from openclaw_cli.core.sources import check_sources
+
+        check_sources(job.sources, job.source_select, job.on_change)
+    if isinstance(job.payload, Relay) and not job.sources:
+        raise UserError("Without its sources the job has nothing to run.", "Give it a message or a command too.")
+    if job.sources_within_rights and not (job.sources and isinstance(job.payload, AgentTurn | Relay)):
+        raise UserError("The job's sources were named by a model, for a message.", "Give them again, or clear them.")
 
 
 def check_payload(payload: Payload) -> None:
@@ -214,7 +239,7 @@ def _check_queue(job: Job) -> None:
         return
     payload = job.payload
     is_isolated_turn = isinstance(payload, AgentTurn) and job.session_target == "isolated"
-    if not (isinstance(payload, Command) or is_isolated_turn):
+    if not (isinstance(payload, Command | Relay) or is_isolated_turn):
         raise OptionError(
             "queue",
             " takes a command or an isolated agent turn: the main session, named sessions and flows live in "
@@ -227,7 +252,7 @@ def _check_queue(job: Job) -> None:
 
 def _check_projects(job: Job) -> None:
     payload = job.payload
-    if job.projects and not isinstance(payload, AgentTurn | Command | FlowFile):
+    if job.projects and not isinstance(payload, AgentTurn | Command | FlowFile | Relay):
         raise OptionError("projects", " is for message, command and flow jobs.", "Give the job one of those.")
     if job.worktree is not None and not job.projects:
         raise OptionError("worktree", " needs a project.", "Give the job one.")
@@ -236,7 +261,7 @@ def _check_projects(job: Job) -> None:
 
 
 def _check_rights(job: Job) -> None:
-    if isinstance(job.payload, AgentTurn | FlowFile):
+    if isinstance(job.payload, AgentTurn | FlowFile) or job.sources_within_rights:
         return
     used_by_verify = ("sandbox", "allow_network", "allow_read") if job.verify else ()
     unused = [right for right in Rights().overridden(job).changes_from(Rights()) if right not in used_by_verify]
@@ -245,6 +270,8 @@ def _check_rights(job: Job) -> None:
     match job.payload:
         case Reminder():
             why = "a reminder runs nothing."
+        case Relay():
+            why = "a source that you name needs no right."
         case SystemEvent():
             why = "the main session has the rights in agents.defaults.rights."
         case _:
@@ -253,8 +280,8 @@ def _check_rights(job: Job) -> None:
 
 
 def _check_budget(job: Job) -> None:
-    if isinstance(job.payload, Command | Reminder) and (job.daily_tokens or job.daily_cost_usd):
-        kind = "command job" if isinstance(job.payload, Command) else "reminder"
+    if isinstance(job.payload, Command | Reminder | Relay) and (job.daily_tokens or job.daily_cost_usd):
+        kind = {Command: "command job", Reminder: "reminder", Relay: "job with only sources"}[type(job.payload)]
         raise UserError(f"A {kind} calls no model, so it has no budget.", "Leave the daily limits out.")
 
 
@@ -277,6 +304,8 @@ def _check_chore(job: Job) -> None:
             raise OptionError(option, " needs a worktree, and the job runs in the checkout.", "Let it use a worktree.")
         if not getattr(job, option).strip():
             raise OptionError(option, " is empty.", "Give it a value, or leave it out.")
+    if isinstance(job.payload, Relay) and job.wants_worktree:
+        raise UserError("Sources are read in the project itself, so this job has no use for a worktree.", "Do without.")
     check_base_and_setup(job.base, job.setup)
     _check_startable(job.verify)
     if job.branch and not is_branch_template(job.branch):

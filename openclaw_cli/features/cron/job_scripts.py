@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.job_patch import JobPatch
 from openclaw_cli.core.jobs import Command, FlowFile, Job
+from openclaw_cli.core.sources import as_stored, command_of
 from openclaw_cli.features.cron.job_rules import shell
 
 # A word of a shell line, with what comes before it if that makes it a folder to enter or a file to write.
@@ -40,6 +41,8 @@ def with_scripts(patch: JobPatch, workspace: str) -> tuple[JobPatch, list[str]]:
         changes["cwd"] = "."
     elif patch.cwd is None:
         changes |= {option: at_home.with_whole_paths(getattr(patch, option)) for option in ("command", "when", "until")}
+        if patch.sources:
+            changes["sources"] = tuple(map(at_home.source_with_whole_paths, as_stored(patch.sources, None)))
     warnings = [
         f"{name} is both beside the file and in the workspace, whose copy is used. Give a whole path, or a cwd."
         for name in dict.fromkeys(in_workspace.in_both + ([] if homes else at_home.in_both))
@@ -67,6 +70,10 @@ class _Finder:
             elif not usual and (os.path.exists(beside) or (is_program and self._may_guess)):
                 found.add(name)
         return found
+
+    def source_with_whole_paths(self, source: str) -> str:
+        line = command_of(source)
+        return f"cmd:{self.with_whole_paths(line)}" if line and self.scripts(line) else source
 
     def with_whole_paths(self, line: Line | None) -> Line | None:
         whole = {name: os.path.abspath(os.path.join(self._folder, name)) for name in self.scripts(line)}

@@ -13,6 +13,7 @@ from openclaw_cli.config import secrets
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import Command, FailureAlert, Job, OnExitSchedule, StreamSchedule
 from openclaw_cli.core.masking import MASK, known, mask, spellings, unmasked
+from openclaw_cli.core.sources import command_of, form_of
 from openclaw_cli.core.targets import mask_url
 from openclaw_cli.core.variables import escaped, filled, names_in
 from openclaw_cli.features.cron.job_rules import shell
@@ -31,7 +32,7 @@ class Exporter:
     def without_secrets(self, job: Job) -> Job:
         stem = "_".join(re.findall(r"[A-Z0-9]+", mask(job.name).upper()))[:40]
         stem = stem if stem[:1].isalpha() else f"JOB_{stem}".rstrip("_")
-        job = _with_addresses(job, lambda kind, _, url: self._address(f"{stem}_{kind}", url))
+        job = _with_addresses(job, lambda kind, _, url: self._address(f"{stem}_{kind}", url, kind == "SOURCE"))
         job = _with_lines(job, lambda _, line: self._line(f"{stem}_SECRET", line))
         env = _templates(job)
         held = {
@@ -53,7 +54,9 @@ class Exporter:
     def _reference(self, wanted: str, value: str) -> str:
         return f"${{{self._name(wanted, value)}}}"
 
-    def _address(self, wanted: str, url: str) -> str:
+    def _address(self, wanted: str, url: str, may_be_public: bool) -> str:
+        if may_be_public and mask(url) == url and not any(secrets.in_sources([url])):
+            return url
         bare = url.removeprefix("webhook:")
         return self._reference(wanted, bare) if "://" in bare and not names_in(bare) else url
 
@@ -157,7 +160,10 @@ def _with_addresses(job: Job, change: Callable[[str, int, str], str]) -> Job:
         alert = replace(alert, to=change("ALERT_WEBHOOK", 0, alert.to))
     further = tuple(change("WEBHOOK", number, url) for number, url in enumerate(job.deliver_to, 1))
     ping = job.ping and change("PING", 0, job.ping)
-    return replace(job, delivery=delivery, failure_alert=alert, deliver_to=further, ping=ping)
+    sources = tuple(
+        change("SOURCE", at, each) if form_of(each) == "address" else each for at, each in enumerate(job.sources)
+    )
+    return replace(job, delivery=delivery, failure_alert=alert, deliver_to=further, ping=ping, sources=sources)
 
 
 def _with_lines(job: Job, change: Callable[[str, str], str], old: Job | None = None) -> Job:
@@ -178,7 +184,11 @@ def _with_lines(job: Job, change: Callable[[str, str], str], old: Job | None = N
         earlier = old and getattr(old.schedule, "command", None)
         schedule = replace(schedule, command=changed("streamCommand", schedule.command, earlier))
     lines = {name: change(name, line) for name in _LINES if (line := getattr(job, name))}
-    return replace(job, payload=payload, schedule=schedule, **lines)
+    sources = tuple(
+        each.replace(line, change(f"source {at}", line)) if (line := command_of(each)) else each
+        for at, each in enumerate(job.sources, 1)
+    )
+    return replace(job, payload=payload, schedule=schedule, sources=sources, **lines)
 
 
 def _as_line(argv: tuple[str, ...]) -> str:

@@ -121,6 +121,8 @@ def _beyond_in_place(settings: Settings, spec: RunSpec, job: Job, rights: Rights
 def _beyond_in_input(job: Job, *, is_follower: bool) -> Iterator[str]:
     if isinstance(job.schedule, WatchSchedule):
         yield "--watch"
+    if job.sources:
+        yield "--source"
     if isinstance(job.schedule, AfterSchedule) and not is_follower:
         yield "--after"  # it is given another job's result
 

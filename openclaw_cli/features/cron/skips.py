@@ -20,6 +20,7 @@ EXPLANATIONS: dict[SkipReason, str] = {
     "budget": "The day's budget was spent.",
     "backlog": "Too many of the job's messages are undelivered.",
     "when": "--when had nothing to report.",
+    "unchanged": "Its sources had not changed.",
     "pacing": "The run before chose a later time, with next_check.",
     "overflow": "Dropped, since 100 runs of the job were waiting already.",
     "slow-match": "Dropped, since --stream-match took too long over each.",

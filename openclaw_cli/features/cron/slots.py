@@ -3,7 +3,7 @@
 import msgspec
 
 from openclaw_cli.core.durations import DAY, MINUTE, SECOND
-from openclaw_cli.core.jobs import Command, Job, Reminder
+from openclaw_cli.core.jobs import Command, Job, Relay, Reminder
 from openclaw_cli.core.schedule import schedules
 
 MOST_CATCH_UP = 100
@@ -71,7 +71,7 @@ def backoff_ms(failures: int) -> int:
 def backoff_end(job: Job, slot: int, failures: int, now: int) -> int:
     """The earliest time of the next slot after a failure. A job that calls no model costs little, so it waits less."""
     end = now + backoff_ms(failures)
-    return min(end, slot + MINUTE) if isinstance(job.payload, Command | Reminder) else end
+    return min(end, slot + MINUTE) if isinstance(job.payload, Command | Reminder | Relay) else end
 
 
 def retry_delay_ms(attempt: int) -> int:

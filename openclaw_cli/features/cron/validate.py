@@ -21,6 +21,7 @@ from openclaw_cli.core.jobs import (
     FlowFile,
     Job,
     Payload,
+    Relay,
     Reminder,
     StreamSchedule,
     SystemEvent,
@@ -60,6 +61,7 @@ def validate_job(settings: Settings, job: Job, patch: JobPatch | None = None) ->
     faults = list(mcp_warnings(settings, job.agent_id, job.payload, rights, job.queue))
     in_place = () if job.queue else tuple(_projects_outside_git(job))
     faults += _target_warnings(settings, job)
+    faults += _source_warnings(settings, job) if job.sources else ()
     if not job.queue:
         faults += _payload_warnings(settings, job)
     of_feature = _feature_warnings(settings, job)
@@ -73,6 +75,23 @@ def validate_job(settings: Settings, job: Job, patch: JobPatch | None = None) ->
     warnings += _expectation_warnings(job)
     warnings += _setup_warnings(settings, job, in_place)
     return Validation(tuple(dict.fromkeys(warnings)), in_place, tuple(dict.fromkeys(faults)))
+
+
+def _source_warnings(settings: Settings, job: Job) -> Iterator[str]:
+    from openclaw_cli.core.sources import command_of
+    from openclaw_cli.features.sources.options import check_allowed, job_reading, source_warnings
+
+    reading, own = job_reading(job), job.payload if isinstance(job.payload, Command) else Command(())
+    for home in map(expanded, job.projects or [settings.agent(job.agent_id).workspace]):
+        check_allowed(settings, reading, home)
+        if not job.queue:
+            yield from source_warnings(settings, reading, home)
+            folder = home if job.projects else home / expanded(own.cwd or "")
+            for line in filter(None, map(command_of, job.sources)):
+                yield from program_warning(shell(line), folder, own)
+            yield from reach.service_warnings(
+                settings, names_in(*(each for each in job.sources if not command_of(each)))
+            )
 
 
 def _feature_warnings(settings: Settings, job: Job) -> PayloadWarnings:
@@ -241,7 +260,7 @@ def _payload_warnings(settings: Settings, job: Job) -> Iterator[str]:
             yield f"The working directory {cwd} does not exist yet. Runs will fail until it does."
         case SystemEvent() if job.wake_mode == "next-heartbeat" and not settings.agent(job.agent_id).patrol_every_ms:
             yield "This agent has no heartbeat, so the event would wait a day, then go to the inbox. Set wake to now."
-        case Command() | FlowFile() | SystemEvent() | Reminder():
+        case Command() | FlowFile() | SystemEvent() | Reminder() | Relay():
             pass
         case _:
             assert_never(job.payload)
@@ -269,12 +288,17 @@ def _turn_reach_warnings(settings: Settings, job: Job, turn: AgentTurn) -> Itera
     if any(name.startswith(ACP_PREFIX) for name in model_chain(settings, job.agent_id, turn.model, ())):
         if job.allow_network is False or job.allow_web is not None or job.allow_hosts:
             yield "An outside agent always has the whole network, so the job's network and web rights do nothing."
+        if job.sources:
+            yield "An outside agent keeps its own tools, so what a source says could steer them."
         if not job.queue:
             yield from reach.outside_agent_warnings(settings, job.agent_id, turn, rights)
     else:
         yield from reach.tool_warnings(settings, turn, rights, job.queue)
         homes = [*map(expanded, job.projects)] or [settings.agent(job.agent_id).workspace]
-        yield from reach.prompt_warnings(settings, rights, turn.message, None if job.queue else homes, job.when or "")
+        if not job.sources:  # or else they may hold what the prompt names
+            yield from reach.prompt_warnings(
+                settings, rights, turn.message, None if job.queue else homes, job.when or ""
+            )
 
 
 def _skill_warnings(settings: Settings, job: Job) -> Iterator[tuple[str, bool]]:

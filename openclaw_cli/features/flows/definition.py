@@ -5,6 +5,7 @@ from typing import Literal
 from openclaw_cli.core.jobs import AgentTurn, Command
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.rights import Grants
+from openclaw_cli.core.runs import Reading
 
 When = Literal["success", "failure", "always"]
 
@@ -18,6 +19,8 @@ class Step(Grants, frozen=True):
     agent_id: str | None = None
     queue: str | None = None
     when: When = "success"
+    reading: Reading | None = None
+    written_sources: tuple[str, ...] = ()  # in a project, these take the place of the reading's, as the cwd does
     written_cwd: str | None = None  # in a project, this takes the place of the command's, which starts at the file
 
     @property

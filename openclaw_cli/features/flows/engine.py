@@ -18,7 +18,7 @@ from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import AgentTurn, Command
 from openclaw_cli.core.notices import PROVIDER_FAULTS
 from openclaw_cli.core.rights import grants_in
-from openclaw_cli.core.runs import Attempt, AttemptOutcome, Input, Outcome, RunSpec
+from openclaw_cli.core.runs import Attempt, AttemptOutcome, Input, Outcome, RunSpec, Stages
 from openclaw_cli.core.targets import RunDelivery
 from openclaw_cli.core.tasks import Task, terminal_status
 from openclaw_cli.core.text import clip, joined, one_line, short_id
@@ -29,6 +29,7 @@ from openclaw_cli.features.cron.slots import retry_delay_ms
 from openclaw_cli.features.flows.definition import FlowDefinition, Step
 from openclaw_cli.features.flows.tables import flows
 from openclaw_cli.features.flows.tables.flows import Flow, FlowPlan, FlowStatus, FlowStep, StepStatus
+from openclaw_cli.features.sources.tables import seen
 from openclaw_cli.ledger import lifecycle
 from openclaw_cli.ledger.enqueue import enqueue, enqueue_again
 from openclaw_cli.ledger.tables import sessions, tasks, worktrees
@@ -106,11 +107,19 @@ def _record_step(tx: Tx, task: Task, outcome: Outcome, now: int) -> None:
         # A later step or job would take a part for the whole.
         outcome = Outcome("failed", error=f"Its output was not passed on. {cut.message}")
     status = "lost" if outcome.reason == "shutdown" else terminal_status(outcome)
+    if outcome.reason == "unchanged":
+        _skip(tx, flow, step.id)
+        return
     output = passed_on(outcome)
     files = to_json(outcome.files) if outcome.markdown else None
     flows.update_step(tx, flow.id, step.id, status=status, output=output, error=outcome.error, files=files)
     if status == "succeeded" or step.is_final:
         flows.meet_need(tx, flow.id, step.id)
+
+
+def _skip(tx: Tx, flow: Flow, step_id: str) -> None:
+    flows.update_step(tx, flow.id, step_id, status="skipped", error=None)
+    flows.meet_need(tx, flow.id, step_id)
 
 
 def _retry_at(tx: Tx, flow: Flow, step: Step, task: Task, outcome: Outcome, now: int) -> int | None:
@@ -137,6 +146,7 @@ def _move_on(tx: Tx, settings: Settings, flow: Flow, now: int) -> Outcome | None
     wrong = flows.has_step(tx, flow.id, *_WENT_WRONG)
     stopping = wrong or bool(flow.cancel_requested_at)
     if not stopping:
+        _skip_after_unchanged(tx, flow)
         _begin_all(tx, settings, flow, flows.ready(tx, flow.id, "pending"), now)
     if flows.has_step(tx, flow.id, "held", "due"):
         if not flows.has_step(tx, flow.id, "started") and (stopping or not flows.has_step(tx, flow.id, "waiting")):
@@ -158,14 +168,26 @@ def _move_on(tx: Tx, settings: Settings, flow: Flow, now: int) -> Outcome | None
     return _stop(tx, flow, status, now)
 
 
+def _skip_after_unchanged(tx: Tx, flow: Flow) -> None:
+    """Skip each step whose needs were all skipped for unchanged sources, unless it has sources of its own."""
+    skipped = {each.id for each in flows.steps_in(tx, flow.id, "skipped")}
+    while skipped:
+        ready = [flows.planned_step(tx, flow.id, each.id) for each in flows.ready(tx, flow.id, "pending")]
+        idle = [step.id for step in ready if step.needs and skipped.issuperset(step.needs) and not step.reading]
+        if not idle:
+            return
+        skipped.update(idle)
+        for step_id in idle:
+            _skip(tx, flow, step_id)
+
+
 def _release_final_steps(tx: Tx, flow: Flow, went_wrong: bool, now: int) -> None:
     held = flows.steps_in(tx, flow.id, "held")
     for each in held:
         if went_wrong or flows.planned_step(tx, flow.id, each.id).when == "always":
             flows.update_step(tx, flow.id, each.id, status="due")
         else:
-            flows.update_step(tx, flow.id, each.id, status="skipped")
-            flows.meet_need(tx, flow.id, each.id)
+            _skip(tx, flow, each.id)
     if held:
         inbox.withdraw_approvals(tx, flow.id, now)
 
@@ -204,7 +226,9 @@ def _input(tx: Tx, flow: Flow, step: Step) -> str | None:
 def _begin(
     tx: Tx, settings: Settings, flow: Flow, shared: RunSpec, step: Step, data: str | None, approved: bool, now: int
 ) -> None:
-    label, payload = f"{flow.name}: {step.id}", step.payload
+    label, payload, reading = f"{flow.name}: {step.id}", step.payload, step.reading
+    if shared.place.project and reading:
+        reading = replace(reading, specs=step.written_sources)
     if shared.place.project and isinstance(payload, Command):
         payload = replace(payload, cwd=step.written_cwd)
     if step.approval and not approved:
@@ -213,6 +237,7 @@ def _begin(
             text += f"\n\nIn the folder: {payload.cwd}" if payload.cwd else ""
             # A variable's value may be a secret, and this text is sent out.
             text += f"\n\nWith the variables: {', '.join(payload.env)}" if payload.env else ""
+        text += f"\n\nWith the sources: {', '.join(reading.specs)}" if reading else ""
         text += f"\n\nIts input:\n{readable(data)}" if data else ""
         asked_by = Subject(shared.job_id, agent_id=shared.agent_id)
         approvals.ask(tx, approvals.Request(RunStep(step.id), label, text, asked_by, flow.id), now)
@@ -225,6 +250,7 @@ def _begin(
         grants=grants_in(shared.grants, step),
         place=replace(shared.place, queue=step.queue),
         input=Input(data),
+        stages=Stages(reading=reading),
     )
     if isinstance(payload, AgentTurn):
         spec = spec.in_own_session(f"flow:{flow.id}")
@@ -246,6 +272,9 @@ def _stop(tx: Tx, flow: Flow, status: FlowStatus, now: int) -> Outcome:
             markdown=all(step.files for step in last),
             files=tuple(each for step in last for each in from_json(step.files, tuple[Attachment, ...], ())),
         )
+        seen.release(tx, flow.id)
+        if all(step.status == "skipped" for step in _last_steps(definition, steps)) and not _has_changes(tx, flow):
+            outcome = Outcome("skipped", reason="unchanged")
     elif status == "cancelled":
         outcome = Outcome("cancelled", error=flow.error, reason="cancelled")
     else:
@@ -259,6 +288,11 @@ def _stop(tx: Tx, flow: Flow, status: FlowStatus, now: int) -> Outcome:
     if worktree := flows.last_worktree(tx, flow.id):
         tx.wake("worktrees")
     return replace(outcome, worktree=worktree)
+
+
+def _has_changes(tx: Tx, flow: Flow) -> bool:
+    worktree = flows.last_worktree(tx, flow.id)
+    return bool(worktree and worktree.changes)
 
 
 def _failed_final_steps(tx: Tx, flow: Flow) -> list[str]:

@@ -17,11 +17,14 @@ from openclaw_cli.core.job_patch import JobOptions, JobPatch, Names
 from openclaw_cli.core.jobs import AgentTurn, Command
 from openclaw_cli.core.record import key_name
 from openclaw_cli.core.rights import FLAGS, granted, readable_path
+from openclaw_cli.core.runs import Reading
+from openclaw_cli.core.sources import as_stored, check_sources
 from openclaw_cli.core.text import one_line
 from openclaw_cli.features.cron.job_build import PAYLOAD_OPTIONS, changed_payload, grants_of, tools_left_out, words
 from openclaw_cli.features.cron.job_file import require_one
 from openclaw_cli.features.cron.job_rules import MAX_RETRIES, check_agent_id, check_base_and_setup, check_payload
 from openclaw_cli.features.flows.definition import FlowDefinition, Step, When
+from openclaw_cli.features.sources.options import asks_for_tools
 
 MAX_BYTES = MIB
 MAX_STEPS = 1000
@@ -45,11 +48,12 @@ class _OwnKeys(Table, frozen=True):
     when: str = "success"
 
 
-# A step takes a job's rights and payload options, but for `input`: it reads the output of the steps that it needs.
+_SOURCE_KEYS = ("sources", "source_select", "on_change")
+# A step takes a job's rights, sources and payload options, but for `input`: it reads the output of its needs.
 _JOB_KEYS = {
     name: kind
     for name, kind in JobOptions.__annotations__.items()
-    if name != "input" and name in (*PAYLOAD_OPTIONS["command"], *PAYLOAD_OPTIONS["message"], *FLAGS)
+    if name != "input" and name in (*PAYLOAD_OPTIONS["command"], *PAYLOAD_OPTIONS["message"], *FLAGS, *_SOURCE_KEYS)
 }
 _StepKeys: Any = defstruct("_StepKeys", [(*each, None) for each in _JOB_KEYS.items()], bases=(_OwnKeys,))
 
@@ -128,9 +132,18 @@ def _step(table: dict[str, Any], keys: _OwnKeys, folder: Path) -> Step:
         agent_id=keys.agent and keys.agent.lower(),
         queue=keys.queue,
         when=when,
+        reading=_reading(patch, payload),
+        written_sources=as_stored(patch.sources or (), None),
         written_cwd=getattr(keys, "cwd", None),
         **granted(grants_of(patch)),
     )
+
+
+def _reading(patch: JobPatch, payload: AgentTurn | Command) -> Reading | None:
+    specs = as_stored(() if patch.sources is None else patch.sources, patch.folder)
+    check_sources(specs, patch.source_select, patch.on_change)
+    without_tools = not asks_for_tools(payload, grants_of(patch))
+    return Reading(specs, patch.source_select, bool(patch.on_change), without_tools=without_tools) if specs else None
 
 
 def _refuse_rights(table: dict[str, Any]) -> None:

@@ -4,12 +4,16 @@ import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from openclaw_cli.core.jobs import FlowFile
 from openclaw_cli.core.runs import CANCELLED, Outcome, RunSpec
 from openclaw_cli.features.flows import control
 from openclaw_cli.features.flows.flow_file import read_flow
 from openclaw_cli.features.flows.tables import flows
 from openclaw_cli.features.flows.validate import check_flow
+from openclaw_cli.features.sources.plugin import reader_of
+from openclaw_cli.features.sources.tables import seen
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.runner.run import wait_until_done
@@ -35,7 +39,10 @@ async def start_for_job(runtime: Runtime, spec: RunSpec, log: Callable[[str], No
             return CANCELLED
         if earlier:
             return control.continue_flow(tx, settings, earlier.id, task, now_ms()) or _STARTED
-        control.start_flow(tx, settings, definition, spec, now_ms(), task)
+        shared = replace(spec, input=replace(spec.input, seen=None))
+        flow = control.start_flow(tx, settings, definition, shared, now_ms(), task)
+        if spec.input.seen is not None:
+            seen.hold(tx, flow.id, reader_of(task, spec), spec.input.seen)
         return _STARTED
 
     written = runtime.write(start)

@@ -18,6 +18,7 @@ from openclaw_cli.features.cron import reach
 from openclaw_cli.features.cron.validate import check_temporal, env_warnings, mcp_warnings, program_warning
 from openclaw_cli.features.flows.definition import FlowDefinition, Step
 from openclaw_cli.features.flows.flow_file import read_flow
+from openclaw_cli.features.sources.options import source_warnings
 from openclaw_cli.ledger.enqueue import is_for_outside_agent
 from openclaw_cli.runner.skill_checks import skill_warnings
 from openclaw_cli.runtime.features import PayloadWarnings
@@ -84,6 +85,8 @@ def _flow_warnings(settings: Settings, job: Job, definition: FlowDefinition) -> 
 
 
 def _local_step_warnings(settings: Settings, job: Job, step: Step, in_project: bool) -> Iterator[str]:
+    if step.reading and not (step.needs or in_project):  # or else an earlier step may make the file
+        yield from source_warnings(settings, step.reading, settings.agent(step.agent_id or job.agent_id).workspace)
     match step.payload:
         case Command() as command:
             yield from env_warnings(settings, command)
@@ -105,7 +108,9 @@ def _step_reach_warnings(settings: Settings, job: Job, definition: FlowDefinitio
             rights = _step_rights(settings, step, job)
             homes = None if step.queue else projects or [agent.workspace]
             found = [*reach.tool_warnings(settings, turn, rights, step.queue)]
-            if not (step.needs or job.when):  # or else its input may hold what the prompt names
+            if not (
+                step.needs or job.when or job.sources or step.reading
+            ):  # or else its input may hold what the prompt names
                 found += reach.prompt_warnings(settings, rights, turn.message, homes)
             yield from (f"Step {step.id}: {each}" for each in found)
 

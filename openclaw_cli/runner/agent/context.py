@@ -15,6 +15,12 @@ NO_RESULT = "The turn ended before this call returned. It may or may not have ta
 NO_REPLY_CAME = "(That turn ended before a reply.)"
 BYTES_PER_TOKEN = 3  # low for English, and about right for code and Chinese
 _STUB_CHARS = 400
+_REPLY_TOKENS = 8192
+
+
+def reply_tokens(window: int, max_tokens: int | None) -> int:
+    """The part of a model's window that is kept free for its reply."""
+    return min(max_tokens or _REPLY_TOKENS, window // 2)
 
 
 def _text_tokens(*texts: str) -> int:

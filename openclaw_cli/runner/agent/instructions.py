@@ -11,6 +11,7 @@ from openclaw_cli.core.runs import Trigger
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.times import to_local
 from openclaw_cli.host.trusted_files import open_trusted
+from openclaw_cli.runner.agent.answering import short_instructions
 from openclaw_cli.runner.agent.tools.commands import allow_list, allow_list_rule
 from openclaw_cli.runner.agent.tools.table import tools_for
 from openclaw_cli.runner.private_files import withheld
@@ -56,7 +57,11 @@ def system_prompt(run: Run, *, light: bool, note: Callable[[str], None]) -> str:
     names = tuple(name for name in names if name.casefold() not in private)
     if spec.audience.from_chat and spec.trigger == "user":
         facts.append(_IN_CHAT + (" People other than your owner read it." if spec.audience.group else ""))
+    if spec.only_answers:
+        names = tuple(name for name in names if name == "USER.md")
     files = _files(run, run.settings.agent(spec.agent_id).workspace, names, "Workspace", note)
+    if spec.only_answers:
+        return "\n\n".join([short_instructions(spec), *files])
     project = project_brief(run, light=light, note=note)
     facts += [_PATHS, *_rights(run)]
     return "\n\n".join(filter(None, [INSTRUCTIONS[spec.trigger], *files, project, "\n".join(facts)]))

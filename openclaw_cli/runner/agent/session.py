@@ -12,6 +12,7 @@ from openclaw_cli.runner.agent.context import (
     fitted,
     masked,
     repaired,
+    reply_tokens,
     request_tokens,
     total_tokens,
     without_repeats,
@@ -23,7 +24,6 @@ from openclaw_cli.runner.providers.catalog import Model
 from openclaw_cli.runner.providers.exchange import Request
 from openclaw_cli.runner.providers.failures import CallError
 
-_REPLY_TOKENS = 8192
 _SUMMARY_TOKENS = range(60, 2000)  # less than the least says nothing
 _SUMMARY_FRAME_TOKENS = 40
 # A session in which only patrols speak is never fitted to a window, so it is cut down to their notes at this size.
@@ -83,7 +83,7 @@ class Session:
         await self._host.record(messages)
 
     def _room_in(self, model: Model) -> int:
-        reply = min(model.max_tokens or _REPLY_TOKENS, model.context_window // 2)
+        reply = reply_tokens(model.context_window, model.max_tokens)
         return model.context_window - reply - request_tokens(self._frame)
 
     async def request_for(self, model: Model, ask: Ask) -> Request:

@@ -7,6 +7,7 @@ from openclaw_cli.core import lazy
 from openclaw_cli.core.text import joined, one_line, plural
 from openclaw_cli.core.transcript import Message
 from openclaw_cli.host.clock import now_ms
+from openclaw_cli.runner.agent.answering import question_after
 from openclaw_cli.runner.agent.chain import Chain
 from openclaw_cli.runner.agent.context import unanswered
 from openclaw_cli.runner.agent.instructions import clock, system_prompt, with_notes
@@ -32,12 +33,12 @@ async def converse(state: TurnState) -> str:
     defaults = run.settings.config.agents.defaults
     if not (names := model_chain(run.settings, run.spec.agent_id, asked.model, asked.fallbacks)):
         raise Stop("no-model", f"No model is set. {SET_A_MODEL}", status="skipped")
-    skills = await take_skills(state)
+    skills = "" if run.spec.only_answers else await take_skills(state)
     models = await asyncio.to_thread(find_models, run.settings, names)
     chain, session = Chain(models, state), Session(state)
     state.cleanup.push_async_callback(session.close, next(iter(chain.usable), None))
     tools = tools_for(run.spec)
-    if run.spec.rights.mcp:
+    if run.spec.rights.mcp and not run.spec.only_answers:
         await lazy.load("openclaw_cli.runner.agent.tools.mcp")
         from openclaw_cli.runner.agent.tools.mcp import with_mcp_tools
 
@@ -49,9 +50,9 @@ async def converse(state: TurnState) -> str:
         state.note(line)
     system = joined(system, skills)
     await session.open(Request(system, [], toolbox.definitions, asked.thinking or defaults.thinking_default))
-    session.add(
-        Message("user", with_notes(user_prompt(asked.message, run.spec.input.data), run), clock=clock(run, now_ms()))
-    )
+    data = run.spec.input.data
+    prompt = question_after(data, asked.message) if run.spec.only_answers else user_prompt(asked.message, data)
+    session.add(Message("user", with_notes(prompt, run), clock=clock(run, now_ms())))
     return await _final_reply(state, chain, session, toolbox)
 
 

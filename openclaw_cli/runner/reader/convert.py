@@ -7,9 +7,10 @@ from typing import NamedTuple
 import msgspec
 
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.memory import Kind
 from openclaw_cli.core.text import one_line
 from openclaw_cli.runner.reader.charsets import decode
-from openclaw_cli.runner.reader.documents import Document, Kind
+from openclaw_cli.runner.reader.documents import Document
 
 _PAGE_TYPES = ("text/html", "application/xhtml+xml")
 _UNTYPED = ("", "application/octet-stream")
@@ -34,7 +35,6 @@ def to_document(content: Content, zone: str | None, select: str | None = None, n
     if content.body[:1024].lstrip().startswith(b"%PDF-"):
         from openclaw_cli.runner.reader.pdfs import read_pdf
 
-        refuse_selector(select, "pdf")
         return read_pdf(content.body)
     text = _text(content)
     # Feeds and calendars are served under every type there is, so their start decides.
@@ -42,19 +42,16 @@ def to_document(content: Content, zone: str | None, select: str | None = None, n
         from openclaw_cli.runner.reader.feeds import read_feed
 
         if feed := read_feed(text, content.url, zone):
-            refuse_selector(select, "feed")
             return feed
     if now is not None and (_CALENDAR_START.match(text) or content.media_type == "text/calendar"):
         from openclaw_cli.runner.reader.calendars import read_calendar
 
-        refuse_selector(select, "calendar")
         return read_calendar(text, zone, now)
     kind = _kind(content.media_type, text)
     if kind == "page":
         from openclaw_cli.runner.reader.pages import read_page
 
         return read_page(text, content.url, select)
-    refuse_selector(select, kind)
     return Document(kind, _ESCAPES.sub(_unescaped, text) if kind == "json" else text)
 
 
@@ -67,11 +64,6 @@ def forwards_to(content: Content) -> str | None:
 
     text = decode(head, content.charset, markup=True)
     return prompt_refresh(text, content.url) if _kind(content.media_type, text) == "page" else None
-
-
-def refuse_selector(select: str | None, kind: Kind) -> None:
-    if select is not None:
-        raise UserError(f"A selector needs an HTML page, and this is of the kind {kind}.", "Leave out the selector.")
 
 
 def _text(content: Content) -> str:

@@ -1,32 +1,18 @@
 """What is asked of the reader, and what it gives back."""
 
 import hashlib
-import re
-from typing import Literal
 
+from openclaw_cli.core.memory import Kind, Validators
 from openclaw_cli.core.record import Record
-
-Kind = Literal["page", "feed", "json", "text", "csv", "pdf", "calendar", "folder", "mail"]
 
 MAX_BYTES = 10 * 1024 * 1024  # of a download or a file
 MAX_CHARS = 200_000
 MAX_ITEMS = 5_000
 
 
-class Validators(Record, frozen=True):
-    """Where a read left off. Store it as it is, and hand it to the next read. It holds no secret."""
-
-    # A digest of what was read and how. Validators of another address, selector, zone or mailbox are ignored.
-    scope: str
-    etag: str | None = None
-    last_modified: str | None = None
-    uid_validity: int | None = None
-    last_uid: int = 0
-
-
 class Source(Record, frozen=True):
     target: str  # an http(s) or webcal address, mail:FOLDER, or a path, which may be relative to the working directory
-    select: str | None = None  # CSS, for a page
+    select: str | None = None  # CSS. It is for a page, and any other kind is read whole
     validators: Validators | None = None
     # An address or path that the owner named needs no right. Any other is read within the run's rights.
     named_by_owner: bool = False
@@ -49,12 +35,6 @@ class Document(Record, frozen=True, tag=True):
 
 class NotModified(Record, frozen=True, tag=True):
     """The server says that the validators still hold. It sent no text."""
-
-
-def form_of(target: str) -> Literal["address", "mail", "path"]:
-    if re.match(r"(?i)[a-z][a-z0-9+.-]*://", target):
-        return "address"
-    return "mail" if target.lower().startswith("mail:") else "path"
 
 
 def digest(*parts: object) -> str:

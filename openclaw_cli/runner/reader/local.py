@@ -9,7 +9,7 @@ from openclaw_cli.core.text import one_line, plural
 from openclaw_cli.core.times import to_local
 from openclaw_cli.host.file_scan import scan
 from openclaw_cli.host.guarded_files import open_parent, open_regular
-from openclaw_cli.runner.reader.convert import Content, refuse_selector, to_document
+from openclaw_cli.runner.reader.convert import Content, to_document
 from openclaw_cli.runner.reader.documents import MAX_BYTES, Document, Item, digest, listing
 from openclaw_cli.runner.reader.wire import Local, Question
 
@@ -18,7 +18,6 @@ def read_path(local: Local, question: Question) -> Document:
     path = Path(os.fsdecode(local.path))
     try:
         if path.is_dir():
-            refuse_selector(question.select, "folder")
             return _folder(local, question.zone)
         with open_parent(path) as folder, open_regular(path.name, folder, local.shown) as file:
             body = file.read(MAX_BYTES + 1)

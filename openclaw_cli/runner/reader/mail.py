@@ -11,11 +11,11 @@ from typing import Any
 
 from openclaw_cli import __version__
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.memory import Validators
 from openclaw_cli.core.text import one_line, plural
 from openclaw_cli.core.times import to_ms
 from openclaw_cli.host import http
-from openclaw_cli.runner.reader.convert import refuse_selector
-from openclaw_cli.runner.reader.documents import Document, Item, Validators, digest
+from openclaw_cli.runner.reader.documents import Document, Item, digest
 from openclaw_cli.runner.reader.errors import Unreadable
 from openclaw_cli.runner.reader.letters import letter_text
 from openclaw_cli.runner.reader.wire import Mailbox, Question
@@ -31,7 +31,6 @@ def read_mail(box: Mailbox, question: Question) -> Document:
 
     Without validators, or after the server has renumbered the folder, it is the latest unread mail.
     """
-    refuse_selector(question.select, "mail")
     scope = digest(box.host, box.user, box.folder)
     with _connected(box) as server:
         validity = _open(server, box.folder)

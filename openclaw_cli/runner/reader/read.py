@@ -11,10 +11,11 @@ from openclaw_cli.config.secrets import require
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import Refused, UserError
 from openclaw_cli.core.masking import known
+from openclaw_cli.core.sources import form_of
 from openclaw_cli.core.targets import is_loopback
 from openclaw_cli.core.text import one_line, well_formed
 from openclaw_cli.host.process.child import run_process
-from openclaw_cli.runner.reader.documents import Document, NotModified, Source, form_of
+from openclaw_cli.runner.reader.documents import Document, NotModified, Source
 from openclaw_cli.runner.reader.errors import Unreadable
 from openclaw_cli.runner.reader.wire import Address, Answer, Failure, Local, Mailbox, Question
 from openclaw_cli.runner.run import Run, sanitize
@@ -38,7 +39,7 @@ async def read(run: Run, source: Source, now: int) -> Document | NotModified:
             place = Address(target, run.spec.rights, source.named_by_owner)
         case "mail":
             place = mailbox(settings, target)
-        case "path":
+        case "path" | "command":  # a command is its caller's to run
             place = await asyncio.to_thread(_locate, run, target, source.named_by_owner)
     zone = settings.zone_for(run.spec.tz)
     question = Question(

@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.masking import mask
+from openclaw_cli.core.memory import Validators
 from openclaw_cli.core.rights import Rights, host_name
 from openclaw_cli.core.text import printable
 from openclaw_cli.host.threads import give_each_call_a_thread
 from openclaw_cli.runner.reader.convert import Content, forwards_to, to_document
-from openclaw_cli.runner.reader.documents import Document, NotModified, Validators, digest
+from openclaw_cli.runner.reader.documents import Document, NotModified, digest
 from openclaw_cli.runner.reader.download import Download, download, host_and_port
 from openclaw_cli.runner.reader.errors import Unreadable
 from openclaw_cli.runner.reader.wire import Address, Bytes, Question

@@ -2,8 +2,9 @@
 
 import msgspec
 
+from openclaw_cli.core.memory import Validators
 from openclaw_cli.core.rights import Rights
-from openclaw_cli.runner.reader.documents import Document, NotModified, Validators
+from openclaw_cli.runner.reader.documents import Document, NotModified
 
 
 class Address(msgspec.Struct, frozen=True, tag=True):

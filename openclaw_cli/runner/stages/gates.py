@@ -11,12 +11,10 @@ from openclaw_cli.core.runs import OUTPUT_MAX_BYTES, Outcome
 from openclaw_cli.core.text import cut_middle, joined
 from openclaw_cli.host.process.child import ProcessResult
 from openclaw_cli.runner.command import (
-    command_folder,
+    ask_command,
     conclude,
     how_stage_failed,
     pipe_warnings,
-    shell_command,
-    start_command,
 )
 from openclaw_cli.runner.exact_output import PASSED_ON_BYTES, ExactOutput
 from openclaw_cli.runner.run import Run, Work, sanitize
@@ -50,7 +48,7 @@ async def pass_gates(run: Run) -> Outcome:
     # A worker reports the output to its gateway in one message.
     limit = OUTPUT_MAX_BYTES if run.spec.place.queue else PASSED_ON_BYTES
     printed = ExactOutput(limit)
-    gate, result = await _ask(run, run.spec.stages.when, printed)
+    gate, result = await ask_command(run, run.spec.stages.when, printed)
     is_false_no = bool(result.exit_code and result.failed_stages)
     if result.expired or is_false_no or command_failed(result.exit_code, result.stderr):
         return _broken(run, "--when", gate, result)
@@ -69,7 +67,7 @@ async def pass_gates(run: Run) -> Outcome:
 
 async def _ask_until(run: Run, line: str) -> Outcome:
     if not run.spec.place.worktree or run.spec.place.worktree_owner:
-        return _judge_until(run, *await _ask(run, line))
+        return _judge_until(run, *await ask_command(run, line))
     # The job's work piles up in its lasting worktree. A model has been there, so the command runs in the sandbox.
     await lazy.load("openclaw_cli.runner.stages.check", "openclaw_cli.runner.stages.worktree")
     from openclaw_cli.runner.stages.check import require_sandbox, run_in_sandbox
@@ -90,13 +88,6 @@ def _judge_until(run: Run, gate: Command, result: ProcessResult) -> Outcome:
     if result.exit_code == 0:
         return Outcome("skipped", "The --until command exited 0, so the job is complete.", reason="until")
     return Outcome("succeeded")
-
-
-async def _ask(run: Run, line: str, printed: ExactOutput | None = None) -> tuple[Command, ProcessResult]:
-    payload, gate, folder = run.spec.payload, shell_command(run, line), run.workdir
-    if isinstance(payload, Command):
-        folder = folder if run.spec.place.project else command_folder(run, payload)
-    return gate, await start_command(run, gate, folder, exact=printed)
 
 
 def _broken(run: Run, flag: str, gate: Command, result: ProcessResult) -> Outcome:

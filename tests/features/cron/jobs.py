@@ -82,7 +82,7 @@ alerts = st.builds(
 @st.composite
 def valid_jobs(draw):
     schedule = draw(schedules)
-    kind = draw(st.sampled_from(["turn", "command", "event", "flow", "remind"]))
+    kind = draw(st.sampled_from(["turn", "command", "event", "flow", "remind", "relay"]))
     fields = {"session_target": "isolated", "delivery": draw(maybe(webhooks))}
     if kind in ("turn", "command"):
         fields["projects"] = draw(some(folder))
@@ -120,6 +120,8 @@ def valid_jobs(draw):
         payload = jobs.Command(
             argv, cwd, env, draw(maybe(text)), *(draw(maybe(count)) for _ in range(3)), fill_env=fill
         )
+    elif kind == "relay":
+        payload = jobs.Relay()
     elif kind == "remind":
         payload = jobs.Reminder(draw(prose))
     elif kind == "event":
@@ -130,6 +132,11 @@ def valid_jobs(draw):
         fields["missed"] = draw(st.sampled_from(["once", "skip", "all"]))
         fields["missed_window_ms"] = draw(maybe(count))
         fields["overlap"] = draw(st.sampled_from(["skip", "queue", "replace"]))
+    if kind == "relay" or draw(st.booleans()):
+        others = some(st.sampled_from(["/srv/my notes, 笔记.txt", "cmd:df -h, /", "mail:INBOX"]))
+        fields["sources"] = ("https://a.example/news?a=1,2", *draw(others))
+        fields["source_select"], fields["on_change"] = draw(maybe(word)), draw(switch)
+        fields["sources_within_rights"] = draw(switch) if kind in ("turn", "relay") else None
     fields["urgent"] = draw(switch)
     one_shot = isinstance(schedule, jobs.AtSchedule | jobs.OnExitSchedule)
     if not one_shot:

@@ -174,8 +174,7 @@ def test_a_selector_keeps_only_its_part():
     for select, words in ((".price", "Nothing on the page matches '.price'"), ("p[", "cannot be used"), ("", "cannot")):
         with pytest.raises(UserError, match=words):
             text_of(page, select=select)
-    with pytest.raises(UserError, match="needs an HTML page"):
-        text_of(RSS, select="title")
+    assert text_of(RSS, select="title") == text_of(RSS)
 
 
 @pytest.mark.parametrize(

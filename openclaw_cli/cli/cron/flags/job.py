@@ -71,6 +71,15 @@ class PayloadFlags(Flags):
     ]
 
 
+class SourceFlags(Flags):
+    panel = "Sources, which are read before the payload and given to it"
+    not_cleared = ()
+
+    source: Annotated[list[str] | None, option("An address, a path, cmd:COMMAND or mail:FOLDER. Repeatable.", "SPEC")]
+    source_select: Annotated[str | None, option("Keep only this part of each page.", "CSS")]
+    on_change: Annotated[bool | None, option("Run only when a source has changed, with what is new.")]
+
+
 class NameFlags(Flags):
     panel = "Naming"
     not_cleared = ("name",)
@@ -161,6 +170,7 @@ JOB_FLAGS = (
     ScheduleFlags,
     TriggerFlags,
     PayloadFlags,
+    SourceFlags,
     NameFlags,
     RunFlags,
     ChoreFlags,
@@ -176,7 +186,7 @@ _INSTEAD = {
 }
 
 # What -h lists.
-_USUAL = "cron every at tz message command remind model name when allow-web to dry-run"
+_USUAL = "cron every at tz message command remind model name source on-change when allow-web to dry-run"
 
 JobCommand = refusing(
     {f"--{name}": remedy for names, remedy in _INSTEAD.items() for name in names.split()},

@@ -10,6 +10,7 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.memory import Carryover, Recall, check_notes, describe_pacing, within
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.times import as_delay
+from openclaw_cli.runner.agent.answering import wants_notes
 from openclaw_cli.runner.agent.state import TurnState
 from openclaw_cli.runner.agent.tools.toolbox import Tool, Toolbox, on_host
 from openclaw_cli.runner.run import sanitize
@@ -32,7 +33,7 @@ def cron_tool(spec: RunSpec) -> Tool:
     if spec.trigger != "cron":
         return Tool("cron", _ANY_JOB, _actions([*_ON_STORE, *_CHANGES]), _handle, optional=_JOB_FIELDS)
     actions, told, fields = [], [], {}
-    if not spec.place.queue:
+    if not (spec.place.queue or spec.only_answers):
         actions, told, fields = [*_ON_STORE], ["Look at this job, or remove it once its goal is met."], {"jobId": ""}
     if spec.input.recall and spec.input.recall.is_own_turn:
         actions.append("note")
@@ -45,7 +46,7 @@ def cron_tool(spec: RunSpec) -> Tool:
     withheld = tuple(each for each in (*_ON_STORE, *_CHANGES) if each not in actions)
     return Tool(
         "cron", " ".join(told), _actions(actions), _handle, optional=fields, offered=bool(actions), on_worker=True,
-        withheld=withheld,
+        withheld=withheld, described=not spec.only_answers or wants_notes(spec),
     )  # fmt: skip
 
 

@@ -79,6 +79,8 @@ def tools_for(spec: RunSpec) -> list[Tool]:
     # The names are repeated in the domain so that checking a job's --tools loads no handler.
     assert tuple(tool.name for tool in tools) == TOOLS
     named = _named(spec)
+    if spec.only_answers:
+        tools = [tool for tool in tools if tool.name == "cron" and spec.trigger == "cron"]
     if named is not None:
         tools = [tool for tool in tools if tool.name in named]
     return [tool for tool in tools if tool.offered and (tool.on_worker or not spec.place.queue)]

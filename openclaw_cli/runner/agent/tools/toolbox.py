@@ -39,6 +39,7 @@ class Tool(msgspec.Struct, frozen=True):
     handler: Handler  # gets arguments that match the definition
     optional: Fields = {}
     offered: bool = True
+    described: bool = True  # if not, the run has the right to it, and its prompt is spared the description
     on_worker: bool = False  # it needs no store
     withheld: tuple[str, ...] = ()  # the values of `action` that other runs have a right to, and this one has not
     schema: dict[str, Any] | None = None  # an MCP server's own, in place of the fields. That server checks it
@@ -67,7 +68,7 @@ def on_host(action: type[Action]) -> Handler:
 class Toolbox:
     def __init__(self, state: TurnState, tools: Sequence[Tool]) -> None:
         self.run = state.run
-        self.definitions = [tool.definition for tool in tools]
+        self.definitions = [tool.definition for tool in tools if tool.described]
         self.state = state
         self._tools = {tool.name: tool for tool in tools}
         self._commands = Commands(state)
@@ -138,6 +139,8 @@ class Toolbox:
 
     def _how_to_offer(self, name: str) -> str:
         spec, named = self.run.spec, self.state.turn.tools_allow
+        if spec.only_answers:
+            return f"A job with sources has no tools unless it asks. To allow it, name {name} in its --tools."
         if named is not None and {name, "*"}.isdisjoint(named):
             return f"To allow it, add {name} to the job's --tools."
         if name in ("write", "edit"):
