@@ -89,7 +89,7 @@ _openclaw_command() {
         ' worktrees apply') commands='' options='--keep --json --help -h' arguments=(:worktrees) rest=: ;;
         ' worktrees discard') commands='' options='--json --help -h' arguments=(:worktrees) rest=:worktrees ;;
         ' worktrees prune') commands='' options='--keep --force --dry-run --json --help -h' arguments=(:worktrees) rest=:worktrees ;;
-        ' setup') commands='' options='--model --base-url --api-key --channel --to --token --server --listen --no-listen --webhook-url --signing-secret --message --remind --schedule --service --ping --skip --non-interactive --json --help -h' arguments=() rest=: ;;
+        ' setup') commands='' options='--tz --model --base-url --api-key --channel --to --token --server --listen --no-listen --webhook-url --signing-secret --message --remind --schedule --service --ping --skip --non-interactive --json --help -h' arguments=() rest=: ;;
         ' gateway') commands='run status stop install uninstall worker' options='--help -h' arguments=() rest=: ;;
         ' gateway run') commands='' options='--once --port --bind --help -h' arguments=() rest=: ;;
         ' gateway status') commands='' options='--json --help -h' arguments=() rest=: ;;
@@ -397,6 +397,7 @@ _openclaw_option() {
         ' sessions cleanup --active-key') value=:sessions ;;
         ' sessions cleanup --agent') value=:agents ;;
         ' worktrees prune --keep') value=: ;;
+        ' setup --tz') value=:zones ;;
         ' setup --model') value=:models ;;
         ' setup --base-url') value=: ;;
         ' setup --api-key') value=: ;;
@@ -410,7 +411,7 @@ _openclaw_option() {
         ' setup --remind') value=: ;;
         ' setup --schedule') value=: ;;
         ' setup --ping') value=: ;;
-        ' setup --skip') value='model chat job service ping' ;;
+        ' setup --skip') value='zone model chat job service ping' ;;
         ' gateway run --port') value=: ;;
         ' gateway run --bind') value='loopback lan' ;;
         ' gateway worker --queue') value=: ;;

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from openclaw_cli.config.paths import Paths
-from openclaw_cli.core import masking
+from openclaw_cli.core import masking, zones
 from openclaw_cli.host.process.owner import Owner
 from openclaw_cli.store import database, migrations
 from tests.support.cli import Cli
@@ -61,6 +61,7 @@ def scratch_environment(tmp_path, monkeypatch):
         if steers or name.upper().endswith(("_API_KEY", "_PROXY")):
             monkeypatch.delenv(name)
     masking.forget()
+    zones.adopt(None)
     home = tmp_path / "home"
     home.mkdir()
     monkeypatch.setenv("HOME", str(home))

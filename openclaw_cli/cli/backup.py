@@ -72,6 +72,7 @@ def restore(
                 "Nothing was changed. Wait for it, or end it.",
             )
         keep_as = _new_name(paths.backups, "replaced")
+        context.learn_zone()  # for the upgrade of an older backup
         # With default settings, so that a broken config cannot prevent a restore.
         carry_over = partial(restoring.carry_over, settings=Settings(paths, {}), now=now_ms())
         with progress("Restoring the store"):

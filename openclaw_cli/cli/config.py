@@ -1,6 +1,7 @@
 """openclaw config"""
 
 import shlex
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -81,7 +82,7 @@ def set_(
 ) -> None:
     """Change a setting. The previous file is kept as config.toml.bak."""
     paths = context.paths()
-    with editing(paths) as written:
+    with _minding_the_zone(name), editing(paths) as written:
         key = find_key(name, written)
         value = read_value(key, typed)
         if secrets.has_mask(value):
@@ -91,6 +92,14 @@ def set_(
     _report(json, {"key": str(key), "value": shown}, f"{key} = {_in_a_line(shown)}", written)
     if not problem_in(paths, written):
         _warn_if_unusable(Settings(paths, written), key, value)
+
+
+def _minding_the_zone(name: str) -> AbstractContextManager[None]:
+    if not name.lower().endswith("usertimezone"):
+        return nullcontext()
+    from openclaw_cli.cli.support.zone_change import jobs_following_the_zone
+
+    return jobs_following_the_zone()
 
 
 def _warn_if_unusable(settings: Settings, key: Key, value: Any) -> None:
@@ -109,7 +118,7 @@ def _warn_if_unusable(settings: Settings, key: Key, value: Any) -> None:
 def unset(name: KeyArgument, json: JsonFlag = False) -> None:
     """Remove a setting or a whole table, so that its default applies."""
     paths = context.paths()
-    with editing(paths) as written:
+    with _minding_the_zone(name), editing(paths) as written:
         key = find_key(name, written)
         removed = unset_value(paths, written, key)
     line = f"Removed {key}." if removed else f"{key} was not set."

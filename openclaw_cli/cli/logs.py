@@ -23,6 +23,7 @@ def logs(
 ) -> None:
     """Print the end of the gateway's log."""
     log = context.paths().log
+    context.learn_zone()
     with LogReader(log) as reader:
         records = [decode(line) for line in reader.last(limit)]
         lines = [line for record in records for line in prose(record).split("\n")]

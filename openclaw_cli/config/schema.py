@@ -59,7 +59,7 @@ class ActiveHours(Hours, frozen=True):
 
     @property
     def zone(self) -> str | None:
-        return None if self.timezone in ("local", "user") else self.timezone
+        return None if self.timezone == "user" else self.timezone
 
 
 class Heartbeat(Table, frozen=True):
@@ -132,7 +132,7 @@ class AgentDefaults(Table, frozen=True):
     models: dict[str, ModelAlias] = field(default_factory=dict)
     thinking_default: Annotated[Thinking | None, Meta(description="Reasoning effort when a job sets none")] = None
     user_timezone: Annotated[
-        str | None, Meta(description="IANA zone of the times that a model reads and writes (the host's)")
+        str | None, Meta(description="IANA zone of jobs with no --tz, and of times shown (the host's)")
     ] = None
     timeout_seconds: Annotated[Count, Meta(description="Time limit of a turn when its job sets none")] = 3600
     max_steps: Annotated[Count, Meta(description="Model calls in one turn")] = 40

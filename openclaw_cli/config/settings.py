@@ -13,7 +13,7 @@ from openclaw_cli.config.files import parse_toml, read_text
 from openclaw_cli.config.paths import Paths, expanded
 from openclaw_cli.config.schema import AgentDefaults, AgentEntry, Config, Heartbeat, ModelChoice
 from openclaw_cli.config.tables import ContentError, convert
-from openclaw_cli.core import masking
+from openclaw_cli.core import masking, zones
 from openclaw_cli.core.durations import parse_duration
 from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.record import key_name
@@ -63,14 +63,17 @@ class Settings:
 
     @classmethod
     def load(cls, paths: Paths) -> "Settings":
-        return cls(paths, read_config(paths.config))
+        """Read the config that this process goes by, and adopt the owner's zone from it."""
+        settings = cls(paths, read_config(paths.config))
+        zones.adopt(settings.config.agents.defaults.user_timezone)
+        return settings
 
     @cached_property
     def policy(self) -> policy.Policy:
         return policy.Policy(policy.policy_files())
 
     def zone_for(self, job_zone: str | None) -> str | None:
-        """The zone of every time that a model reads or writes. None is the host's."""
+        """The job's zone, else the owner's. None is the host's."""
         return job_zone or self.config.agents.defaults.user_timezone
 
     @cached_property

@@ -151,7 +151,6 @@ class JobPatch(JobOptions, frozen=True):
     schedule: str | None = None  # any kind, told by its form: cron fields, "every 1h", a rule, a time or a delay
     clear: frozenset[str] = frozenset()  # options that go back to their defaults; an alert's are failure_alert.NAME
     folder: str = ""  # what relative paths start from; by default the working directory
-    user_tz: str | None = None  # the zone of a time of day when `tz` is not given; by default the host's
     env_templates: bool = False  # in a file, where no shell has been at them, the values of `env` may have ${NAME}
     keep_unused: bool = False  # an export may hold delivery settings that an import stored and that have no effect
 

@@ -35,8 +35,9 @@ TOOLS = (
 
 class CronSchedule(Record, frozen=True, tag_field="kind", tag="cron"):
     expr: str
-    tz: str | None = None  # the host's zone when unset
+    tz: str | None = None  # the owner's zone when unset
     stagger_ms: int | None = None  # each job keeps one fixed offset below this
+    tz_kept: bool = False  # an upgrade or an import set `tz`, so that the job's times would not move
 
 
 class EverySchedule(Record, frozen=True, tag_field="kind", tag="every"):
@@ -52,6 +53,7 @@ class RruleSchedule(Record, frozen=True, tag_field="kind", tag="rrule"):
     rule: str
     anchor_ms: int  # stands in for DTSTART when the rule has none
     tz: str | None = None
+    tz_kept: bool = False
 
 
 class OnExitSchedule(Record, frozen=True, tag_field="kind", tag="on-exit"):
@@ -209,6 +211,11 @@ class Job(Grants, frozen=True):
     queue: str | None = None
     pacing: Pacing | None = None
     managed_by: str | None = None  # the job file that `cron apply` keeps it in step with
+
+    @property
+    def tz(self) -> str | None:
+        """The job's own zone, if it has one."""
+        return self.schedule.tz if isinstance(self.schedule, CronSchedule | RruleSchedule) else None
 
     @property
     def is_one_shot(self) -> bool:

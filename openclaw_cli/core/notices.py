@@ -15,7 +15,8 @@ Happening = Literal[
     "failed_on_input", "inbox_full", "watch_loops", "notes_not_saved", "flow_stopped", "flow_lost", "cleanup_failed",
     "task_failed", "task_changed", "task_not_recorded", "patrol_finding", "event_unread",
     "turn_unanswered", "answer_lost", "message_undelivered", "approval_offered", "approval_listed",
-    "provider_failing", "condition_cleared", "alerts_held", "budget_low", "unknown",
+    "provider_failing", "condition_cleared", "alerts_held", "budget_low", "zones_kept", "workdays_unknown",
+    "unknown",
 ]  # fmt: skip
 Cause = Literal[Code, Happening]
 

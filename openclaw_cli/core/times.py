@@ -14,7 +14,7 @@ WEEKDAYS = ("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat")
 YEARS = range(1970, 9000)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_EXAMPLES = "Write a time such as 2030-01-02T09:00 or '2030-01-02 09:00+01:00', or a duration from now such as 20m."
+_EXAMPLES = "Write a time such as '2030-01-02 09:00' or 2030-01-02T09:00+01:00, or a duration from now such as 20m."
 _DATES = (
     r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?",
     r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
@@ -70,12 +70,22 @@ def from_iso(text: str) -> int:
 
 
 def parse_instant(text: str, tz: str | None, now: int) -> int:
-    """Parse a time or a duration from now, as a person typed it. No offset means `tz`, or else UTC."""
-    return _parse(text, UTC if tz is None else zone(tz), now)
+    """Parse a time or a duration from now, as a person or a script wrote it. No offset means the zone `tz`.
+
+    By 2030-01-02T09:00 OpenClaw's scripts mean UTC, and people their own clock. With no `tz`, it has to be both.
+    """
+    instant = _parse(text, zone(tz), now)
+    iso = re.fullmatch(r"(\d{4}-?\d\d-?\d\d)T([\d:.,]+)", text.strip(), re.IGNORECASE)
+    if tz is None and iso and instant != _parse(text, UTC, now):
+        raise UserError(
+            f"{iso[0]!r} could be in UTC or in {zone_name(None)}.",
+            f'For {zone_name(None)} write "{iso[1]} {iso[2]}". For UTC write {iso[0]}Z.',
+        )
+    return instant
 
 
 def parse_local_instant(text: str, tz: str | None, now: int) -> int:
-    """Like `parse_instant`, but no `tz` means the host's zone, and a time of day is the next such time."""
+    """Like `parse_instant`, for what no script wrote. A time of day is the next such time."""
     if not is_time_of_day(text):
         return _parse(text, zone(tz), now)
     found = _time_of_day(text)

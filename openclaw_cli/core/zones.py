@@ -1,8 +1,13 @@
-"""Time zones by name, and the moments at which their clocks change."""
+"""Time zones by name, and the moments at which their clocks change.
 
+No name means the owner's zone, or else the host's. A process adopts the owner's as it reads its config.
+"""
+
+import contextlib
 import os
 import time
 from bisect import bisect_left
+from collections.abc import Mapping
 from datetime import datetime, timedelta, tzinfo
 from functools import cache, lru_cache
 
@@ -10,11 +15,70 @@ from openclaw_cli.core.errors import UserError, did_you_mean
 from openclaw_cli.core.text import one_line
 
 DAY_SECONDS = 86_400
+LOCAL = "local"  # the host's zone, whatever the owner's is
+# A job's command gets its zone in TZ. This holds that, a space and the host's own TZ, for an `openclaw` that it runs.
+SWAPPED_TZ = "OPENCLAW_SWAPPED_TZ"
+
+_owners: str | None = None
+
+
+def adopt(name: str | None) -> None:
+    """Make this the owner's zone. It is looked up only when it is used."""
+    global _owners
+    _owners = name
+
+
+def owners() -> str | None:
+    return _owners
 
 
 def zone(name: str | None) -> tzinfo:
-    """The zone of that name, in any letter case. None is the host's."""
-    return _host_zone(os.environ.get("TZ", "")) if name is None else _named_zone(name)
+    """The zone of that name, in any letter case."""
+    if name is None and _owners:
+        with contextlib.suppress(UserError):  # only a command that works with a broken config gets this far
+            return zone(_owners)
+    return _host_zone(os.environ.get("TZ", "")) if name is None or _is_local(name) else _named_zone(name)
+
+
+def _is_local(name: str) -> bool:
+    return name.strip().lower() == LOCAL
+
+
+def stored_name(typed: str) -> str:
+    """A zone's name as a job or the config keeps it."""
+    return LOCAL if _is_local(typed) else zone_name(typed)
+
+
+def differs_from_host(name: str | None) -> bool:
+    """Whether this zone's clocks and the host's differ on any day of the coming year."""
+    if not name:
+        return False
+    try:
+        own, hosts = zone(name), zone(LOCAL)
+    except UserError:
+        return True
+    today = int(time.time())
+    days = range(today, today + 366 * DAY_SECONDS, DAY_SECONDS)
+    return any(offset_at(own, second) != offset_at(hosts, second) for second in days)
+
+
+def variables_for(name: str | None, inherited: Mapping[str, str]) -> dict[str, str]:
+    """The variables that put a child's `date` in this zone. With no name, or the host's, it needs none."""
+    if not name or _is_local(name):
+        return {}
+    return {"TZ": zone_name(name), SWAPPED_TZ: f"{zone_name(name)} {inherited.get('TZ', '')}"}
+
+
+def restore_host_zone() -> None:
+    """Undo `variables_for` in this process, unless its parent has set TZ since."""
+    given, _, hosts = os.environ.pop(SWAPPED_TZ, "").partition(" ")
+    if os.environ.get("TZ") != given:
+        return
+    if hosts:
+        os.environ["TZ"] = hosts
+    else:
+        del os.environ["TZ"]
+    time.tzset()
 
 
 def zone_name(name: str | None) -> str:
@@ -26,16 +90,16 @@ def portable_name(name: str | None) -> str | None:
     return _names().get(zone_name(name).lower())
 
 
-def host_zone_mark() -> str:
-    """A fingerprint of the host's zone. It comes from the C library, so no zone data is loaded."""
-    return f"{'/'.join(time.tzname)} {time.timezone} {time.altzone}"
+def mark() -> str:
+    """A fingerprint of the host's zone and the owner's. The host's comes from the C library, so no data is loaded."""
+    return f"{'/'.join(time.tzname)} {time.timezone} {time.altzone} {_owners or ''}".rstrip()
 
 
 def reload_host_zone() -> bool:
     """Read the host's zone again. Returns whether it has changed."""
-    before = host_zone_mark()
+    before = mark()
     time.tzset()
-    if changed := host_zone_mark() != before:
+    if changed := mark() != before:
         _host_zone.cache_clear()
     return changed
 

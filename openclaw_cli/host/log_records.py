@@ -1,8 +1,10 @@
 """A record of the gateway's log: stored as one line of JSON, and shown as a sentence."""
 
 import contextlib
-import time
+from datetime import datetime
 from typing import Any, NamedTuple
+
+from openclaw_cli.core import zones
 
 Field = str | int | None
 
@@ -28,5 +30,6 @@ def prose(record: dict[str, Any]) -> str:
     message: str = record["message"]
     if record["ts"] is None:
         return message
-    stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(record["ts"] // 1000))
-    return f"{stamp} {message}".replace("\n", "\n    ")
+    # The C library knows the host's zone, so with no other an idle gateway loads no zone data.
+    moment = datetime.fromtimestamp(record["ts"] // 1000, zones.zone(None) if zones.owners() else None)
+    return f"{moment:%Y-%m-%d %H:%M:%S} {message}".replace("\n", "\n    ")

@@ -50,7 +50,7 @@ def enqueue(tx: Tx, settings: Settings, spec: RunSpec, origin: Origin, now: int,
 
 def _completed(settings: Settings, spec: RunSpec) -> RunSpec:
     spec = settings.with_rights(spec)
-    if spec.place.queue and isinstance(spec.payload, AgentTurn):  # a worker has a config and a zone of its own
+    if spec.place.queue:  # a worker has a config and a zone of its own
         spec = replace(spec, tz=portable_name(settings.zone_for(spec.tz)))
     return spec
 

@@ -244,6 +244,27 @@ def last_slot_skipped(job: Subject, why: str) -> Notice:
     )
 
 
+def zones_kept(count: int) -> Notice:
+    text = say(
+        "Jobs with no time zone now follow yours. Those from before the upgrade ({count:,}) stay in the server's zone, "
+        "so their times have not moved.",
+        count=count,
+    )
+    move = openclaw("cron edit JOB --clear-tz")
+    return Notice("zones_kept", Subject(), say("Your jobs keep their times"), text, move, say("To move one to yours:"))
+
+
+def workdays_unknown(job: Subject, country: str, year: int) -> Notice:
+    text = say(
+        "The days off of {country} in {year} are not known here yet, so {job} goes by plain weekdays. "
+        "Once they are published, upgrade the Python package holidays and restart the gateway.",
+        country=country,
+        year=year,
+        job=job.job_name,
+    )
+    return Notice("workdays_unknown", job, say("Holidays not known: {job}", job=job.job_name), text)
+
+
 def input_not_handled(run: Subject, why: str, data: str | None, *, failure_was_told: bool) -> Notice:
     quoted = say("That run gets the same input:\n{text}", text=clip(data.strip(), _QUOTED_CHARS)) if data else ""
     return Notice(

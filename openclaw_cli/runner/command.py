@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.secrets import in_variables, referred_to
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.core import exact_text
+from openclaw_cli.core import exact_text, zones
 from openclaw_cli.core.durations import SECOND, format_duration
 from openclaw_cli.core.jobs import AgentTurn, Command
 from openclaw_cli.core.masking import hide, known
@@ -190,6 +190,7 @@ async def start_command(
     env = {
         **(run.owner.environment if inherited is None else inherited),
         **state_variable(run.settings),
+        **zones.variables_for(run.settings.zone_for(spec.tz), run.owner.environment),
         **own,
         "OPENCLAW_JOB_ID": spec.job_id or "",
         "OPENCLAW_TASK_ID": spec.id,

@@ -84,12 +84,15 @@ def test_a_newcomer_goes_through_every_step(cli, paths, server, model, manager):
     manager.write_text(f"unset {VARIABLE} TELEGRAM_BOT_TOKEN; set -a; . {paths.variables}; {gateway}")
     try:
         with Terminal("--server", server.url) as terminal:
+            terminal.expect(r"Time zone \[UTC\]: ", "Shanghai\n")
+            terminal.expect(r"(?s)Did you mean Asia/Shanghai.*Try again.*\] ", "\n")
+            terminal.expect(r"Time zone.*: ", "asia/shanghai\n")
             terminal.expect(r"Set up a model.*\] ", "\n")
             terminal.expect("Model: ", "local/m\n")
             terminal.expect("Address of local: ", f"{model}\n")
             terminal.expect(r"API key.*: ", "sk-wrong-wrong\n")
             terminal.expect(r"(?s)failed \(auth\).*Try again.*\] ")
-            assert not paths.config.exists()
+            assert "models" not in read_config(paths.config)
             terminal.expect("", "\n")
             terminal.expect(r"Model \[local/m\]: ", "\n")
             terminal.expect(r"Address of local \[.*\]: ", "\n")
@@ -104,6 +107,7 @@ def test_a_newcomer_goes_through_every_step(cli, paths, server, model, manager):
             terminal.expect(r"Add a job.*\] ", "\n")
             terminal.expect(r"Prompt.*\]: ", "问候我\n")
             terminal.expect(r"When.*\]: ", "\n")
+            terminal.expect(r"Next run: .* 09:00:00 CST")
             terminal.expect(r"as a service.*\] ", "\n")
             terminal.expect("The gateway is running")
             terminal.expect(r"outside service.*\[y/N\] ", "y\n")
@@ -116,7 +120,7 @@ def test_a_newcomer_goes_through_every_step(cli, paths, server, model, manager):
         assert read_config(paths.config)["channels"]["telegram"]["allowFrom"] == [str(OWNER)]
         telegram.write("Hello")
         telegram.wait_for("早上好", count=2)  # the service has both keys
-        assert [step["status"] for step in cli.ok("setup", "--json").json["steps"]] == ["kept"] * 5
+        assert [step["status"] for step in cli.ok("setup", "--json").json["steps"]] == ["kept"] * 6
     finally:
         cli("gateway", "stop")
 
@@ -124,6 +128,7 @@ def test_a_newcomer_goes_through_every_step(cli, paths, server, model, manager):
 def test_ctrl_c_keeps_the_steps_that_are_done_and_a_new_key(paths, server, model):
     Telegram(server)
     with Terminal("--model", "local/m", "--base-url", model, "--api-key", KEY, "--server", server.url) as terminal:
+        terminal.expect(r"Time zone.*: ", "\n")
         terminal.expect(r"Channel.*: ", "\n")
         terminal.expect(r"Bot token.*: ", f"{TOKEN}\n")
         terminal.expect("Chat id: ", "\n")
@@ -139,7 +144,7 @@ def test_flags_answer_everything_and_a_second_run_changes_nothing(cli, paths, se
     monkeypatch.setenv("MINE", KEY)
     flags = ["--model", "local/m", "--base-url", model, "--api-key", "${MINE}", "--message", "Hi", "--json"]
     flags += ["--channel", "wecom", "--webhook-url", f"{server.url}/hook"]
-    assert [step["status"] for step in cli.ok("setup", *flags).json["steps"]] == ["done"] * 3 + ["skipped"] * 2
+    assert [step["status"] for step in cli.ok("setup", *flags).json["steps"]] == ["done"] * 3 + ["skipped"] * 3
     assert "早上好" in str(server.requests("hook")[1].json)
     cli.ok("cron", "edit", "Hi", "--every", "2h")
     saved = paths.config.read_text(), paths.variables.read_text()
@@ -172,6 +177,7 @@ def test_the_key_of_a_try_that_was_given_up_replaces_none(paths, model):
     skips = ("--skip", "chat", "--skip", "job", "--skip", "service", "--skip", "ping")
     with Terminal("--model", "deepseek/x", "--base-url", model, "--api-key", "sk-wrong-wrong", *skips) as terminal:
         for question, answer in (
+            ("Time zone.*: ", ""),
             (r"again\? .*] ", ""),
             ("Model.*: ", "local/m"),
             ("of local: ", model),

@@ -5,7 +5,7 @@ from openclaw_cli.core.errors import UserError
 
 
 @pytest.mark.parametrize(
-    ("written", "zone"), [(None, "Asia/Tokyo"), ("user", "Asia/Tokyo"), ("local", None), ("UTC", "UTC")]
+    ("written", "zone"), [(None, "Asia/Tokyo"), ("user", "Asia/Tokyo"), ("local", "local"), ("UTC", "UTC")]
 )
 def test_active_hours_are_in_the_users_zone_unless_they_name_one(paths, written, zone):
     hours = {"start": "08:00", "end": "22:00"} | ({"timezone": written} if written else {})

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.core import zones
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import Command, Job
 from openclaw_cli.core.runs import Outcome
@@ -25,6 +26,7 @@ FAILED = Outcome("failed", error="It broke.", exit_code=3)
 class World:
     def __init__(self, paths, config=None, now="2027-03-01T00:00:00Z", owner="nobody"):
         self.settings = Settings(paths, config or {})
+        zones.adopt(self.settings.zone_for(None))
         self.store = Store(paths)
         self.now = self.watching_since = from_iso(now)
         self.owner = owner

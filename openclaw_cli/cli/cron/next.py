@@ -13,7 +13,8 @@ from openclaw_cli.core.errors import UserError, did_you_mean
 from openclaw_cli.core.jobs import CronSchedule, EventSchedule, RruleSchedule, Schedule
 from openclaw_cli.core.memory import describe_pacing
 from openclaw_cli.core.schedule import schedules
-from openclaw_cli.core.times import clock_time, is_time_of_day, iso_utc, parse_instant, to_local, zone_name
+from openclaw_cli.core.times import clock_time, iso_utc, parse_instant, to_local
+from openclaw_cli.core.zones import stored_name
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.features.cron.trigger_words import trigger_words
@@ -36,7 +37,8 @@ def next_times(
 ) -> None:
     """The coming times of a job or a schedule. A bare schedule has no stagger."""
     now = now_ms()
-    tz = None if tz is None else zone_name(tz)
+    context.learn_zone()
+    tz = None if tz is None else stored_name(tz)
     after = now if start is None else parse_instant(start, tz, now)
     found = _job_or_schedule(subject, tz, after)
     if isinstance(found, Stored):
@@ -77,10 +79,9 @@ def _job_or_schedule(subject: str, tz: str | None, after: int) -> Stored | Sched
 
     A schedule wins unless the text is a job's name or a long id, since `1d` is also the start of many ids.
     """
-    user_tz = context.settings().zone_for(None) if is_time_of_day(subject) else None
     with context.store().read() as tx:
         try:
-            schedule = schedules.parse_schedule(subject, tz, after, user_tz)
+            schedule = schedules.parse_schedule(subject, tz, after)
         except UserError:
             if jobs.exists(tx, subject):
                 return jobs.find(tx, subject)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.output import Styled, print_json, say
 from openclaw_cli.core.job_patch import JobPatch
-from openclaw_cli.core.jobs import AtSchedule, Job
-from openclaw_cli.core.times import depends_on_now, from_iso, iso_utc, parse_instant, to_local
+from openclaw_cli.core.jobs import Job
+from openclaw_cli.core.times import iso_utc
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.features.cron.views import delivery_preview, job_json
 
@@ -15,12 +15,6 @@ _PREVIEWED_TIMES = 5
 
 def remarks(job: Job, patch: JobPatch) -> Iterator[str]:
     """Warnings about options that are valid, but may not be what was meant."""
-    typed_time = patch.at or patch.schedule
-    if typed_time and patch.tz is None and isinstance(job.schedule, AtSchedule) and not depends_on_now(typed_time):
-        instant = from_iso(job.schedule.at)
-        has_no_offset = parse_instant(typed_time, "Etc/GMT-1", 0) != parse_instant(typed_time, None, 0)
-        if has_no_offset and to_local(instant).utcoffset():
-            yield f"A time with no zone is UTC, so this is {to_local(instant):%Y-%m-%d %H:%M} here. See --tz."
     if job.delivery and job.delivery.mode == "none" and (patch.channel or patch.to or patch.remind):
         there = " there" if patch.channel or patch.to else ""
         yield f"Delivery is off for this job, so its result is not sent{there}. Turn it on with --announce."

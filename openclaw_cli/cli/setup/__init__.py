@@ -20,6 +20,7 @@ FlagsByStep = dict[str, dict[str, Any]]
 
 
 class StepName(enum.StrEnum):
+    zone = "zone"
     model = "model"
     chat = "chat"
     job = "job"
@@ -40,6 +41,7 @@ def _option(panel: str, metavar: str, help: str) -> Any:
 )
 def setup(
     *,
+    tz: Annotated[str | None, typer.Option(metavar="ZONE", help="Your time zone, such as Asia/Shanghai.")] = None,
     model: Annotated[str | None, _option("Model", "MODEL", "PROVIDER/MODEL.")] = None,
     base_url: Annotated[
         str | None, _option("Model", "URL", "The provider's address, if it is not a known one.")
@@ -60,12 +62,12 @@ def setup(
     service: Annotated[bool, typer.Option("--service", help="Install the service and start it.")] = False,
     ping: Annotated[str | None, typer.Option(metavar="SECRET", help="The URL of an outside watcher.")] = None,
     skip: Annotated[
-        list[StepName] | None, typer.Option(metavar="STEP", help="model, chat, job, service or ping. Repeatable.")
+        list[StepName] | None, typer.Option(metavar="STEP", help="zone, model, chat, job, service, ping. Repeatable.")
     ] = None,
     non_interactive: Annotated[bool, typer.Option("--non-interactive", help="Ask nothing, on a terminal too.")] = False,
     json: JsonFlag = False,
 ) -> None:
-    """Set up a model, a chat, a first job, the service and an outside watcher, and test each.
+    """Set up your zone, a model, a chat, a first job, the service and an outside watcher, and test each.
 
     It asks what the options leave open, and keeps what you have. With no terminal it takes only the steps that have
     options. A SECRET may be '${VARIABLE}', which keeps it off the command line. Exits 1 if a step failed.
@@ -74,6 +76,7 @@ def setup(
 
     hooks = present(webhook_url=webhook_url, signing_secret=signing_secret)
     flags = {
+        "zone": present(tz=tz),
         "model": present(model=model, base_url=base_url, api_key=api_key),
         "chat": present(channel=channel, to=to, token=token, server=server, listen=listen) | hooks,
         "job": present(message=message, remind=remind, schedule=schedule),
@@ -87,6 +90,7 @@ def setup(
         ended = _take_steps(flags, skipped, interactive)
     failed = [step for step, (status, _) in ended.items() if status == "failed"]
     if json:
+        ended["zone"] = ended.pop("zone")  # last, since scripts may read the others by their place
         steps = [present(step=step, status=status, detail=detail or None) for step, (status, detail) in ended.items()]
         print_json({"ok": not failed, "steps": steps})
     else:
@@ -116,7 +120,7 @@ def _take_steps(flags: FlagsByStep, skipped: Container[str], interactive: bool) 
     if interactive:
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401  (it gives `input` line editing, which wide characters need)
-        say("Five steps. Enter takes the answer in [brackets], and Ctrl-C keeps what is done.")
+        say("Six steps. Enter takes the answer in [brackets], and Ctrl-C keeps what is done.")
     with _environment_restored():
         try:
             return {

@@ -1,13 +1,15 @@
 """Going through the steps of `setup`. Each is saved as it ends, so that stopping loses none that is done."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from openclaw_cli.cli.setup import chat, job, model, ping, service
+from openclaw_cli.cli.setup import chat, job, model, ping, service, zone
 from openclaw_cli.cli.setup.asking import Answers
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.output import Styled, say, warn
 from openclaw_cli.cli.support.words import warn_of
+from openclaw_cli.cli.support.zone_change import jobs_following_the_zone
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.features.setup.draft import Draft
@@ -18,7 +20,7 @@ Status = Literal["done", "kept", "skipped", "failed"]
 
 class Step(NamedTuple):
     title: str
-    offer: str  # the question when nothing is there yet
+    offer: str  # the question when nothing is there yet. With none, the step begins at once
     again: str  # the question when something is set up already
     present: Callable[[Settings], str | None]
     set_up: Callable[[Answers, Draft], str]  # asks and tests; says what passed, or raises `UserError`
@@ -26,6 +28,7 @@ class Step(NamedTuple):
 
 
 STEPS = {
+    "zone": Step("Your time zone", "", "Change it?", zone.present, zone.set_up),
     "model": Step("A model", "Set up a model? Only prompts need one.", "Change it?", model.present, model.set_up),
     "chat": Step("A chat", "Send results to a chat, and not the inbox?", "Change it?", chat.present, chat.set_up),
     "job": Step("A first job", "Add a job?", "Add another?", job.present, job.set_up),
@@ -54,16 +57,23 @@ def take(name: str, flags: dict[str, Any], *, skipped: bool, interactive: bool) 
     if not flags:
         if existing := step.present(draft.settings()):
             say(f"You have {existing}.")
-        if skipped or not answers.agrees(step.again if existing else step.offer, step.is_usual and not existing):
+        if skipped or not _is_wanted(step, answers, existing):
             say(Styled("Kept." if existing else "Skipped.", "dim"))
             return ("kept", existing) if existing else ("skipped", "")
     try:
-        return _until_it_passes(step, answers, draft)
+        with jobs_following_the_zone() if name == "zone" else contextlib.nullcontext():
+            return _until_it_passes(step, answers, draft)
     except (KeyboardInterrupt, EOFError):
         draft.save_new_keys()
         raise
     finally:
         draft.discard()
+
+
+def _is_wanted(step: Step, answers: Answers, existing: str | None) -> bool:
+    if existing:
+        return answers.agrees(step.again, False)
+    return answers.agrees(step.offer, step.is_usual) if step.offer else answers.interactive
 
 
 def _until_it_passes(step: Step, answers: Answers, draft: Draft) -> tuple[Status, str]:

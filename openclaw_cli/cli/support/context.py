@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.core.errors import UserError
@@ -25,6 +25,10 @@ _at_the_end = ExitStack()
 def paths() -> Paths:
     """The state folder's paths. The first call also loads gateway.env, ahead of the config and the store."""
     found = Paths.from_environment()
+    if "OPENCLAW_SWAPPED_TZ" in os.environ:
+        from openclaw_cli.core.zones import restore_host_zone
+
+        restore_host_zone()
     if os.geteuid() == 0:
         from openclaw_cli.host.ownership import watch_folders
 
@@ -56,6 +60,7 @@ def store() -> "Store":
     from openclaw_cli.store.database import Store
 
     learn_secrets()
+    learn_zone()
     return Store(paths(), hook_chain())
 
 
@@ -82,7 +87,7 @@ def hook_chain() -> str:
 def reset() -> None:
     if store.cache_info().currsize:
         store().close()
-    for made in (paths, settings, store):
+    for made in (paths, settings, store, _config_as_written):
         made.cache_clear()
     _at_the_end.close()
 
@@ -92,14 +97,33 @@ def learn_secrets() -> None:
     if settings.cache_info().currsize:
         return
     from openclaw_cli.config import secrets
+
+    secrets.learn(_config_as_written())
+
+
+def learn_zone() -> None:
+    """Adopt the owner's zone, also when the config is not valid."""
+    if settings.cache_info().currsize:
+        return
+    from openclaw_cli.config import secrets
+    from openclaw_cli.core import zones
+
+    match _config_as_written():
+        case {"agents": {"defaults": {"userTimezone": str(name)}}}:
+            zones.adopt(secrets.expand(name))
+        case _:
+            zones.adopt(None)
+
+
+@cache
+def _config_as_written() -> dict[str, Any]:
     from openclaw_cli.config.files import parse_toml, read_text
 
     file = paths().config
     try:
-        written = parse_toml(read_text(file), str(file)) if file.exists() else {}
+        return parse_toml(read_text(file), str(file)) if file.exists() else {}
     except (UserError, OSError):
-        written = {}
-    secrets.learn(written)
+        return {}
 
 
 def warn_if_no_gateway(consequence: str) -> None:

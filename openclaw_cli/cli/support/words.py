@@ -25,10 +25,10 @@ def named(job: Job) -> str:
     return f"{one_line(job.name)} ({short_id(job.id)})"
 
 
-def moment(instant: int, now: int) -> str:
+def moment(instant: int, now: int, tz: str | None = None) -> str:
     from openclaw_cli.core.times import clock_time, to_local
 
-    return f"{clock_time(instant)} {to_local(instant):%Z} ({relative(instant, now)})"
+    return f"{clock_time(instant, tz)} {to_local(instant, tz):%Z} ({relative(instant, now)})"
 
 
 def cause_first(error: str) -> str:
@@ -70,6 +70,6 @@ def say_saved(verb: str, stored: Stored, now: int) -> None:
     job, due = stored.job, stored.state.next_run_at_ms
     say([Styled(verb, "green"), Styled(f" {named(job)}: {describe(with_names(job.schedule))}")])
     if due is not None:
-        say(f"Next run: {moment(due, now)}")
+        say(f"Next run: {moment(due, now, job.tz)}")
     elif not job.enabled:
         say(f"It will not run until: openclaw cron enable {short_id(job.id)}")

@@ -28,9 +28,8 @@ from openclaw_cli.core.times import (
     iso_utc,
     parse_instant,
     parse_local_instant,
-    zone,
-    zone_name,
 )
+from openclaw_cli.core.zones import stored_name, zone
 
 SHORTEST_INTERVAL = 10
 TOP_OF_HOUR_STAGGER = 5 * MINUTE
@@ -38,7 +37,7 @@ TOP_OF_HOUR_STAGGER = 5 * MINUTE
 _END_MS = timetable.END_OF_TIME * SECOND
 
 
-def parse_schedule(text: str, tz: str | None, now: int, user_tz: str | None = None) -> Schedule:
+def parse_schedule(text: str, tz: str | None, now: int) -> Schedule:
     """Parse any kind of schedule, which is told by its form."""
     words = text.lower().split()
     if words[:1] in (["every"], ["@every"]):
@@ -47,7 +46,7 @@ def parse_schedule(text: str, tz: str | None, now: int, user_tz: str | None = No
         return rrule_schedule(text, tz, now)
     if _looks_like_cron(words):
         return cron_schedule(text, tz)
-    return at_schedule(text, tz, now, user_tz)
+    return at_schedule(text, tz, now)
 
 
 def _looks_like_cron(words: list[str]) -> bool:
@@ -61,7 +60,7 @@ def _looks_like_cron(words: list[str]) -> bool:
 
 
 def cron_schedule(expr: str, tz: str | None) -> CronSchedule:
-    schedule = CronSchedule(" ".join(expr.split()), None if tz is None else zone_name(tz))
+    schedule = CronSchedule(" ".join(expr.split()), None if tz is None else stored_name(tz))
     check_schedule(schedule)
     return schedule
 
@@ -75,19 +74,15 @@ def every_schedule(text: str, now: int) -> EverySchedule:
     return schedule
 
 
-def at_schedule(text: str, tz: str | None, now: int, user_tz: str | None = None) -> AtSchedule:
-    """Parse a one-shot's time.
-
-    With no `tz`, a date and time is UTC, as in OpenClaw. A time of day is in `user_tz`, or else the host's zone.
-    """
-    instant = parse_local_instant(text, tz or user_tz, now) if is_time_of_day(text) else parse_instant(text, tz, now)
+def at_schedule(text: str, tz: str | None, now: int) -> AtSchedule:
+    instant = parse_local_instant(text, tz, now) if is_time_of_day(text) else parse_instant(text, tz, now)
     return AtSchedule(iso_utc(instant))
 
 
 def rrule_schedule(rule: str, tz: str | None, now: int) -> RruleSchedule:
     """Parse a recurrence rule. With no `tz`, a TZID on its DTSTART becomes the job's zone."""
     tz = read_rule(rule).start_zone if tz is None else tz
-    schedule = RruleSchedule(rule.strip(), now, None if tz is None else zone_name(tz))
+    schedule = RruleSchedule(rule.strip(), now, None if tz is None else stored_name(tz))
     check_schedule(schedule)
     return schedule
 

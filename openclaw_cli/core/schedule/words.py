@@ -25,7 +25,8 @@ from openclaw_cli.core.schedule.cron import LAST, CronDays, parse_cron
 from openclaw_cli.core.schedule.rrule import Rule, parse_rule
 from openclaw_cli.core.schedule.rrule_text import SHORT_PERIODS, RuleParts
 from openclaw_cli.core.text import one_line, short_id
-from openclaw_cli.core.times import MONTHS, WEEKDAYS, from_iso, local_day, to_local, zone
+from openclaw_cli.core.times import MONTHS, WEEKDAYS, from_iso, local_day, to_local
+from openclaw_cli.core.zones import LOCAL, zone
 
 _LONGEST = 60
 _ENDINGS = {"ok": "", "error": " fails", "any": " ends"}
@@ -60,6 +61,7 @@ def describe(schedule: Schedule) -> str:
     if not words or len(words) > _LONGEST:
         words = one_line(as_typed(schedule))
     tz = schedule.tz if isinstance(schedule, CronSchedule | RruleSchedule) else None
+    tz = "host's zone" if tz == LOCAL else tz
     return f"{words} ({one_line(tz, 64)})" if tz else words
 
 

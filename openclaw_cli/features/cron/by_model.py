@@ -173,15 +173,18 @@ def _described(schedule: Schedule, tz: str | None) -> str:
             return "when a command prints lines"
         case AtSchedule(at):
             return f"once, at {_local(from_iso(at), tz)}"
-        case CronSchedule(tz=None) | RruleSchedule(tz=None) if tz:
+        case CronSchedule(tz=None) | RruleSchedule(tz=None) if zone_name(tz) != zone_name(None):
             return f"{schedules.describe(schedule)} ({zone_name(None)})"
         case _:
             return schedules.describe(schedule)
 
 
 def _schedule_in_zone(text: str, tz: str | None, now: int) -> tuple[str, str | None]:
-    """The schedule and zone to give a new job. On the command line a time with no zone is UTC, but not here."""
-    schedule = None if is_time_of_day(text) else schedules.parse_schedule(text, tz, now)
+    """The schedule and zone to give a new job. With no `tz` it moves with the owner's.
+
+    A model writes the user's own time in ISO form too, so that form is not refused here.
+    """
+    schedule = None if is_time_of_day(text) else schedules.parse_schedule(text, tz or "UTC", now)
     if schedule is None or isinstance(schedule, AtSchedule):
         return iso_utc(parse_local_instant(text, tz, now)), None
     return text, None if isinstance(schedule, EverySchedule) else tz
@@ -207,7 +210,7 @@ def _add(tx: Tx, settings: Settings, spec: RunSpec, asked: ManageJobs, now: int)
     if not (asked.schedule and text):
         raise UserError("add needs schedule, and message or remind.", 'For example: schedule "0 7 * * *".')
     assert isinstance(spec.payload, AgentTurn)
-    schedule, tz = _schedule_in_zone(asked.schedule, asked.tz or settings.zone_for(spec.tz), now)
+    schedule, tz = _schedule_in_zone(asked.schedule, asked.tz or spec.tz, now)
     payload = _payload_options(settings, asked)
     if asked.message:
         payload |= settings.with_rights(spec).rights.changes_from(settings.rights_for(spec.agent_id))
@@ -276,7 +279,7 @@ def _update_patch(settings: Settings, spec: RunSpec, old: Job, asked: ManageJobs
     name = one_line(strip_tokens(asked.name), 100) if asked.job_id and asked.name else None
     patch = JobPatch(name=name, tz=asked.tz or None, enabled=asked.enabled, **_payload_options(settings, asked))
     if asked.schedule:
-        zone = patch.tz or getattr(old.schedule, "tz", None) or settings.zone_for(spec.tz)
+        zone = patch.tz or old.tz
         schedule, tz = _schedule_in_zone(asked.schedule, zone, now)
         patch = replace(patch, schedule=schedule, tz=tz)
     if patch == JobPatch():

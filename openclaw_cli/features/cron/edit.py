@@ -32,7 +32,7 @@ class Saved(msgspec.Struct, frozen=True):
 
 def add(store: Store, settings: Settings, patch: JobPatch, now: int, *, dry_run: bool = False) -> Saved:
     """Add a job, or replace the one that has its declaration key."""
-    job = with_session(store, settings, new_job(_with_user_zone(settings, patch), now))
+    job = with_session(store, settings, new_job(patch, now))
     job = _with_leader(store, job, patch)
     validation = validate_job(settings, job, patch)
     if dry_run:
@@ -61,7 +61,7 @@ def change(
     while True:
         with store.read() as tx:
             old = jobs.find(tx, reference, set_aside_too=True)
-        whole_patch = without_old_address(old.job, _with_user_zone(settings, patch))
+        whole_patch = without_old_address(old.job, patch)
         job = with_session(store, settings, changed_job(old.job, whole_patch, now))
         job = _with_leader(store, job, patch)
         # A job can always be disabled, even when its model, its project or the policy no longer allows it.
@@ -72,10 +72,6 @@ def change(
         with store.write() as tx:
             if jobs.find(tx, old.job.id, set_aside_too=True).job == old.job:
                 return Saved(old.job, save(tx, settings, job, validation, now), validation.warnings)
-
-
-def _with_user_zone(settings: Settings, patch: JobPatch) -> JobPatch:
-    return replace(patch, user_tz=settings.zone_for(None))
 
 
 def _with_leader(store: Store, job: Job, patch: JobPatch) -> Job:

@@ -132,7 +132,7 @@ def instant_in(written: object, tz: str | None = None) -> int | None:
         return next((ms for ms in (int(float(text)), int(float(text) * SECOND)) if ms in MILLISECONDS), None)
     if re.match(r"[0-9]{4}-", text):
         with contextlib.suppress(UserError):
-            instant = parse_instant(text, tz, 0)
+            instant = parse_instant(text, tz or "UTC", 0)
             return instant if instant in MILLISECONDS else None
     return None
 

@@ -47,7 +47,7 @@ from openclaw_cli.core.text import one_line
 from openclaw_cli.core.tool_names import is_openclaws, sort_tools
 from openclaw_cli.core.variables import filled, names_in
 from openclaw_cli.features.cron.job_rules import shell, suggest_name
-from openclaw_cli.features.cron.job_schedule import on_old_grid, patched_schedule
+from openclaw_cli.features.cron.job_schedule import in_kept_zone, on_old_grid, patched_schedule
 
 R = TypeVar("R", bound=msgspec.Struct)
 
@@ -100,7 +100,7 @@ def changed_job(old: Job, patch: JobPatch, now: int) -> Job:
 def redeclared(old: Job, new: Job, patch: JobPatch | None = None) -> Job:
     """Give `new`, which `patch` made, the identity of `old`. Returns `old` itself when nothing differs."""
     new = _keeping_secrets(old, new)
-    schedule = on_old_grid(new.schedule, old.schedule, patch)
+    schedule = on_old_grid(in_kept_zone(new.schedule, old.schedule), old.schedule, patch)
     same = replace(new, id=old.id, created_at_ms=old.created_at_ms, updated_at_ms=old.updated_at_ms, schedule=schedule)
     return old if same == old else replace(same, updated_at_ms=new.updated_at_ms)
 

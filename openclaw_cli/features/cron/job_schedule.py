@@ -29,7 +29,8 @@ from openclaw_cli.core.jobs import (
     WatchSchedule,
 )
 from openclaw_cli.core.schedule import schedules
-from openclaw_cli.core.times import parse_instant, zone_name
+from openclaw_cli.core.times import parse_instant
+from openclaw_cli.core.zones import LOCAL, stored_name
 
 _SCHEDULE_OPTIONS: dict[str, tuple[Any, str]] = {
     "tz": (CronSchedule | RruleSchedule | AtSchedule, "a cron expression, a recurrence rule or a time"),
@@ -53,6 +54,8 @@ def patched_schedule(old: Schedule | None, patch: JobPatch, now: int) -> Schedul
     if schedule is None:
         raise UserError("The job has no schedule.", 'Give one, such as "0 9 * * 1-5" or "every 1h", or make it manual.')
     _refuse_options_of_other_kinds(schedule, patch, is_new=declared is not None)
+    if isinstance(schedule, CronSchedule | RruleSchedule) and sets_or_clears(patch, ["tz"]):
+        schedule = replace(schedule, tz_kept=False)
     match schedule:
         case CronSchedule():
             return replace(schedule, tz=tz, stagger_ms=_stagger(schedule.expr, old, patch))
@@ -70,7 +73,7 @@ def patched_schedule(old: Schedule | None, patch: JobPatch, now: int) -> Schedul
 def _zone(old: Schedule | None, patch: JobPatch) -> str | None:
     if patch.tz is not None:
         with about_option("tz"):
-            return zone_name(patch.tz)
+            return stored_name(patch.tz)
     return old.tz if isinstance(old, CronSchedule | RruleSchedule) and "tz" not in patch.clear else None
 
 
@@ -91,6 +94,14 @@ def _after_status(old: Schedule | None, patch: JobPatch) -> str:
     if patch.after_status:
         return patch.after_status
     return old.status if isinstance(old, AfterSchedule) and "after_status" not in patch.clear else "ok"
+
+
+def in_kept_zone(new: Schedule, old: Schedule) -> Schedule:
+    """Keep the host's zone that an upgrade or an import gave a job, when its file or script declares it again."""
+    zoned = CronSchedule | RruleSchedule
+    if isinstance(new, zoned) and isinstance(old, zoned) and old.tz_kept and new.tz in (None, LOCAL):
+        return replace(new, tz=LOCAL, tz_kept=True)
+    return new
 
 
 def on_old_grid(new: Schedule, old: Schedule, patch: JobPatch | None) -> Schedule:
@@ -120,14 +131,14 @@ def _stream(old: StreamSchedule, patch: JobPatch) -> StreamSchedule:
 def _declared_schedule(patch: JobPatch, tz: str | None, anchor: int, now: int) -> Schedule | None:
     kind = at_most_one(patch, "schedule", *SCHEDULES)
     if patch.schedule is not None:
-        return schedules.parse_schedule(patch.schedule, tz, now, patch.user_tz)
+        return schedules.parse_schedule(patch.schedule, tz, now)
     with about_option(kind or ""):
         if patch.cron is not None:
             return schedules.cron_schedule(patch.cron, tz)
         if patch.every is not None:
             return schedules.every_schedule(patch.every, anchor)
         if patch.at is not None:
-            return schedules.at_schedule(patch.at, patch.tz, now, patch.user_tz)
+            return schedules.at_schedule(patch.at, patch.tz, now)
         if patch.rrule is not None:
             return schedules.rrule_schedule(patch.rrule, tz, anchor)
         if patch.watch is not None:

@@ -3,9 +3,9 @@
 import math
 from functools import partial
 
+from openclaw_cli.core import zones
 from openclaw_cli.core.runs import MissCause
-from openclaw_cli.core.zones import host_zone_mark
-from openclaw_cli.features.cron import claim, host_zone
+from openclaw_cli.features.cron import claim, zone_changes
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.ledger.dispatcher import AHEAD_MS, Dispatcher
@@ -39,13 +39,13 @@ class Scheduler(Duty):
         return "asleep" if self._pulse.was_asleep(slot) else "stalled"
 
     async def _follow_the_zone(self) -> None:
-        """Reschedule the jobs that follow the host's zone if it has changed, even while no gateway ran."""
-        mark = host_zone_mark()
+        """Move the jobs' next times if the owner's zone or the host's has changed, even while no gateway ran."""
+        mark = zones.mark()
         if mark == self._zone:
             return
-        after = None if self.runtime.read(lambda tx: host_zone.is_followed(tx, mark)) else ""
+        after = None if self.runtime.read(lambda tx: zone_changes.is_followed(tx, mark)) else ""
         while after is not None:
-            after = await self.runtime.write(partial(host_zone.follow, mark=mark, after=after, now=now_ms()))
+            after = await self.runtime.write(partial(zone_changes.follow, mark=mark, after=after, now=now_ms()))
         self._zone = mark
 
     async def step(self) -> int | None:

@@ -12,7 +12,7 @@ from openclaw_cli.core.jobs import EventSchedule, Job, ManualSchedule
 from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, Remedy, openclaw
 from openclaw_cli.core.tasks import QUIET_SKIPS, Task
 from openclaw_cli.core.text import one_line, plural, short_id
-from openclaw_cli.core.times import clock_time
+from openclaw_cli.core.times import clock_time, to_local
 from openclaw_cli.features.cron import budgets
 from openclaw_cli.features.cron.history_views import outcome_words
 from openclaw_cli.features.cron.tables import history, jobs
@@ -86,18 +86,18 @@ def _with_conditions(reasons: list[Diagnosis], found: list[Condition]) -> list[D
     return [*own, *(Diagnosis("audit", each.severity, each.detail, each.remedy, code=each.code) for each in rest)]
 
 
-def _when(instant: int, now: int) -> str:
-    return f"{clock_time(instant)} ({relative(instant, now)})"
+def _when(instant: int, now: int, job: Job) -> str:
+    return f"{clock_time(instant, job.tz)} {to_local(instant, job.tz):%Z} ({relative(instant, now)})"
 
 
 def _past(tx: Tx, job: Job, is_sound: bool, now: int) -> Iterator[Diagnosis]:
     entries = history.entries(tx, job.id, _LOOK_BACK)
     ran = next((entry for entry in entries if entry.status != "skipped"), None)
     if ran and ran.status == "error" and is_sound and entries[0].reason in QUIET_SKIPS:
-        text = f"Failed {_when(ran.run_at_ms, now)}, and its gate has worked since."
+        text = f"Failed {_when(ran.run_at_ms, now, job)}, and its gate has worked since."
         yield Diagnosis("last run", "info", f"{text} {one_line(outcome_words(ran), 400)}")
     elif ran:
-        yield _last_run(tx, ran, now)
+        yield _last_run(tx, job, ran, now)
         yield from (Diagnosis("last run", "warn", each.message, code="run_warning") for each in ran.warnings)
         yield from _delivery(tx, job, ran, now)
     else:
@@ -114,20 +114,20 @@ def _skips(job: Job, entries: list[Entry], now: int) -> Iterator[Diagnosis]:
     by_reason = {entry.reason: entry for entry in reversed(entries) if entry.status == "skipped"}
     for reason, entry in by_reason.items():
         remedy, advice = _after_skip(entry.cause, job) or _after_skip(reason, job) or (None, "")
-        text = f"From {_when(entry.scheduled_at_ms or entry.ts, now)}: {one_line(outcome_words(entry), 400)}"
+        text = f"From {_when(entry.scheduled_at_ms or entry.ts, now, job)}: {one_line(outcome_words(entry), 400)}"
         yield Diagnosis("skipped", "info" if reason in _HARMLESS_SKIPS else "warn", text, remedy, advice)
 
 
-def _last_run(tx: Tx, entry: Entry, now: int) -> Diagnosis:
+def _last_run(tx: Tx, job: Job, entry: Entry, now: int) -> Diagnosis:
     attempts = [each for each in entry.attempts if each.outcome != "ok"]
     tried = ", ".join(dict.fromkeys(f"{each.provider}/{each.model} ({each.outcome})" for each in attempts))
     calls = f" Model calls that failed: {tried}." if tried else ""
     if entry.status == "ok":
-        return Diagnosis("last run", "ok", f"Succeeded {_when(entry.run_at_ms, now)}.{calls}")
+        return Diagnosis("last run", "ok", f"Succeeded {_when(entry.run_at_ms, now, job)}.{calls}")
     remedy = _where_to_look(tx, entry)
     if entry.error_reason == "timeout":
         remedy = openclaw(f"cron edit {short_id(entry.job_id)} --timeout-seconds N"), "Allow it more time:"
-    text = f"Failed {_when(entry.run_at_ms, now)}: {one_line(outcome_words(entry), 400)}{calls}"
+    text = f"Failed {_when(entry.run_at_ms, now, job)}: {one_line(outcome_words(entry), 400)}{calls}"
     return Diagnosis("last run", "error", text, *remedy, "job_failing")
 
 
@@ -222,21 +222,21 @@ def _ahead(tx: Tx, settings: Settings, stored: Stored, now: int) -> Iterator[Dia
         )
         return
     if due is not None and state.backoff_from_ms is not None:
-        text = f"{_when(due, now)}, put off after {plural(state.consecutive_errors, 'error')} in a row."
+        text = f"{_when(due, now, job)}, put off after {plural(state.consecutive_errors, 'error')} in a row."
         yield Diagnosis("next run", "warn", text, *_end_backoff(job))
     elif due is not None and state.paced_from_ms is not None:
-        text = f"{_when(due, now)}, as an earlier run chose with next_check."
+        text = f"{_when(due, now, job)}, as an earlier run chose with next_check."
         remedy = openclaw(f"cron edit {shown} --clear-pacing"), "To keep to the schedule:"
         yield Diagnosis("next run", "ok" if due >= now else "warn", text, *remedy)
     elif due is not None:
-        yield Diagnosis("next run", "ok" if due >= now else "warn", f"{_when(due, now)}.")
+        yield Diagnosis("next run", "ok" if due >= now else "warn", f"{_when(due, now, job)}.")
     elif isinstance(job.schedule, ManualSchedule):
         yield Diagnosis("next run", "ok", trigger_words(tx, job.schedule), openclaw(f"cron run {shown}"), "To run it:")
         return
     elif isinstance(job.schedule, EventSchedule) and state.watched_exit is None:
         yield Diagnosis("next run", "ok", trigger_words(tx, job.schedule))
         if fault := state.source_fault:
-            text = f"{plural(fault.failures, 'failure')} since {_when(fault.since_ms, now)}. {fault.error}"
+            text = f"{plural(fault.failures, 'failure')} since {_when(fault.since_ms, now, job)}. {fault.error}"
             remedy = openclaw(f"cron edit {shown}"), "Mend that, or change the trigger:"
             yield Diagnosis("next run", "error", text, *remedy, "trigger_broken")
     if not is_held(settings.paths.gateway_lock):

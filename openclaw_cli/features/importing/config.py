@@ -13,12 +13,16 @@ from openclaw_cli.config.environment import quoted_value, read_environment, writ
 from openclaw_cli.config.keys import Steps, dotted, value_at
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.config.settings import Settings, read_config
+from openclaw_cli.core import zones
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.rights import Grants, granted
+from openclaw_cli.core.text import plural
+from openclaw_cli.features.cron import zone_changes
 from openclaw_cli.features.importing.needs import Needs, in_words, joined_with_and
 from openclaw_cli.features.importing.openclaw_config import ConfigReading
 from openclaw_cli.outbox.channels.table import CHANNELS
+from openclaw_cli.store.database import Store
 
 
 class Merge(msgspec.Struct):
@@ -52,6 +56,7 @@ def import_config(paths: Paths, reading: ConfigReading, *, dry_run: bool) -> Rep
         _merge_table(written, incoming, (), merged)
         if problem := problem_in(paths, written):
             raise UserError(f"The two configs do not fit together. {problem}", "Nothing was changed.")
+        warnings += _keep_jobs_times(before, Settings(paths, written), dry_run)
         variables = _add_variables(paths, reading.variables, warnings, dry_run)
     settings = Settings(paths, written)
     steps = list(_steps(settings, reading, reading.variables | read_environment(paths)))
@@ -68,6 +73,16 @@ def _keep_workspace(before: Settings, incoming: dict[str, Any]) -> Iterator[str]
             f"The workspace stays {ours}, which has files. To use OpenClaw's, with its memory and skills: "
             f"openclaw config set {dotted(key)} {shlex.quote(theirs)}"
         )
+
+
+def _keep_jobs_times(before: Settings, after: Settings, dry_run: bool) -> Iterator[str]:
+    """Keep the stored jobs in the host's zone, if the import brings the owner another."""
+    zone = after.zone_for(None)
+    if before.zone_for(None) or not zone or not before.paths.database.exists() or not zones.differs_from_host(zone):
+        return
+    with contextlib.closing(Store(before.paths)) as store:
+        if count := zone_changes.keep_all(store, dry_run=dry_run):
+            yield f"{plural(count, 'job')} with no zone: {zone_changes.how_to_move(zone)}"
 
 
 def _add_variables(paths: Paths, incoming: dict[str, str], warnings: list[str], dry_run: bool) -> Merge:

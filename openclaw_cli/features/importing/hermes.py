@@ -142,7 +142,7 @@ def _with_schedule(patch: JobPatch, schedule: _Schedule, home: _Home) -> JobPatc
         case "interval" if schedule.minutes:
             return replace(patch, every=f"{schedule.minutes}m")
         case "once" if schedule.run_at:
-            return replace(patch, at=schedule.run_at, tz=home.zone)
+            return replace(patch, at=schedule.run_at, tz=home.zone or "UTC")
     raise UserError(
         f"Its {schedule.kind!r} schedule cannot be read.",
         "The kinds are cron with expr, interval with minutes, and once with run_at.",

@@ -11,12 +11,13 @@ from msgspec.structs import replace
 from openclaw_cli.config.environment import read_environment
 from openclaw_cli.config.files import read_text, write_private
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.core import zones
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AtSchedule, Job, JobState
 from openclaw_cli.core.memory import check_notes
 from openclaw_cli.core.rights import FLAGS, Grants, granted
 from openclaw_cli.core.text import one_line
-from openclaw_cli.features.cron import batch
+from openclaw_cli.features.cron import batch, zone_changes
 from openclaw_cli.features.cron.edit import preview
 from openclaw_cli.features.cron.intake import Reading, Rejected, shared_warnings
 from openclaw_cli.features.cron.job_build import redeclared
@@ -97,6 +98,7 @@ def _put_first_notes(tx: Tx, job_id: str, text: str, now: int) -> None:
 class _Import:
     def __init__(self, settings: Settings, now: int, rejected: list[Rejected]) -> None:
         self._settings, self._now = settings, now
+        self._other_zone = settings.zone_for(None) if zones.differs_from_host(settings.zone_for(None)) else None
         self._keys: set[str] = set()
         self._needs = needs.Needs(settings, read_environment(settings.paths))
         self.lacking: dict[str, Grants] = {}
@@ -110,10 +112,17 @@ class _Import:
         """Sort jobs into unchanged, rejected and to be stored. They are validated outside any transaction."""
         with store.read() as tx:
             new = [job for job in found if not self._is_stored(tx, job)]
-        checked = list(self._validated(new))
+        checked = list(self._validated([self._with_its_times(job) for job in new]))
         with store.read() as tx:
             for job, validation in checked:
                 self._plan_one(tx, job, validation)
+
+    def _with_its_times(self, job: Job) -> Job:
+        """The other scheduler ran a job with no zone in the host's. Keep it there if the owner's differs."""
+        kept = zone_changes.kept_in_host_zone(job) if self._other_zone else job
+        if self._other_zone and kept != job:
+            self._note(job, zone_changes.how_to_move(self._other_zone))
+        return kept
 
     def _is_stored(self, tx: Tx, job: Job) -> bool:
         """Whether the store has this job already. If so, count it as unchanged and note any difference."""

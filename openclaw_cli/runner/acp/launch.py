@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from openclaw_cli.config.paths import expanded
 from openclaw_cli.config.schema import AcpAgent
+from openclaw_cli.core import zones
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.zones import zone_name
 from openclaw_cli.host.guarded_files import leads_through, open_parent, open_regular
 from openclaw_cli.host.process.child import start_failure
 from openclaw_cli.host.process.piped import inherited_environment
@@ -72,8 +72,7 @@ async def launch(state: TurnState, name: str, agent: AcpAgent) -> AsyncIterator[
             warnings = confined.warnings
             await asyncio.to_thread(_furnish, confined.home, home, bounds)
             env = {**run.variables, **confined.env, **known.env}
-            if tz := run.settings.zone_for(run.spec.tz):
-                env["TZ"] = zone_name(tz)
+            env |= zones.variables_for(run.settings.zone_for(run.spec.tz), run.owner.environment)
             env |= {key: value for key, value in agent.env.items() if key not in ("HOME", "TMPDIR", *known.moved_by)}
             advice = f"It runs in the sandbox: list what else it needs in acp.agents.{name}.read or .state."
             try:

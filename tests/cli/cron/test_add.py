@@ -149,13 +149,6 @@ def test_a_time_is_read_in_its_zone(cron, typed, tz, instant):
     assert cron.ok("add", "--at", typed, "--tz", tz, "x", "Hi").json["nextRunAtMs"] == from_iso(instant)
 
 
-def test_a_time_with_no_zone_is_utc_and_a_host_elsewhere_is_told(cron, monkeypatch):
-    monkeypatch.setenv("TZ", "Asia/Shanghai")
-    assert "2027-02-01 17:00 here" in cron.ok("add", "2027-02-01T09:00", "Hi").err
-    for typed in ("2027-02-01T09:00Z", "20m"):
-        assert "no zone" not in cron.ok("add", typed, "Hi").err
-
-
 def test_relative_paths_are_made_absolute(cron, tmp_path):
     (tmp_path / "flow.toml").write_text('name = "f"\n[[steps]]\nid = "a"\ncommand = "true"\n')
     assert cron.add("f", "--flow", "flow.toml")["payload"]["path"] == str(tmp_path / "flow.toml")

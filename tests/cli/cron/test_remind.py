@@ -55,7 +55,7 @@ def test_a_job_file_refuses_a_time_that_would_move(cli, tmp_path):
     ],
 )
 def test_the_next_such_time(typed, now, expected):
-    assert from_iso(parse_schedule(typed, None, from_iso(now), "Europe/Paris").at) == from_iso(expected)
+    assert from_iso(parse_schedule(typed, "Europe/Paris", from_iso(now)).at) == from_iso(expected)
 
 
 @pytest.mark.parametrize("typed", ["25:00", "17:61", "13pm"])

@@ -14,11 +14,11 @@ class ScheduleFlags(Flags):
 
     cron: Annotated[str | None, option("Five cron fields, or six with seconds first.", "EXPR")]
     every: Annotated[str | None, option("An interval, such as 90s or 1h30m.", "DUR")]
-    at: Annotated[str | None, option("Once: 17:30, a delay, or a date and time (UTC unless --tz).", "WHEN")]
+    at: Annotated[str | None, option("Once: 17:30, a delay, or '2030-01-02 09:00'.", "WHEN")]
     rrule: Annotated[str | None, option("An RFC 5545 recurrence rule.", "RULE")]
     on_exit: Annotated[str | None, option("Once, when this shell command ends.", "CMD")]
     on_exit_cwd: Annotated[str | None, option("Where that command runs.", "DIR")]
-    tz: Annotated[str | None, option("An IANA zone for --cron, --rrule or --at.", "ZONE")]
+    tz: Annotated[str | None, option("An IANA zone, or local for the host's (userTimezone).", "ZONE")]
     stagger: Annotated[str | None, option("Delay each cron slot by one fixed amount below this.", "DUR")]
     exact: Annotated[bool | None, option("No stagger, even at the top of the hour.")]
     pacing_min: Annotated[str | None, option("A run may choose the next one, no sooner than this.", "DUR")]

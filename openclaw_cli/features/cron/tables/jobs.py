@@ -10,6 +10,7 @@ from openclaw_cli.core.errors import UserError, did_you_mean
 from openclaw_cli.core.jobs import AfterSchedule, CronSchedule, Job, JobState, OnExitSchedule, RruleSchedule
 from openclaw_cli.core.masking import hide
 from openclaw_cli.core.text import short_id
+from openclaw_cli.core.zones import LOCAL
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import count, prefix_advice, prefix_range, scalar, to_json
 
@@ -240,12 +241,14 @@ def upcoming(tx: Tx, limit: int) -> list[Stored]:
     return _sound(tx, "WHERE next_run_at IS NOT NULL ORDER BY next_run_at LIMIT ?", limit)
 
 
-def in_host_zone(tx: Tx, after: str, limit: int) -> tuple[list[Stored], str | None]:
-    """Read the next `limit` jobs by id. Returns those that follow the host's zone, and the last id read."""
+def in_moving_zone(tx: Tx, after: str, limit: int) -> tuple[list[Stored], str | None]:
+    """Read the next `limit` jobs by id. Returns those in the owner's zone or the host's, and the last id read."""
     rows = list(_select(tx, "WHERE id > ? ORDER BY id LIMIT ?", after, limit))
     sound = (row for row in rows if isinstance(row, Stored))
     local = [
-        row for row in sound if isinstance(row.job.schedule, CronSchedule | RruleSchedule) and not row.job.schedule.tz
+        row
+        for row in sound
+        if isinstance(row.job.schedule, CronSchedule | RruleSchedule) and row.job.tz in (None, LOCAL)
     ]
     if not rows:
         return [], None

@@ -8,14 +8,13 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from openclaw_cli.core import launchers
+from openclaw_cli.core import launchers, zones
 from openclaw_cli.core.errors import Refused, UserError
 from openclaw_cli.core.exit_codes import command_failed
 from openclaw_cli.core.masking import known
 from openclaw_cli.core.rights import Rights
 from openclaw_cli.core.runs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES
 from openclaw_cli.core.text import one_line
-from openclaw_cli.core.zones import zone_name
 from openclaw_cli.host.git.command import NO_PROGRAMS, config_environment
 from openclaw_cli.host.process.child import ProcessResult, run_process
 from openclaw_cli.host.sandbox import confine as sandbox
@@ -201,8 +200,7 @@ class Commands:
 
     async def _start(self, argv: Sequence[str], env: dict[str, str], pass_fds: Sequence[int] = ()) -> ProcessResult:
         run = self._run
-        if tz := run.settings.zone_for(run.spec.tz):  # so that `date` agrees with the prompt
-            env = env | {"TZ": zone_name(tz)}
+        env = env | zones.variables_for(run.settings.zone_for(run.spec.tz), run.owner.environment)
         return await run_process(
             run.owner, argv, cwd=run.workdir, env={**run.variables, **env}, max_bytes=OUTPUT_MAX_BYTES,
             timeout=COMMAND_TIMEOUT_SECONDS, secrets=known(), pass_fds=pass_fds,

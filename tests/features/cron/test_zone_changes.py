@@ -4,7 +4,7 @@ import pytest
 
 from openclaw_cli.core import zones
 from openclaw_cli.core.times import from_iso
-from openclaw_cli.features.cron import host_zone
+from openclaw_cli.features.cron import zone_changes
 from tests.support.world import World
 
 
@@ -15,7 +15,7 @@ def travel(monkeypatch):
         zones.reload_host_zone()
         after = ""
         while after is not None:
-            after = world.write(host_zone.follow, zones.host_zone_mark(), after, world.now)
+            after = world.write(zone_changes.follow, zones.mark(), after, world.now)
 
     yield to
     monkeypatch.undo()
@@ -23,7 +23,7 @@ def travel(monkeypatch):
 
 
 def test_jobs_in_the_hosts_zone_follow_it_and_lose_no_day(paths, travel, monkeypatch):
-    monkeypatch.setattr(host_zone, "_BATCH", 1)
+    monkeypatch.setattr(zone_changes, "_BATCH", 1)
     travel(world := World(paths), "UTC0")
     local, fixed = world.add("0 7 * * *", tz=None), world.add("0 7 * * *", tz="UTC")
     world.run("2027-03-01T07:00:00Z")
