@@ -41,6 +41,7 @@ class Requirements(Table, frozen=True):
             (rights.allow_network, web, "the web, which --allow-network includes"),
             (rights.allow_hosts, hosts, "--allow-host"),
             (rights.allow_read, self.allow_read, "--allow-read"),
+            (rights.allow_write, self.allow_sandbox_none, "--allow-write"),
             (rights.secrets, self.allow_secrets, "--secret"),
             (rights.mcp, mcp, "--mcp"),
         )

@@ -100,6 +100,7 @@ class AgentRights(Table, frozen=True):
     allow_web: Annotated[bool | None, Meta(description="web_fetch for public addresses, and web_search")] = None
     allow_hosts: Annotated[tuple[str, ...] | None, Meta(description="Hosts for web_fetch, private ones too")] = None
     allow_read: Annotated[tuple[str, ...] | None, Meta(description="Paths that commands and read may read")] = None
+    allow_write: Annotated[tuple[str, ...] | None, Meta(description="Further folders that they may change")] = None
     secrets: Annotated[tuple[str, ...] | None, Meta(description="Variables for commands; values are masked")] = None
     mcp: Annotated[tuple[str, ...] | None, Meta(description="MCP servers whose tools the model gets")] = None
 
@@ -113,8 +114,9 @@ class AgentRights(Table, frozen=True):
                     check(each)
             except UserError as error:
                 raise ValueError(f"{key}: {error}") from None
-        if not all(each.startswith(("/", "~", "${")) for each in self.allow_read or ()):
-            raise ValueError("allowRead: expected paths that start with / or ~")
+        for key, paths in (("allowRead", self.allow_read), ("allowWrite", self.allow_write)):
+            if not all(each.startswith(("/", "~", "${")) for each in paths or ()):
+                raise ValueError(f"{key}: expected paths that start with / or ~")
 
 
 class AgentEntry(Table, frozen=True):

@@ -1,9 +1,12 @@
 """What a run makes of its verified changes: a commit on a branch, and a push that has to be approved."""
 
 import re
+from typing import Literal
 
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.text import one_line
+
+Forge = Literal["github", "gitlab", "gitea"]
 
 VERIFY_ATTEMPTS = 2
 MAX_VERIFY_ATTEMPTS = 20
@@ -38,6 +41,10 @@ class Push(Record, frozen=True, tag_field="kind", tag="push"):
     title: str
     body: str
     change: str  # the fingerprint by which its worktree is known
+    forge: Forge | None = "github"  # None: it opens no pull request
+    # The tip of a merged or closed pull request's branch, which the push may replace. Empty if there is none.
+    # Unset in a push that 0.2.0 stored, which may replace any commit of the job's own.
+    replaces: str | None = None
 
 
 class Commit(Record, frozen=True):

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from openclaw_cli.core.chores import Forge
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import (
     AfterStatus,
@@ -137,11 +138,14 @@ class JobOptions(Options, frozen=True):
     verify_attempts: int | None = None
     branch: str | None = None
     pull_request: bool | None = None
+    push: bool | None = None
+    forge: Forge | None = None
     sandbox: Sandbox | None = None
     allow_network: bool | None = None
     allow_web: bool | None = None
     allow_hosts: Names | None = None
     allow_read: Names | None = None
+    allow_write: Names | None = None
     secrets: Names | None = None
     mcp: Names | None = None
     queue: str | None = None

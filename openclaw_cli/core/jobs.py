@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from openclaw_cli.core.chores import Forge
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.rights import Grants
 from openclaw_cli.core.targets import CronDeliveryWord
@@ -208,6 +209,8 @@ class Job(Grants, frozen=True):
     verify_attempts: int | None = None
     branch: str | None = None
     pull_request: bool | None = None
+    push: bool | None = None
+    forge: Forge | None = None  # unset: told from the remote
     queue: str | None = None
     pacing: Pacing | None = None
     managed_by: str | None = None  # the job file that `cron apply` keeps it in step with
@@ -229,7 +232,13 @@ class Job(Grants, frozen=True):
     def without_projects(self) -> "Job":
         """The job without its projects, and without the options that need one."""
         return msgspec.structs.replace(
-            self, projects=(), worktree=None, pull_request=None, **dict.fromkeys(WORKTREE_OPTIONS)
+            self,
+            projects=(),
+            worktree=None,
+            pull_request=None,
+            push=None,
+            forge=None,
+            **dict.fromkeys(WORKTREE_OPTIONS),
         )
 
     @property

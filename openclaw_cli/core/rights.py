@@ -18,12 +18,15 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.record import Record
 
 Sandbox = Literal["read-only", "workspace-write", "none"]
-Right = Literal["sandbox", "allow_network", "allow_web", "allow_hosts", "allow_read", "secrets", "mcp"]
+Right = Literal["sandbox", "allow_network", "allow_web", "allow_hosts", "allow_read", "allow_write", "secrets", "mcp"]
 
 FLAGS: dict[Right, str] = {
     "sandbox": "--sandbox", "allow_network": "--allow-network", "allow_web": "--allow-web",
-    "allow_hosts": "--allow-host", "allow_read": "--allow-read", "secrets": "--secret", "mcp": "--mcp",
+    "allow_hosts": "--allow-host", "allow_read": "--allow-read", "allow_write": "--allow-write",
+    "secrets": "--secret", "mcp": "--mcp",
 }  # fmt: skip
+OF_COMMANDS: tuple[Right, ...] = ("sandbox", "allow_network", "allow_read", "allow_write", "secrets")
+_LISTS = ("allow_hosts", "allow_read", "secrets", "mcp", "allow_write")  # in the order of their fields
 _NARROWEST_FIRST: tuple[Sandbox, ...] = ("read-only", "workspace-write", "none")
 # The sandbox sets these itself, or they choose the code that runs before it is entered.
 _NOT_SECRETS = r"PATH|HOME|TMPDIR|TZ|LD_\w+|DYLD_\w+"
@@ -42,6 +45,7 @@ class Grants(Record, frozen=True, kw_only=True):
     allow_read: tuple[str, ...] | None = None
     secrets: tuple[str, ...] | None = None
     mcp: tuple[str, ...] | None = None
+    allow_write: tuple[str, ...] | None = None
 
 
 def granted(layer: object) -> dict[str, Any]:
@@ -63,6 +67,7 @@ class Rights(Record, frozen=True):
     allow_read: tuple[str, ...] = ()  # absolute paths
     secrets: tuple[str, ...] = ()  # names of variables, never values
     mcp: tuple[str, ...] = ()
+    allow_write: tuple[str, ...] = ()  # absolute paths
 
     @property
     def web(self) -> bool:
@@ -87,7 +92,7 @@ class Rights(Record, frozen=True):
             min(self.sandbox, limit.sandbox, key=_NARROWEST_FIRST.index),
             self.allow_network and limit.allow_network,
             (self.allow_web and limit.web) or (self.web and limit.web and not limit.allow_network),
-            *(_shared(right, self, limit) for right in ("allow_hosts", "allow_read", "secrets", "mcp")),
+            *(_shared(right, self, limit) for right in _LISTS),
         )
 
     def beyond(self, limit: "Rights") -> Iterator[Right]:
@@ -109,7 +114,7 @@ class Rights(Record, frozen=True):
 
 
 def _covers(rights: Rights, right: str, entry: str) -> bool:
-    if right == "allow_read":
+    if right == "allow_read":  # a folder to write must be named itself, since its writer can put links below it
         # After a link, .. may lead anywhere.
         below = () if ".." in PurePath(entry).parts else rights.allow_read
         return entry in rights.allow_read or any(PurePath(entry).is_relative_to(folder) for folder in below)

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from openclaw_cli.core.attachments import Attachment
-from openclaw_cli.core.chores import Check, Commit, Push, worktree_name
+from openclaw_cli.core.chores import Check, Commit, Forge, Push, worktree_name
 from openclaw_cli.core.jobs import AgentTurn, Payload
 from openclaw_cli.core.mcp import McpCall
 from openclaw_cli.core.memory import Carryover, Recall, SeenSources
@@ -60,6 +60,7 @@ class Place(Record, frozen=True):
     base: str | None = None  # where a new worktree starts; by default the checkout's HEAD
     setup: str | None = None  # the operator's command for a new worktree
     queue: str | None = None  # that of the workers which run it, if it does not run here
+    after_model: bool = False  # a flow's command that may meet a model's work, and so runs in the sandbox
 
 
 class Audience(Record, frozen=True):
@@ -111,6 +112,14 @@ class Stages(Record, frozen=True):
     branch: str | None = None  # with {date} still in it
     pull_request: bool = False
     reading: Reading | None = None
+    push: bool = False  # with no pull request
+    forge: Forge | None = None
+    of_job: str | None = None  # the job whose branch a person's follow-up goes on
+    declined: str | None = None  # the commit last offered, if its push was rejected or withdrawn
+
+    @property
+    def pushes(self) -> bool:
+        return self.pull_request or self.push
 
 
 class Budget(Record, frozen=True):

@@ -10,6 +10,7 @@ WarningCode = Literal[
     "subagent_failed", "budget_uncounted", "session_lost", "changes_undone", "notes_not_saved", "skill_unavailable",
     "file_replaced", "setup_skipped", "promise_only", "background_ended", "pipe_failed", "unsandboxed",
     "source_cut",
+    "submodule_missing", "branch_behind",
 ]  # fmt: skip
 
 

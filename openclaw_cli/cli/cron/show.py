@@ -181,6 +181,7 @@ def _rights(job: Job) -> _Lines:
     yield "web", "public addresses" if rights.web else None if rights.allow_hosts else "no"
     yield "hosts", ", ".join(rights.allow_hosts) or None
     yield "may read", "\n".join(rights.allow_read) or None
+    yield "may change", "\n".join(rights.allow_write) or None
     yield "secrets", ", ".join(rights.secrets) or None
     yield "MCP servers", ", ".join(rights.mcp) or None
     yield "from its agent", ", ".join(flag for right, flag in FLAGS.items() if right in inherited) or None
@@ -198,6 +199,8 @@ def _running(job: Job) -> _Lines:
     yield "verify attempts", None if job.verify_attempts is None else str(job.verify_attempts)
     yield "branch", job.branch
     yield "pull request", "after approval" if job.pull_request else None
+    yield "forge", job.forge
+    yield "push", "after approval" if job.push else None
     yield "queue", job.queue
     yield "retries", job.retries or None
     yield "daily tokens", job.daily_tokens and f"{job.daily_tokens:,}"

@@ -239,7 +239,15 @@ def _spec(settings: Settings, job: Job, state: JobState, project: str | None, gi
         place=_place(job, state, project, task_id),
         input=given,
         stages=Stages(
-            job.until, job.when, job.verify, job.verify_attempts, job.branch, bool(job.pull_request), _reading(job)
+            job.until,
+            job.when,
+            job.verify,
+            job.verify_attempts,
+            job.branch,
+            bool(job.pull_request),
+            _reading(job),
+            push=bool(job.push),
+            forge=job.forge,
         ),
         tz=getattr(job.schedule, "tz", None),
         hook_chain=hook_chain,

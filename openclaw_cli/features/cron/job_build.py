@@ -127,7 +127,11 @@ def _with_settings(old: Job, schedule: Schedule, patch: JobPatch) -> Job:
     if "verify" in patch.clear:
         job = replace(job, verify_attempts=None)
     if "branch" in patch.clear:
-        job = replace(job, pull_request=None)
+        job = replace(job, pull_request=None, push=None, forge=None)
+    if patch.push or patch.pull_request is False or "pull_request" in patch.clear:
+        job = replace(job, pull_request=None, forge=None)
+    if patch.pull_request:
+        job = replace(job, push=None)
     if "sources" in patch.clear:
         job = replace(job, source_select=None, on_change=None)
     if sets_or_clears(patch, ["sources"]):
@@ -277,7 +281,7 @@ def _set_fields(record: R, options: Options, clear: Iterable[str], folder: str |
 
 def _read(name: str, value: Any, field: str, default: Any, folder: str | None) -> Any:
     """Convert an option's value to the form in which its field stores it."""
-    if name == "allow_read":
+    if name in ("allow_read", "allow_write"):
         paths = (value,) if isinstance(value, str) else value
         return tuple(dict.fromkeys(readable_path(each, folder or "") for each in paths if each))
     if name in _NAME_LISTS:

@@ -29,7 +29,7 @@ from openclaw_cli.core.jobs import (
     SystemEvent,
     WatchSchedule,
 )
-from openclaw_cli.core.rights import Rights
+from openclaw_cli.core.rights import OF_COMMANDS, Rights
 from openclaw_cli.core.runs import OUTPUT_MAX_BYTES
 from openclaw_cli.core.schedule import schedules
 from openclaw_cli.core.session_keys import full_key
@@ -263,8 +263,8 @@ def _check_projects(job: Job) -> None:
 def _check_rights(job: Job) -> None:
     if isinstance(job.payload, AgentTurn | FlowFile) or job.sources_within_rights:
         return
-    used_by_verify = ("sandbox", "allow_network", "allow_read") if job.verify else ()
-    unused = [right for right in Rights().overridden(job).changes_from(Rights()) if right not in used_by_verify]
+    used_in_sandbox = OF_COMMANDS if job.verify or job.setup else ()
+    unused = [right for right in Rights().overridden(job).changes_from(Rights()) if right not in used_in_sandbox]
     if not unused:
         return
     match job.payload:
@@ -316,11 +316,20 @@ def _check_chore(job: Job) -> None:
     _check_range("verify_attempts", job.verify_attempts, 0, MAX_VERIFY_ATTEMPTS)
     if job.verify_attempts is not None and not (job.verify and isinstance(job.payload, AgentTurn)):
         raise OptionError("verify_attempts", " is for a message job that has a check.", "Leave it out, or clear it.")
-    if job.pull_request and not job.branch:
-        raise OptionError("pull_request", " needs a branch.", "Give the job one, such as chore/lint.")
+    _check_offer(job)
+
+
+def _check_offer(job: Job) -> None:
+    offer = "pull_request" if job.pull_request else "push" if job.push else None
+    if job.pull_request and job.push:
+        raise OptionError(("pull_request", "push"), " cannot be used together.", "A pull request includes the push.")
+    if offer and not job.branch:
+        raise OptionError(offer, " needs a branch.", "Give the job one, such as chore/lint.")
+    if job.forge and not job.pull_request:
+        raise OptionError("forge", " is for a job that opens a pull request.", "Leave it out, or clear it.")
     if job.branch and job.queue:
         raise OptionError(
-            ("pull_request" if job.pull_request else "branch", "queue"),
+            (offer or "branch", "queue"),
             " do not go together: the commit would be on the worker, where no approval reaches it.",
             "Run the job on the gateway, or take the changes from the worker's worktree.",
         )

@@ -95,6 +95,10 @@ def valid_jobs(draw):
             fields["verify_attempts"] = draw(st.sampled_from([None, 0, 5]))
         if fields.get("base") and not fields["queue"]:
             fields["branch"], fields["pull_request"] = "chore/{date}", draw(switch)
+            if fields["pull_request"]:
+                fields["forge"] = draw(st.sampled_from([None, "gitea"]))
+            else:
+                fields["push"] = draw(switch)
     if kind != "event":
         last = jobs.Delivery("announce", "last", follow_last=True)
         fields["delivery"] = draw(maybe(webhooks | chats | st.just(last)))
@@ -106,6 +110,7 @@ def valid_jobs(draw):
         fields["allow_network"], fields["allow_web"] = draw(switch), draw(switch)
         fields["allow_hosts"] = draw(st.sampled_from([None, (), ("nas.local", "[::1]:8080")]))
         fields["allow_read"] = draw(st.sampled_from([None, (), ("/srv/my notes, 笔记", "/var/log")]))
+        fields["allow_write"] = draw(st.sampled_from([None, (), ("/srv/out",)]))
         fields["secrets"] = draw(st.sampled_from([None, (), ("A_TOKEN", "b")]))
         fields["mcp"] = draw(st.sampled_from([None, (), ("mail",)]))
         fields["daily_tokens"] = draw(maybe(count))

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from openclaw_cli.cli.cron.flags.groups import Flags, option
 from openclaw_cli.cli.cron.flags.rights import RightsFlags
 from openclaw_cli.cli.support.groups import refusing
+from openclaw_cli.core.chores import Forge
 from openclaw_cli.core.jobs import TOOLS, AfterStatus, MissedPolicy, OverlapPolicy, StreamMode, Thinking, WakeMode
 
 
@@ -121,11 +122,13 @@ class ChoreFlags(Flags):
     not_cleared = ()
 
     base: Annotated[str | None, option("Start the worktree here. A remote branch is fetched first.", "REF")]
-    setup: Annotated[str | None, option("Run once in each new worktree, outside the sandbox.", "CMD")]
+    setup: Annotated[str | None, option("Prepare each new worktree, in the sandbox with the network.", "CMD")]
     verify: Annotated[str | None, option("A check that must pass after the work, in the sandbox.", "CMD")]
     verify_attempts: Annotated[int | None, option("How often the model goes on after a failed check (2).", "N")]
     branch: Annotated[str | None, option("Commit verified changes here; {date} is filled in.", "NAME")]
-    pull_request: Annotated[bool | None, option("Once you approve, push it and open a pull request with gh.")]
+    pull_request: Annotated[bool | None, option("Once you approve, push it and open a pull request.")]
+    push: Annotated[bool | None, option("Once you approve, push it, with no pull request.")]
+    forge: Annotated[Forge | None, option("github, gitlab or gitea, if the remote does not tell.", "NAME")]
 
 
 class DeliveryFlags(Flags):

@@ -17,6 +17,7 @@ class RightsFlags(Flags):
     no_allow_web: Annotated[bool | None, option("Withhold that, though the agent has it.")]
     allow_host: Annotated[list[str] | None, option("Let it fetch from this host, private too. Repeatable.", "HOST")]
     allow_read: Annotated[list[str] | None, option("Let it read this file or folder. Repeatable.", "PATH")]
+    allow_write: Annotated[list[str] | None, option("Let it change this folder too. Repeatable.", "PATH")]
     secret: Annotated[list[str] | None, option("Give its commands this variable, masked. Repeatable.", "NAME")]
     mcp: Annotated[list[str] | None, option("Give it this MCP server's tools. Repeatable.", "NAME")]
     skill: Annotated[list[str] | None, option("Put this skill's whole text in the prompt. Repeatable.", "NAME")]
