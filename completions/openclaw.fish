@@ -9,6 +9,7 @@ set -g __openclaw_commands \
     'openclaw cron disable' \
     'openclaw cron rm' \
     'openclaw cron run' \
+    'openclaw cron test' \
     'openclaw cron scratch' \
     'openclaw cron resync' \
     'openclaw cron list' \
@@ -175,6 +176,7 @@ complete -c openclaw -n '__openclaw_at openclaw cron' -a enable -d 'Let a job ru
 complete -c openclaw -n '__openclaw_at openclaw cron' -a disable -d 'Keep a job, but stop its schedule.'
 complete -c openclaw -n '__openclaw_at openclaw cron' -a rm -d 'Remove a job (also: remove, delete).'
 complete -c openclaw -n '__openclaw_at openclaw cron' -a run -d 'Run a job now.'
+complete -c openclaw -n '__openclaw_at openclaw cron' -a test -d 'Try a job, or other models, and deliver nothing.'
 complete -c openclaw -n '__openclaw_at openclaw cron' -a scratch -d 'Read or replace the notes that a job keeps.'
 complete -c openclaw -n '__openclaw_at openclaw cron' -a resync -d 'Bring jobs back after the clock was ahead.'
 complete -c openclaw -n '__openclaw_at openclaw cron' -a list -d 'The jobs, by next run.'
@@ -503,6 +505,12 @@ complete -c openclaw -n '__openclaw_at openclaw cron run' -l poll-interval -x -d
 complete -c openclaw -n '__openclaw_at openclaw cron run' -l json -d 'Print JSON on a terminal too.'
 complete -c openclaw -n '__openclaw_at openclaw cron run' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw cron run' -a '(openclaw completion --names jobs 2>/dev/null)'
+complete -c openclaw -n '__openclaw_at openclaw cron test' -l message -x -d 'Try this prompt in place of the job\'s.'
+complete -c openclaw -n '__openclaw_at openclaw cron test' -l model -x -a '(openclaw completion --names models 2>/dev/null)' -d 'Try this model. Repeatable, to compare.'
+complete -c openclaw -n '__openclaw_at openclaw cron test' -l input -x -d 'Data for this run; - is stdin.'
+complete -c openclaw -n '__openclaw_at openclaw cron test' -l json -d 'Print JSON.'
+complete -c openclaw -n '__openclaw_at openclaw cron test' -l help -s h -d 'Show this message and exit.'
+complete -c openclaw -n '__openclaw_at openclaw cron test' -a '(openclaw completion --names jobs 2>/dev/null)'
 complete -c openclaw -n '__openclaw_at openclaw cron scratch' -l set -x -d 'Replace them with this; - is stdin.'
 complete -c openclaw -n '__openclaw_at openclaw cron scratch' -l file -r -F -d 'Replace them with this file; - is stdin.'
 complete -c openclaw -n '__openclaw_at openclaw cron scratch' -l unset -d 'Remove them.'

@@ -17,6 +17,7 @@ class Paths:
         self.config = (config_dir or state) / "config.toml"
         self.variables = self.config.with_name("gateway.env")
         self.database = state / "automation.db"
+        self.real_database = self.database  # which stays out of a model's reach while a test works on a copy
         self.log = state / "gateway.log"
         self.hooks = state / "hooks"
         self.skills = state / "skills"

@@ -76,16 +76,25 @@ class _Foreground:
         if not locks.is_held(self.runtime.settings.paths.gateway_lock):
             await self.run_until(lambda tx: not tasks.workable(tx, self.runtime.root or ""))
 
-    async def cancel_request(self, reason: str) -> None:
-        runtime = self.runtime
-        runtime.draining = True
 
-        def cancel(tx: Tx) -> None:
-            for task in tasks.active_of_root(tx, runtime.root or ""):
-                if task.owner in (None, runtime.owner.id):
-                    control.cancel(tx, runtime.settings, task.id, reason, now_ms())
+async def cancel_request(runtime: Runtime, reason: str) -> None:
+    runtime.draining = True
 
-        await runtime.write(cancel)
+    def cancel(tx: Tx) -> None:
+        for task in tasks.active_of_root(tx, runtime.root or ""):
+            if task.owner in (None, runtime.owner.id):
+                control.cancel(tx, runtime.settings, task.id, reason, now_ms())
+
+    await runtime.write(cancel)
+
+
+def cancel_on_signals() -> None:
+    """Make an interrupt, a termination or a hang-up cancel the task that calls this."""
+    current = asyncio.current_task()
+    assert current
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            asyncio.get_running_loop().add_signal_handler(number, current.cancel)
 
 
 def _run(settings: Settings, root: str, work: Callable[[_Foreground], Awaitable[T]], notify: Notify | None = None) -> T:
@@ -93,17 +102,13 @@ def _run(settings: Settings, root: str, work: Callable[[_Foreground], Awaitable[
 
     async def main() -> T:
         async with running(settings, root) as runtime:
-            current = asyncio.current_task()
-            assert current
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                if signal.getsignal(number) != signal.SIG_IGN:
-                    asyncio.get_running_loop().add_signal_handler(number, current.cancel)
+            cancel_on_signals()
             await recover(runtime, thorough=True)
             foreground = _Foreground(runtime, notify)
             try:
                 return await work(foreground)
             except asyncio.CancelledError:
-                await foreground.cancel_request("It was interrupted.")
+                await cancel_request(runtime, "It was interrupted.")
                 raise
 
     try:
@@ -123,7 +128,9 @@ def run_request(
                 await foreground.run_until(done)
         except TimeoutError:
             if not foreground.runtime.read(done):
-                await foreground.cancel_request("The wait for it timed out, and no gateway was there to go on.")
+                await cancel_request(
+                    foreground.runtime, "The wait for it timed out, and no gateway was there to go on."
+                )
                 return False
         return True
 

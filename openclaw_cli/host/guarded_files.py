@@ -98,14 +98,14 @@ def leads_through(path: Path, folder: Path, hops: int = 40) -> bool:
 
 def own_paths(paths: Paths) -> tuple[Path, ...]:
     # The config and the store may be links to files that are kept elsewhere.
-    return paths.state, paths.config.parent, paths.config, paths.database, paths.log, paths.hooks
+    return paths.state, paths.config.parent, paths.config, paths.real_database, paths.log, paths.hooks
 
 
 def private_paths(paths: Paths) -> list[Path]:
     """The outermost of our own files and folders, resolved."""
     private = {Path(os.path.realpath(path)) for path in (*own_paths(paths), paths.worktrees)}
     # SQLite keeps recent writes beside the file that a linked store leads to.
-    journals = (Path(os.path.realpath(paths.database) + ending) for ending in ("-wal", "-shm"))
+    journals = (Path(os.path.realpath(paths.real_database) + ending) for ending in ("-wal", "-shm"))
     private |= set(filter(os.path.exists, journals))
     return sorted(path for path in private if private.isdisjoint(path.parents))
 

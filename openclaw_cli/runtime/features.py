@@ -86,6 +86,7 @@ FEATURES = (
     ),
     Feature("chores", plugin=True, duties={"sweeper:WorktreeSweeper": _ALL}),
     Feature("hooks", plugin=True, conditions=_always, duties={"caller:HookRunner": _ALL}),
+    Feature("trials"),
     Feature("triage"),
     Feature(
         "health",

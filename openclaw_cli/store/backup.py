@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +44,23 @@ def create(store: Store, file: Path) -> None:
         save(store.connection(), file)
     except sqlite3.Error as error:
         raise UserError(f"Cannot write {file} ({error}).", "Free some space, or choose another folder.") from None
+
+
+@contextlib.contextmanager
+def scratch_copy(paths: Paths) -> Iterator[Paths]:
+    """Yield the same paths, but with a copy of the store that is then thrown away."""
+    with draft_folder(paths.state) as folder:
+        aside = Paths(paths.state, paths.config.parent)
+        aside.database = folder / "copy.db"
+        aside.database.touch(mode=0o600)
+        with (
+            contextlib.closing(Store(paths)) as store,
+            store.guarded() as source,
+            connect(aside.database, "rw") as target,
+        ):
+            copy(source, target)
+            target.execute("PRAGMA journal_mode = WAL")
+        yield aside
 
 
 class Restored(NamedTuple):

@@ -12,6 +12,7 @@ _COMMANDS = {
         "disable": ("enable", "Keep a job, but stop its schedule."),
         "rm": ("enable", "Remove a job (also: remove, delete)."),
         "run": ("run", "Run a job now."),
+        "test": ("test", "Try a job, or other models, and deliver nothing."),
         "scratch": ("scratch", "Read or replace the notes that a job keeps."),
         "resync": ("resync", "Bring jobs back after the clock was ahead."),
     },

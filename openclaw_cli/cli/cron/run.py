@@ -59,7 +59,7 @@ def run(
     elif due:
         raise UserError("--input and --due cannot be used together.", "Keep one of them.")
     else:
-        text = _input(text)
+        text = read_input(text)
         stored, requested = commit(context.store(), run_with, context.settings(), reference, text, now_ms())
     if requested.refusal:
         why = _why_not(stored, requested.refusal, now_ms(), has_input=text is not None)
@@ -93,7 +93,7 @@ def _was_refused(job: Job, entry: Entry) -> bool:
     return entry.delivery_status == "not-delivered" and bool(entry.delivery_error) and not is_best_effort
 
 
-def _input(text: str) -> str:
+def read_input(text: str) -> str:
     data = sys.stdin.buffer.read(MAX_TEXT + 1) if text == "-" else os.fsencode(text)
     return decode_text(data, "The input", MAX_TEXT)
 

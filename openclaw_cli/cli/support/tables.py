@@ -2,13 +2,14 @@
 
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 
 from openclaw_cli.cli.support.folding import cells
-from openclaw_cli.cli.support.output import Styled, Text, pieces, say
+from openclaw_cli.cli.support.output import Styled, Text, folded, pieces, say
 from openclaw_cli.core.text import printable
 
-__all__ = ["Column", "Styled", "status_cell", "table", "table_lines"]
+__all__ = ["Column", "Styled", "side_by_side", "status_cell", "table", "table_lines"]
 
 _GAP = 2
 _NARROWEST = 6
@@ -52,6 +53,26 @@ def table_lines(columns: Sequence[Column], rows: Iterable[Sequence[Text]], width
     if width is not None:
         _shrink(widths, columns, width - _GAP * (len(columns) - 1))
     return [_line(row, columns, widths) for row in grid]
+
+
+def side_by_side(columns: Sequence[Mapping[str, Text | None]], width: int) -> None:
+    """Print records that have the same keys as columns of equal width. A value is folded, and never cut."""
+    keys = [key for key in columns[0] if any(each[key] is not None for each in columns)]
+    indent = max(map(len, keys)) + 1
+    room = (width - indent) // len(columns) - _GAP
+    layout = [Column("")] * (len(columns) + 1)
+    for key in keys:
+        stacks = [[[Styled(f"{key}:", "dim")]], *(_folded_cell(each[key] or "", room) for each in columns)]
+        for row in zip_longest(*stacks, fillvalue=[]):
+            say(_line(list(row), layout, [indent, *[room] * len(columns)]))
+
+
+def _folded_cell(cell: Text, width: int) -> list[list[Styled]]:
+    from rich.cells import chop_cells
+
+    parts = folded([Styled(each.text.expandtabs(4), each.style) for each in pieces(cell)], width, 0)
+    lines = ((line, each.style) for each in parts for line in each.text.split("\n"))
+    return [[Styled(part, style)] for line, style in lines for part in chop_cells(line, width) or [""]]
 
 
 def _flatten(cell: Text) -> list[Styled]:
