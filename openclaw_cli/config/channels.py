@@ -101,18 +101,18 @@ Port = Annotated[int, Meta(ge=1, le=65_535)]
 
 class Email(Table, frozen=True):
     smtp_host: Annotated[str | None, Meta(description="The server that sends mail")] = None
-    smtp_port: Annotated[Port | None, Meta(description="Its port")] = None
+    smtp_port: Annotated[Port | None, Meta(description="Its port (465 with tls, 587 with starttls, else 25)")] = None
     imap_host: Annotated[str | None, Meta(description="The server whose mail is read")] = None
     imap_port: Annotated[Port | None, Meta(description="Its port (993 with tls, else 143)")] = None
     user: Annotated[str | None, Meta(description="The name to log in with")] = None
     password: Annotated[str | None, Meta(description="Its password; best given as ${VARIABLE}")] = None
-    sender: Annotated[str | None, Meta(description="The address that mail is sent from")] = field(
+    sender: Annotated[str | None, Meta(description="The address that mail is sent from (user)")] = field(
         default=None, name="from"
     )
     default_to: Annotated[str | None, Meta(description="The recipient when a job names none")] = None
     security: Annotated[
         Literal["tls", "starttls", "none"] | None,
-        Meta(description="By default tls, or starttls on port 143; none is for loopback only"),
+        Meta(description="By default tls, or starttls on ports 25, 143 and 587; none is for loopback only"),
     ] = None
 
 

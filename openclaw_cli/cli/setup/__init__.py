@@ -47,10 +47,11 @@ def setup(
         str | None, _option("Model", "URL", "The provider's address, if it is not a known one.")
     ] = None,
     api_key: Annotated[str | None, _option("Model", "SECRET", "Its key, if not in the provider's variable.")] = None,
-    channel: Annotated[str | None, _option("Chat", "CHANNEL", "telegram, ntfy, slack, feishu and so on.")] = None,
-    to: Annotated[str | None, _option("Chat", "RECIPIENT", "The Telegram chat id, or the ntfy topic.")] = None,
-    token: Annotated[str | None, _option("Chat", "SECRET", "The Telegram bot's token, or ntfy's.")] = None,
-    server: Annotated[str | None, _option("Chat", "URL", "Your own ntfy or Telegram Bot API server.")] = None,
+    channel: Annotated[str | None, _option("Chat", "CHANNEL", "telegram, ntfy, email, feishu and so on.")] = None,
+    to: Annotated[str | None, _option("Chat", "RECIPIENT", "A Telegram chat id, ntfy topic or address.")] = None,
+    token: Annotated[str | None, _option("Chat", "SECRET", "Telegram's or ntfy's, or the mail password.")] = None,
+    server: Annotated[str | None, _option("Chat", "URL", "Your ntfy, Bot API or SMTP (HOST:PORT) server.")] = None,
+    user: Annotated[str | None, _option("Chat", "NAME", "The mail account that sends (--to).")] = None,
     listen: Annotated[
         bool | None, typer.Option("--listen/--no-listen", help="Answer you on Telegram.", rich_help_panel="Chat")
     ] = None,
@@ -78,7 +79,7 @@ def setup(
     flags = {
         "zone": present(tz=tz),
         "model": present(model=model, base_url=base_url, api_key=api_key),
-        "chat": present(channel=channel, to=to, token=token, server=server, listen=listen) | hooks,
+        "chat": present(channel=channel, to=to, token=token, server=server, user=user, listen=listen) | hooks,
         "job": present(message=message, remind=remind, schedule=schedule),
         "service": present(service=service or None),
         "ping": present(ping=ping),

@@ -9,7 +9,7 @@ from openclaw_cli.cli.support.output import progress, say
 from openclaw_cli.config.keys import value_at
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError, did_you_mean
-from openclaw_cli.core.targets import Target
+from openclaw_cli.core.targets import Target, is_loopback
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.variables import REFERENCE
 from openclaw_cli.features.setup.chat_id import message_with
@@ -19,6 +19,7 @@ from openclaw_cli.outbox.channels.accounts import allowed_senders
 from openclaw_cli.outbox.channels.registry import Keys
 from openclaw_cli.outbox.channels.table import CHANNELS, WITH_ACCOUNTS
 
+_KNOWN = (*WITH_ACCOUNTS, "email")
 _SIGNED = ("feishu", "dingtalk")
 
 
@@ -30,15 +31,17 @@ def present(settings: Settings) -> str | None:
 
 
 def set_up(answers: Answers, draft: Draft) -> str:
-    answers.hint("channel", f"Choose from {', '.join(WITH_ACCOUNTS)}. ntfy needs only its app, and no account.")
+    answers.hint("channel", f"Choose from {', '.join(_KNOWN)}. ntfy needs only its app, and no account.")
     channel = answers.text("channel", "Channel", "telegram" if answers.interactive else "").lower()
-    if channel not in WITH_ACCOUNTS:
-        choose = f"Choose from {', '.join(WITH_ACCOUNTS)}."
-        raise UserError("That is not a channel that setup knows.", did_you_mean(channel, WITH_ACCOUNTS) or choose)
+    if channel not in _KNOWN:
+        choose = f"Choose from {', '.join(_KNOWN)}."
+        raise UserError("That is not a channel that setup knows.", did_you_mean(channel, _KNOWN) or choose)
     if channel == "telegram":
         _ask_telegram(answers, draft)
     elif channel == "ntfy":
         _ask_ntfy(answers, draft)
+    elif channel == "email":
+        _ask_email(answers, draft)
     else:
         _ask_webhook(answers, draft, channel)
     draft.set("channels", "defaultTarget", to=channel)
@@ -114,6 +117,30 @@ def _ask_ntfy(answers: Answers, draft: Draft) -> None:
     topic = answers.text("to", "Topic", keys["defaultTo"] or unguessable)
     draft.set("channels", "ntfy", _name_in(keys, "defaultTo", "topic"), to=topic)
     _ask_secret(answers, draft, "ntfy", "token", "token", "Access token", needed=False)
+
+
+def _ask_email(answers: Answers, draft: Draft) -> None:
+    answers.refuse_all_but("email", "channel", "to", "server", "user", "token")
+    keys = Keys(draft.settings(), "email", None)
+    to = answers.text("to", "Your address", keys["defaultTo"])
+    answers.hint("server", "Such as smtp.qq.com, or smtp.example.com:587. See your mail service's help.")
+    known = ":".join(filter(None, (keys["smtpHost"], keys["smtpPort"])))
+    server = re.fullmatch(r"([\w.-]+)(?::(\d{1,5}))?", answers.text("server", "SMTP server", known))
+    if not server:
+        raise UserError("That is not a mail server.", "Write its name, or NAME:PORT, such as smtp.example.com:587.")
+    host, port = server[1], int(server[2] or 0)
+    user = answers.text("user", "The address to log in and send with", keys["user"] or to)
+    is_plain_relay = is_loopback(host) and port not in (465, 587) and "security" not in keys
+    chosen = {"defaultTo": to, "smtpHost": host, "smtpPort": port, "user": user, "security": is_plain_relay and "none"}
+    if not port and "smtpPort" in keys and host != keys["smtpHost"]:
+        chosen["smtpPort"] = 587 if keys["security"] == "starttls" else 465
+    if "@" not in user and "from" not in keys:
+        chosen["from"] = to
+    for key, value in chosen.items():
+        if value:
+            draft.set("channels", "email", key, to=value)
+    answers.hint("token", "Most services want an app password, which you make in their settings.")
+    _ask_secret(answers, draft, "email", "password", "token", "Password", needed=not is_loopback(host))
 
 
 def _name_in(keys: Keys, key: str, otherwise: str) -> str:

@@ -40,6 +40,7 @@ class Part(Record, frozen=True):
     buttons: tuple[Button, ...] = ()  # only on the last part, and only for an account that listens
     markup: Any = None  # the text in the service's own format, as its channel's `render` wrote it
     file: Upload | None = None  # sent in place of a text
+    files: tuple[Upload, ...] = ()  # sent with the text, by a channel that takes both at once
     priority: Literal["silent", "high"] | None = None  # for a service that has such a thing
 
 
@@ -51,6 +52,16 @@ class Receipt(Record, frozen=True):
     unreached: bool = False  # no connection was made, so trying again soon burdens no service
 
 
+class MailServer(Record, frozen=True):
+    host: str
+    port: int
+    security: Literal["tls", "starttls", "none"]
+    user: str
+    password: str  # with none, there is no log-in
+    sender: str
+    sender_name: str
+
+
 class Route(Record, frozen=True):
     target: Target  # with the default recipient filled in
     url: str  # a webhook, or the root of the service's API
@@ -59,3 +70,4 @@ class Route(Record, frozen=True):
     secret: str = ""
     app_id: str = ""
     app_token: str = ""  # Slack's, for listening
+    mail: MailServer | None = None

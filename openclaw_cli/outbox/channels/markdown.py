@@ -4,9 +4,11 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
+from html import escape
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline, emphasis
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
 from openclaw_cli.outbox.channels.markup import PLAIN, Span, Style, merged
@@ -43,21 +45,40 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _image_as_link(_renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
+    """A mail program would fetch an image unasked, and so tell its server whatever a model put in its address."""
+    address = str(tokens[index].attrs["src"])
+    return f'<a href="{escape(address)}">{escape(tokens[index].content or address)}</a>'
+
+
 @cache
 def _parser() -> MarkdownIt:
     # A link definition that nothing uses would vanish, so definitions stay text, as HTML does.
-    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": _MOST_NESTING})
+    parser = MarkdownIt("commonmark", {"html": False, "breaks": True, "maxNesting": _MOST_NESTING})
+    parser.add_render_rule("image", _image_as_link)
     parser.enable(["table", "strikethrough"]).disable("reference").inline.ruler.at("emphasis", _emphasis)
     parser.parse("a")  # the rules are compiled on first use, which two threads must not share
     return parser
 
 
+def _tokens(text: str) -> list[Token] | None:
+    """None for text that is too long or too deeply nested."""
+    if len(text) > _MOST_CHARS:
+        return None
+    tokens = _parser().parse(text)
+    return None if any(token.level >= _MOST_NESTING - 1 for token in tokens) else tokens
+
+
+def as_html(text: str) -> str | None:
+    """Render Markdown for a mail. HTML in it stays text."""
+    tokens, parser = _tokens(text), _parser()
+    return parser.renderer.render(tokens, parser.options, {}) if tokens else None
+
+
 def read(text: str) -> list[Span]:
     """Parse Markdown into spans. Text that is too long or too deeply nested comes back as it is written."""
-    if len(text) > _MOST_CHARS:
-        return [Span(text)]
-    tokens = _parser().parse(text)
-    if any(token.level >= _MOST_NESTING - 1 for token in tokens):
+    tokens = _tokens(text)
+    if tokens is None:
         return [Span(text)]
     try:
         return merged(_Reader(text).blocks(SyntaxTreeNode(tokens).children, PLAIN, 0))

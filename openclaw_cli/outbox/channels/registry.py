@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 from contextlib import suppress
 from importlib.util import find_spec
 from pkgutil import resolve_name
@@ -13,9 +14,10 @@ from openclaw_cli.config.secrets import require
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core import lazy
 from openclaw_cli.core.errors import UserError, missing_extra
-from openclaw_cli.core.targets import INBOX, Target
+from openclaw_cli.core.mail import ADDRESS
+from openclaw_cli.core.targets import INBOX, Target, is_loopback
 from openclaw_cli.core.variables import filled
-from openclaw_cli.outbox.channels.interface import Route
+from openclaw_cli.outbox.channels.interface import MailServer, Route
 from openclaw_cli.outbox.channels.table import CHANNELS, WITH_ACCOUNTS
 from openclaw_cli.outbox.channels.targets import check_url, make_target
 
@@ -36,7 +38,7 @@ class Keys:
         self._written: dict[str, tuple[str, Any]] = {}
         table = getattr(settings.config.channels, channel)
         self.exists = table is not None
-        accounts = table.accounts if table else {}
+        accounts = getattr(table, "accounts", {})
         name = _key_in_any_case(account or "default", accounts)
         self.other_accounts = [] if name else list(accounts)
         self._take(table)
@@ -122,7 +124,7 @@ async def load_channel(target: Target) -> None:
 
 def resolve_target(settings: Settings, target: Target) -> Target:
     """The target with its channel's default recipient filled in. What is amiss is left for `setup_problem`."""
-    if target.channel in WITH_ACCOUNTS:
+    if target.channel in (*WITH_ACCOUNTS, "email"):
         with suppress(UserError):
             return with_default_recipient(Keys(settings, target.channel, target.account), target)
     return target
@@ -145,12 +147,16 @@ def configured_channels(settings: Settings) -> list[Target]:
             for account in accounts
             if not Keys(settings, channel, account).disabled
         ]
+    if settings.config.channels.email and settings.config.channels.email.smtp_host:
+        found.append(resolve_target(settings, Target("email")))
     return found + [Target("apprise", name) for name in settings.config.channels.apprise]
 
 
 def find_route(settings: Settings, target: Target) -> Route:
     if target.channel in WITH_ACCOUNTS:
         return _service_route(Keys(settings, target.channel, target.account), target)
+    if target.channel == "email":
+        return _mail_route(Keys(settings, "email", None), target)
     if target.channel == "apprise":
         return _apprise_route(settings.config.channels.apprise, target)
     if target.channel == "ping":
@@ -195,11 +201,41 @@ def _service_route(keys: Keys, target: Target) -> Route:
     if missing or not kind.root or not keys.exists:
         raise _not_set_up(keys, target, missing)
     if not target.to:
-        raise NoRecipient(
-            f"No {channel} recipient is named.",
-            f"Give one with --to, or run: openclaw config set {keys.dotted('defaultTo')} {kind.example}",
-        )
+        raise _no_recipient(keys, target)
     return _api_route(keys, target)
+
+
+def _no_recipient(keys: Keys, target: Target) -> NoRecipient:
+    return NoRecipient(
+        f"No {target.channel} recipient is named.",
+        f"Give one with --to, or run: openclaw config set {keys.dotted('defaultTo')} {keys.kind.example}",
+    )
+
+
+def _mail_route(keys: Keys, target: Target) -> Route:
+    if "smtpHost" not in keys:
+        raise UserError("email is not set up.", "Run: openclaw setup --channel email")
+    if "password" in keys and "user" not in keys:
+        raise UserError("channels.email has a password but no user.", f"Run: {keys.remedy('user')}")
+    host, port = keys["smtpHost"].strip(), int(keys["smtpPort"] or 0)
+    security: Any = keys["security"] or ("starttls" if port in (25, 587) else "tls")
+    if not re.fullmatch(r"[\w.-]+|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:]*", host):
+        raise UserError("channels.email.smtpHost is not a host's name.", "Write one such as smtp.example.com")
+    if security == "none" and not is_loopback(host):
+        raise UserError(
+            f"channels.email.security is none, which would send mail to {host} in the clear.",
+            "Set it to tls or starttls.",
+        )
+    written = rf'(?:"?(?P<name>[^<>]*?)"? *<)?(?P<address>{ADDRESS})>?'
+    sender = re.fullmatch(written, (keys["from"] or keys["user"]).strip()[:400], re.ASCII)
+    if not sender:
+        raise UserError("email has no address to send from.", f"Run: {keys.remedy('from')}")
+    target = with_default_recipient(keys, target)
+    if not target.to:
+        raise _no_recipient(keys, target)
+    port = port or {"tls": 465, "starttls": 587, "none": 25}[security]
+    server = MailServer(host, port, security, keys["user"], keys["password"], sender["address"], sender["name"] or "")
+    return Route(target, "", mail=server)
 
 
 def _not_set_up(keys: Keys, target: Target, missing: list[str]) -> UserError:
@@ -295,4 +331,4 @@ def _header_value(token: str, key: str) -> str:
 def renders_markdown(settings: Settings, target: Target) -> bool:
     if target.channel in WITH_ACCOUNTS:
         return Keys(settings, target.channel, target.account)["format"] != "plain"
-    return target.channel == "apprise"
+    return target.channel in ("apprise", "email")

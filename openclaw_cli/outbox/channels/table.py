@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.mail import ADDRESS
 
 
 class ChannelType(NamedTuple):
@@ -76,6 +77,7 @@ CHANNELS = {
         "Ntfy", root="https://ntfy.sh", aliases={"baseUrl": "apiRoot", "topic": "defaultTo"},
         recipient=r"[\w-]{1,64}", example="my-topic",
     ),
+    "email": ChannelType("Email", has_accounts=False, recipient=ADDRESS, example="you@example.com"),
     "apprise": ChannelType("Apprise", has_accounts=False, recipient=r"[^\s:/]{1,64}", example="mail"),
     "webhook": ChannelType("Webhook", has_accounts=False, example="https://example.com/hook"),
     "ping": ChannelType("Ping", has_accounts=False),  # for --ping and gateway.ping; no target can name it

@@ -11,6 +11,7 @@ from typing import Any
 
 from openclaw_cli import __version__
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.mail import OWN_HEADER, account_mark
 from openclaw_cli.core.memory import Validators
 from openclaw_cli.core.text import one_line, plural
 from openclaw_cli.core.times import to_ms
@@ -42,7 +43,7 @@ def read_mail(box: Mailbox, question: Question) -> Document:
         else:
             # A range that ends in * holds the last mail, even if that is below its start.
             waiting = [uid for uid in _search(server, "UID", f"{after + 1}:*", "UNDELETED") if uid > after]
-        texts = _fetch_within_limits(server, waiting, question)
+        texts = _fetch_within_limits(server, waiting, question, box.user)
     left = len(waiting) - len(texts)
     if after is None:
         cut = f"{plural(left, 'older unread mail')} left out."
@@ -135,12 +136,12 @@ def _search(server: imaplib.IMAP4, *criteria: str) -> list[int]:
     return sorted(int(uid) for line in _ask(server, "SEARCH", *criteria) if line for uid in line.split())
 
 
-def _fetch_within_limits(server: imaplib.IMAP4, uids: list[int], question: Question) -> dict[int, str]:
-    """The texts of as many of these mails as fit, and of one at least. One that has been deleted since is empty."""
+def _fetch_within_limits(server: imaplib.IMAP4, uids: list[int], question: Question, user: str) -> dict[int, str]:
+    """The texts of as many of these mails as fit, and of one at least. One that is gone, or is ours, is empty."""
     texts: dict[int, str] = {}
     room = question.chars - _HEADING_CHARS
     for uid in uids[:MAX_MAILS]:
-        text = _fetch(server, uid, question)
+        text = _fetch(server, uid, question, user)
         room -= len(text) + 2
         if room < 0 and texts:
             break
@@ -148,10 +149,13 @@ def _fetch_within_limits(server: imaplib.IMAP4, uids: list[int], question: Quest
     return texts
 
 
-def _fetch(server: imaplib.IMAP4, uid: int, question: Question) -> str:
+def _fetch(server: imaplib.IMAP4, uid: int, question: Question, user: str) -> str:
     lines = _ask(server, "FETCH", str(uid), f"(INTERNALDATE BODY.PEEK[]<0.{MAX_MAIL_BYTES}>)")
     raw = next((line[1] for line in lines if isinstance(line, tuple)), None)
     if raw is None:
+        return ""
+    # A job that mails its result to the folder that it reads would otherwise find news there for ever.
+    if f"{OWN_HEADER}: {account_mark(user)}".encode() in raw.partition(b"\r\n\r\n")[0].splitlines():
         return ""
     fields = b" ".join(line[0] if isinstance(line, tuple) else line for line in lines if line)
     found = re.search(rb'INTERNALDATE "([^"]+)"', fields)

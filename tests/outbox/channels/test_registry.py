@@ -142,7 +142,7 @@ def test_checking_a_target_loads_no_http_client_or_channel():
 
 
 def test_the_table_agrees_with_the_config_and_the_modules():
-    assert {*WITH_ACCOUNTS, "apprise", "default_target"} == set(Channels.__struct_fields__)
+    assert {*WITH_ACCOUNTS, "apprise", "email", "default_target", "quiet_hours"} == set(Channels.__struct_fields__)
     for name, kind in CHANNELS.items():
         classes = filter(None, (kind.api_class, kind.webhook_class))
         found = [resolve_name(f"openclaw_cli.outbox.channels.{name}:{each}") for each in classes]

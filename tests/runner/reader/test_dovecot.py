@@ -6,6 +6,7 @@ from email.message import EmailMessage
 import pytest
 
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.mail import OWN_HEADER, account_mark
 from openclaw_cli.runner.reader.mail import MAX_MAILS
 from tests.support.dovecot import PASSWORD, USER, dovecot, free_port
 
@@ -64,6 +65,14 @@ def test_each_mail_is_given_once_and_stays_unread(folder):
     assert subjects(folder.read(quiet)) == subjects(folder.read(quiet)) == ["Read on the phone"]
     folder.client.select(folder.spelt)
     assert folder.client.search(None, "UNSEEN")[1] == [b"2 4"]
+
+
+def test_mail_that_was_sent_from_here_is_no_news(folder):
+    empty = folder.read()
+    for user in (USER, "another"):
+        raw = f"Subject: Digest of {user}\r\nFrom: a@mail.test\r\n{OWN_HEADER}: {account_mark(user)}\r\n\r\nText"
+        folder.client.append(folder.spelt, None, None, raw.encode())
+    assert subjects(folder.read(empty)) == ["Digest of another"]
 
 
 def test_mail_past_a_limit_waits_for_the_next_read(folder):
