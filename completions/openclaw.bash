@@ -90,7 +90,7 @@ _openclaw_command() {
         ' worktrees apply') commands='' options='--keep --json --help -h' arguments=(:worktrees) rest=: ;;
         ' worktrees discard') commands='' options='--json --help -h' arguments=(:worktrees) rest=:worktrees ;;
         ' worktrees prune') commands='' options='--keep --force --dry-run --json --help -h' arguments=(:worktrees) rest=:worktrees ;;
-        ' setup') commands='' options='--tz --model --base-url --api-key --channel --to --token --server --listen --no-listen --webhook-url --signing-secret --message --remind --schedule --service --ping --skip --non-interactive --json --help -h' arguments=() rest=: ;;
+        ' setup') commands='' options='--tz --model --base-url --api-key --channel --to --token --server --user --listen --no-listen --webhook-url --signing-secret --message --remind --schedule --service --ping --skip --non-interactive --json --help -h' arguments=() rest=: ;;
         ' gateway') commands='run status stop install uninstall worker' options='--help -h' arguments=() rest=: ;;
         ' gateway run') commands='' options='--once --port --bind --help -h' arguments=() rest=: ;;
         ' gateway status') commands='' options='--json --help -h' arguments=() rest=: ;;
@@ -414,6 +414,7 @@ _openclaw_option() {
         ' setup --to') value=: ;;
         ' setup --token') value=: ;;
         ' setup --server') value=: ;;
+        ' setup --user') value=: ;;
         ' setup --webhook-url') value=: ;;
         ' setup --signing-secret') value=: ;;
         ' setup --message') value=: ;;

@@ -15,6 +15,7 @@ _GROUPS = {
     "feishu": r"group:.*",
     "dingtalk": r".+",
     "wecom": r".+",
+    "email": r"(?!)",  # a list's address looks like a person's
 }
 
 

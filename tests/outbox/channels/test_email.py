@@ -11,8 +11,9 @@ import pytest
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
-from openclaw_cli.core.targets import Target
+from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.outbox.channels.interface import Part, Upload
+from openclaw_cli.outbox.channels.readers import has_other_readers
 from openclaw_cli.outbox.channels.registry import open_channel, setup_problem
 from tests.outbox.channels.sending import settings
 from tests.support.gateway import eventually, write_config
@@ -163,6 +164,12 @@ def test_files_that_make_a_mail_too_large_give_way_to_a_line(serve, tmp_path):
 @pytest.mark.parametrize("to", ["a@b.test, c@d.test", "a@b.test\nBcc: c@d.test", "nobody"])
 def test_a_recipient_is_one_address(cli, to):
     assert "not a recipient on email" in cli("cron", "add", "1h", "--remind", "Hi", "--to", f"email:{to}").err
+
+
+def test_only_the_default_address_is_the_owners():
+    known = settings(email={"smtpHost": "mail.test", "defaultTo": TO})
+    shared = [has_other_readers(known, Target("email", to), INBOX) for to in ("", TO.upper(), "team@mail.test")]
+    assert shared == [False, False, True]
 
 
 def test_setup_knows_mail(cli, paths, serve):
