@@ -36,7 +36,7 @@ test-agents: $(VENV)/.installed-dev
 
 # Needs dovecot (with imapd) and radicale.
 test-sources: $(VENV)/.installed-dev
-	$(BIN)/pytest -q -m mail_and_calendar tests/runner/reader
+	$(BIN)/pytest -q -m mail_and_calendar tests/runner/reader tests/recipes tests/test_cost.py
 
 # Needs the temporal program on the PATH.
 test-temporal: $(VENV)/.installed-dev

@@ -5,6 +5,7 @@ its aim.
 """
 
 import contextlib
+import json
 import subprocess
 from collections.abc import Callable
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from openclaw_cli.features.heartbeat import past_alerts
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.ledger import turns
 from openclaw_cli.ledger.tables import sessions
+from tests.support import dovecot
+from tests.support.documents import calendar
 from tests.support.loopback import Loopback
 from tests.support.turns import use_model, write_checklist
 
@@ -27,8 +30,8 @@ WORDS = 'Plan the "north" barn, 然后给兽医打电话.\n'
 class Home:
     """A fresh store whose model is the route `model` of `server`. That gives `answer`, or a long summary if asked."""
 
-    def __init__(self, bench, server):
-        self.bench, self.server = bench, server
+    def __init__(self, bench, server, sample):
+        self.bench, self.server, self._sample = bench, server, sample
         self.answer = lambda request: request.say("HEARTBEAT_OK")
         server.routes["model"] = self._reply
         use_model(bench.paths, server)
@@ -42,8 +45,19 @@ class Home:
     def run(self, *argv):
         """Run a command, and return the requests that it made of the model."""
         before = len(self.server.requests("model"))
-        subprocess.run([OPENCLAW, *argv], env=self.bench.env, check=True, capture_output=True)
+        done = subprocess.run([OPENCLAW, *argv], env=self.bench.env, check=False, capture_output=True)
+        self.printed = done.stdout
+        assert not done.returncode or b'"unchanged"' in done.stdout, done  # a skipped run exits 1
         return self.server.requests("model")[before:]
+
+    def repeat(self, times, *argv):
+        """The requests of that many runs. With a sample, only so many are made, and the last stands for the rest."""
+        runs = [self.run(*argv) for _ in range(min(times, self._sample or times))]
+        return [request for each in (*runs, *[runs[-1]] * (times - len(runs))) for request in each]
+
+    def serve(self, route, text):
+        self.server.routes[route] = lambda request: request.reply(200, text)
+        return f"{self.server.url}/{route}"
 
     def talk(self, exchanges, each_bytes):
         """Add that many exchanges of about that size to the main session."""
@@ -68,24 +82,104 @@ def patrol_request(home):
     return max(sizes)
 
 
+def _page(home):
+    rows = "".join(f"<p>Lot {number}: {WORDS}</p>" for number in range(860))
+    return home.serve("page", f"<!doctype html><html><body>{rows}</body></html>")  # 59 KB
+
+
+def _add_watch(home):
+    """Add a watch on a page, and return the requests of its first run, which counts as a change."""
+    home.run("cron", "add", "every 15m", "Is lot 7 sold?", "--name", "watch", "--source", _page(home), "--on-change")
+    return home.run("cron", "run", "watch", "--wait")
+
+
+def _brief(home):
+    items = "".join(f"<item><title>Story {n}</title><description>{WORDS * 4}</description></item>" for n in range(30))
+    feed = f'<rss version="2.0"><channel><title>News</title>{items}</channel></rss>'
+    sources = (_page(home), home.serve("world", feed), home.serve("local", feed))
+    home.run("cron", "add", "0 7 * * *", "Brief me.", "--name", "brief", *(f"--source={each}" for each in sources))
+    requests = home.run("cron", "run", "brief", "--wait")
+    assert requests[0].raw.count(b"Story 29") == 2 and b"Lot 859" in requests[0].raw
+    return requests
+
+
+def unchanged_page_calls(home):
+    """A day of a watch at every quarter of an hour."""
+    assert len(_add_watch(home)) == 1
+    calls = len(home.repeat(96, "cron", "run", "watch", "--wait"))
+    assert json.loads(home.printed)["run"]["reason"] == "unchanged"
+    return calls
+
+
+def unchanged_mail_and_calendar_calls(home):
+    """A day of patrols at every half hour, over a real IMAP server."""
+    trip = calendar("SUMMARY:Away; DTSTART;VALUE=DATE:20200101; DTEND;VALUE=DATE:20990101")
+    checks = {"mail": "mail:INBOX", "calendar": home.serve("calendar", trip)}
+    entry = "- name: {}\n  interval: 1ms\n  prompt: Is anything urgent?\n  source: {}\n  onChange: true\n"
+    write_checklist(home.bench.paths, "tasks:\n" + "".join(entry.format(*each) for each in checks.items()))
+    with dovecot.dovecot() as imap:
+        rights = {"allowHosts": [home.server.url.removeprefix("http://")]}
+        use_model(home.bench.paths, home.server, {"channels": {"email": imap.config}}, rights=rights)
+        imap.deliver("The lease")
+        (first,) = home.run("heartbeat", "run")
+        assert b"The lease" in first.raw and b"Away" in first.raw
+        calls = len(home.repeat(48, "heartbeat", "run", "--json"))
+    assert json.loads(home.printed)["reason"] == "unchanged"
+    return calls
+
+
+def brief_calls(home):
+    """A brief from a 59 KB page and two feeds."""
+    return len(_brief(home))
+
+
+def input_for_a_day(home):
+    """48 patrols that each read a file with a tool, a new watch on a page and a brief, beside a 160 KB session."""
+
+    def answer(request):
+        if "tools" in request.json and request.json["messages"][-1]["role"] == "user":
+            request.call_tool("read", path="todo.md")
+        else:
+            request.say("HEARTBEAT_OK")
+
+    home.answer = answer
+    write_checklist(home.bench.paths, "- Is anything in todo.md due?\n")
+    write_checklist(home.bench.paths, WORDS * 20, name="todo.md")
+    home.talk(10, 16_000)
+    requests = [*home.repeat(48, "heartbeat", "run"), *_brief(home), *_add_watch(home)]
+    requests += home.repeat(95, "cron", "run", "watch", "--wait")
+    assert len(requests) >= 48 * 2 + 2
+    return sum(len(request.raw) for request in requests)
+
+
 class Row(NamedTuple):
     what: str
     figure: Callable[[Home], int]
     unit: str
     most: int
+    needs_dovecot: bool = False
 
 
-ROWS = (Row("a patrol's request beside a long session", patrol_request, "bytes", 16_000),)
+ROWS = (
+    Row("a patrol's request beside a long session", patrol_request, "bytes", 16_000),
+    Row("a day of an unchanged page", unchanged_page_calls, "model calls", 0),
+    Row("a day of unchanged mail and calendar", unchanged_mail_and_calendar_calls, "model calls", 0, True),
+    Row("a brief from three sources", brief_calls, "model calls", 1),
+    Row("a day of patrols, a watch and a brief", input_for_a_day, "bytes", 2_000_000),
+)
 
 
 @contextlib.contextmanager
-def fresh_home():
+def fresh_home(sample=None):
     with scratch() as bench, Loopback() as server:
-        yield Home(bench, server)
+        yield Home(bench, server, sample)
 
 
 def measure():
     for row in ROWS:
+        if row.needs_dovecot and not dovecot.installed():
+            report(row.what, "not measured: install dovecot-imapd")
+            continue
         with fresh_home() as home:
             figure = row.figure(home)
         report(row.what, f"{figure:,} {row.unit} (aim {row.most:,}{', MISSED' * (figure > row.most)})")

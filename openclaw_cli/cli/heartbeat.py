@@ -37,6 +37,7 @@ _WORDS = {
     "no-heartbeat-file": "There is no checklist. Write one in {workspace}/HEARTBEAT.md",
     "empty-heartbeat-file": "The checklist asks for nothing. Add a line to {workspace}/HEARTBEAT.md",
     "no-tasks-due": "None of the checklist's tasks is due.",
+    "unchanged": "The sources of the tasks that were due have not changed.",
     "quiet-hours": "It is outside the active hours.",
     "busy": "The agent has other work. See: openclaw tasks list",
     "duplicate": "Already sent within the last day.",

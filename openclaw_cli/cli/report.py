@@ -69,8 +69,19 @@ def report(
         say(note)
     if made.job_count > len(made.jobs):
         say(f"{plural(made.job_count - len(made.jobs), 'more job')}: raise --limit, or use --json for all.")
+    _say_advice(made)
     if made.total.failures:
         say(f"For the failures: openclaw cron runs --status error --since {made.dates[0]}")
+
+
+def _say_advice(made: Report) -> None:
+    """Print how the costliest jobs could cost less."""
+    advised = sorted((row for row in made.jobs if row.advice), key=lambda row: (-row.total.cost_usd, -row.total.tokens))
+    for row in advised[:_CONDITIONS_SHOWN]:
+        assert row.advice
+        say(f"\n{one_line(row.name, 60)}: {row.advice.text()}")
+    if len(advised) > _CONDITIONS_SHOWN:
+        say(f"That holds for {plural(len(advised) - _CONDITIONS_SHOWN, 'more job')}: see --json, or cron why.")
 
 
 def _say_summary(made: Report) -> None:

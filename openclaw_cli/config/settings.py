@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.config import policy, secrets
 from openclaw_cli.config.files import parse_toml, read_text
 from openclaw_cli.config.paths import Paths, expanded
@@ -15,7 +16,6 @@ from openclaw_cli.config.schema import AgentDefaults, AgentEntry, Config, Heartb
 from openclaw_cli.config.tables import ContentError, convert
 from openclaw_cli.core import masking, zones
 from openclaw_cli.core.durations import parse_duration
-from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.record import key_name
 from openclaw_cli.core.rights import FLAGS, Grants, Right, Rights, grants_in, host_name, readable_path, variable_name
 from openclaw_cli.core.text import short_id
@@ -96,7 +96,7 @@ class Settings:
 
     def with_rights(self, spec: "RunSpec") -> "RunSpec":
         """The turn with every right filled in, so that no later config, a worker's included, changes them."""
-        if not isinstance(spec.payload, AgentTurn):
+        if not is_bound_by_rights(spec):
             return spec
         return msgspec.structs.replace(spec, grants=grants_in(self.rights_for(spec.agent_id, spec.grants)))
 
@@ -144,6 +144,11 @@ class Settings:
                 secrets=tuple(map(variable_name, rights.secrets)),
             ),
         )
+
+
+def is_bound_by_rights(spec: "RunSpec") -> bool:
+    """Whether the run is a turn, or reads sources that a model named."""
+    return isinstance(spec.payload, AgentTurn) or bool(spec.stages.reading and spec.stages.reading.within_rights)
 
 
 def _heartbeat(defaults: AgentDefaults, entry: AgentEntry) -> Heartbeat:

@@ -22,6 +22,9 @@ class ManageJobs(Record, frozen=True):
     message: str | None = None
     remind: str | None = None
     enabled: bool | None = None
+    sources: tuple[str, ...] | None = None  # an empty list clears them
+    source_select: str | None = None
+    on_change: bool | None = None
     after_outside_text: bool = False  # the run's word, never the model's
 
 

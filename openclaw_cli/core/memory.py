@@ -18,12 +18,32 @@ class Recall(Record, frozen=True):
     is_manual: bool = False  # a run that was asked for leaves the schedule alone
 
 
+class OpeningCall(Record, frozen=True):
+    """A model call that only asked for reads."""
+
+    reads: tuple[str, ...]  # each as a source would name it
+    tokens: int
+    cost_usd: float = 0
+
+
+class Opening(Record, frozen=True):
+    """The reads with which a turn began."""
+
+    calls: tuple[OpeningCall, ...] = ()
+    later_tools: tuple[str, ...] = ()  # those that it used after them
+
+    @property
+    def reads(self) -> list[str]:
+        return list(dict.fromkeys(read for call in self.calls for read in call.reads))
+
+
 class Carryover(Record, frozen=True):
     """What a successful run leaves for the next. It travels in the outcome, so a worker needs no store."""
 
     revision: int  # of the notes that the run was shown
     notes: str | None = None
     next_check_ms: int | None = None
+    opening: Opening | None = None
 
 
 class Validators(Record, frozen=True):

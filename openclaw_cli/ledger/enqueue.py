@@ -4,7 +4,7 @@ from typing import assert_never
 
 from msgspec.structs import replace
 
-from openclaw_cli.config.settings import Settings
+from openclaw_cli.config.settings import Settings, is_bound_by_rights
 from openclaw_cli.core import session_keys
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.ids import new_id
@@ -62,7 +62,7 @@ def _with_audience(tx: Tx, settings: Settings, spec: RunSpec, origin: Origin, re
         audience = replace(audience, group=spec.session_key)
     if spec.trigger == "user" and origin != "chat":
         audience = replace(audience, away=True)
-    leads_to_turn = isinstance(spec.payload, AgentTurn | FlowFile | SystemEvent)
+    leads_to_turn = is_bound_by_rights(spec) or isinstance(spec.payload, FlowFile | SystemEvent)
     if leads_to_turn and not audience.from_chat and others_read(tx, settings, spec, reply):
         audience = replace(audience, shared=True)
     return replace(spec, audience=audience)

@@ -35,6 +35,7 @@ def _text(description: str, limit: int = MAX_TEXT_CHARS) -> Meta:
 
 Job = Annotated[str, _text("The job's id or name.", 200)]
 Schedule = Annotated[str, _text('A cron expression ("0 9 * * 1-5"), "every 1h", a delay ("20m") or a local time.', 500)]
+_SOURCES = "URLs or paths that are read for each run. Prefer this to a prompt that fetches. Alone, they are the result."
 Unset = msgspec.UnsetType
 UNSET: Final = msgspec.UNSET
 T = TypeVar("T")
@@ -50,6 +51,9 @@ class _Work(Arguments, kw_only=True):
     remind: Annotated[str, _text("Text to deliver as it is, with no model.")] | Unset = UNSET
     command: Annotated[str, _text("A shell line. Begin with cd to choose its folder.")] | Unset = UNSET
     tz: Annotated[str, _text("An IANA zone. By default the user's.", 100)] | Unset = UNSET
+    sources: Annotated[list[str], Meta(description=_SOURCES, max_length=20)] | Unset = UNSET
+    sourceSelect: Annotated[str, _text("CSS, to keep a part of a page.", 500)] | Unset = UNSET
+    onChange: Annotated[bool, Meta(description="Run only when a source has changed.")] | Unset = UNSET
 
 
 class Add(_Work, kw_only=True):
@@ -110,7 +114,7 @@ def _given(value: T | Unset) -> T | None:
 def _save_job(store: Store, client: Client, arguments: Add | Edit) -> Json:
     editing = arguments if isinstance(arguments, Edit) else None
     payloads = sum(each is not UNSET for each in (arguments.message, arguments.remind, arguments.command))
-    if payloads > 1 or not (payloads or editing):
+    if payloads > 1 or not (payloads or editing or arguments.sources):
         raise UserError("A job does one thing.", "Give exactly one of message, remind and command.")
     request = FromClient(
         action="update" if editing else "add",
@@ -121,6 +125,9 @@ def _save_job(store: Store, client: Client, arguments: Add | Edit) -> Json:
         message=_given(arguments.message),
         remind=_given(arguments.remind),
         command=_given(arguments.command),
+        sources=None if arguments.sources is UNSET else tuple(arguments.sources),
+        source_select=_given(arguments.sourceSelect),
+        on_change=_given(arguments.onChange),
         enabled=_given(editing.enabled) if editing else None,
     )
     return commit(store, clients.manage_job, client, request)

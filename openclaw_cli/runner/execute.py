@@ -10,7 +10,7 @@ from typing import NamedTuple, assert_never
 from msgspec.structs import replace
 
 from openclaw_cli.config.secrets import in_spec
-from openclaw_cli.config.settings import Settings
+from openclaw_cli.config.settings import Settings, is_bound_by_rights
 from openclaw_cli.core import lazy
 from openclaw_cli.core.chores import Push
 from openclaw_cli.core.errors import UserError
@@ -66,9 +66,12 @@ STAGES = (
 )
 
 
-async def execute(spec: RunSpec, settings: Settings, host: RunHost, owner: Owner) -> Outcome:
-    """Carry out a run. It never raises: a failure, a time limit and cancellation all come back as an outcome."""
-    return sanitized(await _execute(spec, settings, host, owner))
+async def execute(spec: RunSpec, settings: Settings, host: RunHost, owner: Owner, work: Work | None = None) -> Outcome:
+    """Carry out a run, or only its stages round `work`.
+
+    It never raises: a failure, a time limit and cancellation all come back as an outcome.
+    """
+    return sanitized(await _execute(spec, settings, host, owner, work or _run_payload))
 
 
 def sanitized(outcome: Outcome) -> Outcome:
@@ -91,14 +94,14 @@ def sanitized(outcome: Outcome) -> Outcome:
     )
 
 
-async def _execute(spec: RunSpec, settings: Settings, host: RunHost, owner: Owner) -> Outcome:
+async def _execute(spec: RunSpec, settings: Settings, host: RunHost, owner: Owner, work: Work) -> Outcome:
     try:
         hide(in_spec(spec))
         refusal = _refusal(spec, settings) if await settings.policy.refresh() else None
         if refusal:
             return refusal
         stages = [await entry.stage.load() for entry in STAGES if entry.applies(spec)]
-        return await _wrapped(stages, _run_payload)(Run(spec, settings, host, owner, _home(spec, settings)))
+        return await _wrapped(stages, work)(Run(spec, settings, host, owner, _home(spec, settings)))
     except (Exception, asyncio.CancelledError) as error:
         return outcome_of(error, settings, host)
 
@@ -143,7 +146,7 @@ def _refusal(spec: RunSpec, settings: Settings) -> Outcome | None:
     try:
         if spec.trigger != "user":
             settings.policy.check_automation()
-        if isinstance(spec.payload, AgentTurn | McpCall) or spec.stages.verify:
+        if is_bound_by_rights(spec) or isinstance(spec.payload, McpCall) or spec.stages.verify:
             settings.policy.check_rights(spec.rights)
     except UserError as error:
         return Outcome("skipped", error=str(error), reason="policy")

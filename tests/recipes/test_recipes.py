@@ -1,10 +1,8 @@
 """Each file of examples/recipes, from `cron apply` to what arrives in the chat."""
 
-import json
 import os
 import shutil
 import socket
-import sys
 import tarfile
 import time
 from urllib.request import Request, urlopen
@@ -14,7 +12,7 @@ import pytest
 from tests.features.chores.conftest import CHECK, RIGHT, SETUP, Chore
 from tests.host.repos import git, needs_sandbox, write_script
 from tests.recipes.conftest import RECIPES
-from tests.support import mcp_server
+from tests.support.dovecot import dovecot
 from tests.support.gateway import eventually
 from tests.support.models import calls, says
 
@@ -58,43 +56,36 @@ def test_watchdog(recipe, server):
 def test_feed_to_chat(recipe, server):
     recipe.apply({"https://example.com": server.url})
     recipe.serve("feed.xml", rss("b", "a"))
-    assert recipe.run() == ["b\nhttp://n.test/b"]
-    recipe.serve("feed.xml", rss("新闻", "c", "a"))
-    assert recipe.run() == ["新闻\nhttp://n.test/新闻\n\nc\nhttp://n.test/c"]
-    recipe.serve("feed.xml", rss("c", "b"))
+    assert "http://n.test/a" in recipe.run()[0]
+    recipe.serve("feed.xml", rss("新闻", "a"))
+    (news,) = recipe.run()
+    assert "新闻" in news and "n.test/a" not in news
+    recipe.serve("feed.xml", rss("b"))
     assert recipe.run() == []
-    entry = '<entry><id>7</id><title>d</title><link rel="edit" href="/e"/><link href="/d"/></entry>'
-    recipe.serve("feed.xml", f'<feed xmlns="http://www.w3.org/2005/Atom">{entry}</feed>')
-    assert recipe.run() == [f"d\n{server.url}/d"]
-    recipe.serve("feed.xml", "<html><p>Sign in</p></html>")
-    assert recipe.run() == [] and "not an RSS or Atom feed" in recipe.last["error"]
 
 
 def test_page_watch(recipe, server):
-    page = "<h1>茶</h1><p>Price: {}</p><script>var visit = {}</script>"
-    recipe.apply({"https://example.com": server.url, "retries = 2": ""})
-    for visit in (1, 2):
-        recipe.serve("pricing", page.format(12, visit))
-        assert recipe.run() == [] and recipe.last["reason"] == "when"
+    page = "<html><h1>茶</h1><p>Price: {}</p><script>var visit = {}</script>"
+    recipe.apply({"https://example.com": server.url})
+    recipe.serve("pricing", page.format(12, 1))
+    assert recipe.run(says("NO_REPLY")) == []
+    recipe.serve("pricing", page.format(12, 2))
+    assert recipe.run() == [] and recipe.last["reason"] == "unchanged"
     recipe.serve("pricing", page.format(9, 3))
     assert recipe.run(says("Tea fell from 12 to 9.")) == ["Tea fell from 12 to 9."]
-    assert " 茶\n-Price: 12\n+Price: 9" in recipe.told and recipe.tools == set()
+    assert "茶\n- Price: 12\n+ Price: 9" in recipe.told and recipe.tools == set()
     recipe.serve("pricing", "", 404)
     (alert,) = recipe.run()
-    assert "The page could not be read: HTTP Error 404" in alert
+    assert "pricing could not be read" in alert and "404" in alert
 
 
 def test_morning_brief(recipe, server):
     recipe.write("notes/todo.md", "- 交房租 today")
-    recipe.write("notes/diary.md", "A secret")
     recipe.serve("v1", {"daily": {"temperature_2m_max": [17.5]}})
-    hosts = {'"api.open-meteo.com", "feeds.bbci.co.uk"': '"127.0.0.1"'}
-    recipe.apply({"https://api.open-meteo.com": server.url, "https://feeds.bbci.co.uk": server.url, **hosts})
-    steps = calls("web_fetch", url=f"{server.url}/v1/forecast"), calls("read", path="~/notes/todo.md")
-    brief, *_ = recipe.run(*steps, calls("read", path="~/notes/diary.md"), says("17.5 degrees. Pay the rent."))
-    assert brief.startswith("17.5 degrees. Pay the rent.") and "Warning:" in brief and "diary.md" in brief
-    assert "17.5" in recipe.told and "交房租" in recipe.told and "A secret" not in recipe.told
-    assert recipe.tools == {"web_fetch", "read"}
+    recipe.serve("news", rss("Floods"))
+    recipe.apply({"https://api.open-meteo.com": server.url, "https://feeds.bbci.co.uk": server.url})
+    assert recipe.run(says("17.5 degrees. Pay the rent.")) == ["17.5 degrees. Pay the rent."]
+    assert all(each in recipe.told for each in ("17.5", "交房租", "## Floods")) and recipe.tools == set()
 
 
 def test_weekly_news(recipe, server):
@@ -111,42 +102,41 @@ def test_papers(recipe, server):
     folder = recipe.write("notes/papers/old.md").parent
     git(folder.parent, "init", "-q")
     recipe.serve("rss", rss("2612.01"))
-    recipe.apply({"https://rss.arxiv.org": server.url, '"rss.arxiv.org", "arxiv.org"': '"127.0.0.1"'})
-    steps = calls("web_fetch", url=f"{server.url}/rss/cs.DB"), calls("write", path="2612.01.md", content="# Joins")
-    (message,) = recipe.run(*steps, calls("cron", action="note", text="Filed: 2612.01"), says("New: Joins"))
-    assert message.startswith("New: Joins") and "Warning" not in message
+    recipe.apply({"https://rss.arxiv.org": server.url})
+    (message,) = recipe.run(calls("write", path="2612.01.md", content="# Joins"), says("New: Joins"))
+    assert message.startswith("New: Joins") and "Warning" not in message and recipe.tools == {"write"}
     assert "## 2612.01" in recipe.told and (folder / "2612.01.md").read_text() == "# Joins"
-    assert recipe.run(says("NO_REPLY")) == [] and "Filed: 2612.01" in recipe.told
+    assert recipe.run() == []
 
 
 def test_repo_watch(recipe, monkeypatch):
-    gh = write_script(recipe.home / "bin/gh", 'echo "$3" >> ~/asked; cat ~/news')
+    gh = write_script(recipe.home / "bin/gh", 'echo "$2" > ~/asked; cat ~/news')
     monkeypatch.setenv("PATH", f"{gh.parent}:{os.environ['PATH']}")
-    recipe.apply({"OWNER/REPO": "acme/app", "retries = 2": ""})
+    recipe.apply({"OWNER/REPO": "acme/app"})
     news = recipe.write("news", '{"title": "Crash at start"}\n')
     assert recipe.run(says("One crash needs you.")) == ["One crash needs you."]
     assert "Crash at start" in recipe.told and recipe.tools == set()
+    assert recipe.run() == [] and recipe.last["reason"] == "unchanged"
     news.unlink()
     (alert,) = recipe.run()
     assert "repo-watch failed" in alert and "No such file" in alert
-    recipe.write("news")
-    recipe.run()
-    assert recipe.last["reason"] == "when"
-    first, failed, last = (recipe.home / "asked").read_text().split()
-    assert first.startswith("repos/acme/app/issues?") and first < failed == last
+    assert (recipe.home / "asked").read_text().startswith("repos/acme/app/issues?")
 
 
-def test_mail_triage(recipe, tmp_path):
-    recipe.configure(
-        mcp={"servers": {"mail": {"command": sys.executable, "args": [mcp_server.__file__, str(tmp_path)]}}}
-    )
-    recipe.apply()
-    steps = calls("mail__look"), calls("mail__send", to=["x@example.com"]), calls("cron", action="note", text="41")
-    assert "The lease is due on Friday." in "\n".join(recipe.run(*steps, says("The lease is due on Friday.")))
-    assert "look 完成" in recipe.told and {each.partition("__")[0] for each in recipe.tools} == {"mail", "cron"}
-    assert [json.loads(line)[0] for line in (tmp_path / "calls").read_text().splitlines()] == ["look"]
-    (waiting,) = recipe.cli.ok("inbox", "list", "--kind", "approval", "--json").json["items"]
-    assert "x@example.com" in waiting["text"]
+@pytest.mark.mail_and_calendar
+def test_mail_triage(recipe):
+    with dovecot() as imap:
+        recipe.configure(
+            channels={"defaultTarget": recipe.chat.target, "telegram": recipe.chat.config, "email": imap.config}
+        )
+        recipe.apply()
+        imap.deliver("The lease")
+        assert recipe.run(says("The lease is due.")) == ["The lease is due."] and recipe.tools == set()
+        assert recipe.run() == [] and recipe.last["reason"] == "unchanged"
+        imap.deliver("The dentist")
+        recipe.run(says("FAILED: not now"))
+        recipe.run(says("The dentist wrote."))
+        assert "The dentist" in recipe.told and "The lease" not in recipe.told
 
 
 def test_nightly_notes(recipe):

@@ -27,6 +27,15 @@ class Dovecot(NamedTuple):
         client.authenticate("PLAIN", lambda _: f"\0{USER}\0{PASSWORD}".encode())
         return client
 
+    @property
+    def config(self):
+        """The table channels.email."""
+        return {"imapHost": "127.0.0.1", "imapPort": self.port, "user": USER, "password": PASSWORD, "security": "none"}
+
+    def deliver(self, subject):
+        with self.client() as client:
+            client.append("INBOX", None, None, f"From: a@mail.test\r\nSubject: {subject}\r\n\r\nHello\r\n".encode())
+
 
 def free_port():
     with socket.socket() as probe:
@@ -60,9 +69,13 @@ userdb passwd-file {{\n passwd_file_path = {root}/users\n}}
 """
 
 
+def installed():
+    return shutil.which("dovecot", path=f"{os.environ['PATH']}:/usr/sbin")
+
+
 @contextlib.contextmanager
 def dovecot():
-    program = shutil.which("dovecot", path=f"{os.environ['PATH']}:/usr/sbin")
+    program = installed()
     assert program, "Install Dovecot: sudo apt install dovecot-imapd"
     user = pwd.getpwuid(os.getuid()) if os.getuid() else pwd.getpwnam("nobody")  # it keeps no mail as root
     with tempfile.TemporaryDirectory() as name:

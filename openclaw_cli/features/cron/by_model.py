@@ -31,6 +31,7 @@ from openclaw_cli.core.remedies import openclaw
 from openclaw_cli.core.replies import strip_tokens
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.schedule import schedules
+from openclaw_cli.core.sources import check_sources
 from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.core.text import clip, one_line, printable, short_id
 from openclaw_cli.core.times import from_iso, is_time_of_day, iso_utc, parse_local_instant, to_local, zone_name
@@ -48,6 +49,7 @@ from openclaw_cli.features.cron.model_limits import (
     followers,
     is_private,
 )
+from openclaw_cli.features.cron.model_sources import check_may_name
 from openclaw_cli.features.cron.tables import jobs as stored_jobs
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.host.process.locks import is_held
@@ -200,6 +202,8 @@ def shown(stored: Stored, tz: str | None) -> dict[str, object]:
         schedule=_described(job.schedule, tz),
         message=clip(payload_text(job.payload), 500) if isinstance(job.payload, AgentTurn | SystemEvent) else None,
         remind=clip(job.payload.remind, 500) if isinstance(job.payload, Reminder) else None,
+        sources=list(job.sources) if job.sources_within_rights else None,
+        onChange=job.on_change,
         nextRun=state.next_run_at_ms and _local(state.next_run_at_ms, tz),
         lastStatus=state.last_run_status,
     )
@@ -207,17 +211,21 @@ def shown(stored: Stored, tz: str | None) -> dict[str, object]:
 
 def _add(tx: Tx, settings: Settings, spec: RunSpec, asked: ManageJobs, now: int) -> str:
     text = asked.message or asked.remind or (asked.command if isinstance(asked, FromClient) else None)
-    if not (asked.schedule and text):
+    if not (asked.schedule and (text or asked.sources)):
         raise UserError("add needs schedule, and message or remind.", 'For example: schedule "0 7 * * *".')
     assert isinstance(spec.payload, AgentTurn)
     schedule, tz = _schedule_in_zone(asked.schedule, asked.tz or spec.tz, now)
     payload = _payload_options(settings, asked)
-    if asked.message:
+    payload |= _source_options(settings, spec, asked)
+    if asked.message or asked.sources:
         payload |= settings.with_rights(spec).rights.changes_from(settings.rights_for(spec.agent_id))
+    if asked.message:
         payload |= options_of(replace(spec.payload, message=asked.message))
+        payload |= {"tools": None, "skills": None} if asked.sources else {}
         payload |= {"session": f"session:{spec.audience.group}"} if spec.audience.group else {}
+    name = asked.name or text
     patch = JobPatch(
-        name=one_line(strip_tokens(asked.name or text), 100 if asked.name else 40) or "reminder",
+        name=name and (one_line(strip_tokens(name), 100 if asked.name else 40) or "reminder"),
         schedule=schedule,
         tz=tz,
         agent=spec.agent_id,
@@ -239,8 +247,7 @@ def _save(
     """
     is_client = isinstance(asked, FromClient)  # which the owner started, on this machine
     is_new_command = is_client and isinstance(job.payload, Command) and not _may_command(asked)
-    is_new_prompt = isinstance(job.payload, AgentTurn | SystemEvent) and (not old or old.payload != job.payload)
-    if is_new_command or (is_new_prompt and asked.after_outside_text and not spec.is_attended):
+    if is_new_command or (_has_new_input(old, job) and asked.after_outside_text and not spec.is_attended):
         held = proposals.hold(tx, spec, old, job, now)
         return json.dumps(held | present(warning=" ".join(validation.warnings) or None), ensure_ascii=False)
     stored = edit.save(tx, settings, job, validation, now)
@@ -255,11 +262,33 @@ def _save(
     return json.dumps(shown(stored, settings.zone_for(spec.tz)) | present(warning=warning), ensure_ascii=False)
 
 
+def _has_new_input(old: Job | None, job: Job) -> bool:
+    """Whether later runs would get a prompt or a source that they did not have."""
+    is_new_prompt = isinstance(job.payload, AgentTurn | SystemEvent) and (not old or old.payload != job.payload)
+    return is_new_prompt or bool(job.sources and (not old or old.sources != job.sources))
+
+
 def _payload_options(settings: Settings, asked: ManageJobs) -> dict[str, Any]:
     """The payload that the request gives. A reminder is sanitized like a reply, since no model sees it again."""
     remind = strip_tokens(answer_in(printable(asked.remind))) if asked.remind else None
     command = proposals.checked(settings, asked.command) if isinstance(asked, FromClient) and asked.command else None
     return present(message=asked.message or None, remind=remind, command=command)
+
+
+def _source_options(settings: Settings, spec: RunSpec, asked: ManageJobs) -> dict[str, Any]:
+    """The sources that the request gives. They are marked as a model's, so that every read is held to the rights."""
+    options = present(source_select=asked.source_select or None, on_change=asked.on_change)
+    if asked.sources == () and asked.action == "update":
+        return {"clear": frozenset(["sources"])}
+    if not asked.sources:
+        return options
+    if asked.remind or (isinstance(asked, FromClient) and asked.command):
+        raise UserError("sources go with a message, or alone.", "Leave the other payload out.")
+    sources = tuple(each.strip() for each in asked.sources)
+    check_sources(sources, None, None)
+    check_may_name(settings, spec, sources)
+    folder = str(settings.agent(spec.agent_id).workspace)
+    return options | {"sources": sources, "sources_within_rights": True, "folder": folder}
 
 
 def _update(tx: Tx, settings: Settings, spec: RunSpec, old: Job, asked: ManageJobs, now: int) -> str:
@@ -277,13 +306,19 @@ def _update(tx: Tx, settings: Settings, spec: RunSpec, old: Job, asked: ManageJo
 def _update_patch(settings: Settings, spec: RunSpec, old: Job, asked: ManageJobs, now: int) -> JobPatch:
     """Turn a request to update into a patch. Without jobId, the name only says which job is meant."""
     name = one_line(strip_tokens(asked.name), 100) if asked.job_id and asked.name else None
-    patch = JobPatch(name=name, tz=asked.tz or None, enabled=asked.enabled, **_payload_options(settings, asked))
+    patch = JobPatch(
+        name=name,
+        tz=asked.tz or None,
+        enabled=asked.enabled,
+        **_payload_options(settings, asked),
+        **_source_options(settings, spec, asked),
+    )
     if asked.schedule:
         zone = patch.tz or old.tz
         schedule, tz = _schedule_in_zone(asked.schedule, zone, now)
         patch = replace(patch, schedule=schedule, tz=tz)
     if patch == JobPatch():
-        raise UserError("There is nothing to change.", "Give name, schedule, tz, message, remind or enabled.")
+        raise UserError("There is nothing to change.", "Give name, schedule, tz, message, remind, sources or enabled.")
     if isinstance(old.payload, SystemEvent) and patch.message:
         patch = replace(patch, message=None, system_event=patch.message)  # the text that `get` calls its message
     return patch
@@ -299,7 +334,7 @@ def _changed_within_limits(
     check_within(settings, spec, old, commands=commands)
     job = changed_job(old, patch, now)
     check_within(settings, spec, job, commands=commands)
-    is_reworded = (job.payload, job.name) != (old.payload, old.name)
+    is_reworded = (job.payload, job.name, job.sources) != (old.payload, old.name, old.sources)
     if is_reworded or (is_client and job.enabled):
         check_audience(tx, settings, spec, job)
     for follower in followers(tx, job):

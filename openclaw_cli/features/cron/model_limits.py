@@ -14,6 +14,7 @@ from openclaw_cli.core.jobs import (
     FailureAlert,
     Job,
     OnExitSchedule,
+    Relay,
     Reminder,
     Schedule,
     StreamSchedule,
@@ -24,7 +25,9 @@ from openclaw_cli.core.rights import FLAGS, Rights
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.schedule import schedules
 from openclaw_cli.core.targets import INBOX
+from openclaw_cli.features.cron.model_sources import check_may_name
 from openclaw_cli.features.cron.tables import jobs as stored_jobs
+from openclaw_cli.features.sources.options import job_reading
 from openclaw_cli.ledger import results as task_results
 from openclaw_cli.ledger.enqueue import is_for_outside_agent
 from openclaw_cli.outbox.channels.registry import resolve_target
@@ -33,7 +36,7 @@ from openclaw_cli.store.database import Tx
 
 _SHORTEST_GAP_MS = MINUTE
 _SLOTS_CHECKED = 5
-TEXT_PAYLOADS = (AgentTurn, SystemEvent, Reminder)  # the payloads that run no command of the operator's
+TEXT_PAYLOADS = (AgentTurn, SystemEvent, Reminder, Relay)  # the payloads that run no command of the operator's
 BY_HAND = "Do that yourself, with openclaw cron."
 
 
@@ -84,6 +87,8 @@ def _beyond(settings: Settings, spec: RunSpec, job: Job, commands: bool, *, is_f
     """Name each thing that the job may do and this run may not, apart from the job's `Rights`."""
     if _runs_own_commands(job, command_allowed=commands):
         yield "it runs the user's own commands"
+    if job.sources and not _has_sources_within(settings, spec, job):
+        yield "--source"
     if isinstance(job.payload, Reminder):
         return
     rights = settings.with_rights(spec).rights
@@ -95,8 +100,22 @@ def _beyond(settings: Settings, spec: RunSpec, job: Job, commands: bool, *, is_f
         return
     if not rights.allow_network and _outside_agents(settings, job) - _outside_agents(settings, spec):
         yield "an outside agent, which has the network"
-    yield from _beyond_in_tools(spec, job)
+    has_tools = not (isinstance(job.payload, Relay) or (job.sources and job_reading(job).without_tools))
+    if has_tools:
+        yield from _beyond_in_tools(spec, job)
     yield from _beyond_in_session(spec, job)
+
+
+def _has_sources_within(settings: Settings, spec: RunSpec, job: Job) -> bool:
+    """Whether this run could have named the job's sources.
+
+    The owner's own are read with no check, and a name may lead to a private address, so the owner must be present.
+    """
+    try:
+        check_may_name(settings, spec, job.sources)
+    except UserError:
+        return False
+    return bool(job.sources_within_rights) or (spec.is_attended and not spec.audience.has_others)
 
 
 def _runs_own_commands(job: Job, *, command_allowed: bool) -> bool:
@@ -121,8 +140,6 @@ def _beyond_in_place(settings: Settings, spec: RunSpec, job: Job, rights: Rights
 def _beyond_in_input(job: Job, *, is_follower: bool) -> Iterator[str]:
     if isinstance(job.schedule, WatchSchedule):
         yield "--watch"
-    if job.sources:
-        yield "--source"
     if isinstance(job.schedule, AfterSchedule) and not is_follower:
         yield "--after"  # it is given another job's result
 

@@ -56,6 +56,8 @@ def hold(tx: Tx, spec: RunSpec, old: Job | None, job: Job, now: int) -> dict[str
     what = "Command, to run as you with no sandbox" if is_command else "Prompt, from a turn that read outside text"
     text = f"{what}:\n{spelt_out(command)}\n\nSchedule: {describe(job.schedule)}"
     text += "" if job.enabled else " (disabled)"
+    if job.sources and not (old and old.sources == job.sources):
+        text += "\n\nSources, to be read at each run:\n" + spelt_out("\n".join(job.sources))
     title = f"{'Change to the' if old else 'New'} {'command ' * is_command}job {job.name}, from {spec.label}"
     asked_by = Subject(old.id if old else None, agent_id=spec.agent_id)
     item = approvals.ask(tx, approvals.Request(SaveJob(job, old), title, text, asked_by), now).item

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.core.conditions import Condition
+from openclaw_cli.core.conditions import Condition, Diagnosis
 from openclaw_cli.core.durations import DAY
 from openclaw_cli.core.record import present
 from openclaw_cli.core.text import plural
@@ -18,6 +18,8 @@ from openclaw_cli.features.cron.tables import history, jobs, tallies
 from openclaw_cli.features.cron.tables.history import Durations
 from openclaw_cli.features.cron.tables.tallies import Tally, summed
 from openclaw_cli.features.health.conditions import condition_json, conditions
+from openclaw_cli.features.sources.advice import LEAST_RUNS, advice_for
+from openclaw_cli.features.sources.tables import habits
 from openclaw_cli.ledger.tables import usage
 from openclaw_cli.store.database import Tx
 
@@ -32,6 +34,7 @@ class JobReport(msgspec.Struct, frozen=True):
     days: dict[int, Tally]  # by index into the report's dates; a day without anything is left out
     unknown_days: int  # how many of the first days are not kept in full
     durations: Durations = msgspec.field(default_factory=Durations)
+    advice: Diagnosis | None = None  # how it could cost less
 
     @property
     def trend(self) -> tuple[float, float] | None:
@@ -87,6 +90,8 @@ def report(tx: Tx, settings: Settings, days: int, now: int, limit: int | None = 
     total = summed([row.total for row in rows])
     rows.sort(key=lambda row: _worst_first(row, has_error=row.id in with_errors))
     shown = [_with_durations(tx, row, midnights[0], midnights[-1]) for row in rows[:limit]]
+    with_habits = set(habits.lasting(tx, LEAST_RUNS))
+    shown = [_with_advice(tx, row) if row.id in with_habits and row.state == "enabled" else row for row in shown]
     spent = usage.since(tx, local_day(now - (kept - 1) * DAY))
     patrols, chats = _used_by(spent, "heartbeat:"), _used_by(spent, "agent:")
     return Report(dates, zone_name(tz), found, shown, len(rows), total, _notes(shown, days, kept), patrols, chats)
@@ -123,6 +128,11 @@ def _worst_first(row: JobReport, *, has_error: bool) -> tuple[object, ...]:
 
 def _with_durations(tx: Tx, row: JobReport, start: int, end: int) -> JobReport:
     return replace(row, durations=history.durations(tx, row.id, start, end)) if row.total.runs else row
+
+
+def _with_advice(tx: Tx, row: JobReport) -> JobReport:
+    job = jobs.definition(tx, row.id)
+    return replace(row, advice=advice_for(tx, job)) if job else row
 
 
 def _notes(rows: list[JobReport], days: int, kept: int) -> list[str]:
@@ -172,6 +182,7 @@ def _job_json(row: JobReport, dates: list[str]) -> dict[str, Any]:
         "p95Ms": row.durations.p95_ms,
         "timedRuns": row.durations.runs,
         **present(
+            advice=row.advice.as_json() if row.advice else None,
             trend=round(after / before, 3) if before else None,
             unknownThrough=dates[row.unknown_days - 1] if row.unknown_days else None,
         ),

@@ -22,6 +22,7 @@ from openclaw_cli.features.cron.trigger_words import trigger_words
 from openclaw_cli.features.cron.validate import validate_job
 from openclaw_cli.features.flows.tables import flows
 from openclaw_cli.features.health.conditions import conditions
+from openclaw_cli.features.sources.advice import advice_for
 from openclaw_cli.host.process.locks import is_held
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox.tables import deliveries
@@ -72,6 +73,7 @@ def explain(store: Store, settings: Settings, reference: str, now: int) -> tuple
             *(_under_way(tx, settings, task, now) for task in tasks.active_of_job(tx, job_id)[:_MOST_OF_A_KIND]),
             *(_ahead(tx, settings, stored, now) if stored else [_removed(job)]),
         ]
+        reasons += filter(None, [advice_for(tx, job) if stored else None])
         found = conditions(tx, settings, now, job_id=job_id)
     reasons = _with_conditions(reasons, found)
     return job, [*reasons, *(_set_up(settings, job) if stored else ())]

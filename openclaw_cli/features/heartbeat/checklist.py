@@ -11,9 +11,13 @@ from itertools import pairwise
 from openclaw_cli.core.durations import parse_duration
 from openclaw_cli.core.errors import UserError, did_you_mean
 from openclaw_cli.core.record import Record
+from openclaw_cli.core.runs import Reading
 from openclaw_cli.core.text import one_line
 
 _KEYS = ("name", "interval", "prompt")
+# The optional keys, under each spelling that is taken for them.
+_SOURCE_KEYS = {"source": "source", "sources": "source", "sourceselect": "sourceSelect", "onchange": "onChange"}
+_SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _EXAMPLE = "An entry is '- name: inbox', then 'interval: 30m' and 'prompt: Check the mail' on indented lines."
 
 _FENCE = r"(?:`{3,}+|~{3,}+) ?[\w+-]*+"
@@ -31,6 +35,7 @@ class Check(Record, frozen=True):
     name: str
     every_ms: int
     prompt: str
+    reading: Reading | None = None
 
 
 class Checklist(Record, frozen=True):
@@ -92,7 +97,8 @@ def _indent(line: str) -> int:
 
 def _key(line: str) -> str:
     found = _KEY.match(line)
-    return found[1].lower() if found else ""
+    key = found[1].lower() if found else ""
+    return _SOURCE_KEYS.get(re.sub("[_-]", "", key), key)
 
 
 def _read_checks(lines: list[str]) -> tuple[tuple[Check, ...], set[int]]:
@@ -121,7 +127,7 @@ def _read_checks(lines: list[str]) -> tuple[tuple[Check, ...], set[int]]:
                 unbroken = False
                 if not checks:
                     taken.discard(header)  # "Tasks:" above an ordinary list
-        elif unbroken and _key(line) in _KEYS:
+        elif unbroken and _key(line) in (*_KEYS, "onChange"):
             raise _fault(at, f"{_key(line)} is not inside an entry.")
         elif line:
             unbroken = False
@@ -143,10 +149,42 @@ def _read_check(lines: list[str], start: int, end: int) -> Check:
     values = {key: _text(key, *fields[key]) if key in fields else "" for key in _KEYS}
     if missing := [key for key in _KEYS if not values[key]]:
         raise _fault(start, f"the task has no {' or '.join(missing)}.")
+    reading = _reading(fields, start) if fields.keys() - set(_KEYS) else None
     try:
-        return Check(values["name"], parse_duration(values["interval"]), values["prompt"])
+        return Check(values["name"], parse_duration(values["interval"]), values["prompt"], reading)
     except UserError as error:
         raise _fault(fields["interval"][0], one_line(error.cause), error.remedy) from None
+
+
+def _reading(fields: dict[str, tuple[int, list[str]]], start: int) -> Reading:
+    """A check's sources. A model may have written the file, so they are read within the agent's rights."""
+    from openclaw_cli.core.sources import as_stored, check_sources
+
+    switch = _text("onChange", *fields["onChange"]).lower() if "onChange" in fields else "false"
+    if switch not in _SWITCH:
+        raise _fault(fields["onChange"][0], "onChange is neither true nor false.", "Write: onChange: true")
+    select = _text("sourceSelect", *fields["sourceSelect"]) if "sourceSelect" in fields else None
+    specs = as_stored(_sources(*fields["source"]), None) if "source" in fields else ()
+    if not specs:
+        raise _fault(start, "the task has no source.", "Add a line such as: source: mail:INBOX")
+    try:
+        check_sources(specs, select, _SWITCH[switch])
+    except UserError as error:
+        raise _fault(fields["source"][0], error.cause, error.remedy) from None
+    return Reading(specs, select, _SWITCH[switch], within_rights=True)
+
+
+def _sources(at: int, lines: list[str]) -> tuple[str, ...]:
+    """One source, or several: as a list with dashes, or between brackets."""
+    written = [line.strip() for line in lines if line.strip()]
+    if written and written[0].startswith("["):
+        listed = _yaml("source", at, " ".join(written))
+        if not (isinstance(listed, list) and all(isinstance(each, str) for each in listed)):
+            raise _fault(at, "the source is not a list of texts.", "Put each on a line of its own, after a dash.")
+        return tuple(listed)
+    if all(map(_ITEM.match, written)):
+        return tuple(_text("source", at, [each[1:]]) for each in written)
+    return (_text("source", at, lines),)
 
 
 def _read_fields(lines: list[str], start: int, end: int) -> dict[str, tuple[int, list[str]]]:
@@ -174,8 +212,11 @@ def _read_fields(lines: list[str], start: int, end: int) -> dict[str, tuple[int,
 
 
 def _require_new_key(key: str, seen: Container[str], at: int) -> None:
-    if key not in _KEYS:
-        raise _fault(at, f"a task has no key {one_line(key, 40)!r}.", did_you_mean(key, _KEYS) or _EXAMPLE)
+    known = (*_KEYS, *_SOURCE_KEYS.values())
+    if key not in known:
+        raise _fault(at, f"a task has no key {one_line(key, 40)!r}.", did_you_mean(key, known) or _EXAMPLE)
+    if key == "source" and key in seen:
+        raise _fault(at, "the task gives source twice.", "List them under one key, each on a line after a dash.")
     if key in seen:
         raise _fault(at, f"the task gives {key} twice.")
 
@@ -184,11 +225,17 @@ def _text(key: str, at: int, lines: list[str]) -> str:
     written = "\n".join(lines).strip()
     if not written.startswith(('"', "'", "|", ">")):
         words = " ".join(written.split())
-        return words if key == "prompt" else words.partition(" #")[0]
+        if key == "source":  # a path or a command keeps its own spaces
+            return written if written.lower().startswith("cmd:") else written.partition(" #")[0].strip()
+        return words if key in ("prompt", "sourceSelect") else words.partition(" #")[0]
+    return str(_yaml(key, at, written)).strip()
+
+
+def _yaml(key: str, at: int, written: str) -> object:
     import yaml
 
     try:
-        return str(yaml.load(f"value: {written}", yaml.BaseLoader)["value"]).strip()
+        return yaml.load(f"value: {written}", yaml.BaseLoader)["value"]
     except yaml.YAMLError:
         raise _fault(
             at, f"the {key} is not valid YAML text.", "Close its quotes, or write it with none around it."

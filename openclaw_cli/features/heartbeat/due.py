@@ -27,6 +27,9 @@ class HeartbeatStatus(msgspec.Struct, frozen=True):
     events: int
     last: PatrolEntry | None
 
+    def is_due(self, now: int) -> bool:
+        return self.next_at is not None and self.next_at <= now
+
 
 def is_enabled(tx: Tx) -> bool:
     return switches.get(tx, _OFF) is None

@@ -1,6 +1,6 @@
 """One patrol: deciding what it is asked, and acting on its reply. It is never a task."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -13,6 +13,7 @@ from openclaw_cli.core.durations import SECOND
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.masking import mask
+from openclaw_cli.core.memory import SeenSources
 from openclaw_cli.core.notices import FailureCause
 from openclaw_cli.core.replies import judge_patrol
 from openclaw_cli.core.runs import Outcome, Reason, RunSpec
@@ -23,6 +24,7 @@ from openclaw_cli.features.heartbeat import due, events, past_alerts
 from openclaw_cli.features.heartbeat.checklist import Check, Checklist, parse_checklist
 from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.features.heartbeat.tables.patrols import Event, NothingToDo, PatrolEntry, PatrolReason, PatrolTrigger
+from openclaw_cli.features.sources.tables import seen
 from openclaw_cli.host.trusted_files import open_trusted
 from openclaw_cli.ledger import turns
 from openclaw_cli.ledger.enqueue import others_read
@@ -54,6 +56,9 @@ class Patrol(msgspec.Struct, frozen=True):
     checks: Sequence[Check] = ()
     periodic: bool = False  # the next interval counts from this one
     reminder: str = ""  # the part of its prompt that lists the last day's alerts
+    checklist: Checklist | None = None  # set if it goes through that
+    unchanged: Sequence[Check] = ()  # those that were due, and whose sources had not changed
+    seen: Mapping[str, SeenSources] = {}  # by check, for those whose sources differ from what is stored
 
 
 def read_checklist(settings: Settings, agent: Agent) -> Checklist | None:
@@ -89,7 +94,7 @@ def begin(
         return _record(tx, agent, "skipped", now, now, "quiet-hours")
     is_main = key == session_keys.main_key(agent.id)  # another session is woken for its events alone
     # A patrol that goes through the checklist while one is due is that one, whatever it was started for.
-    periodic = is_main and in_hours and status.next_at is not None and status.next_at <= now
+    periodic = is_main and in_hours and status.is_due(now)
     checklist = checklist if is_main else None
     if isinstance(checklist, UserError):
         failed = _fail(tx, settings, agent, reason, str(checklist), now, now)
@@ -107,21 +112,32 @@ def begin(
             patrols.change(tx, agent.id, owed_since=status.owed_since or now)
         return _record(tx, agent, "skipped", now, now, "busy")
     lease = due.lease_key(agent, key)
-    routine = _routine(agent, checklist, checks) if is_main and not nothing else []
-    reminder = mask(past_alerts.reminder(tx, agent.id, now)) if routine else ""
+    is_routine = is_main and not nothing
+    reminder = mask(past_alerts.reminder(tx, agent.id, now)) if is_routine else ""
+    routine = _routine(agent, checklist, checks, reminder) if is_routine else []
     spec = RunSpec(
         id=run_id,
         label="heartbeat",
         trigger="heartbeat",
         agent_id=agent.id,
-        payload=_turn(agent, waiting, [reminder, *routine] if reminder else routine),
+        payload=_turn(agent, waiting, routine),
         session_key=key if lease == key else session_keys.run_key(agent.id, "heartbeat", run_id),
         hook_chain=next((event.hook_chain for event in waiting if event.hook_chain), tx.hook_chain),
     )
     spec = _for_its_readers(tx, settings, spec)
     turns.begin(tx, spec, owner, now, lease)
     patrols.change(tx, agent.id, owed_since=None)
-    return Patrol(spec, reason, now, waiting, checks, periodic, reminder)
+    return Patrol(spec, reason, now, waiting, checks, periodic, reminder, checklist)
+
+
+def turn_for(agent: Agent, patrol: Patrol) -> AgentTurn:
+    """The turn of a patrol whose checks have been narrowed since it began."""
+    routine = _routine(agent, patrol.checklist, patrol.checks, patrol.reminder) if patrol.checks else []
+    return _turn(agent, patrol.events, routine)
+
+
+def reader_of(agent_id: str, check: Check) -> seen.Reader:
+    return seen.Reader(f"heartbeat:{agent_id}", check.name)
 
 
 def for_job(tx: Tx, settings: Settings, spec: RunSpec, text: str, data: str | None, now: int) -> Patrol:
@@ -174,13 +190,13 @@ def _nothing_to_do(agent: Agent, checklist: Checklist | None, checks: Sequence[C
     return "no-tasks-due" if checklist.checks and not checks else None
 
 
-def _routine(agent: Agent, checklist: Checklist | None, checks: Sequence[Check]) -> list[str]:
+def _routine(agent: Agent, checklist: Checklist | None, checks: Sequence[Check], reminder: str) -> list[str]:
     parts = [agent.heartbeat.prompt or _PROMPT]
     if checks:
         parts.append("Due now:\n" + "\n".join(f"- {check.name}: {check.prompt}" for check in checks))
     if checklist and checklist.prose.strip():
         parts.append(f"HEARTBEAT.md:\n{checklist.prose}")
-    return parts
+    return [reminder, *parts] if reminder else parts
 
 
 def _turn(agent: Agent, carried: Sequence[Event], routine: Sequence[str] = ()) -> AgentTurn:
@@ -203,7 +219,10 @@ def conclude(
         events.to_inbox(tx, [each for each in patrol.events if each.id == spec.id], "its turn was cut short", now)
         return _record(tx, agent, "skipped", started, now, "interrupted")
     error = outcome.error or outcome.status
-    if outcome.status == "succeeded":
+    _mark_done(tx, patrol, patrol.unchanged)
+    if outcome.reason == "unchanged":
+        entry = _record(tx, agent, "skipped", started, now, "unchanged")
+    elif outcome.status == "succeeded":
         entry = _act_on_reply(tx, settings, patrol, outcome, transcript, now)
     elif outcome.status == "skipped":
         events.to_inbox(tx, patrol.events, _WHY_SKIPPED.get(outcome.reason, "not allowed"), now)
@@ -212,7 +231,9 @@ def conclude(
         events.to_inbox(tx, patrol.events, "its turn failed", now)
         entry = _fail(tx, settings, agent, patrol.reason, error, started, now, spec.job_id, outcome)
     if not spec.job_id:
-        if outcome.status != "skipped":
+        if outcome.reason == "unchanged":  # its sources can be read, and no turn has shown anything else
+            _drop_source_warnings(tx, agent)
+        elif outcome.status != "skipped":
             _note_warnings(tx, agent, outcome.warnings, now, were_sent=entry.status == "sent")
         _close(tx, agent, patrol.reason, patrol.periodic, started)
     else:  # it may have read the very events for which a patrol was owed
@@ -220,9 +241,26 @@ def conclude(
     return entry
 
 
+def _mark_done(tx: Tx, patrol: Patrol, checks: Sequence[Check]) -> None:
+    """Start these checks' intervals anew, and save what they saw of their sources."""
+    if not checks:
+        return
+    agent_id = patrol.spec.agent_id
+    done = patrols.state(tx, agent_id).checks_done | {check.name: patrol.started_at for check in checks}
+    patrols.change(tx, agent_id, checks_done=done)
+    for check in (each for each in checks if each.name in patrol.seen):
+        seen.put(tx, reader_of(agent_id, check), patrol.seen[check.name])
+
+
 def _note_warnings(tx: Tx, agent: Agent, warnings: tuple[RunWarning, ...], now: int, *, were_sent: bool) -> None:
     since = (patrols.state(tx, agent.id).warned_since or now) if warnings else None
     patrols.change(tx, agent.id, last_warnings=warnings, warned_since=since, warnings_were_sent=were_sent)
+
+
+def _drop_source_warnings(tx: Tx, agent: Agent) -> None:
+    state = patrols.state(tx, agent.id)
+    left = tuple(each for each in state.last_warnings if each.code != "source_failed")
+    patrols.change(tx, agent.id, last_warnings=left, warned_since=state.warned_since if left else None)
 
 
 def _act_on_reply(
@@ -232,9 +270,7 @@ def _act_on_reply(
     agent = settings.agent(spec.agent_id)
     for event in patrol.events:
         patrols.delete_event(tx, event.id)
-    if patrol.checks:
-        done = patrols.state(tx, agent.id).checks_done | {check.name: started for check in patrol.checks}
-        patrols.change(tx, agent.id, checks_done=done)
+    _mark_done(tx, patrol, patrol.checks)
     verdict, text = judge_patrol(outcome.summary, ack_chars(spec, agent.heartbeat.ack_max_chars))
     fresh = verdict == "alert" and (due.record_if_new(tx, agent.id, text, now) or bool(patrol.events))
     if transcript and (fresh or patrol.events):

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Collection
 
+from openclaw_cli.core import lazy
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.features.heartbeat import due as heartbeat
@@ -67,4 +68,14 @@ async def take_turn(
     runtime: Runtime, asked: Patrol, task_log: Callable[[str], None] | None = None
 ) -> tuple[Outcome, PatrolEntry]:
     host = PatrolHost(runtime, asked.spec, task_log, routine=not asked.events)
-    return await host.run(lambda tx, ended, now: patrol.conclude(tx, runtime.settings, asked, ended, host.turn, now))
+    lookout = None
+    if any(check.reading for check in asked.checks):
+        await lazy.load("openclaw_cli.features.heartbeat.looking")
+        from openclaw_cli.features.heartbeat.looking import Lookout
+
+        lookout = Lookout(runtime, asked)
+
+    def conclude(tx: Tx, ended: Outcome, now: int) -> PatrolEntry:
+        return patrol.conclude(tx, runtime.settings, lookout.asked if lookout else asked, ended, host.turn, now)
+
+    return await host.run(conclude, lookout.look_then_think if lookout else None)

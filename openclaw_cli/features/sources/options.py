@@ -25,7 +25,9 @@ def job_reading(job: Job) -> Reading:
 def asks_for_tools(payload: Payload, *layers: object) -> bool:
     """Whether a turn with sources has tools: it names some or a skill, or is given a right that is for a tool."""
     has_a_right = any(value for layer in layers for value in granted(layer).values())
-    return not isinstance(payload, AgentTurn) or bool(payload.tools_allow or payload.skills or has_a_right)
+    if not isinstance(payload, AgentTurn) or payload.skills:
+        return True
+    return has_a_right if payload.tools_allow is None else bool(payload.tools_allow)
 
 
 def check_allowed(settings: Settings, reading: Reading, home: Path) -> None:

@@ -26,6 +26,11 @@ class _Sources(Plugin):
         return replace(spec, input=replace(spec.input, seen=seen.get(tx, reader_of(task, spec))))
 
     def ended(self, tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: int) -> Outcome:
+        has_answered = outcome.usage and outcome.status == "succeeded"
+        if task.job_id and has_answered and not task.step_id:
+            from openclaw_cli.features.sources.advice import note_run
+
+            note_run(tx, task.job_id, outcome.carryover.opening if outcome.carryover else None)
         # An unchanged source may have new validators, or have lost an item.
         if outcome.seen is None or not (outcome.status == "succeeded" or outcome.reason == "unchanged"):
             return outcome

@@ -11,6 +11,7 @@ from openclaw_cli.runner.agent.answering import question_after
 from openclaw_cli.runner.agent.chain import Chain
 from openclaw_cli.runner.agent.context import unanswered
 from openclaw_cli.runner.agent.instructions import clock, system_prompt, with_notes
+from openclaw_cli.runner.agent.opening import OpeningWatch
 from openclaw_cli.runner.agent.promises import only_promises
 from openclaw_cli.runner.agent.session import Session
 from openclaw_cli.runner.agent.skills.turn import take_skills
@@ -60,12 +61,13 @@ async def _final_reply(state: TurnState, chain: Chain, session: Session, toolbox
     """Call the model and its tools until it answers. A mere promise to do the work is sent back once."""
     most = state.run.settings.config.agents.defaults.max_steps
     used: set[str] = set()
+    opening = OpeningWatch(state)
     was_reminded = False
     for step in range(1, most + 1):
         message = await chain.answer(session)
         if message.tool_calls:
             used |= {call.name for call in message.tool_calls}
-            await _use_tools(state, session, toolbox, message)
+            opening.note(message, await _use_tools(state, session, toolbox, message))
             continue
         if only_promises(message.text) and not used & _WORK_LATER:
             if not was_reminded and step < most:
@@ -81,7 +83,7 @@ async def _final_reply(state: TurnState, chain: Chain, session: Session, toolbox
     raise Stop("max-steps", f"No final reply after {steps}. Narrow the task, or raise agents.defaults.maxSteps.")
 
 
-async def _use_tools(state: TurnState, session: Session, toolbox: Toolbox, message: Message) -> None:
+async def _use_tools(state: TurnState, session: Session, toolbox: Toolbox, message: Message) -> list[Message]:
     results: list[Message] = []
     try:
         await state.run.host.begin_acting()
@@ -95,6 +97,7 @@ async def _use_tools(state: TurnState, session: Session, toolbox: Toolbox, messa
             state.pending = ""
             state.log(f"  {'error: ' if result.is_error else ''}{one_line(result.text, 300)}")
             results.append(result)
+        return results
     finally:
         # Calls are stored only together with their results, so even a kill leaves a valid transcript.
         session.add(message, *results, *map(unanswered, message.tool_calls[len(results) :]))

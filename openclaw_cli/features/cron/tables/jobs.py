@@ -328,13 +328,14 @@ def total(tx: Tx) -> int:
 
 def forget_removed(tx: Tx, before: int) -> int:
     """Drop a few long-removed jobs, with their history and notes."""
-    from openclaw_cli.features.sources.tables import seen
+    from openclaw_cli.features.sources.tables import habits, seen
 
     forgotten = tx.execute("SELECT id FROM removed_jobs WHERE removed_at < ? LIMIT 5", (before,)).fetchall()
     for job_id in forgotten:
         tx.execute("DELETE FROM history WHERE job_id = ?", job_id)
         tx.execute("DELETE FROM job_notes WHERE job_id = ?", job_id)
         seen.forget(tx, *job_id)
+        habits.forget(tx, *job_id)
         tx.execute("DELETE FROM job_totals WHERE job_id = ?", job_id)
         tx.execute("DELETE FROM removed_jobs WHERE id = ?", job_id)
     return len(forgotten)

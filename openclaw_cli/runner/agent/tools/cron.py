@@ -15,7 +15,10 @@ from openclaw_cli.runner.agent.state import TurnState
 from openclaw_cli.runner.agent.tools.toolbox import Tool, Toolbox, on_host
 from openclaw_cli.runner.run import sanitize
 
-_ANY_JOB = "Manage scheduled jobs. add needs schedule, and message or remind. get, update, run and remove need jobId."
+_ANY_JOB = (
+    "Manage scheduled jobs. add needs schedule, and message or remind. get, update, run and remove need jobId. "
+    "For a job that reads known pages, feeds or files, prefer sources: it costs far less."
+)
 _JOB_FIELDS: dict[str, Any] = {
     "jobId": "",
     "name": "",
@@ -23,6 +26,9 @@ _JOB_FIELDS: dict[str, Any] = {
     "tz": "Only if not the user's zone",
     "message": "The prompt to run",
     "remind": "Or text to send as it is",
+    "sources": {"type": "array", "items": {"type": "string"}, "description": "URLs or paths, read for each run"},
+    "sourceSelect": "CSS, to keep a part of a page",
+    "onChange": {"type": "boolean", "description": "Run only when a source has changed"},
     "enabled": {"type": "boolean"},
 }
 _CHANGES = ("add", "update", "run")

@@ -184,6 +184,21 @@ def _decoded(written: str, usage: str) -> dict[str, Any]:
         raise UserError(f"The arguments are not a JSON object: {error}.", usage) from None
 
 
+def _typed(key: str, value: object, kind: str, usage: str) -> object:
+    """An argument as its type. Models write a chat id as a number, and a list of one as its text."""
+    if kind == "integer" and type(value) is not int:
+        raise UserError(f"{key} must be a whole number.", usage)
+    if kind == "boolean" and type(value) is not bool:
+        raise UserError(f"{key} must be true or false.", usage)
+    if kind == "array":
+        value = [value] if isinstance(value, str) else value
+        if not (isinstance(value, list) and all(isinstance(each, str) for each in value)):
+            raise UserError(f"{key} must be a list of strings.", usage)
+    if kind == "string" and type(value) not in (int, str):
+        raise UserError(f"{key} must be a string.", usage)
+    return str(value) if kind == "string" else value
+
+
 def _arguments(tool: ToolDefinition, written: str, withheld: Sequence[str]) -> dict[str, Any]:
     """The arguments, checked against the very schema that the model was given."""
     fields = tool.parameters["properties"]
@@ -192,16 +207,7 @@ def _arguments(tool: ToolDefinition, written: str, withheld: Sequence[str]) -> d
     for key, value in given.items():
         if key not in fields:
             raise UserError(f"There is no argument {one_line(key, 60)!r}.", usage)
-        if fields[key]["type"] == "integer":
-            if type(value) is not int:
-                raise UserError(f"{key} must be a whole number.", usage)
-        elif fields[key]["type"] == "boolean":
-            if type(value) is not bool:
-                raise UserError(f"{key} must be true or false.", usage)
-        elif type(value) is int:  # models write a chat id as a number
-            given[key] = str(value)
-        elif not isinstance(value, str):
-            raise UserError(f"{key} must be a string.", usage)
+        given[key] = _typed(key, value, fields[key]["type"], usage)
         choices = fields[key].get("enum")
         if choices and value not in choices:
             cause = f"In this run {key} must be one of: {', '.join(choices)}."
