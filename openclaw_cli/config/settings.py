@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.config import policy, secrets
 from openclaw_cli.config.files import parse_toml, read_text
 from openclaw_cli.config.paths import Paths, expanded
@@ -16,6 +15,7 @@ from openclaw_cli.config.schema import AgentDefaults, AgentEntry, Config, Heartb
 from openclaw_cli.config.tables import ContentError, convert
 from openclaw_cli.core import masking, zones
 from openclaw_cli.core.durations import parse_duration
+from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.record import key_name
 from openclaw_cli.core.rights import FLAGS, Grants, Right, Rights, grants_in, host_name, readable_path, variable_name
 from openclaw_cli.core.text import short_id
