@@ -115,7 +115,9 @@ def test_a_failure_exits_1_and_alerts(cli, paths, server, answer, cause):
     server.script("model", answer)
     result = cli("heartbeat", "run", "--json")
     assert (result.code, result.json["status"]) == (1, "failed") and cause in result.json["error"]
-    assert cause in inbox_texts(cli)[0]
+    assert cause in cli("health").out
+    # A provider that kept one patrol waiting may answer the next, so that is told only if it lasts.
+    assert [cause in text for text in inbox_texts(cli)] == ([] if answer is hangs else [True])
 
 
 def test_status_history_and_the_switch(cli, paths, server):

@@ -99,7 +99,7 @@ def test_a_patrol_that_could_check_nothing_has_failed(cli, paths, server):
     assert codes(cli.ok("heartbeat", "run", "--json").json) == ["tool_refused"]
     items = {item["title"]: item["text"] for item in cli.ok("inbox", "list", "--json").json["items"]}
     assert items.pop("Cleared: Heartbeat failed")
-    assert items.keys() == {"Heartbeat failed", "Heartbeat", "Heartbeat warning"}
+    assert items.keys() == {"Heartbeat failed", "Heartbeat"}  # the warning is told once, under the finding
     assert all("read was refused" in text for text in items.values())
 
 

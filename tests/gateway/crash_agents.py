@@ -85,7 +85,7 @@ class Agents:
         """Which hook call was cut off, and whether the owner already knew that the hook is failing."""
         with contextlib.closing(sqlite3.connect(f"file:{self.paths.database}?mode=ro", uri=True)) as database:
             (self.hook_backlog,) = database.execute("SELECT count(*) FROM hook_calls").fetchone()
-            known = database.execute("SELECT 1 FROM alerts WHERE code = 'hook_failed' AND told_at").fetchall()
+            known = database.execute("SELECT 1 FROM incidents WHERE key LIKE 'hook_failed|%'").fetchall()
             for (body,) in database.execute("SELECT body FROM hook_calls WHERE owner IS NOT NULL"):
                 self._cut_calls.setdefault(json.loads(body)["context"]["taskId"], (now_ms(), bool(known)))
 

@@ -30,10 +30,10 @@ def chat(paths, server):
     return telegram
 
 
-def run(cli, server, reply, *flags):
+def run(cli, server, reply, *flags, code=0):
     server.routes["model"] = lambda request: request.say(reply)
     cli.ok("cron", "add", "--name", "j", "--every", "1d", *(flags or ("--message", "Go")))
-    cli.ok("cron", "run", "j", "--wait")
+    assert cli("cron", "run", "j", "--wait").code == code
 
 
 def test_a_reply_is_rendered_and_its_file_attached_while_a_webhook_gets_it_as_written(paths, server, cli, chat):
@@ -94,7 +94,7 @@ def test_the_copy_outlasts_the_worktree_and_a_failed_delivery(paths, server, cli
     for words in (["init", "-q"], ["add", "."], ["-c", "user.name=a", "-c", "user.email=a@b", "commit", "-qm", "a"]):
         subprocess.run(["git", *words], cwd=project, check=True)
     chat.upcoming.append(lambda request: request.reply(401, "no"))
-    run(cli, server, "Here.\nMEDIA:data.csv", "--message", "Go", "--project", str(project), "--worktree")
+    run(cli, server, "Here.\nMEDIA:data.csv", "--message", "Go", "--project", str(project), "--worktree", code=1)
     shutil.rmtree(paths.worktrees)
     (copy,) = paths.attachments.iterdir()
     (orphan := paths.attachments / "0").touch()

@@ -113,7 +113,9 @@ def test_a_stream_that_ends_well_is_started_again_too(cli, gateway):
 def test_a_gateway_with_no_such_job_loads_nothing_to_watch_with():
     check = "import sys, openclaw_cli.gateway.server as it; it.duties_of('gateway'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=True).stdout.split()
-    ours = {name.rpartition(".")[2] for name in loaded if name.startswith("openclaw_cli.")}
+    ours = {
+        name.rpartition(".")[2] for name in loaded if name.startswith(("openclaw_cli.features.", "openclaw_cli.host."))
+    }
     assert "watcher" in ours
     assert not ours & {"streams", "file_watch", "file_scan", "file_changes", "lines", "line_matcher"}
 

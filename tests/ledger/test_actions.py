@@ -103,7 +103,8 @@ def test_a_cron_turn_can_only_read_and_remove_its_own_job(world, through_subagen
         with pytest.raises(UserError, match="A scheduled run"):
             world.act(actor, refused)
     world.act(actor, ManageJobs("remove"))
-    assert world.jobs() == [other] and world.inbox()[0].title == "Job removed: job"
+    assert {job.name: job.enabled for job in world.jobs()} == {"other": True, "job": False}
+    assert [item.job_id for item in world.inbox()] == [own.job_id]
 
 
 def test_an_added_job_has_the_rights_of_its_maker(world):

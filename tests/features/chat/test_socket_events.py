@@ -62,7 +62,7 @@ def test_feishus_mentions_posts_and_threads():
 
 
 def test_an_approval_too_long_for_a_feishu_card_is_shown_whole_before_its_buttons():
-    channel = FeishuApp(Route(Target("feishu", "oc_1"), "http://127.0.0.1:9"), str)
+    channel = FeishuApp(Route(Target("feishu", "oc_1"), "http://127.0.0.1:9"))
     text, card = channel.compose(Part("id", 0, "长" * 12_000, "To approve: it", buttons=approval_buttons("a")))
     assert (text.text, text.buttons) == ("长" * 12_000, ())
     assert (card.index, card.text, card.buttons) == (1, "To approve: it", approval_buttons("a"))
@@ -82,7 +82,7 @@ def test_a_missing_extra_and_a_name_in_place_of_an_id_are_named(cli, paths, monk
 def test_an_approval_whose_buttons_are_refused_arrives_as_text(server):
     refusal, receipt = {"ok": False, "error": "invalid_blocks"}, {"ok": True, "ts": "1.2"}
     server.routes["slack"] = lambda request: request.reply(200, refusal if "blocks" in request.json else receipt)
-    channel = SlackBot(Route(Target("slack", "C1"), f"{server.url}/slack", token="xoxb-a"), str)
+    channel = SlackBot(Route(Target("slack", "C1"), f"{server.url}/slack", token="xoxb-a"))
     assert asyncio.run(channel.send(Part("id", 0, "/approve a", buttons=approval_buttons("a")))).message_id == "1.2"
     assert [each.json["text"] for each in server.seen] == ["/approve a"] * 2
 

@@ -115,6 +115,7 @@ def test_it_gives_up_before_the_next_slot_and_says_so(world, schedule, longest):
     stay_offline(world, first.slot + longest - 1)
     assert not any(task.is_active for task in world.tasks())
     assert world.tasks()[-1].ended_at > first.slot + longest * 0.7
+    world.announce()
     assert any("No connection." in item.text for item in world.inbox())
 
 

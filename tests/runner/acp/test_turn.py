@@ -8,6 +8,7 @@ import pytest
 from acp import schema
 
 from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.runs import Budget, Usage
 from openclaw_cli.runner.acp.client import counted
 from openclaw_cli.runner.acp.permissions import Permissions, ToolRequest
@@ -45,7 +46,7 @@ def test_a_turn_gets_only_its_own_keys_and_leaves_no_process(coder, monkeypatch)
     seen = json.loads(outcome.summary)
     assert (outcome.status, outcome.provider, outcome.model) == ("succeeded", "acp", "coder")
     assert outcome.usage == Usage(20, 10)
-    assert seen["env"]["CODER_TOKEN"] == "***"  # it got the key, which the reply then hides
+    assert seen["env"]["CODER_TOKEN"] == "token-of-coder" and mask("token-of-coder") == "***"
     assert not {"OPENAI_API_KEY", "OPENCLAW_STATE_DIR"} & seen["env"].keys()
     assert "NO_REPLY" in seen["prompt"]
     assert run.host.kept_thread == seen["thread"]
