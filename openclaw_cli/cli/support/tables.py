@@ -16,7 +16,7 @@ _NARROWEST = 6
 _STATUSES = {
     "green": "ok ok-token ok-empty succeeded completed delivered sent ready listening enabled approved applied",
     "red": "error failed timed_out lost problem down invalid",
-    "yellow": "warn warning skipped unknown blocked waiting overdue undelivered",
+    "yellow": "warn warning skipped unknown blocked waiting overdue undelivered paused",
     "cyan": "running queued pending",
     "dim": "cancelled disabled idle off rejected dropped",
 }

@@ -15,6 +15,7 @@ from openclaw_cli.store.rows import CHUNK, Rows, count, delete_chunk, from_json,
 
 class TaskChanges(TypedDict, total=False):
     label: str
+    not_before: int
     status: TaskStatus
     notify: NotifyPolicy
     flow_id: str
@@ -179,7 +180,7 @@ def next_ready(tx: Tx, now: int) -> int | None:
 
 
 def has_retry_since(tx: Tx, instant: int) -> bool:
-    return bool(count(tx, f"tasks {_DELAYED} AND created_at >= ?", instant))
+    return bool(count(tx, f"tasks {_DELAYED} AND attempt > 1 AND created_at >= ?", instant))
 
 
 def queued_before(tx: Tx, instant: int, limit: int) -> list[Task]:
