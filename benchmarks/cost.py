@@ -83,7 +83,7 @@ def patrol_request(home):
 
 
 def _page(home):
-    rows = "".join(f"<p>Lot {number}: {WORDS}</p>" for number in range(860))
+    rows = "".join(f"<p>Lot {number}: {WORDS}</p>" for number in range(910))
     return home.serve("page", f"<!doctype html><html><body>{rows}</body></html>")  # 59 KB
 
 
@@ -99,7 +99,7 @@ def _brief(home):
     sources = (_page(home), home.serve("world", feed), home.serve("local", feed))
     home.run("cron", "add", "0 7 * * *", "Brief me.", "--name", "brief", *(f"--source={each}" for each in sources))
     requests = home.run("cron", "run", "brief", "--wait")
-    assert requests[0].raw.count(b"Story 29") == 2 and b"Lot 859" in requests[0].raw
+    assert requests[0].raw.count(b"Story 29") == 2 and b"Lot 909" in requests[0].raw
     return requests
 
 
