@@ -97,6 +97,7 @@ class Condition(Diagnosis, frozen=True, kw_only=True):
     name: str = ""  # who is affected, for the list of an incident that several share
     provider: str | None = None  # whose fault it is, which makes it part of that provider's incident
     seen_at: int | None = None  # when it last happened, if it is known only by what it left behind
+    is_loss: bool = False  # it has cost work that nothing makes up for, so it is told even if it ends first
     status: str | None = None
     task_id: str | None = None
     job_id: str | None = None
@@ -112,8 +113,9 @@ class Condition(Diagnosis, frozen=True, kw_only=True):
 
     @property
     def member(self) -> str:
-        """Its place among those that share its incident."""
-        return self.job_id or self.agent_id or ""
+        """Its place among those that share its incident. Each lost message has its own, so that each is named."""
+        lost_message = self.delivery_id if self.is_loss else None
+        return lost_message or self.job_id or self.agent_id or ""
 
     @property
     def alert_key(self) -> str:

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.core.conditions import Subject
+from openclaw_cli.core.conditions import Condition, Subject
 from openclaw_cli.core.notices import Notice
 from openclaw_cli.core.remedies import Remedy, advise, openclaw
 from openclaw_cli.core.runs import Outcome, RunSpec
@@ -23,6 +23,7 @@ from openclaw_cli.store.database import Tx
 
 LOW_SHARE = 0.8
 _SPENT_AT = "budget-spent-at"
+_INCIDENT = "budget_spent|"
 RAISE_IT = "To allow more, run:"
 
 
@@ -70,7 +71,27 @@ def spent_limit(tx: Tx, settings: Settings, now: int) -> Limit | None:
     return next((each for each in limits(tx, settings, now) if each.left <= 0), None)
 
 
-def spent_since(tx: Tx, now: int) -> int:
+def spent_condition(tx: Tx, settings: Settings, now: int) -> Condition | None:
+    limit = spent_limit(tx, settings, now)
+    return limit and Condition(
+        topic="gateway",
+        severity="error",
+        code="budget_spent",
+        title="The budget is spent",
+        detail=limit.why_stopped,
+        remedy=limit.remedy,
+        advice=RAISE_IT,
+        since=_spent_since(tx, now),
+        key=f"{_INCIDENT}{limit.first_day}",
+    )
+
+
+def is_its_incident(key: str) -> bool:
+    """Whether the incident is a spent budget's. The jobs that it has held back stay in it for as long as it lasts."""
+    return key.startswith(_INCIDENT)
+
+
+def _spent_since(tx: Tx, now: int) -> int:
     """When a call last took the spending past a limit."""
     stored = switches.get(tx, _SPENT_AT) or ""
     return int(stored) if stored.isdecimal() else now

@@ -102,7 +102,8 @@ def _supersede(tx: Tx, told: Told | None) -> bool:
 
 def _names(tx: Tx, incident: Incident) -> list[str]:
     members = incidents.members_of(tx, incident.key)
-    return [each.name for each in members if each.name and (incident.ended_at is not None or not each.has_left)]
+    listed = (each.name for each in members if incident.ended_at is not None or not each.has_left)
+    return list(dict.fromkeys(filter(None, listed)))
 
 
 def _mark(incident: Incident) -> str | None:
@@ -134,7 +135,7 @@ def _tell_wrong(tx: Tx, settings: Settings, incident: Incident, step: Step, rout
         notice = wording.incident_flaps(notice, rules.STEADY_MS)
     elif step == "reminder":
         notice = wording.incident_lasts(
-            notice, now - incident.opened_at, turns_weekly=reminders == rules.DAILY_REMINDERS
+            notice, max(now - incident.opened_at, 0), turns_weekly=reminders == rules.DAILY_REMINDERS
         )
     mark, owner_knew = _mark_for(tx, incident, step)
     notice = replace(notice, mark=mark)
@@ -164,14 +165,14 @@ def _tell_end(tx: Tx, settings: Settings, incident: Incident, route: FirstOf, no
     owner_knew = _supersede(tx, before)
     if incident.has_loss and not owner_knew:
         notice = replace(wording.incident_passed(opened, trouble, notice), title=ended.title)
-    is_sent = owner_knew or incident.has_loss
+    is_sent = not rules.end_was_foretold(incident) if owner_knew else incident.has_loss
     notice = replace(notice, mark=_mark(incident) if is_sent else None)
     target = (before and before.target) or route.choose()[0]
     notices.file(tx, settings, notice, now)
     if is_sent:
         notices.send(tx, settings, notice, target, now, gathers=route.gathers)
     tx.log("condition.cleared", notice.title, code=opened.cause, jobId=opened.subject.job_id)
-    if steady_ms or not (before or is_sent):
+    if steady_ms or not (before or is_sent) or rules.end_was_foretold(incident):
         incidents.delete(tx, incident.key)
         return
     at = before.at if before and owner_knew else now

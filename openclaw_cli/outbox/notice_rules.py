@@ -127,7 +127,7 @@ def trouble_of(condition: Condition, notice: Notice, now: int) -> Trouble:
     seen_at = condition.seen_at or (now if is_passing or condition.severity == "error" else condition.since)
     return Trouble(
         condition.alert_key, notice, seen_at, condition.cause, condition.member, condition.name,
-        _WAITS.get(condition.tell, 0), is_passing,
+        _WAITS.get(condition.tell, 0), is_passing, condition.is_loss,
     )  # fmt: skip
 
 
@@ -149,7 +149,7 @@ def blamed_on(provider: str, trouble: Trouble, target: Target, *, can_wait: bool
 def with_trouble(known: Incident | None, trouble: Trouble, now: int) -> Incident:
     """The incident once it has taken this sighting in."""
     due_at = (trouble.seen_at if trouble.is_passing else now) + trouble.wait_ms
-    if not known:
+    if not known or _is_history(known, now):
         return Incident(trouble, now, due_at, has_loss=trouble.is_loss)
     latest, known = known.trouble, replace(known, has_loss=known.has_loss or trouble.is_loss)
     if known.ended_at is not None:
@@ -159,6 +159,12 @@ def with_trouble(known: Incident | None, trouble: Trouble, now: int) -> Incident
     if trouble.cause != latest.cause and not _is_news(known):
         return replace(known, trouble=trouble, due_at=due_at)
     return replace(known, trouble=trouble, due_at=min(known.due_at, due_at))
+
+
+def _is_history(incident: Incident, now: int) -> bool:
+    """Whether its end was told, and it has stayed away since. A machine that slept has yet to forget it."""
+    is_over = incident.told is not None and incident.told.state == "ended" and not incident.has_loss
+    return is_over and incident.ended_at is not None and now - incident.ended_at >= _steady_ms(incident)
 
 
 def _is_news(incident: Incident) -> bool:
@@ -174,7 +180,9 @@ STEADY_MS = 6 * HOUR
 DAILY_REMINDERS = 3  # and then weekly, unless it spreads
 _CAUSES_AT_ONCE = 3  # each further one waits twice as long, since some programs never fail in the same words
 # These end by a person's decision, by pruning or with an answer, which is no news.
-_ENDS_QUIETLY: tuple[Code, ...] = ("approval_waiting", "lost", "message_unanswered")
+_ENDS_QUIETLY: tuple[Code, ...] = (
+    "approval_waiting", "lost", "message_unanswered", "delivery_failed", "delivery_unknown",
+)  # fmt: skip
 
 # "forget" says nothing, and removes the incident.
 Step = Literal["open", "changed", "reminder", "flapping", "end", "forget"]
@@ -236,6 +244,10 @@ def _still_flapping(incident: Incident, told: Told, now: int) -> Step | None:
     return "flapping" if _is_reminder_due(incident.opened_at, told, now) else None
 
 
+def _steady_ms(incident: Incident) -> int:
+    return max(STEADY_MS, incident.trouble.cooldown_ms or 0)
+
+
 def _after_its_end(incident: Incident, ended_at: int, now: int) -> Step | None:
     told, cooldown_ms = incident.told, incident.trouble.cooldown_ms
     if incident.trouble.notice.cause in _ENDS_QUIETLY:
@@ -244,7 +256,7 @@ def _after_its_end(incident: Incident, ended_at: int, now: int) -> Step | None:
         return "end" if incident.has_loss or incident.is_filed else "forget"
     if told.state == "open":
         return "end"
-    is_steady = _has_passed(max(STEADY_MS, cooldown_ms or 0), ended_at, now)
+    is_steady = _has_passed(_steady_ms(incident), ended_at, now)
     if told.state == "flapping":
         return "end" if is_steady else _still_flapping(incident, told, now)
     if not incident.has_loss:
@@ -253,6 +265,12 @@ def _after_its_end(incident: Incident, ended_at: int, now: int) -> Step | None:
     if cooldown_ms is None:
         return "flapping"
     return "end" if _has_passed(cooldown_ms, told.at, now) else None
+
+
+def end_was_foretold(incident: Incident) -> bool:
+    """Whether it is a budget, whose alert says when it ends. A shared one's end still names the jobs it held back."""
+    trouble = incident.trouble
+    return not incident.has_loss if trouble.notice.cause == "budget_spent" else trouble.cause == "budget"
 
 
 def is_taken_back(incident: Incident, unsent: Outgoing, now: int) -> bool:

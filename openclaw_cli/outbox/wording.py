@@ -27,6 +27,9 @@ MOST_SHOWN = 12_000  # of an approval, in a chat
 _MOST_NAMES = 12
 _MOST_WHOLE = 5  # alerts that a digest gives in full
 _MOST_TITLES = 60
+_SHARED: tuple[Cause, ...] = (
+    "provider_failing", "budget_spent", "runs_missed", "clock_skew", "delivery_failed", "delivery_unknown",
+)  # fmt: skip
 
 
 def say(text: str, /, **values: object) -> str:
@@ -58,6 +61,10 @@ def _inputs_lost(count: int) -> str:
     )
 
 
+def _held_back(names: Sequence[str]) -> str:
+    return say("These missed runs, which are not made up for: {names}", names=_listed(names)) if names else ""
+
+
 def _provider_words(provider: str, fault: str) -> tuple[str, str, str]:
     """The title, the cause and the remedy."""
     if fault == "auth":
@@ -78,13 +85,15 @@ def _provider_words(provider: str, fault: str) -> tuple[str, str, str]:
     return (
         say("Not answering: {provider}", provider=provider),
         say("{provider} is not answering, so nothing that needs its models can run.", provider=provider),
-        say("If it is your own server, start it. When it answers again, the missed runs are made up for."),
+        say("Check the network, or start it if it is your server. When it answers, the missed runs are made up for."),
     )
 
 
 def incident_opened(trouble: Trouble, names: Sequence[str], inputs_lost: int) -> Notice:
     """The trouble's own words, and who is affected. For a provider's, the member's words are only the error."""
     notice, lost = trouble.notice, _inputs_lost(inputs_lost)
+    if notice.cause == "budget_spent":
+        return _with_lines(notice, _held_back(names), lost)
     if not trouble.provider:
         affected = say("Affected: {names}", names=_listed(names)) if len(names) > 1 else ""
         return _with_lines(notice, affected, lost)
@@ -113,18 +122,28 @@ def incident_flaps(opened: Notice, steady_ms: int) -> Notice:
 
 def incident_ended(opened: Notice, trouble: Trouble, names: Sequence[str], lasted_ms: int) -> Notice:
     """For an incident whose last member brought no words of its own."""
+    title = say("Cleared: {title}", title=opened.title)
     if not trouble.provider:
-        text = say("Cleared: {title}", title=opened.title)
-        return Notice("condition_cleared", opened.subject, text, text)
+        return Notice("condition_cleared", opened.subject, title, _how_it_ended(opened, names) or title)
     text = say(
         "{provider} answers again, after {duration}.", provider=trouble.provider, duration=rough_duration(lasted_ms)
     )
-    title = say("Cleared: {title}", title=opened.title)
     return _with_lines(
         Notice("condition_cleared", Subject(is_urgent=opened.subject.is_urgent), title, text),
         say("Affected: {names}", names=_listed(names)),
         say("Missed runs were made up for, as far as each job's --missed setting allows."),
     )
+
+
+def _how_it_ended(opened: Notice, names: Sequence[str]) -> str | None:
+    """Plain words for the ends that an owner meets most."""
+    if opened.cause == "budget_spent":
+        return "\n".join(filter(None, (say("The budget allows paid models again."), _held_back(names))))
+    if opened.cause == "heartbeat_failing":
+        return say("The heartbeat works again.")
+    if opened.cause == "run_warning" and opened.subject.job_name:
+        return say("{name} works again without a warning.", name=opened.subject.job_name)
+    return None
 
 
 def incident_over(ended: Notice, inputs_lost: int, *, steady_ms: int | None) -> Notice:
@@ -146,10 +165,10 @@ def digest(held: Sequence[Notice], front_end: FrontEnd) -> Notice:
     title = say("{count:,} alerts", count=len(held))
     written = "\n\n".join(each.written for each in findings)
     parts = [written, *(each.detail[each.markdown_chars :].strip() for each in findings)]
-    if len(alerts) <= _MOST_WHOLE:
-        parts += [_titled(each.title, each.text(front_end)) for each in alerts]
-    else:
-        parts.append(_titles(alerts))
+    whole = alerts if len(alerts) <= _MOST_WHOLE else list(filter(_names_jobs_in_its_text, alerts))[:_MOST_WHOLE]
+    parts += [_titled(each.title, each.text(front_end)) for each in whole]
+    if len(whole) < len(alerts):
+        parts.append(_titles([each for each in alerts if each not in whole]))
     return Notice(
         "alerts_held",
         Subject(is_urgent=any(each.subject.is_urgent for each in held)),
@@ -158,6 +177,11 @@ def digest(held: Sequence[Notice], front_end: FrontEnd) -> Notice:
         markdown_chars=len(written),
         files=tuple(file for each in findings for file in each.files),
     )
+
+
+def _names_jobs_in_its_text(alert: Notice) -> bool:
+    """Whether it may be about several jobs, which its title alone would leave out."""
+    return alert.cause in _SHARED or (alert.cause == "condition_cleared" and not alert.subject.job_id)
 
 
 def _titled(title: str, text: str) -> str:

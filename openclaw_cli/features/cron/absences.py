@@ -1,6 +1,7 @@
 """Tell the owner, once, of an absence of the gateway that cost jobs a day's work."""
 
 from collections import defaultdict
+from itertools import takewhile
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Subject
@@ -15,7 +16,7 @@ from openclaw_cli.core.text import one_line
 from openclaw_cli.core.times import to_local
 from openclaw_cli.features.cron import skips
 from openclaw_cli.features.cron.slots import Stretch
-from openclaw_cli.features.cron.tables import jobs, missed_runs
+from openclaw_cli.features.cron.tables import history, jobs, missed_runs
 from openclaw_cli.features.cron.tables.missed_runs import MissedRuns
 from openclaw_cli.outbox import notices
 from openclaw_cli.outbox.routes import FirstOf, usual_candidates
@@ -24,21 +25,36 @@ from openclaw_cli.store.database import Tx
 SHOWN_MS = DAY  # how long the loss stays a condition
 _SHORTEST_DAY_MS = 23 * HOUR  # when the clocks go forward
 _MOST_NAMED = 30
+_MOST_ABSENCES = 50
 
 _Loss = tuple[Job, MissedRuns]
 
 
 def note(tx: Tx, job: Job, missed: Stretch, cause: MissCause | None, now: int, *, made_up: bool) -> None:
-    """Keep the missed slots for `tell`, if they are a day's work."""
-    if _is_a_days_work(job, missed):
-        missed_runs.save(tx, MissedRuns(job.id, missed.slots, missed.first, missed.last, cause, made_up, now))
+    """Keep the missed slots for `tell`, if they are a day's work, or complete one with those missed just before.
+
+    The history has them already.
+    """
+    if missed.slots < _slots_in_a_day(job, missed):
+        unbroken = _missed_since_last_run(tx, job, missed)
+        in_a_day = _slots_in_a_day(job, unbroken)
+        if unbroken.slots // in_a_day == (unbroken.slots - missed.slots) // in_a_day:
+            return
+        missed = unbroken
+    missed_runs.save(tx, MissedRuns(job.id, missed.slots, missed.first, missed.last, cause, made_up, now))
 
 
-def _is_a_days_work(job: Job, missed: Stretch) -> bool:
-    """Whether the slots are as many as the job has in a day: one of a nightly job's, but not a night of an hourly's."""
+def _missed_since_last_run(tx: Tx, job: Job, latest: Stretch) -> Stretch:
+    entries = list(takewhile(lambda each: each.reason == "missed", history.entries(tx, job.id, _MOST_ABSENCES)))
+    slots = sum(each.slots or 0 for each in entries)
+    return Stretch(slots, entries[-1].run_at_ms or latest.first, latest.last) if slots > latest.slots else latest
+
+
+def _slots_in_a_day(job: Job, missed: Stretch) -> int:
+    """How many slots are a day's work: one of a nightly job's, but not a night of an hourly's."""
     span = _SHORTEST_DAY_MS - 1
     days = ((missed.first, missed.first + span), (missed.last - span, missed.last))
-    return all(missed.slots >= schedules.slots_between(job.schedule, *day, job.id, 1)[0] for day in days)
+    return max(1, *(schedules.slots_between(job.schedule, *day, job.id, 1)[0] for day in days))
 
 
 def tell(tx: Tx, settings: Settings, now: int) -> None:
@@ -74,8 +90,7 @@ def _notice(settings: Settings, subject: Subject, losses: list[_Loss]) -> Notice
     if count == 1:
         name = one_line(first.name, 60)
         return Notice("runs_missed", subject, f"Missed runs: {name}", "\n".join(lines), AskWhy(first.id, first.name))
-    if count > _MOST_NAMED:
-        lines.append(f"In all, {count:,} jobs missed runs.")
+    lines[0] = f"{count:,} jobs missed runs. {lines[0]}"  # not every chat shows a title
     return Notice("runs_missed", subject, f"{count:,} jobs missed runs", "\n".join(lines), ListJobs())
 
 

@@ -11,6 +11,7 @@ from openclaw_cli.core.targets import Target
 from openclaw_cli.core.tasks import Task
 from openclaw_cli.core.times import local_day
 from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.ledger import budgets
 from openclaw_cli.outbox import incidents, notices, wording
 from openclaw_cli.outbox import notice_rules as rules
 from openclaw_cli.outbox.notice_rules import FailureRule
@@ -30,6 +31,8 @@ def _own_key(job: Job) -> str:
 
 def is_watched(tx: Tx, settings: Settings, member: Member) -> bool:
     """Whether the job's failure is still its owner's concern: it has not been removed, disabled or muted."""
+    if budgets.is_its_incident(member.incident):
+        return True
     row = jobs.get(tx, member.id)
     if not (row and (row.job.enabled or row.state.ended) and _rule(settings, row.job)):
         return False
@@ -41,6 +44,8 @@ def is_watched(tx: Tx, settings: Settings, member: Member) -> bool:
 def recovered(tx: Tx, settings: Settings, job: Job, state: JobState, outcome: Outcome, now: int) -> JobState:
     """A run has succeeded, or the gate that was failing has answered."""
     for member in stored_incidents.memberships(tx, job.id) if state.alerted else ():
+        if budgets.is_its_incident(member.incident):
+            continue
         if not _rule(settings, job):
             incidents.abandon(tx, member, now)
             continue
@@ -53,7 +58,7 @@ def recovered(tx: Tx, settings: Settings, job: Job, state: JobState, outcome: Ou
 def leave_shared(tx: Tx, job: Job, now: int, *, but: str = "") -> None:
     """Take the job out of its provider's incident, since its model has answered."""
     for member in stored_incidents.memberships(tx, job.id):
-        if member.incident not in (_own_key(job), but):
+        if member.incident not in (_own_key(job), but) and not budgets.is_its_incident(member.incident):
             incidents.leave(tx, member, now)
 
 
@@ -65,6 +70,8 @@ def after_run(
     began = state.failing_since_ms if state.consecutive_errors > outcome.is_failure else None
     state = replace(state, failing_since_ms=(began or now) if state.consecutive_errors else None)
     if not rule:
+        return state
+    if outcome.reason == "budget" and not rule.is_own and join_spent_budget(tx, settings, job, now):
         return state
     if outcome.is_failure:
         times = state.consecutive_errors
@@ -154,6 +161,15 @@ def _own_target(tx: Tx, settings: Settings, job: Job) -> Target:
 def _review_own(tx: Tx, settings: Settings, job: Job, incident: Incident, now: int) -> None:
     if incident.key == _own_key(job):
         incidents.review(tx, settings, incident, lambda: _own_route(tx, settings, job), now)
+
+
+def join_spent_budget(tx: Tx, settings: Settings, job: Job, now: int) -> bool:
+    """Name the job in the incident of the budget that all share. False if that budget is not spent."""
+    spent = budgets.spent_condition(tx, settings, now)
+    if spent and _rule(settings, job):
+        trouble = rules.trouble_of(spent, wording.condition_opened(Subject(), spent), now)
+        incidents.report(tx, replace(trouble, member=job.id, name=job.name, is_loss=True), now, by_runs=True)
+    return bool(spent)
 
 
 def over_budget(state: JobState, now: int) -> JobState:

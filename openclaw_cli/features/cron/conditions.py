@@ -90,7 +90,8 @@ def _runs(row: Stored, now: int) -> Iterator[Condition]:
         detail = f"failed {errors:,} times in a row{cause}" if errors > 1 else f"failed{cause}"
         since = state.failing_since_ms or state.last_run_at_ms or now
         # It is told by the job's own rule for failure alerts, as the run ends.
-        yield about(row, "error", "job_failing", "Failing", detail, why, since, "never")
+        failing = about(row, "error", "job_failing", "Failing", detail, why, since, "never")
+        yield replace(failing, key=_warning_key(row))  # a warning that has turned into a failure is not over
     elif state.awaits_model_since_ms:
         detail = f"has reached no model, and is being tried again: {one_line(state.last_error or '', 400)}"
         yield about(row, "warn", "job_failing", "Waiting", detail, why, state.awaits_model_since_ms, "never")
@@ -100,7 +101,12 @@ def _runs(row: Stored, now: int) -> Iterator[Condition]:
         )
         tell: Tell = "never" if errors or state.warnings_were_sent or row.job.failure_alert is False else "at-once"
         warning = about(row, "warn", "run_warning", "Warning", detail, why, state.warned_since_ms or now, tell)
-        yield replace(warning, cause=" ".join(sorted({each.code for each in state.last_warnings})))
+        codes = sorted({each.code for each in state.last_warnings})
+        yield replace(warning, key=_warning_key(row), cause=" ".join(codes))
+
+
+def _warning_key(row: Stored) -> str:
+    return f"run_warning|{row.job.id}|Warning"
 
 
 def _pauses(tx: Tx, row: Stored, now: int) -> Iterator[Condition]:
@@ -116,7 +122,8 @@ def _pauses(tx: Tx, row: Stored, now: int) -> Iterator[Condition]:
         )
     spent_today = state.budget_alert_day and state.budget_alert_day == local_day(now)
     if spent_today and (spent := budgets.exhausted(tx, job, now)):
-        yield about(row, "warn", "job_paused", "Over budget", f"is skipped until tomorrow. {spent}", why, since)
+        over = about(row, "warn", "job_paused", "Over budget", f"is skipped until tomorrow. {spent}", why, since)
+        yield replace(over, cause="budget", is_loss=True)
     elif state.last_run_status == "skipped" and state.last_error and state.budget_alert_day != local_day(since):
         yield _skipped(tx, row, one_line(state.last_error, 400), since)
 
@@ -191,7 +198,8 @@ def _slots(look: Look, row: Stored) -> Iterator[Condition]:
         yield about(row, "error", "job_overdue", "Overdue", detail, remedy, due, tell)
     if (slot := passed_over_for_skew(tx, row, now)) is not None:
         detail = f"will not run for {rough_duration(due - now)}: its next time was set while the clock was ahead."
-        yield about(row, "error", "clock_skew", "Clock set back", detail, openclaw("cron resync"), min(slot, now))
+        skew = about(row, "error", "clock_skew", "Clock set back", detail, openclaw("cron resync"), min(slot, now))
+        yield replace(skew, key="clock_skew", name=row.job.name)
 
 
 def passed_over_for_skew(tx: Tx, row: Stored, now: int) -> int | None:

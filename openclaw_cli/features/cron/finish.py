@@ -157,6 +157,21 @@ def unreached_retry_at(tx: Tx, task: Task, attempt: int, now: int) -> int | None
     return slots.unreached_retry_at(stored.job, task.slot, stored.state.next_run_at_ms, attempt, now)
 
 
+def step_awaits_model(tx: Tx, settings: Settings, job_id: str | None, outcome: Outcome, now: int) -> None:
+    """Have a job share its provider's incident while a step of its flow reaches no model and is tried again."""
+    if stored := jobs.get(tx, job_id or ""):
+        since = stored.state.awaits_model_since_ms or now
+        state = replace(stored.state, awaits_model_since_ms=since, last_error=outcome.error)
+        jobs.save_state(tx, stored.job, alerts.awaits_model(tx, settings, stored.job, state, outcome, now))
+
+
+def step_reached_model(tx: Tx, job_id: str | None, now: int) -> None:
+    stored = jobs.get(tx, job_id or "")
+    if stored and stored.state.awaits_model_since_ms:
+        alerts.leave_shared(tx, stored.job, now)
+        jobs.save_state(tx, stored.job, replace(stored.state, awaits_model_since_ms=None))
+
+
 def _hand_over_input(tx: Tx, job: Job, task: Task, outcome: Outcome, now: int) -> None:
     """Give a replaced run's input to the queued run that takes its place."""
     if not (task.replaced and outcome.status == "cancelled"):
@@ -305,6 +320,7 @@ def _alert(
     tx: Tx, settings: Settings, job: Job, before: JobState, state: JobState, task: Task, verdict: Outcome, now: int
 ) -> JobState:
     if verdict.status == "skipped" and verdict.reason == "budget":
+        alerts.join_spent_budget(tx, settings, job, now)
         return alerts.over_budget(state, now)
     if verdict.status == "succeeded" or (before.consecutive_errors and not state.consecutive_errors):
         return alerts.recovered(tx, settings, job, state, verdict, now)

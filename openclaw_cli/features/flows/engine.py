@@ -16,14 +16,14 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.exact_text import passed_on, readable
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import AgentTurn, Command
-from openclaw_cli.core.notices import PROVIDER_FAULTS
+from openclaw_cli.core.notices import PROVIDER_FAULTS, models_that_answered
 from openclaw_cli.core.rights import grants_in
-from openclaw_cli.core.runs import Attempt, AttemptOutcome, Input, Outcome, RunSpec, Stages
+from openclaw_cli.core.runs import Attempt, AttemptOutcome, Input, Outcome, Reason, RunSpec, Stages
 from openclaw_cli.core.targets import RunDelivery
 from openclaw_cli.core.tasks import Task, terminal_status
 from openclaw_cli.core.text import clip, joined, one_line, short_id
 from openclaw_cli.core.warnings import RunWarning, attributed, with_warnings
-from openclaw_cli.features.cron.finish import unreached_retry_at
+from openclaw_cli.features.cron.finish import step_awaits_model, step_reached_model, unreached_retry_at
 from openclaw_cli.features.cron.job_rules import payload_text
 from openclaw_cli.features.cron.slots import retry_delay_ms
 from openclaw_cli.features.flows.definition import FlowDefinition, Step
@@ -84,12 +84,12 @@ def step_started(tx: Tx, flow_id: str, step_id: str | None, now: int) -> None:
 
 def step_ended(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: int) -> RunDelivery:
     """Record a step's end and move its flow on. A step delivers nothing itself."""
-    _record_step(tx, task, outcome, now)
+    _record_step(tx, settings, task, outcome, now)
     advance(tx, settings, task.flow_id or "", now)
     return "not_requested"
 
 
-def _record_step(tx: Tx, task: Task, outcome: Outcome, now: int) -> None:
+def _record_step(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: int) -> None:
     assert task.flow_id and task.step_id
     flow = flows.get(tx, task.flow_id)
     if not flow or flow.ended_at:
@@ -97,9 +97,14 @@ def _record_step(tx: Tx, task: Task, outcome: Outcome, now: int) -> None:
     step = flows.planned_step(tx, flow.id, task.step_id)
     if outcome.worktree:
         flows.save_worktree(tx, flow.id, outcome.worktree)
+    job_run = tasks.get(tx, flow.task_id) if flow.task_id and outcome.attempts else None
+    if job_run and models_that_answered(outcome):
+        step_reached_model(tx, job_run.job_id, now)
     if retry_at := _retry_at(tx, flow, step, task, outcome, now):
         again = enqueue_again(tx, task, now, not_before=retry_at)
         flows.update_step(tx, flow.id, step.id, task_id=again.id, error=outcome.error)
+        if job_run and outcome.reached_no_model:
+            step_awaits_model(tx, settings, job_run.job_id, outcome, now)
         return
     cut = next((each for each in outcome.warnings if each.code == "output_cut"), None)
     is_passed_on = cut and (flows.is_needed(tx, flow.id, step.id) or flows.shared_spec(tx, flow.id).followed)
@@ -316,7 +321,8 @@ def _failure(tx: Tx, flow: Flow, status: Literal["lost", "failed"]) -> Outcome:
         tasks.append_log(tx, flow.task_id, "".join(f"{line}\n" for line in (error, said, more) if line))
     error = f"{error.rstrip('.')}. Go on from there with: openclaw tasks flow resume {short_id(flow.id)}"
     fault = f"{step.id} {task.reason} {task.exit_code}" if task else step.id
-    return Outcome(status, said, error, reason="flow", fault=fault, attempts=_unanswered_call(tx, task))
+    reason: Reason = "budget" if task and task.reason == "budget" else "flow"
+    return Outcome(status, said, error, reason=reason, fault=fault, attempts=_unanswered_call(tx, task))
 
 
 def _unanswered_call(tx: Tx, task: Task | None) -> tuple[Attempt, ...]:

@@ -9,11 +9,12 @@ from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import MOST, Condition, Subject
 from openclaw_cli.core.jobs import Job
 from openclaw_cli.core.notices import Trouble
-from openclaw_cli.core.targets import Target
+from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.features.cron import alerts as failure_alerts
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.health.conditions import conditions
 from openclaw_cli.features.health.probes import Probes
+from openclaw_cli.ledger import budgets
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox import incidents, notice_rules, notices, targets, wording
 from openclaw_cli.outbox.routes import Candidate, FirstOf, shared_route, usual_candidates
@@ -53,12 +54,16 @@ def _look(tx: Tx, settings: Settings, now: int, probes: Probes | None) -> _Look:
             sightings[speaker.key] = each
     troubles = {(each.trouble.key, each.trouble.member): each.trouble for each in reversed(seen)}
     holding = troubles.keys() | {(each.alert_key, each.member) for each in found}
+
+    def is_missing(member: Member) -> bool:
+        if member.by_runs:
+            return budgets.is_its_incident(member.incident) and member.incident not in sightings
+        return (member.incident, member.id) not in holding
+
     return _Look(
         sightings,
         joining=[trouble for pair, trouble in reversed(troubles.items()) if pair not in present],
-        leaving=_gone(
-            tx, found, [each for each in members if not (each.by_runs or (each.incident, each.id) in holding)]
-        ),
+        leaving=_gone(tx, found, list(filter(is_missing, members))),
         abandoned=[each for each in members if each.by_runs and not failure_alerts.is_watched(tx, settings, each)],
     )
 
@@ -83,17 +88,26 @@ def _trouble(tx: Tx, settings: Settings, condition: Condition, now: int) -> Trou
     return notice_rules.blamed_on(condition.provider, trouble, target, can_wait=True)
 
 
-def _to_review(tx: Tx, look: _Look, now: int, *, last: bool) -> list[Incident]:
+def _to_review(tx: Tx, settings: Settings, look: _Look, now: int, *, last: bool) -> list[Incident]:
     """The incidents that have something due or a new cause, each with its latest sighting."""
     due = []
     for stored in stored_incidents.listed(tx):
         sighting, incident = look.sightings.get(stored.key), stored
         if sighting and not (stored.trouble.provider and sighting.trouble.seen_at < stored.trouble.seen_at):
             incident = notice_rules.with_trouble(stored, sighting.trouble, now)
+        if sighting and _can_reach_a_chat_now(tx, settings, incident, sighting.condition):
+            incident = replace(incident, told=None)
         has_changed = (incident.trouble.cause, incident.due_at) != (stored.trouble.cause, stored.due_at)
         if has_changed or incidents.is_due(tx, incident, now, last=last):
             due.append(incident)
     return due
+
+
+def _can_reach_a_chat_now(tx: Tx, settings: Settings, incident: Incident, condition: Condition) -> bool:
+    """Whether only the inbox was told of a lost message, and the chat that lost it has since taken another."""
+    is_only_filed = incident.told is not None and incident.told.target == INBOX
+    is_lost_message = condition.is_loss and condition.delivery_id is not None
+    return is_only_filed and is_lost_message and _route(tx, settings, incident, condition).choose()[0] != INBOX
 
 
 def has_news(tx: Tx, settings: Settings, now: int, probes: Probes | None = None) -> bool:
@@ -101,7 +115,8 @@ def has_news(tx: Tx, settings: Settings, now: int, probes: Probes | None = None)
     look = _look(tx, settings, now, probes)
     if look.joining or look.leaving or look.abandoned:
         return True
-    return bool(_to_review(tx, look, now, last=False) or inbox.unsent(tx, 1) or held.targets_due(tx, now, last=False))
+    due = _to_review(tx, settings, look, now, last=False)
+    return bool(due or inbox.unsent(tx, 1) or held.targets_due(tx, now, last=False))
 
 
 def announce(tx: Tx, settings: Settings, now: int, probes: Probes | None = None, *, last: bool = False) -> bool:
@@ -113,10 +128,10 @@ def announce(tx: Tx, settings: Settings, now: int, probes: Probes | None = None,
     for trouble in look.joining:
         incidents.report(tx, _redacted(settings, trouble), now)
     for member in look.leaving:
-        incidents.leave(tx, member, now)
+        (incidents.abandon if _was_late_and_failed(tx, member) else incidents.leave)(tx, member, now)
     for member in look.abandoned:
         incidents.abandon(tx, member, now)
-    due, unsent = _to_review(tx, look, now, last=last), inbox.unsent(tx, BATCH + 1)
+    due, unsent = _to_review(tx, settings, look, now, last=last), inbox.unsent(tx, BATCH + 1)
     for incident in due[:BATCH]:
         _review(tx, settings, incident, look.sightings.get(incident.key), now, last=last)
     for item in unsent[:BATCH]:
@@ -127,6 +142,13 @@ def announce(tx: Tx, settings: Settings, now: int, probes: Probes | None = None,
     if not more:
         notices.release(tx, settings, now, last=last)
     return more
+
+
+def _was_late_and_failed(tx: Tx, member: Member) -> bool:
+    """Whether a late run has ended in a failure. That has its own alert, and is no good news."""
+    incident = stored_incidents.get(tx, member.incident)
+    row = jobs.get(tx, member.id) if incident and incident.trouble.notice.cause == "run_late" else None
+    return bool(row and row.state.consecutive_errors)
 
 
 def _about(job: Job | None) -> Subject:
@@ -159,7 +181,8 @@ def _route(tx: Tx, settings: Settings, incident: Incident, condition: Condition 
     own = [*(_own_chat(tx, settings, condition, job) if condition else ()), *usual_candidates(tx, settings, job)]
     is_shared = incident.trouble.provider or len(stored_incidents.members_of(tx, incident.key)) > 1
     route = shared_route(settings, own) if is_shared else FirstOf(settings, own)
-    return route._replace(avoid=stuck.to if stuck else None)
+    works_again = stuck and stuck.ended_at and deliveries.has_taken_one_since(tx, stuck.destination, stuck.ended_at)
+    return route._replace(avoid=stuck.to if stuck and not works_again else None)
 
 
 def _offer_buttons(tx: Tx, settings: Settings, condition: Condition, usual: Target, now: int) -> Target | None:

@@ -5,8 +5,9 @@ from typing import Any
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Condition
 from openclaw_cli.core.record import present
-from openclaw_cli.features.health import of_budget, of_gateway, of_messages, of_tasks
+from openclaw_cli.features.health import of_gateway, of_messages, of_tasks
 from openclaw_cli.features.health.probes import Probes, owners, probe
+from openclaw_cli.ledger import budgets
 from openclaw_cli.runtime.features import Look, conditions_of_features
 from openclaw_cli.store.database import Tx
 
@@ -24,7 +25,7 @@ def conditions(
         *of_gateway.conditions(tx, settings, probes, now),
         *of_tasks.conditions(look, probes),
         *of_messages.conditions(look),
-        *of_budget.conditions(tx, settings, now),
+        *filter(None, [budgets.spent_condition(tx, settings, now)]),
         *conditions_of_features(look),
     ]
     return sorted((each for each in found if job_id in (None, each.job_id)), key=lambda each: each.severity != "error")

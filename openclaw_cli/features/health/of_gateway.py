@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.core.conditions import Condition, Severity
+from openclaw_cli.core.conditions import Condition, Severity, Tell
 from openclaw_cli.core.durations import rough_duration
 from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, Remedy, RunCommand, openclaw
 from openclaw_cli.features.cron.tables import jobs
@@ -52,8 +52,10 @@ def _reported(tx: Tx, code: Fault) -> tuple[int, str] | None:
 
 def fault(code: Fault, detail: str, since: int) -> Condition:
     severity, title, remedy = _FAULTS[code]
+    # A stall is over by the time that it can be told, and the runs that it cost are told of as missed.
+    tell: Tell = "never" if code == "gateway_stalled" else "at-once"
     return Condition(
-        topic="gateway", severity=severity, code=code, title=title, detail=detail, remedy=remedy, since=since
+        topic="gateway", severity=severity, code=code, title=title, detail=detail, remedy=remedy, since=since, tell=tell
     )
 
 

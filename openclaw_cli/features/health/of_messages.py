@@ -34,6 +34,7 @@ def _about(message: Outgoing, severity: Severity, code: Code, verdict: str, reme
         cause="" if waits else f"{message.status} {complaint_in(message.error or '')}",
         name="" if waits else title,
         seen_at=message.ended_at,
+        is_loss=not waits,
         status=message.status,
         task_id=message.task_id,
         job_id=message.job_id,

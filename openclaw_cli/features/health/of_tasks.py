@@ -1,6 +1,7 @@
 """Runs that are owed: tasks that do not start, do not end, or were lost."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from openclaw_cli.core.conditions import MOST, Code, Condition, Severity, Tell
 from openclaw_cli.core.durations import MINUTE, rough_duration
@@ -23,6 +24,7 @@ from openclaw_cli.store.database import Tx
 STALE_QUEUED_MS = 10 * MINUTE
 STALE_RUNNING_MS = 30 * MINUTE
 RUN_LATE_MS = 30 * MINUTE
+_CATCH_UP_MS = 15 * MINUTE  # for a run that is late for want of a gateway, before anyone is told
 
 _TITLES: dict[Code, str] = {
     "zombie": "Dead",
@@ -65,11 +67,25 @@ def _was_given(tx: Tx, task: Task, age: int) -> bool:
 
 
 def _shares_incident(tx: Tx, row: jobs.Stored) -> bool:
-    return bool(row.state.awaits_model_since_ms and incidents.memberships(tx, row.job.id))
+    """Whether the job is part of its provider's incident, as it still is while a run is being made up for."""
+    joined = (incidents.get(tx, member.incident) for member in incidents.memberships(tx, row.job.id))
+    return any(each and (each.trouble.provider or row.state.awaits_model_since_ms) for each in joined)
 
 
-def _late(tx: Tx, task: Task, tell: Tell, now: int) -> Condition:
+def _retried_since(tx: Tx, run: Task) -> int | None:
+    """When the run was first tried again. The count starts anew after a lost attempt, and for a made-up run."""
+    attempts = [each for each in tasks.of_request(tx, run) if each.project == run.project]
+    first_retries = [
+        later
+        for each, later in pairwise(attempts)
+        if each.attempt == 1 or each.status == "lost" or later.created_at != each.ended_at
+    ]
+    return first_retries[-1].created_at if first_retries else run.started_at
+
+
+def _late(look: Look, task: Task, tell: Tell) -> Condition:
     """A run that is still being retried. For a flow's step, it is the job's run that is late."""
+    tx, now = look.tx, look.now
     step = flows.steps(tx, task.flow_id).get(task.step_id) if task.flow_id and task.step_id else None
     run = (step and tasks.get(tx, task.parent_id or "")) or task
     since, stored = run.slot or now, jobs.get(tx, run.job_id or "")
@@ -79,7 +95,8 @@ def _late(tx: Tx, task: Task, tell: Tell, now: int) -> Condition:
     # A job that waits for its provider is told of in that provider's incident.
     muted = stored and (stored.job.failure_alert is False or _shares_incident(tx, stored))
     remedy = AskWhy(run.job_id or "", stored.job.name if stored else "")
-    return _about(run, "warn", "run_late", detail, remedy, since, "never" if muted else tell)
+    may_catch_up = look.waited(_retried_since(tx, run) or since) < _CATCH_UP_MS
+    return _about(run, "warn", "run_late", detail, remedy, since, "never" if muted or may_catch_up else tell)
 
 
 def conditions(look: Look, probes: Probes) -> Iterator[Condition]:
@@ -119,7 +136,7 @@ def _waiting(look: Look) -> Iterator[Condition]:
         remedy = openclaw("tasks list --status running") if gateway_up else START_GATEWAY
         yield _about(task, "warn", "stale_queued", detail, remedy, task.created_at, tell)
     for task in tasks.retried_since(tx, now - RUN_LATE_MS, MOST):
-        late = _late(tx, task, tell, now)
+        late = _late(look, task, tell)
         if look.waited(late.since) >= RUN_LATE_MS:
             yield late
 

@@ -104,10 +104,12 @@ def _patrols(tx: Tx, agent: Agent, status: due.HeartbeatStatus, now: int) -> Ite
     if not status.last or not (status.enabled or now - status.last.ts < DAY):
         return
     failed = _failures_in_a_row(tx, agent, is_periodic=status.enabled)
-    if failed:
-        detail = f"The heartbeat of {agent.id} failed: {failed[0].error}"
+    # A patrol that reached no model does not show that a failure of the heartbeat's own is over.
+    own = [each for each in failed if not each.provider]
+    for last in failed[:1] + (own[:1] if failed and failed[0].provider else []):
+        detail = f"The heartbeat of {agent.id} failed: {last.error}"
         failing = _about(agent.id, "error", "heartbeat_failing", "Heartbeat failed", detail, _HISTORY, failed[-1].ts)
-        last, name = failed[0], f"the heartbeat of {agent.id}"
+        name = f"the heartbeat of {agent.id}"
         yield replace(failing, cause=last.error_cause or "", name=name, provider=last.provider, seen_at=last.ts)
     state = patrols.state(tx, agent.id)
     if state.last_warnings and status.last.reason not in _NO_CHECKLIST:

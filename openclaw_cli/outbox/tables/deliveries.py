@@ -202,6 +202,11 @@ def undelivered(tx: Tx, limit: int = -1) -> list[Outgoing]:
     return _rows.all(tx, f"WHERE {_UNDELIVERED} ORDER BY seq LIMIT ?", limit)
 
 
+def has_taken_one_since(tx: Tx, destination: str, since: int) -> bool:
+    delivered = "status = 'delivered' AND best_effort IN (0, 1) AND ended_at > ? AND destination = ?"
+    return bool(count(tx, f"(SELECT 1 FROM deliveries WHERE {delivered} LIMIT 1)", since, destination))
+
+
 def totals(tx: Tx) -> tuple[int, int]:
     """How many are pending, and how many have failed or are unknown."""
     return count(tx, "deliveries WHERE status = 'pending'"), count(tx, f"deliveries WHERE {_UNDELIVERED}")
