@@ -1,11 +1,37 @@
-"""python -m tests.simulation --seeds 10000, or --seed N to see all that happens in one."""
+"""python -m tests.simulation --seeds 10000, or --seed N to see all that happens in one, or --month NAME to read one."""
 
 import argparse
+import multiprocessing
 import sys
 import time
 from collections import Counter
 
 from tests.simulation.run import replay_hint, simulator
+
+_BATCH = 250
+
+
+def run_batch(seeds):
+    """Returns their counts, with the failures and the processor time among them."""
+    totals, began = Counter(seeds=len(seeds)), time.process_time()
+    with simulator() as simulate:
+        for seed in seeds:
+            try:
+                totals += simulate(seed).counts
+            except Exception as error:
+                totals["failed"] += 1
+                print(f"{error!r} {replay_hint(seed)}", flush=True)
+    return totals + Counter(seconds=time.process_time() - began)
+
+
+def run_many(seeds, jobs):
+    totals, batches = Counter(), [seeds[first : first + _BATCH] for first in range(0, len(seeds), _BATCH)]
+    with multiprocessing.get_context("fork").Pool(jobs) as pool:
+        for counts in pool.imap_unordered(run_batch, batches):
+            totals += counts
+            print("{seeds} seeds, {failed} failed, {seconds:.0f} s of processor time".format_map(totals), flush=True)
+    print({name: round(count) for name, count in sorted(totals.items())})
+    return int(totals["failed"] > 0)
 
 
 def main():
@@ -13,21 +39,19 @@ def main():
     parser.add_argument("--seed", type=int, help="replay this seed, and print its story")
     parser.add_argument("--seeds", type=int, default=1000, help="how many to run")
     parser.add_argument("--first", type=int, default=0, help="the seed to begin with")
-    asked, totals, failed = parser.parse_args(), Counter(), 0
+    parser.add_argument("--jobs", type=int, default=1, help="how many processes to use")
+    parser.add_argument("--month", choices=("laptop", "server"), help="print a month of messages")
+    asked = parser.parse_args()
+    if asked.seed is None and not asked.month:
+        return run_many(range(asked.first, asked.first + asked.seeds), asked.jobs)
     with simulator() as simulate:
-        if asked.seed is not None:
-            print(dict(simulate(asked.seed, print)))
-            return 0
-        for done, seed in enumerate(range(asked.first, asked.first + asked.seeds), 1):
-            try:
-                totals += simulate(seed)
-            except Exception as error:
-                failed += 1
-                print(f"{error!r} {replay_hint(seed)}", flush=True)
-            if done % 500 == 0 or done == asked.seeds:
-                print(f"{done} seeds, {failed} failed, {time.process_time():.0f} s of processor time", flush=True)
-    print(dict(sorted(totals.items())))
-    return int(failed > 0)
+        if asked.month:
+            from tests.simulation import months
+
+            print(months.as_read(months.live(simulate, asked.month, asked.seed or 0)))
+        else:
+            print(dict(simulate(asked.seed, print).counts))
+    return 0
 
 
 sys.exit(main())

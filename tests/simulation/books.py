@@ -1,29 +1,24 @@
-"""The oracle: what is owed, and what the owner has been told. It imports nothing of the product's.
+"""The judge: what is owed, and what the owner has been told. It imports nothing of the product's.
 
 Its times are true ones, which no step of the machine's clock moves. It learns what happened from the made-up world, and
-what was said from the inbox and the chats, as a person would.
+what was said from the text that reached a chat. A title, which Telegram does not show, and the inbox tell nobody.
 """
 
+import re
 from dataclasses import dataclass, field
 
-SECOND, MINUTE, HOUR, DAY = 1_000, 60_000, 3_600_000, 86_400_000
+from tests.simulation.causes import COMES_AND_GOES, DAY, HOUR, MINUTE, Broken, check_noise
 
 # How long a gateway may run undisturbed before a debt must be paid or told. A slot's allows for retries that each run
 # into their time limit. A result's allows for the patience that a chat which cannot be reached is shown.
-GRACE = {
-    "slot": 150 * MINUTE,
-    "input": 150 * MINUTE,
-    "result": 20 * MINUTE,
-    "approval": 15 * MINUTE,
-    "alert": 15 * MINUTE,
-}
-_WAITING = ("Late", "Not started", "Stuck")
-_PROVIDER_DOWN = "Not answering: made-up"  # it says that nothing which needs a model can run
-_NOT_WORKING = ("Failing", "Warning", "Not done", "Not run", "Overdue", "Clock set back", *_WAITING)
-
-
-class Broken(AssertionError):
-    """The invariant does not hold."""
+GRACE = {"slot": 150 * MINUTE, "input": 150 * MINUTE, "result": 20 * MINUTE, "approval": 15 * MINUTE}
+HARMLESS_DELAY = 10 * MINUTE
+FLAPPING = 7 * HOUR  # a job that fails again within this time may still be taken to be failing
+_PATROLS_LOST = 3  # a patrol is not tried again, so two may meet two outages that were over at once
+_LATE = 30 * MINUTE
+MOST_NAMES = 12  # a message may count the jobs beyond these
+_GOOD_NEWS = re.compile(r"has recovered|works again|^Cleared: |^Recovered: ")
+_MORE = re.compile(r" and (\d+) more$")
 
 
 @dataclass(eq=False)
@@ -31,20 +26,28 @@ class Plan:
     """A job as its owner asked for it. Its slots are `first + n * every`, or only `first`."""
 
     name: str
-    kind: str  # command, turn or flow
+    kind: str  # command, turn, flow, reminder or patrol
     destination: str
     alerts_to: str
     first: int = 0
     every: int | None = None
-    skips_missed: bool = False
     approval: bool = False
     enabled: bool = True
     replaces: bool = False
+    daily_cost: float | None = None
     decided_at: int = 0  # a step that was just approved has yet to run
     passed: set = field(default_factory=set)  # slots that a clock which goes back does not bring again
+    troubles: set = field(default_factory=set)  # the causes that have hit it since it last worked
+    known: set = field(default_factory=set)  # the kinds of cause that its owner takes it to suffer from
+    well_since: int | None = None
+    told_at: int = 0
+
+    @property
+    def is_frequent(self):
+        return self.every is not None and self.every < DAY
 
     def slot_after(self, wall):
-        if not self.enabled or (self.every is None and wall >= self.first):
+        if not self.enabled or self.kind == "patrol" or (self.every is None and wall >= self.first):
             return None
         return self.first if wall < self.first else wall + self.every - (wall - self.first) % self.every
 
@@ -52,94 +55,268 @@ class Plan:
 @dataclass(eq=False)
 class Debt:
     kind: str
-    plan: Plan | None
-    what: str  # a slot's time, an alert's title, or the word that marks an input or a result
+    plan: Plan
+    what: int | str  # a slot's time, or the words that mark an input, a result or an approval
     since: int
+    awake_since: int
     to: str | None = None
+    causes: set = field(default_factory=set)
+    is_told: bool = False
+    is_lost: bool = False  # the product has given it up, and the inbox has its text
+    is_open: bool = True
 
     @property
     def is_warning(self):
         return self.kind == "result" and self.what.endswith("Warning: ")
 
+    @property
+    def only_missed(self):
+        return bool(self.causes) and all(cause.is_absence for cause in self.causes)
+
 
 class Books:
-    def __init__(self, calm, on_debt):
-        self.calm = calm
-        self.debts = []
-        self._on_debt = on_debt
-        self._alerts = []  # (time, title, text)
-        self._standing = set()  # the titles of alerts that have not been taken back
-        self._steps_done = set()
+    def __init__(self, clock, plans, on_debt):
+        self._clock, self._plans, self._on_debt = clock, plans, on_debt
+        self.debts, self.causes = [], []
+        self.alerts = []  # (time, text, names) of each message to a chat that was no result
         self.awaiting = {}  # the runs that wait for a decision, each with its plan
+        self._lost_alerts = []  # (title, text) of those that only the inbox has
+        self._loss_told_at = 0  # when the product last set out to tell of a lost message
+        self._steps_done = set()
 
-    def owe(self, kind, plan, what, now, to=None):
-        self.debts.append(debt := Debt(kind, plan, what, now, to))
+    # What happened
+
+    def owe(self, kind, plan, what, to=None, absence=None):
+        self.debts.append(debt := Debt(kind, plan, what, self._clock.now, self._clock.awake, to))
+        if absence:
+            debt.causes.add(absence)
+            absence.victims.add(plan.name)
         self._on_debt(debt)
+        return debt
 
-    def _settle(self, paid):
-        # A result that has a warning under it says that its slot's work was not done.
-        warned = {debt.plan for debt in self.debts if debt.is_warning and paid(debt)}
-        self.debts = [debt for debt in self.debts if not (paid(debt) or (debt.kind == "slot" and debt.plan in warned))]
+    def _of(self, plan, *kinds):
+        return [debt for debt in self.debts if debt.plan is plan and debt.kind in kinds]
+
+    def hit(self, plan, cause, symptom=None, *, is_retry=False):
+        """The cause has kept a run from doing its work."""
+        if plan.well_since is not None and self._clock.now - plan.well_since > FLAPPING:
+            plan.known.clear()
+        elif plan.well_since is not None:
+            cause.symptoms |= COMES_AND_GOES
+        plan.well_since = None
+        plan.troubles.add(cause)
+        cause.victims.add(plan.name)
+        cause.suffering.add(plan.name)
+        if symptom in cause.symptoms and symptom != cause.last_symptom:
+            cause.symptoms |= COMES_AND_GOES
+        cause.symptoms.add(symptom)
+        cause.last_symptom = symptom
+        owed = self._of(plan, "slot", "input")
+        cause.did_harm |= not owed  # the run has outlived an edit of its job
+        for debt in owed:
+            debt.causes.add(cause)
+            if cause.word is None and is_retry and self._clock.now - debt.since > _LATE:
+                cause.symptoms.add("a run is late")
+
+    def held_up(self, text, cause):
+        """The cause has kept a message from its destination."""
+        for debt in self.debts:
+            if debt.kind == "result" and debt.what in text:
+                debt.causes.add(cause)
+                cause.victims.add(debt.plan.name)
+
+    def _close(self, debts, *, is_paid=True):
+        for debt in debts:
+            debt.is_open = False
+            if not is_paid or self._clock.awake - debt.awake_since >= HARMLESS_DELAY:
+                for cause in debt.causes:
+                    cause.did_harm |= not cause.is_absence
+        if debts:
+            self.debts = [debt for debt in self.debts if debt.is_open]
+
+    def worked(self, plan):
+        for cause in plan.troubles:
+            cause.suffering.discard(plan.name)
+            cause.until = max(cause.until, self._clock.now)
+        if plan.troubles:
+            plan.well_since = self._clock.now
+        plan.troubles.clear()
+
+    def slot_done(self, plan, slot):
+        """A run has done its own slot's work, and that of the present one. Only a frequent job's does earlier ones'."""
+        owed, wall = self._of(plan, "slot"), self._clock.wall
+        self._close([debt for debt in owed if debt.what == slot or isinstance(debt.what, str)])
+        present = [debt for debt in owed if debt.is_open and (not plan.every or wall < debt.what + plan.every)]
+        self._lose([] if plan.is_frequent else present)
+        self._close(present, is_paid=False)
+        self._close([debt for debt in owed if debt.is_open and debt.is_told and not debt.only_missed], is_paid=False)
+        earlier = [debt for debt in owed if debt.is_open]
+        if plan.kind == "patrol" and len(earlier) < _PATROLS_LOST:
+            self._close(earlier, is_paid=False)
+        elif plan.is_frequent:
+            if len(earlier) * plan.every >= DAY - 2 * HOUR:  # a day is shorter when the clocks go forward
+                self._lose(earlier)
+            if len(earlier) * plan.every < DAY:
+                self._close(earlier, is_paid=False)
+
+    def _lose(self, debts):
+        for debt in debts:
+            for cause in debt.causes:
+                cause.did_harm = True
 
     def release(self, plan, *kinds):
-        """The work was done, or the owner no longer wants it."""
-        self._settle(lambda debt: debt.plan is plan and debt.kind in kinds)
+        """The owner no longer wants the work."""
+        for cause in plan.troubles:  # if it was the only victim, the next is news again
+            cause.symptoms.add(f"{plan.name} was edited")
+        self._lose(owed := self._of(plan, *kinds))
+        self._close(owed)
+
+    def decided(self, plan, slot, *, approved):
+        """The slots that came while a step waited were passed over for its owner's own delay."""
+        self._close([debt for debt in self._of(plan, "approval", "slot") if debt.what != slot or not approved])
+
+    def take_back(self, absence):
+        """The clock has gone back behind slots that no gateway has seen, so they will come again."""
+        unseen = [debt for debt in self.debts if absence in debt.causes and debt.what > self._clock.wall]
+        for debt in unseen:
+            debt.plan.passed.discard(debt.what)
+        self._close(unseen)
 
     def handled(self, data):
-        self._settle(lambda debt: debt.kind == "input" and debt.what in (data or ""))
+        self._close([debt for debt in self.debts if debt.kind == "input" and debt.what in (data or "")])
 
     def step_done(self, run, step):
         if (run, step) in self._steps_done:
             raise Broken(f"The step {step} of {run} was done twice.")
         self._steps_done.add((run, step))
 
-    def arrived(self, destination, title, text):
-        """A summary of alerts has their titles in its text."""
-        said = f"{title}\n{text}"
-        self._settle(lambda debt: debt.kind == "result" and debt.to == destination and debt.what in said)
-        self._settle(lambda debt: debt.kind in ("alert", "approval") and debt.what in said)
+    # What was said
 
-    def alerted(self, title, text, plan, default, now):
-        """An alert is in the inbox. Most are owed to a chat too."""
-        # A run that waits behind an approval is late through its owner's own delay, and is rightly told.
-        if self.calm and not (plan and plan.approval and title.endswith(f"Not started: {plan.name}")):
-            raise Broken(f"An alert with no fault: {title}: {text}")
+    def filed(self, title, text):
+        """The inbox has an alert. That keeps what was lost, and tells nobody."""
         if title.startswith("Not recorded") or "Internal error" in text:
             raise Broken(f"The product met a bug of its own: {title}: {text}")
         word, _, rest = title.partition(": ")
-        if word in ("Cleared", "Recovered"):
-            over = rest if word == "Cleared" else f"Failing: {rest}"
-            self._standing.discard(over)
-            self._settle(lambda debt: debt.kind == "alert" and debt.what == over)  # if unsent, it is withdrawn
-            if rest.startswith("Clock set back"):  # it foretold the slots that the job has slept through by now
-                self._alerts.append((now + MINUTE, rest, text))
-            return
-        self._alerts.append((now, title, text))
-        if word not in ("Not done", "Not run", "Undelivered"):  # these report one event, and nothing takes them back
-            self._standing.add(title)
-        if word in ("Not done", "Undelivered"):
-            self._settle(lambda debt: debt.kind == ("input" if word == "Not done" else "result") and debt.what in text)
-        elif title != f"Messages wait for {default}":
-            is_shared = title.startswith(("Messages wait", _PROVIDER_DOWN))
-            self.owe("alert", None, title, now, plan.alerts_to if plan and not is_shared else default)
+        kind = {"Not done": "input", "Undelivered": "result"}.get(word)
+        for debt in self.debts:
+            if debt.kind == kind and debt.what in text:
+                debt.is_lost, debt.is_told = True, debt.is_told and kind == "input"
+        if word == "Undelivered":
+            lost = text.partition("\n\n")[2]
+            self._loss_told_at = self._clock.now if "openclaw deliveries " in lost else self._loss_told_at
+            if not lost.startswith("<result-") or "\n\n" in lost:
+                self._lost_alerts.append((rest[:30], lost))
 
-    def audit(self, debt, is_unwell):
-        """Raises unless the owner knows of this unpaid debt. What they know to be waiting stays on the books."""
-        name = debt.plan and debt.plan.name
-        waits = debt.plan in self.awaiting.values() or any(f"{word}: {name}" in self._standing for word in _WAITING)
-        waits = waits or bool(debt.plan and debt.plan.kind == "turn" and _PROVIDER_DOWN in self._standing)
-        if debt.kind == "slot":
-            waits = waits or any(each.is_warning and each.plan is debt.plan for each in self.debts)
-            titles = self._standing | {title for at, title, _ in self._alerts if at >= debt.since}
-            known, stays = waits or any(f"{word}: {name}" in titles for word in _NOT_WORKING), False
-        elif debt.kind == "input":
-            # A replaced run passes its input on, so that stays owed for as long as the job is known to fail.
-            known = stays = waits or (debt.plan.replaces and f"Failing: {name}" in self._standing)
-        elif debt.kind == "result":
-            known = stays = f"Messages wait for {debt.to}" in self._standing
-        else:  # it is in the inbox, which is all that can be done while its chat is out of order
-            known, stays = is_unwell(debt.to, debt.since), False
-        if not known:
-            raise Broken(f"Neither done nor told: the {debt.kind} {debt.what} of {name or 'the gateway'}.")
-        if not stays:
-            self.debts.remove(debt)
+    def arrived(self, place, text, *, is_chat, is_alert):
+        paid = [debt for debt in self.debts if debt.to == place and debt.kind == "result" and debt.what in text]
+        self._close(paid)
+        if not is_chat:
+            return
+        for debt in paid:
+            if debt.is_warning:  # under a job's result, it says that the job's work was not done
+                self._tell_of(debt.plan)
+        if is_alert:
+            self.alerts.append((self._clock.now, text, self._names_in(text)))
+            self._read(text)
+
+    def _names_in(self, text):
+        words = re.findall(r"[\w-]+", text.lower().replace("patrols", "heartbeat"))
+        return {plan.name for plan in self._plans.values()}.intersection(words)
+
+    def _read(self, text):
+        """Take in an alert. One that says which alert was lost leads its reader to that one, in the inbox."""
+        bad_news = []
+        if "openclaw deliveries " in text:
+            self._loss_told_at = self._clock.now
+        for line in text.splitlines():
+            if _GOOD_NEWS.search(line):
+                continue
+            bad_news.append(line)
+            for plan in self._named(line):
+                self._tell_of(plan)
+        said = "\n".join(bad_news)
+        self._close([debt for debt in self.debts if debt.kind == "approval" and debt.what in said])
+        for cause in self.causes:
+            if cause.word and cause.word in said:
+                cause.told_at = self._clock.now
+        found = [each for each in self._lost_alerts if each[0] in said]
+        self._lost_alerts = [each for each in self._lost_alerts if each not in found]
+        for _, lost in found:
+            self._read(lost)
+
+    def _named(self, line):
+        """The jobs that a line names. A full list also stands for as many others of the same cause as it counts."""
+        names, more = self._names_in(line), _MORE.search(line)
+        if more and len(names) >= MOST_NAMES:
+            shared = [cause for cause in self.causes if cause.word is not None and names <= cause.victims]
+            for cause in shared:  # the world does not know which jobs a step of the clock has put off
+                others = cause.suffering - names or cause.victims - names
+                names = names | others if len(others) <= int(more[1]) or cause.is_absence else names
+        return [plan for plan in self._plans.values() if plan.name in names]
+
+    def _tell_of(self, plan):
+        plan.told_at = self._clock.now
+        plan.known |= {cause.kind for cause in plan.troubles}
+        for debt in self._of(plan, "slot", "input", "result"):
+            debt.is_told = True
+
+    # The verdict
+
+    def audit(self, debt, *, is_held):
+        """Raises unless the owner knows of this unpaid debt, or may yet be told in time.
+
+        `is_held` says that the job has a run that has not ended.
+        """
+        plan = debt.plan
+        if debt.kind == "slot" and self._can_wait(debt):
+            return
+        if debt.kind == "input" and not (debt.is_lost or is_held or (plan.replaces and plan.troubles)):
+            raise Broken(f"Neither done nor kept: the input {debt.what} of {plan.name}.")
+        if debt.kind == "slot" and not is_held:
+            self._lose([debt])
+        if self._is_known(debt):
+            if debt.kind == "slot" or debt.is_lost:
+                self._close([debt], is_paid=False)
+        elif not self._awaits_daily_message(debt):
+            causes = ", ".join(sorted(cause.kind for cause in debt.causes)) or "no cause"
+            raise Broken(f"Neither done nor told: the {debt.kind} {debt.what} of {plan.name} ({causes}).")
+
+    def _can_wait(self, debt):
+        """Whether it is less than a day's work, which a frequent job that was away, or a patrol, does next time."""
+        plan = debt.plan
+        if any(each.is_warning and not each.is_lost for each in self._of(plan, "result")):
+            return True
+        if debt.is_told or not plan.is_frequent:
+            return False
+        untold = sum(not each.is_told for each in self._of(plan, "slot"))
+        if plan.kind == "patrol":
+            is_little = untold < _PATROLS_LOST or untold * plan.every < DAY
+            return is_little and all(cause.word is not None for cause in debt.causes)
+        return debt.only_missed and untold * plan.every < DAY
+
+    def _is_known(self, debt):
+        plan, kinds = debt.plan, {cause.kind for cause in debt.causes if not cause.is_absence}
+        if debt.is_told:
+            return True
+        if debt.kind == "result":  # it is enough to know that a destination's messages wait, until one is lost
+            return not debt.is_lost and any(cause.word == debt.to and cause.told_at for cause in self.causes)
+        if debt.kind == "approval":
+            return False
+        if plan in self.awaiting.values():
+            return True
+        if not debt.causes:  # passed over, as by a job that backs off
+            return bool(plan.known)
+        return bool(kinds & plan.known)
+
+    def _awaits_daily_message(self, debt):
+        """Whether it is part of something that was told within the day, so that the next word of it is not due."""
+        causes = debt.causes | debt.plan.troubles
+        told = [cause.told_at for cause in causes if cause.told_at] + [debt.plan.told_at] * bool(debt.plan.known)
+        if debt.is_lost or self._lost_alerts:
+            told.append(self._loss_told_at)
+        now = self._clock.now - self._clock.set_back_by  # the product's days are those of its clock
+        return bool(told) and now < max(told) + DAY + HOUR and now - debt.since < 7 * DAY
+
+    def close(self):
+        self._lose(self.debts)
+        check_noise(self.causes, self.alerts, self._clock.now)

@@ -10,14 +10,18 @@ from openclaw_cli.features.cron.resync import resync
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.validate import Validation
 from openclaw_cli.features.triage.decisions import decide
-from openclaw_cli.outbox.tables import inbox
-from tests.simulation.books import DAY, HOUR, MINUTE, SECOND, Plan
-from tests.simulation.world import DEFAULT, START, TEAM, WEBHOOK
+from openclaw_cli.ledger import receipts
+from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.outbox.tables import deliveries, inbox
+from tests.simulation.books import Plan
+from tests.simulation.causes import DAY, HOUR, MINUTE, SECOND
+from tests.simulation.setting import DEFAULT, START, TEAM, WEBHOOK
 
 PAYLOADS = {
     "command": domain.Command(("true",)),
     "turn": domain.AgentTurn("Work."),
     "flow": domain.FlowFile("flow.toml"),
+    "reminder": domain.Reminder("Take the pills."),
 }
 DELIVERIES = {
     DEFAULT: domain.ANNOUNCE,
@@ -29,8 +33,78 @@ DELIVERIES = {
 class Owner:
     def __init__(self, world):
         self.world, self.chance, self.books = world, world.chance, world.books
+        self._will_retry = False
+
+    def add(self, plan, schedule, job_id=None, **options):
+        wall, job_id = self.world.wall, job_id or new_id()
+        job = domain.Job(
+            job_id, plan.name, True, wall, wall, schedule, "isolated", "now", PAYLOADS[plan.kind],
+            DELIVERIES[plan.destination], daily_cost_usd=plan.daily_cost, **options,
+        )  # fmt: skip
+        plan.replaces = job.overlap == "replace"
+        self.world.plans[job_id] = plan
+        self._save(job)
+
+    def add_daily(self, name, kind, hour, minute, place=DEFAULT, **options):
+        plan = Plan(name, kind, place, TEAM if place == TEAM else DEFAULT, hour * HOUR + minute * MINUTE, DAY)
+        self.add(plan, domain.CronSchedule(f"{minute} {hour} * * *", "UTC", 0), **options)
+
+    def _save(self, job):
+        world = self.world
+        world.counts["edits"] += 1
+        world.say(f"saved {job.name}: on={job.enabled} {job.schedule} {world.plans[job.id].kind} missed={job.missed} "
+                  f"overlap={job.overlap} retries={job.retries} when={job.when}")  # fmt: skip
+        world.write(edit.save, world.settings, replace(job, updated_at_ms=world.wall), Validation((), ()), world.wall)
+
+    def is_asked(self, plan, job_id, task, data, slot):
+        """A step waits for approval. That is a cause of its own, of the question and of runs that wait behind it."""
+        world, cause = self.world, self.world.faults.cause("approval", did_harm=True)
+        world.counts["approvals"] += 1
+        self.books.awaiting[task.root] = plan
+        self.books.owe("approval", plan, f"{plan.name}: publish waits for approval")
+        cause.victims.add(plan.name)
+
+        def decision():
+            approved = self.chance.random() < 0.8
+            del self.books.awaiting[task.root]
+            if len(world.read(tasks.active_of_job, job_id)) > 1:
+                cause.symptoms |= {"the question", "a run waits"}
+            plan.decided_at = cause.until = world.now
+            world.say(f"{'approved' if approved else 'rejected'} the step of {plan.name}")
+            self.books.decided(plan, slot, approved=approved)
+            if not approved:
+                self.books.handled(data)
+            (item,) = (each for each in world.read(inbox.awaiting_decision, 100) if each.flow_id == task.flow_id)
+            world.write(decide, world.settings, item, approved=approved, now=world.wall)
+
+        world.later(world.span(MINUTE, 2 * DAY), decision)
+
+    def hears(self, text):
+        """Mostly, a lost message is sent again as its alert advises."""
+        if "openclaw deliveries " in text and not self._will_retry and self.chance.random() < 0.7:
+            self._will_retry = True
+            self.world.later(self.world.span(10 * MINUTE, DAY), self._retry)
+
+    def _retry(self):
+        world, self._will_retry = self.world, False
+        if not world.setting.since_quiet(world.wall):
+            return
+        for message in world.read(deliveries.undelivered):
+            world.say(f"deliveries retry {message.id[:8]}")
+            world.work.retried.add(message.id)
+            world.write(receipts.retry, message, world.wall)
+
+
+class FickleOwner(Owner):
+    """Adds, edits, runs and removes jobs by chance."""
+
+    def __init__(self, world):
+        super().__init__(world)
         self._add()
         self._add()
+        for number in range(world.setting.crowd):
+            place, missed = self.chance.choice((DEFAULT, DEFAULT, TEAM)), self.chance.choice(("once", "once", "skip"))
+            self.add_daily(f"crowd{number}", "turn", self.chance.choice((8, 8, 8, 15)), 0, place, missed=missed)
         for _ in range(self.chance.randint(2, 5)):
             deed = self.chance.choice(
                 (self._add, self._reschedule, self._switch, self._ask, self._remove, self._resync)
@@ -40,51 +114,43 @@ class Owner:
     def _schedule(self, job_id, plan):
         """A job that fires often is soon disabled, to keep a seed cheap."""
         chance, wall = self.chance, self.world.wall
-        shape = chance.choice(("every", "every", "weekly", "once", "often"))
+        shape = chance.choice(("every", "daily", "daily", "weekly", "once", "often", "hours"))
         if shape == "weekly":
             day, hour, minute = chance.randrange(7), chance.randrange(24), chance.randrange(1, 60)
             plan.first, plan.every = (3 + day) * DAY + hour * HOUR + minute * MINUTE, 7 * DAY  # day 3 of 1970: a Sunday
             return domain.CronSchedule(f"{minute} {hour} * * {day}", "UTC")
+        if shape == "daily":
+            hour, minute = chance.randrange(24), chance.randrange(1, 60)
+            plan.first, plan.every = hour * HOUR + minute * MINUTE, DAY
+            return domain.CronSchedule(f"{minute} {hour} * * *", "UTC")
         if shape == "once":
             plan.first, plan.every = wall + self.world.span(MINUTE, 7 * DAY), None
             if chance.random() < 0.5:  # a trial shortly before its time
                 self.world.later(max(plan.first - wall - 20 * MINUTE, 0), lambda: self._ask(job_id))
             return domain.AtSchedule(iso_utc(plan.first))
-        plan.every = chance.randint(7, 40) * MINUTE if shape == "often" else chance.randint(3 * 24, 8 * 24) * HOUR
+        least, most, unit = {"often": (7, 40, MINUTE), "hours": (6, 12, HOUR), "every": (24, 6 * 24, HOUR)}[shape]
+        plan.every = chance.randint(least, most) * unit
         plan.first = wall + plan.every
-        if shape == "often":
-            self.world.later(
-                plan.every * (25 if plan.every < 8 * MINUTE else chance.randint(2, 4)) + SECOND,
-                lambda: self._reschedule(job_id),
-            )
+        if shape != "every":
+            slots = 25 if plan.every < 8 * MINUTE else chance.randint(2, 4 if shape == "often" else 12)
+            self.world.later(plan.every * slots + SECOND, lambda: self._reschedule(job_id))
         return domain.EverySchedule(plan.every, wall)
 
     def _add(self):
-        chance, wall, job_id = self.chance, self.world.wall, new_id()
-        kind, place = chance.choice(list(PAYLOADS)), chance.choice(list(DELIVERIES))
+        chance, job_id = self.chance, new_id()
+        kind, place = chance.choice(("command", "turn", "turn", "flow")), chance.choice(list(DELIVERIES))
         plan = Plan(f"job{len(self.world.plans)}", kind, place, TEAM if place == TEAM else DEFAULT)
         plan.approval = kind == "flow" and chance.random() < 0.5
-        missed = chance.choice(("once", "once", "skip", "all"))
-        plan.skips_missed = missed == "skip"
-        job = domain.Job(
-            job_id, plan.name, True, wall, wall, self._schedule(job_id, plan), "isolated", "now", PAYLOADS[kind],
-            DELIVERIES[place], missed=missed, retries=chance.choice((0, 0, 1, 2)),
+        plan.daily_cost = 1.0 if kind == "turn" and chance.random() < 0.3 else None
+        self.add(
+            plan, self._schedule(job_id, plan), job_id,
+            missed=chance.choice(("once", "once", "skip", "all")), retries=chance.choice((0, 0, 1, 2)),
             overlap="skip" if kind == "flow" else chance.choice(("skip", "queue", "replace")),
-            when="news" if chance.random() < 0.4 else None, delete_after_run=chance.random() < 0.5,
+            when="news" if chance.random() < 0.3 else None, delete_after_run=chance.random() < 0.5,
         )  # fmt: skip
-        plan.replaces = job.overlap == "replace"
-        self.world.plans[job_id] = plan
-        self._save(job)
-
-    def _save(self, job):
-        world = self.world
-        world.counts["edits"] += 1
-        world.say(f"saved {job.name}: on={job.enabled} {job.schedule} {world.plans[job.id].kind} missed={job.missed} "
-                  f"overlap={job.overlap} retries={job.retries} when={job.when}")  # fmt: skip
-        world.write(edit.save, world.settings, replace(job, updated_at_ms=world.wall), Validation((), ()), world.wall)
 
     def _pick(self, job_id=None):
-        job_id = job_id or self.chance.choice(list(self.world.plans))
+        job_id = job_id or self.chance.choice(list(filter(None, self.world.plans)))
         stored = self.world.read(jobs.get, job_id)
         return stored and stored.job, self.world.plans[job_id]
 
@@ -120,22 +186,8 @@ class Owner:
         asked = world.write(how, world.settings, world.read(jobs.get, job.id), *given, world.wall)
         world.say(f"asked for a run of {job.name} with {data}: {asked.refusal or 'accepted'}")
         if not asked.refusal:
-            self.books.owe("input" if data else "slot", plan, data or "that was asked for", world.now)
+            self.books.owe("input" if data else "slot", plan, data or "that was asked for")
 
     def _resync(self):
         self.world.say("cron resync")
         self.world.write(resync, self.world.wall)
-
-    def will_decide(self, task, data):
-        def decision():
-            world, approved = self.world, self.chance.random() < 0.8
-            plan = self.books.awaiting.pop(task.root)
-            plan.decided_at = world.now
-            world.say(f"{'approved' if approved else 'rejected'} the step of {plan.name}")
-            self.books.release(plan, "approval", *(() if approved else ("slot",)))
-            if not approved:
-                self.books.handled(data)
-            (item,) = (each for each in world.read(inbox.awaiting_decision, 100) if each.flow_id == task.flow_id)
-            world.write(decide, world.settings, item, approved=approved, now=world.wall)
-
-        self.world.later(self.world.span(MINUTE, 2 * DAY), decision)

@@ -1,26 +1,23 @@
-"""Run seeds, each on its own copy of an empty store."""
+"""Run stories, each on an empty store."""
 
 import contextlib
 import os
 import random
-import shutil
+import sqlite3
 import tempfile
+import time
 import uuid
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.runner.stages import gates
-from openclaw_cli.store.database import Store, create_empty
-from tests.simulation.owner import Owner
-from tests.simulation.world import DEFAULT, World
-
-# Nothing is ever sent: the world answers in the channels' place.
-CONFIG = {
-    "channels": {"defaultTarget": DEFAULT, "telegram": {"botToken": "1:made-up"}},
-    "agents": {"defaults": {"heartbeat": {"every": "0m"}}},
-}
+from openclaw_cli.store import database
+from tests.simulation.owner import FickleOwner
+from tests.simulation.setting import Setting
+from tests.simulation.world import World
 
 
 def replay_hint(seed):
@@ -28,32 +25,48 @@ def replay_hint(seed):
 
 
 @contextlib.contextmanager
-def simulator():
-    """Gives a function that runs one seed and returns its counts."""
-    with tempfile.TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None) as folder:
-        create_empty(template := Paths(Path(folder, "template")))
-        paths = Paths(Path(folder, "state"))
-        settings = Settings(paths, CONFIG)
+def _host_in_utc():
+    """A budget's day is the host's, and a seed has to tell the same story on every host."""
+    try:
+        with patch.dict(os.environ, TZ="UTC"):
+            time.tzset()
+            yield
+    finally:
+        time.tzset()
 
-        def simulate(seed, trace=None):
-            paths.owners.mkdir(parents=True)
-            shutil.copyfile(template.database, paths.database)
-            ids, store = random.Random(f"ids {seed}"), Store(paths)
-            world = World(seed, settings, store, trace)
+
+@contextlib.contextmanager
+def simulator():
+    """Gives a function that runs one seed and returns its world.
+
+    The store is in memory, and a story is one transaction that is undone at its end. So no statement is parsed twice.
+    """
+    with tempfile.TemporaryDirectory() as folder, _host_in_utc():
+        paths = Paths(Path(folder))
+        paths.owners.mkdir(parents=True)
+        with patch.object(sqlite3, "connect", partial(sqlite3.connect, cached_statements=2000)):
+            connection = database._open(":memory:", paths)
+        connection.execute("PRAGMA temp_store = MEMORY")
+
+        def simulate(seed, trace=None, setting=None, owner=FickleOwner):
+            setting, ids = setting or Setting.of(seed), random.Random(f"ids {seed}")
+            world = World(seed, setting, Settings(paths, setting.config), connection, trace)
+            world.say(setting)
+            connection.execute("BEGIN")
             try:
                 with (
                     patch.object(uuid, "uuid4", lambda: uuid.UUID(int=ids.getrandbits(128), version=4)),
                     patch.object(random, "randint", ids.randint),  # the jitter of a delivery's retries
-                    patch.object(gates, "_ask", world.ask_gate),
+                    patch.object(gates, "ask_command", world.work.ask_gate),
                 ):
-                    world.owner = Owner(world)
+                    world.owner = owner(world)
                     world.run()
             except Exception as error:
                 error.add_note(replay_hint(seed))
                 raise
             finally:
-                store.close()
-                shutil.rmtree(paths.state)
-            return world.counts
+                connection.rollback()
+            return world
 
-        yield simulate
+        with contextlib.closing(connection):
+            yield simulate
