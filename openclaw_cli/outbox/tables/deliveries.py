@@ -48,6 +48,7 @@ class Outgoing(msgspec.Struct, frozen=True):
     files: str | None = None
     mark: str | None = None  # by which its incident can withdraw it
     is_urgent: bool = False
+    is_reminder: bool = False  # it has the buttons Done and Snooze
 
     @property
     def attachments(self) -> tuple[Attachment, ...]:
