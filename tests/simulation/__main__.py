@@ -1,6 +1,7 @@
 """python -m tests.simulation --seeds 10000, or --seed N to see all that happens in one, or --month NAME to read one."""
 
 import argparse
+import gc
 import multiprocessing
 import sys
 import time
@@ -13,6 +14,7 @@ _BATCH = 250
 
 def run_batch(seeds):
     """Returns their counts, with the failures and the processor time among them."""
+    gc.set_threshold(50_000)
     totals, began = Counter(seeds=len(seeds)), time.process_time()
     with simulator() as simulate:
         for seed in seeds:

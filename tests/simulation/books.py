@@ -145,7 +145,8 @@ class Books:
     def slot_done(self, plan, slot):
         """A run has done its own slot's work, and that of the present one. Only a frequent job's does earlier ones'."""
         owed, wall = self._of(plan, "slot"), self._clock.wall
-        self._close([debt for debt in owed if debt.what == slot or isinstance(debt.what, str)])
+        self._close([debt for debt in owed if debt.what == slot])
+        self._close([debt for debt in owed if isinstance(debt.what, str)], is_paid=slot is None)
         present = [debt for debt in owed if debt.is_open and (not plan.every or wall < debt.what + plan.every)]
         self._lose([] if plan.is_frequent else present)
         self._close(present, is_paid=False)
@@ -207,7 +208,7 @@ class Books:
             if not lost.startswith("<result-") or "\n\n" in lost:
                 self._lost_alerts.append((rest[:30], lost))
 
-    def arrived(self, place, text, *, is_chat, is_alert):
+    def arrived(self, place, text, *, is_chat, is_alert, was_asked_for):
         paid = [debt for debt in self.debts if debt.to == place and debt.kind == "result" and debt.what in text]
         self._close(paid)
         if not is_chat:
@@ -215,8 +216,9 @@ class Books:
         for debt in paid:
             if debt.is_warning:  # under a job's result, it says that the job's work was not done
                 self._tell_of(debt.plan)
-        if is_alert:
+        if is_alert and not was_asked_for:
             self.alerts.append((self._clock.now, text, self._names_in(text)))
+        if is_alert:
             self._read(text)
 
     def _names_in(self, text):
@@ -256,7 +258,8 @@ class Books:
 
     def _tell_of(self, plan):
         plan.told_at = self._clock.now
-        plan.known |= {cause.kind for cause in plan.troubles}
+        lasting = (cause for cause in self.causes if plan.name in cause.victims and cause.until > self._clock.now)
+        plan.known |= {cause.kind for cause in (*plan.troubles, *lasting)}
         for debt in self._of(plan, "slot", "input", "result"):
             debt.is_told = True
 

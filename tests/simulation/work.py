@@ -162,6 +162,7 @@ class Work:
             world.counts["costly turn"] += 1
             world.say(f"FAULT a turn of {plan.name} costs ${cost}")
             self._budget(None).symptoms.add("runs low" if cost < 10 else None)
+            self._budget(None).victims.add("heartbeat")
             if plan.daily_cost:
                 self._budget(plan).victims.add(plan.name)
         world.write(turns.charge, spec, Usage(10, 5), cost, world.wall, runs=1, calls=1)
@@ -216,11 +217,11 @@ class Work:
         if may_wait and not world.setting.since_quiet(message.created_at):
             raise Broken(f"Sent in quiet hours: {message.text!r}")
 
-        is_alert = is_alert and message.id not in self.retried
-
         def answer():
             world.hears(place, message.text)
-            self.books.arrived(place, message.text, is_chat=is_chat, is_alert=is_alert)
+            self.books.arrived(
+                place, message.text, is_chat=is_chat, is_alert=is_alert, was_asked_for=message.id in self.retried
+            )
             return Receipt("delivered")
 
         return took, answer

@@ -23,8 +23,8 @@ from openclaw_cli.core.schedule.schedules import next_slot
 from openclaw_cli.core.tasks import TASKS_PER_JOB, Task
 from openclaw_cli.core.text import one_line
 from openclaw_cli.features.cron import absences, alerts, budgets, skips
-from openclaw_cli.features.cron.slots import MOST_CATCH_UP, sort_due, stretch_of
-from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.cron.slots import GRACE_MS, MOST_CATCH_UP, sort_due, stretch_of
+from openclaw_cli.features.cron.tables import jobs, missed_runs
 from openclaw_cli.features.cron.tables.jobs import Corrupt, Stored
 from openclaw_cli.ledger import control
 from openclaw_cli.ledger.enqueue import enqueue
@@ -103,7 +103,9 @@ def _claim(
     claimed = _move_cursor(tx, asked_for, state, now, watching_since, why_missed)
     claimed = _without_repeats(tx, job, claimed, now)
     if claimed.slots and not request:
-        claimed = _within_room(tx, job, claimed, now)
+        due, claimed = claimed.slots, _within_room(tx, job, claimed, now)
+        if now - due[0] > GRACE_MS:
+            _note_overtaken(tx, job, due, claimed, why_missed, now)
     state = claimed.state
     for slot in claimed.slots:
         state = queue_run(tx, settings, job, state, slot, request, state.watched_exit, now)
@@ -113,6 +115,18 @@ def _claim(
     jobs.save_state(tx, job, state)
     if job.overlap == "replace" and claimed.slots:
         _replace_earlier_slots(tx, settings, job, claimed.slots, now)
+
+
+def _note_overtaken(
+    tx: Tx, job: Job, due: list[int], claimed: _Claimed, why_missed: WhyMissed | None, now: int
+) -> None:
+    """Note the slots that an absence has cost by leaving a run unfinished: its own if it is replaced, or later ones."""
+    if job.overlap == "replace":
+        lost = sorted({task.slot for task in tasks.active_of_job(tx, job.id) if task.slot is not None})
+    else:  # the run that goes on does the last one's work
+        lost = due[len(claimed.slots) : -1] if claimed.reason == "overlap" else []
+    if lost and all(each.job_id != job.id for each in missed_runs.untold(tx)):
+        absences.note(tx, job, stretch_of(lost), why_missed(due[0]) if why_missed else None, now, made_up=False)
 
 
 def _move_cursor(

@@ -130,7 +130,7 @@ def announce(tx: Tx, settings: Settings, now: int, probes: Probes | None = None,
     for member in look.leaving:
         (incidents.abandon if _was_late_and_failed(tx, member) else incidents.leave)(tx, member, now)
     for member in look.abandoned:
-        incidents.abandon(tx, member, now)
+        (incidents.leave if _has_ended_for_others(tx, member) else incidents.abandon)(tx, member, now)
     due, unsent = _to_review(tx, settings, look, now, last=last), inbox.unsent(tx, BATCH + 1)
     for incident in due[:BATCH]:
         _review(tx, settings, incident, look.sightings.get(incident.key), now, last=last)
@@ -149,6 +149,15 @@ def _was_late_and_failed(tx: Tx, member: Member) -> bool:
     incident = stored_incidents.get(tx, member.incident)
     row = jobs.get(tx, member.id) if incident and incident.trouble.notice.cause == "run_late" else None
     return bool(row and row.state.consecutive_errors)
+
+
+def _has_ended_for_others(tx: Tx, member: Member) -> bool:
+    """Whether a provider has answered other jobs that it cost work, so that the end which names them is owed."""
+    incident = stored_incidents.get(tx, member.incident)
+    if not (incident and incident.trouble.provider and incident.has_loss):
+        return False
+    others = (jobs.get(tx, each.id) for each in stored_incidents.members_of(tx, incident.key) if each.has_left)
+    return any(row and row.job.enabled and row.job.failure_alert is not False for row in others)
 
 
 def _about(job: Job | None) -> Subject:
