@@ -91,8 +91,10 @@ _openclaw_command() {
         ' worktrees discard') commands='' options='--json --help -h' arguments=(:worktrees) rest=:worktrees ;;
         ' worktrees prune') commands='' options='--keep --force --dry-run --json --help -h' arguments=(:worktrees) rest=:worktrees ;;
         ' setup') commands='' options='--tz --model --base-url --api-key --channel --to --token --server --user --listen --no-listen --webhook-url --signing-secret --message --remind --schedule --service --ping --skip --non-interactive --json --help -h' arguments=() rest=: ;;
-        ' gateway') commands='run status stop install uninstall worker' options='--help -h' arguments=() rest=: ;;
-        ' gateway run') commands='' options='--once --port --bind --help -h' arguments=() rest=: ;;
+        ' gateway') commands='run start restart status stop install uninstall worker' options='--help -h' arguments=() rest=: ;;
+        ' gateway run') commands='' options='--once --port --bind --json --help -h' arguments=() rest=: ;;
+        ' gateway start') commands='' options='--json --help -h' arguments=() rest=: ;;
+        ' gateway restart') commands='' options='--wait --force --skip-deferral --json --help -h' arguments=() rest=: ;;
         ' gateway status') commands='' options='--json --help -h' arguments=() rest=: ;;
         ' gateway stop') commands='' options='--json --help -h' arguments=() rest=: ;;
         ' gateway install') commands='' options='--dry-run --json --help -h' arguments=() rest=: ;;
@@ -424,6 +426,7 @@ _openclaw_option() {
         ' setup --skip') value='zone model chat job service ping' ;;
         ' gateway run --port') value=: ;;
         ' gateway run --bind') value='loopback lan' ;;
+        ' gateway restart --wait') value=: ;;
         ' gateway worker --queue') value=: ;;
         ' gateway worker --seats') value=: ;;
         ' models test --timeout-seconds') value=: ;;

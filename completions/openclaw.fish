@@ -92,6 +92,8 @@ set -g __openclaw_commands \
     'openclaw setup' \
     'openclaw gateway' \
     'openclaw gateway run' \
+    'openclaw gateway start' \
+    'openclaw gateway restart' \
     'openclaw gateway status' \
     'openclaw gateway stop' \
     'openclaw gateway install' \
@@ -911,6 +913,8 @@ complete -c openclaw -n '__openclaw_at openclaw setup' -l non-interactive -d 'As
 complete -c openclaw -n '__openclaw_at openclaw setup' -l json -d 'Print JSON.'
 complete -c openclaw -n '__openclaw_at openclaw setup' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw gateway' -a run -d 'Run in the foreground until Ctrl-C or SIGTERM.'
+complete -c openclaw -n '__openclaw_at openclaw gateway' -a start -d 'Start the installed service, now and at every boot, and wait until it is ready.'
+complete -c openclaw -n '__openclaw_at openclaw gateway' -a restart -d 'Restart the gateway once its runs have finished, and wait until it is ready.'
 complete -c openclaw -n '__openclaw_at openclaw gateway' -a status -d 'Say whether a gateway is running.'
 complete -c openclaw -n '__openclaw_at openclaw gateway' -a stop -d 'Stop the gateway, and wait while it lets its runs finish.'
 complete -c openclaw -n '__openclaw_at openclaw gateway' -a install -d 'Write a systemd user unit or a launchd agent, and say how to start it.'
@@ -920,7 +924,14 @@ complete -c openclaw -n '__openclaw_at openclaw gateway' -l help -s h -d 'Show t
 complete -c openclaw -n '__openclaw_at openclaw gateway run' -l once -d 'Run what is due, try its deliveries and exit, with 1 if a run failed.'
 complete -c openclaw -n '__openclaw_at openclaw gateway run' -l port -x -d 'In place of gateway.port, for hooks and metrics.'
 complete -c openclaw -n '__openclaw_at openclaw gateway run' -l bind -x -a 'loopback lan' -d 'In place of gateway.bind: loopback, lan or an address.'
+complete -c openclaw -n '__openclaw_at openclaw gateway run' -l json -d 'With --once: print the tasks that it ended.'
 complete -c openclaw -n '__openclaw_at openclaw gateway run' -l help -s h -d 'Show this message and exit.'
+complete -c openclaw -n '__openclaw_at openclaw gateway start' -l json -d 'Print JSON.'
+complete -c openclaw -n '__openclaw_at openclaw gateway start' -l help -s h -d 'Show this message and exit.'
+complete -c openclaw -n '__openclaw_at openclaw gateway restart' -l wait -x -d 'End the runs that take longer than this.'
+complete -c openclaw -n '__openclaw_at openclaw gateway restart' -l force -l skip-deferral -d 'End them at once.'
+complete -c openclaw -n '__openclaw_at openclaw gateway restart' -l json -d 'Print JSON.'
+complete -c openclaw -n '__openclaw_at openclaw gateway restart' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw gateway status' -l json -d 'Print JSON.'
 complete -c openclaw -n '__openclaw_at openclaw gateway status' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw gateway stop' -l json -d 'Print JSON.'

@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import sys
+from itertools import pairwise
 
 from openclaw_cli.core.errors import UserError
 
@@ -13,21 +14,35 @@ _GARBAGE_THRESHOLD = 50_000
 
 
 def start(argv: list[str] | None) -> int:
-    failure = None
-    if argv is None:  # the process is ours alone
-        argv = sys.argv[1:]
-        _fill_closed_streams()
-        atexit.register(gc.freeze)  # or Python would search it all once more as it exits
-        if argv == ["gateway", "run"]:
-            try:
-                return _serve()
-            except (OSError, KeyboardInterrupt) as error:
-                failure = error
-        elif argv[:1] != ["gateway"]:
-            gc.set_threshold(_GARBAGE_THRESHOLD)
+    if argv is not None:
+        return _run(argv)
+    argv = sys.argv[1:]  # the process is ours alone
+    _fill_closed_streams()
+    atexit.register(gc.freeze)  # or Python would search it all once more as it exits
+    if ("gateway", "run") in pairwise(argv[:4]):
+        return _run_gateway(argv)
+    if argv[:1] != ["gateway"]:
+        gc.set_threshold(_GARBAGE_THRESHOLD)
+    return _run(argv)
+
+
+def _run(argv: list[str], failure: BaseException | None = None) -> int:
     from openclaw_cli.cli.app import run
 
     return run(argv, failure)
+
+
+def _run_gateway(argv: list[str]) -> int:
+    from openclaw_cli.host.process.restart import RESTART_CODE, start_again
+
+    environment = dict(os.environ)  # before gateway.env is loaded into it
+    try:
+        code = _serve() if argv == ["gateway", "run"] else _run(argv)
+        if code == RESTART_CODE:
+            start_again(environment)
+    except (OSError, KeyboardInterrupt) as error:
+        return _run(argv, error)
+    return code
 
 
 def _serve() -> int:
@@ -40,7 +55,7 @@ def _serve() -> int:
     gc.collect()
     gc.freeze()
     try:
-        return serve(context.paths())
+        return serve(context.paths()).code
     except UserError as error:
         # Nothing can be imported to report it, since it may be that an upgrade has taken the files away.
         print(mask(printable(f"Error: {error.cause}\n{error.remedy}".rstrip())), file=sys.stderr)

@@ -4,7 +4,7 @@ import os
 import signal
 import textwrap
 import time
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -16,13 +16,11 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.record import present
 from openclaw_cli.host.process.locks import gateway_pid
 
-app = make_app(
-    "The process that runs jobs when they are due, patrols, and delivers results.",
-    lacking={
-        "start": "In the foreground: openclaw gateway run. As a service: openclaw gateway install",
-        "restart": "Config changes apply without one. Otherwise: openclaw gateway stop, then run it or its service.",
-    },
-)
+if TYPE_CHECKING:
+    from openclaw_cli.core.tasks import Task
+    from openclaw_cli.features.setup.restart import AffectedRun
+
+app = make_app("The process that runs jobs when they are due, patrols, and delivers results.")
 
 _NO_LOGIN = "There is no control port to log in to. Inbound requests use hooks.token in the config."
 _NO_WEBSOCKET = "There is no WebSocket log. Read the gateway's own with: openclaw logs"
@@ -40,7 +38,9 @@ _OPENCLAW_FLAGS = {
 }
 
 
-@app.command(epilog=example("openclaw gateway run", "openclaw gateway run --once"), cls=refusing(_OPENCLAW_FLAGS))
+@app.command(
+    epilog=example("openclaw gateway run", "openclaw gateway run --once --json"), cls=refusing(_OPENCLAW_FLAGS)
+)
 def run(
     once: Annotated[
         bool, typer.Option("--once", help="Run what is due, try its deliveries and exit, with 1 if a run failed.")
@@ -52,12 +52,118 @@ def run(
     bind: Annotated[
         str | None, typer.Option(metavar="WHERE", help="In place of gateway.bind: loopback, lan or an address.")
     ] = None,
+    json: Annotated[bool, typer.Option("--json", help="With --once: print the tasks that it ended.")] = False,
     _as_always: Annotated[bool, typer.Option("--allow-unconfigured", "--verbose", hidden=True)] = False,
 ) -> None:
-    """Run in the foreground until Ctrl-C or SIGTERM. It needs no set-up."""
-    from openclaw_cli.gateway.server import serve
+    """Run in the foreground until Ctrl-C or SIGTERM. It needs no set-up.
 
-    raise typer.Exit(serve(context.paths(), once=once, port=port, bind=bind))
+    Passes of --once may overlap, so a long job holds up no other.
+    """
+    from openclaw_cli.gateway.server import serve
+    from openclaw_cli.ledger.views import task_json
+
+    if json and not once:
+        raise UserError("--json goes with --once.", "For the log as JSON: openclaw logs --json")
+    ending = serve(context.paths(), once=once, port=port, bind=bind)
+    if json:
+        print_json({"ok": ending.code == 0, "tasks": [task_json(task) for task in ending.tasks]})
+    raise typer.Exit(ending.code)
+
+
+@app.command(epilog=example("openclaw gateway install && openclaw gateway start"))
+def start(json: JsonFlag = False) -> None:
+    """Start the installed service, now and at every boot, and wait until it is ready."""
+    _start("start", json)
+
+
+def _start(action: str, json: bool) -> None:
+    from openclaw_cli.features.setup import service as services
+    from openclaw_cli.host.service_units import service_for
+    from openclaw_cli.ledger import gateways
+
+    paths = context.settings().paths  # a broken config is told here, and not only in the service's log
+    service, entry = service_for(paths), context.read(gateways.ready, paths)
+    if gateway_pid(paths) and (not entry or entry.lasting):
+        pid = services.wait_until_ready(service).pid
+        _answer(json, action, "already-running", f"The gateway is running already (pid {pid}).", pid=pid)
+        return
+    if not service.file.exists():
+        raise UserError(
+            "No service is installed, so there is none to start.",
+            "Install it with: openclaw gateway install\nOr run one in the foreground: openclaw gateway run",
+        )
+    with progress("Starting the service"):
+        pid, warnings = services.start(service)
+    for warning in warnings:
+        warn(f"Warning: {warning}")
+    _answer(json, action, "started", f"The gateway is running (pid {pid}).", pid=pid, warnings=warnings or None)
+
+
+def _answer(json: bool, action: str, result: str, message: str, **further: object) -> None:
+    answer(json, present(ok=True, action=action, result=result, message=message, **further), message)
+
+
+@app.command(epilog=example("openclaw gateway restart", "openclaw gateway restart --wait 10m"))
+def restart(
+    wait: Annotated[str | None, typer.Option(metavar="DUR", help="End the runs that take longer than this.")] = None,
+    force: Annotated[bool, typer.Option("--force", "--skip-deferral", help="End them at once.")] = False,
+    json: JsonFlag = False,
+    _as_always: Annotated[bool, typer.Option("--safe", hidden=True)] = False,
+) -> None:
+    """Restart the gateway once its runs have finished, and wait until it is ready.
+
+    Jobs start as usual while a long run is waited for. A run that is ended is run again if its job has --retries.
+    Config changes need no restart, and those to gateway.env do.
+    """
+    from openclaw_cli.core.durations import parse_duration
+    from openclaw_cli.features.setup import restart as restarting
+    from openclaw_cli.features.setup import service as services
+    from openclaw_cli.host.clock import now_ms
+    from openclaw_cli.host.service_units import service_for
+    from openclaw_cli.ledger import gateways
+
+    if force and wait is not None:
+        raise UserError("--force and --wait cannot be used together.", "Keep one of them.")
+    wait_ms = 0 if wait is None else parse_duration(wait, allow_zero=True)  # 0 is no limit, as in OpenClaw
+    paths, store = context.settings().paths, context.store()  # with a broken config it would not come back
+    if not gateway_pid(paths):
+        _start("restart", json)
+        return
+    service = service_for(paths)
+    old = context.read(gateways.ready, paths) or services.wait_until_ready(service)
+    services.reload(service)
+    restarting.ask(store, old, now_ms() + wait_ms if force or wait_ms else None)
+    if restarting.is_run_by(old):
+        _answer(json, "restart", "scheduled", "The gateway will restart when this run, and any other, has ended.")
+        return
+    with progress("Restarting the gateway"):
+        affected = restarting.wait_for_its_end(store, old, (lambda task: None) if force else _say_waiting)
+        pid = services.wait_until_ready(service).pid
+    said = "\n".join([*map(_fate_words, affected), f"The gateway has restarted (pid {pid})."])
+    runs = [
+        present(taskId=task.id, jobId=task.job_id, label=task.label, status=task.status, fate=fate)
+        for task, fate in affected
+    ]
+    _answer(json, "restart", "restarted", said, pid=pid, runs=runs)
+
+
+def _say_waiting(task: "Task") -> None:
+    from openclaw_cli.ledger.views import task_name
+
+    warn(f"Waiting for {task_name(task)}. To end it now: openclaw gateway restart --force")
+
+
+def _fate_words(run: "AffectedRun") -> str:
+    from openclaw_cli.core.text import short_id
+    from openclaw_cli.ledger.views import task_name
+
+    task, name = run.task, task_name(run.task)
+    if run.fate == "finished":
+        return f"{name} finished first: {task.status}."
+    if run.fate == "runs-again":
+        return f"{name} was ended, and will be run again."
+    again = f"flow resume {short_id(task.flow_id)}" if task.flow_id else f"retry {short_id(task.id)}"
+    return f"{name} was ended, and is not repeated. To run it again: openclaw tasks {again}"
 
 
 @app.command(epilog=example("openclaw gateway status || echo down"))
@@ -77,7 +183,10 @@ def status(json: JsonFlag = False) -> None:
     elif pid:
         say(f"The gateway is running (pid {pid}) on {context.paths().state}.")
     else:
-        say("No gateway is running. Start one with: openclaw gateway run")
+        from openclaw_cli.host.service_units import service_for
+
+        how = "start" if service_for(context.paths()).file.exists() else "run"
+        say(f"No gateway is running. Start one with: openclaw gateway {how}")
     raise typer.Exit(0 if pid and not stalled else 1)
 
 
@@ -147,7 +256,9 @@ def install(dry_run: DryRunFlag = False, json: JsonFlag = False) -> None:
         say(f"The service does not see this shell's API keys and tokens. Put them in\n  {keys_file}")
         if missing:
             say(f"It still lacks: {', '.join(missing)}")
-        say(f"\nThen start it, now and from here on:\n{textwrap.indent(service.start_command, '  ')}")
+        say(
+            f"\nThen start it, now and from here on:\n  openclaw gateway {'restart' if gateway_pid(paths) else 'start'}"
+        )
 
 
 @app.command(epilog=example("openclaw gateway uninstall"))

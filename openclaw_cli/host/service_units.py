@@ -1,6 +1,8 @@
 """The gateway as a service of the user's: a systemd unit on Linux, a launchd agent on macOS."""
 
+import contextlib
 import os
+import pwd
 import shlex
 import sys
 import zlib
@@ -12,6 +14,7 @@ from openclaw_cli.config.environment import AS_SERVICE, HEADING, read_environmen
 from openclaw_cli.config.files import write_private
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.host.process.restart import RESTART_CODE
 
 # A service starts with almost no environment. These decide where the store is, and what commands and clocks do.
 _PASSED_ON = ("PATH", "LANG", "TZ", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CONFIG_DIRS")
@@ -53,6 +56,19 @@ class Service(ABC):
     @abstractmethod
     def unload_command(self) -> str: ...
 
+    @property
+    def reload_command(self) -> str:
+        """What makes the service's next start use its file as that is now. launchd has nothing of the kind."""
+        return ""
+
+    @property
+    def log_command(self) -> str:
+        return "openclaw logs"
+
+    def weaknesses(self) -> list[str]:
+        """What will keep the installed service from running at all times, each with its remedy."""
+        return []
+
     @abstractmethod
     def _text(self, stop_seconds: int) -> str: ...
 
@@ -93,17 +109,45 @@ class Systemd(Service):
     def unload_command(self) -> str:
         return f"systemctl --user stop {self.name}\nsystemctl --user daemon-reload"
 
+    @property
+    def reload_command(self) -> str:
+        return "systemctl --user daemon-reload"
+
+    @property
+    def log_command(self) -> str:
+        return f"journalctl --user -u {self.name}"
+
+    @property
+    def _enabling_link(self) -> Path:
+        return self.file.parent / "default.target.wants" / self.file.name
+
+    def weaknesses(self) -> list[str]:
+        found = []
+        if not self._enabling_link.exists():
+            found.append(f"It is disabled, so it does not start at boot. Run: systemctl --user enable {self.name}")
+        with contextlib.suppress(KeyError):  # a user with no name has no login either
+            user = pwd.getpwuid(os.getuid()).pw_name
+            if not Path("/var/lib/systemd/linger", user).exists():
+                found.append(f"It runs only while you are logged in. Run: sudo loginctl enable-linger {user}")
+        return found
+
     def _text(self, stop_seconds: int) -> str:
         lines = [
             "[Unit]",
             "Description=openclaw gateway",
             "",
             "[Service]",
+            "Type=notify",
+            "# The first start after an upgrade may migrate a large store.",
+            "TimeoutStartSec=600",
             f"ExecStart={' '.join(map(_quoted, self.argv))}",
             *(f"Environment={_quoted(f'{name}={value}')}" for name, value in (self.environment | AS_SERVICE).items()),
             "# The gateway also exits with a failure after an upgrade, so that the new one is started.",
             "Restart=on-failure",
             "RestartSec=5",
+            "# It exits so for `openclaw gateway restart`.",
+            f"SuccessExitStatus={RESTART_CODE}",
+            f"RestartForceExitStatus={RESTART_CODE}",
             "# A stalled gateway is replaced. SIGABRT would leave a core dump with secrets in it.",
             "WatchdogSec=120",
             "WatchdogSignal=SIGKILL",
@@ -119,7 +163,7 @@ class Systemd(Service):
         return "\n".join(lines) + "\n"
 
     def uninstall(self) -> None:
-        (self.file.parent / "default.target.wants" / self.file.name).unlink(missing_ok=True)
+        self._enabling_link.unlink(missing_ok=True)
         super().uninstall()
 
 

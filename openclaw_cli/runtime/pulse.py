@@ -28,6 +28,7 @@ class Pulse(Duty):
         limit = os.environ.pop("WATCHDOG_USEC", "")
         os.environ.pop("WATCHDOG_PID", None)
         self._seconds = min(WATCH_SECONDS, int(limit) / 2e6 or WATCH_SECONDS) if limit.isdecimal() else WATCH_SECONDS
+        self.is_gateways = True  # false once a single pass has given up the lock, and the lag file with it
         self._due = time.monotonic()
         self._lag_ms = self._longest_ms = 0
         self._looked = now_ms(), time.monotonic()
@@ -65,7 +66,8 @@ class Pulse(Duty):
         self._due, self._longest_ms = now + self._seconds, max(self._longest_ms, self._lag_ms)
         refusal = self.runtime.writer.refusal
         unwritable = refusal and clip(str(refusal.error), _REFUSAL_CHARS)
-        lag.note_due(self.runtime.settings.paths, self._due, self._longest_ms, self._sleeps, unwritable)
+        if self.is_gateways:
+            lag.note_due(self.runtime.settings.paths, self._due, self._longest_ms, self._sleeps, unwritable)
         if refusal:
             self.runtime.wake(["health"])
         if self._lag_ms >= _NOTEWORTHY_MS:

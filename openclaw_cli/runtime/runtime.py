@@ -44,6 +44,7 @@ class Runtime:
         self.lost_results = False
         self.draining = False
         self.failed_runs = 0
+        self.ended_tasks: list[str] = []  # kept only by a process that makes one pass
         self.duties: list[Duty] = []
         self.changed = asyncio.Event()
         self._reader = Store(settings.paths)
@@ -97,6 +98,8 @@ class Runtime:
         records = [record for tx in transactions for record in tx.records]
         if self._log and records:
             self._log.write(records)
+        if not self.lasting:
+            self.ended_tasks += (str(each.fields["taskId"]) for each in records if each.event == "task.ended")
         self.failed_runs += sum(tx.failed_runs for tx in transactions)
         topics = {topic for tx in transactions for topic in tx.topics}
         self.wake(topics)

@@ -29,7 +29,7 @@ def set_up(answers: Answers, draft: Draft) -> str:
     if pid := gateway_pid(draft.paths):
         return (
             f"A gateway is running already (pid {pid}). To start the service afresh: "
-            "openclaw gateway stop && openclaw setup --service"
+            "openclaw gateway stop && openclaw gateway start"
         )
     with progress("Starting the service"):
         pid, warnings = start(service)

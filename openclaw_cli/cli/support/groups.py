@@ -5,15 +5,17 @@ import importlib
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from typing import Any
 
 import typer
 from typer._click import Command, Context, HelpFormatter, Parameter, exceptions
+from typer._click.parser import _OptionParser
 from typer.core import TyperCommand, TyperGroup, TyperOption
 from typer.main import get_command_from_info, get_command_name, get_group_from_info, solve_typer_info_defaults
 from typer.models import CommandInfo, TyperInfo
 
 from openclaw_cli.cli.support.options import App
-from openclaw_cli.cli.support.output import PIPED_JSON_HELP, json_mode
+from openclaw_cli.cli.support.output import PIPED_JSON_HELP, json_mode, warn
 from openclaw_cli.core.errors import UserError, did_you_mean
 
 # This is the only file that imports from inside Typer. The others take these names from here.
@@ -26,6 +28,39 @@ _ALSO_CALLED = {
     "history": "runs", "logs": "runs", "update": "edit", "pause": "disable", "resume": "enable", "kill": "cancel",
     "stop": "cancel", "file": "path",
 }  # fmt: skip
+
+
+# OpenClaw's options that take one value. There the last one wins, and its scripts may count on that.
+_LAST_WINS = """account active agent at bind channel code command command-argv command-cwd command-input cron
+declaration-key delivery-status description display-name every expected-revision failure-alert-account-id
+failure-alert-after failure-alert-channel failure-alert-cooldown failure-alert-mode failure-alert-to fallbacks file id
+limit max-lines message mode model name no-output-timeout-seconds offset on-exit on-exit-cwd output-max-bytes pacing-max
+pacing-min password poll-interval port query run-id runtime session session-id session-key set severity sort stagger
+status stream-batch-ms stream-command stream-cwd stream-match stream-max-batch-bytes stream-mode system-event tail
+target text thinking thread-id timeout timeout-seconds to token tools tz url wait wait-timeout wake webhook"""
+
+
+class _Parser(_OptionParser):
+    """A parser that drops no value in silence when an option that takes one is given two."""
+
+    def parse_args(self, args: list[str]) -> tuple[dict[str, Any], list[str], list[Any]]:
+        single = {each for each in (*self._long_opt.values(), *self._short_opt.values()) if each.action == "store"}
+        for option in single:
+            option.action = "append"
+        given, rest, order = super().parse_args(args)
+        for option in single:
+            name = option.dest or ""
+            if name in given:
+                if len(set(given[name])) > 1:
+                    _given_twice(max(option.obj.opts, key=len))
+                given[name] = given[name][-1]
+        return given, rest, order
+
+
+def _given_twice(flag: str) -> None:
+    if flag.removeprefix("--") not in _LAST_WINS.split():
+        raise UserError(f"{flag} is given more than once, and takes one value.", "Keep one of them.")
+    warn(f"Warning: {flag} is given more than once. As in OpenClaw, only the last counts.")
 
 
 class _WithExamples(Command):
@@ -53,6 +88,12 @@ class Leaf(_WithExamples, TyperCommand):
         if "json" in ctx.params:  # the command is told whether to print JSON, and its errors follow suit
             ctx.params["json"] = json_mode(bool(ctx.params["json"]), when_piped=when_piped)
         return rest
+
+    def make_parser(self, ctx: Context) -> _OptionParser:
+        parser = _Parser(ctx)
+        for parameter in self.get_params(ctx):
+            parameter.add_to_parser(parser, ctx)
+        return parser
 
     def collect_usage_pieces(self, ctx: Context) -> list[str]:
         return ["[OPTIONS]", *(_argument_name(each) for each in self.params if each.param_type_name == "argument")]

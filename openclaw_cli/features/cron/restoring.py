@@ -11,6 +11,7 @@ from openclaw_cli.features.cron import skips
 from openclaw_cli.features.cron.slots import Stretch, stretch_between
 from openclaw_cli.features.cron.tables import jobs, watched_files
 from openclaw_cli.features.cron.tables.jobs import Stored
+from openclaw_cli.ledger import gateways
 from openclaw_cli.ledger.control import cancel
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.store.database import Tx
@@ -22,6 +23,7 @@ _LAST_SLOT_RUN = """SELECT max(json_extract(entry, '$.scheduledAtMs')) FROM hist
 
 
 def carry_over(restored: Tx, replaced: Tx, settings: Settings, now: int) -> None:
+    gateways.forget(restored)  # the one that ran when the backup was made has not crashed
     _keep_sent_and_decided(restored, replaced)
     for task in tasks.active(restored):
         later = tasks.get(replaced, task.id)

@@ -56,7 +56,7 @@ def examine(store: Store, now: int) -> list[Diagnosis]:
         checks |= {"models": partial(_models, settings), "keys": partial(_keys, settings)}
         checks |= {"channels": partial(_channels, settings), "heartbeat": partial(_heartbeat, settings)}
         checks |= {"mcp": partial(_mcp, settings), "policy": partial(_policy, settings)}
-        checks |= {"skills": partial(_skills, settings)}
+        checks |= {"skills": partial(_skills, settings), "service": partial(_service, paths)}
     return findings + [finding for name, check in checks.items() for finding in _run(name, check)]
 
 
@@ -113,6 +113,17 @@ def _gateway(settings: Settings, found: list[Condition]) -> Diagnosis:
     if pid:
         return Diagnosis("gateway", "ok", f"Running (pid {pid}).")
     return Diagnosis("gateway", "warn", "None is running, so no job fires.", START_GATEWAY, "Start one with:")
+
+
+def _service(paths: Paths) -> Verdicts:
+    service = service_for(paths)
+    if not service.file.exists():
+        return
+    weaknesses = service.weaknesses()
+    for weakness in weaknesses:
+        yield "warn", weakness
+    if not weaknesses:
+        yield "ok", "It is installed, and starts by itself."
 
 
 def _health(found: list[Condition]) -> Iterator[Diagnosis]:

@@ -1,5 +1,6 @@
 """Install the gateway's service, start it, and see that the gateway comes up."""
 
+import contextlib
 import shlex
 import subprocess
 import time
@@ -9,10 +10,11 @@ from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.text import one_line
 from openclaw_cli.features.health.doctor import wanted_variables
-from openclaw_cli.host.process.locks import gateway_pid
 from openclaw_cli.host.service_units import Service
+from openclaw_cli.ledger import gateways
+from openclaw_cli.store.database import Store
 
-_PATIENCE_SECONDS = 30
+_PATIENCE_SECONDS = 60
 
 
 def missing_variables(settings: Settings, service: Service) -> list[str]:
@@ -30,19 +32,33 @@ def start(service: Service) -> tuple[int, list[str]]:
         if not failure:
             continue
         if not line.startswith("loginctl"):
-            raise UserError(failure, "With no service manager, as in a container, use: openclaw gateway run")
-        warnings.append(f"The gateway will stop when you log out. {failure}")
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    pid = gateway_pid(service.paths)
-    while not pid:
-        if time.monotonic() > deadline:
             raise UserError(
-                f"The service was started, but no gateway came up within {_PATIENCE_SECONDS} s.",
-                "To see why, run it here: openclaw gateway run",
+                failure,
+                f"If the gateway failed, see why with: {service.log_command}\n"
+                "With no service manager, as in a container, use: openclaw gateway run",
             )
-        time.sleep(0.05)
-        pid = gateway_pid(service.paths)
-    return pid, warnings
+        warnings.append(f"The gateway will stop when you log out. {failure} Run it with sudo, and your user name.")
+    return wait_until_ready(service).pid, warnings
+
+
+def reload(service: Service) -> None:
+    """Have the service's next start use its file as that is now. A gateway outside it restarts without."""
+    if service.file.exists() and service.reload_command:
+        _failure_of(service.reload_command)
+
+
+def wait_until_ready(service: Service) -> gateways.Entry:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    with contextlib.closing(Store(service.paths)) as store:
+        while time.monotonic() < deadline:
+            with store.read() as tx:
+                entry = gateways.ready(tx, service.paths)
+            if entry and entry.lasting:
+                return entry
+            time.sleep(0.05)
+    raise UserError(
+        f"No gateway became ready within {_PATIENCE_SECONDS} s.", "To see why, run one here: openclaw gateway run"
+    )
 
 
 def _failure_of(line: str) -> str | None:
