@@ -51,11 +51,13 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/python .ci/check_imports.py
 	$(BIN)/python .ci/check_front_end.py
 	$(BIN)/python .ci/generate.py --check
+	$(BIN)/python .ci/translate.py --check
 	@found=$$($(BIN)/radon cc --min D --show-closures --show-complexity openclaw_cli) && \
 		if [ -n "$$found" ]; then echo "$$found"; echo "No function may have a complexity above 20."; exit 1; fi
 
 generate: $(VENV)/.installed-dev
 	$(BIN)/python .ci/generate.py
+	$(BIN)/python .ci/translate.py
 
 # Takes the newest catalogue's windows and prices into openclaw_cli/runner/providers/figures.jsonl.
 figures: $(VENV)/.installed-dev

@@ -28,7 +28,7 @@ class _Line(Record, frozen=True):
 
 def _line(found: Diagnosis) -> _Line:
     status = "problem" if found.severity == "error" else found.severity
-    return _Line(found.topic, status, found.text(), found.code)
+    return _Line(found.topic, status, str(found.text()), found.code)
 
 
 @app.command(epilog=example("openclaw doctor"))
@@ -51,6 +51,6 @@ def doctor(json: JsonFlag = False) -> None:
 
 
 def _show(finding: _Line) -> None:
-    detail = finding.detail.replace("\n", "\n" + " " * _INDENT)
+    detail = str(finding.detail).replace("\n", "\n" + " " * _INDENT)
     word = status_cell(finding.status)
     say([Styled(f"{word.text:<8}", word.style), Styled(f"{finding.check:<11}", "bold"), Styled(detail)], _INDENT)

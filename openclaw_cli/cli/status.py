@@ -102,7 +102,7 @@ def _screen(view: Overview, now: int) -> Iterator[Text]:
     for condition in [each for each in view.conditions if each.code not in said_above][:_CONDITIONS_SHOWN]:
         yield ""
         style = "red" if condition.severity == "error" else "yellow"
-        yield Styled(one_line(condition.detail, 230), style)
+        yield Styled(one_line(str(condition.detail), 230), style)
         yield Styled(f"  {condition.fix}", "dim")
 
 

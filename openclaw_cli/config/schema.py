@@ -15,6 +15,7 @@ from openclaw_cli.config.web import Web
 from openclaw_cli.core.durations import HOUR, parse_duration
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AGENT_ID, Thinking
+from openclaw_cli.core.phrases import Language
 from openclaw_cli.core.rights import Sandbox, host_name, variable_name
 
 Amount = Annotated[int, Meta(ge=0, le=1_000_000_000)]
@@ -136,6 +137,7 @@ class AgentDefaults(Table, frozen=True):
     user_timezone: Annotated[
         str | None, Meta(description="IANA zone of jobs with no --tz, and of times shown (the host's)")
     ] = None
+    language: Annotated[Language, Meta(description="Of all that the product itself writes to a chat")] = "en"
     timeout_seconds: Annotated[Count, Meta(description="Time limit of a turn when its job sets none")] = 3600
     max_steps: Annotated[Count, Meta(description="Model calls in one turn")] = 40
     bootstrap_max_chars: Annotated[Count, Meta(description="Cap on each workspace file in a prompt")] = 20_000

@@ -16,6 +16,7 @@ from openclaw_cli.config.tables import ContentError, convert
 from openclaw_cli.core import masking, zones
 from openclaw_cli.core.durations import parse_duration
 from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.phrases import Language
 from openclaw_cli.core.record import key_name
 from openclaw_cli.core.rights import FLAGS, Grants, Right, Rights, grants_in, host_name, readable_path, variable_name
 from openclaw_cli.core.text import short_id
@@ -75,6 +76,10 @@ class Settings:
     def zone_for(self, job_zone: str | None) -> str | None:
         """The job's zone, else the owner's. None is the host's."""
         return job_zone or self.config.agents.defaults.user_timezone
+
+    @property
+    def language(self) -> Language:
+        return self.config.agents.defaults.language
 
     @cached_property
     def agent_ids(self) -> list[str]:

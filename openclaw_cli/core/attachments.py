@@ -6,6 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from openclaw_cli.core.phrases import Words, say
 from openclaw_cli.core.record import Record
 
 MOST_FILES = 10
@@ -25,7 +26,11 @@ class Attachment(Record, frozen=True):
 
 
 def not_attached(name: str, why: str) -> str:
-    return f"Not attached: {name} ({why.rstrip('.')})."
+    return str(_not_attached(name, why))
+
+
+def _not_attached(name: str, why: Words) -> Words:
+    return say("Not attached: {name} ({why}).", name=name, why=why.rstrip(".") if isinstance(why, str) else why)
 
 
 def _lines(text: str) -> Iterator[tuple[str, str]]:
@@ -47,11 +52,12 @@ def named_files(text: str) -> list[str]:
     return list(dict.fromkeys(named for _, named in _lines(text) if named)) if _MARK in text else []
 
 
-def for_chat(text: str, files: Sequence[Attachment]) -> tuple[str, list[str]]:
+def for_chat(text: str, files: Sequence[Attachment]) -> tuple[str, list[Words]]:
     """The text without its `MEDIA:` lines, and a sentence for each file of which there is no copy."""
     if _MARK not in text:
         return text, []
     problems = {each.named: each.problem for each in files}
-    whys = {name: problems.get(name, "only a run's final reply can attach a file") for name in named_files(text)}
+    too_early = say("only a run's final reply can attach a file")
+    whys: dict[str, Words] = {name: problems.get(name, too_early) for name in named_files(text)}
     rest = "\n".join(line for line, named in _lines(text) if not named).rstrip()
-    return rest, [not_attached(name, why) for name, why in whys.items() if why]
+    return rest, [_not_attached(name, why) for name, why in whys.items() if why]

@@ -4,8 +4,9 @@ from typing import Any, Literal
 
 import msgspec
 
+from openclaw_cli.core.phrases import Words, lines
 from openclaw_cli.core.record import Record, present
-from openclaw_cli.core.remedies import FrontEnd, Remedy, advise, command_for
+from openclaw_cli.core.remedies import FrontEnd, Remedy, advice_words, command_for
 
 Severity = Literal["warn", "error"]
 Verdict = Literal["ok", "info", Severity]
@@ -64,20 +65,20 @@ class Diagnosis(msgspec.Struct, frozen=True):
 
     topic: str
     severity: Verdict
-    detail: str  # the evidence
+    detail: Words  # the evidence
     remedy: Remedy | None = None
-    advice: str = ""  # leads up to the remedy's command, or stands alone
+    advice: Words = ""  # leads up to the remedy's command, or stands alone
     code: Code | None = None  # set when it tells of a condition
 
-    def what_to_do(self, front_end: FrontEnd = "terminal") -> str:
-        return advise(self.advice, self.remedy, front_end)
+    def what_to_do(self, front_end: FrontEnd = "terminal") -> Words:
+        return advice_words(self.advice, self.remedy, front_end)
 
-    def text(self, front_end: FrontEnd = "terminal") -> str:
-        return "\n".join(filter(None, (self.detail, self.what_to_do(front_end))))
+    def text(self, front_end: FrontEnd = "terminal") -> Words:
+        return lines(self.detail, self.what_to_do(front_end))
 
     def as_json(self) -> dict[str, Any]:
-        remedy = self.what_to_do() or None
-        return present(topic=self.topic, severity=self.severity, text=self.detail, remedy=remedy, code=self.code)
+        remedy = str(self.what_to_do()) or None
+        return present(topic=self.topic, severity=self.severity, text=str(self.detail), remedy=remedy, code=self.code)
 
 
 class Condition(Diagnosis, frozen=True, kw_only=True):
@@ -86,8 +87,8 @@ class Condition(Diagnosis, frozen=True, kw_only=True):
     topic: Kind
     severity: Severity
     code: Code
-    title: str
-    detail: str
+    title: Words
+    detail: Words
     remedy: Remedy
     since: int
     tell: Tell = "at-once"

@@ -3,6 +3,7 @@
 import re
 
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.phrases import Gist, Phrase, Words, say, sentences
 
 SECOND = 1000
 MINUTE = 60 * SECOND
@@ -60,15 +61,38 @@ def format_duration(ms: int) -> str:
     return text or "0s"
 
 
+def _amount(count: int, unit: str) -> Phrase:
+    return {
+        "d": say("{count}d", count=count),
+        "h": say("{count}h", count=count),
+        "m": say("{count}m", count=count),
+        "s": say("{count}s", count=count),
+        "ms": say("{count}ms", count=count),
+    }[unit]
+
+
+def exact_words(ms: int) -> Words:
+    """`format_duration`, for a chat."""
+    exact = format_duration(ms)
+    return Gist(exact, sentences(*(_amount(int(count), unit) for count, unit in _parts(exact))))
+
+
+def rough_words(ms: int) -> Phrase:
+    """Round a duration to one unit, as in 3h."""
+    unit = "ms" if ms < SECOND else next((unit for unit in ("d", "h", "m") if ms >= 2 * _UNITS[unit]), "s")
+    return _amount(round(ms / _UNITS[unit]), unit)
+
+
+def relative_words(instant: int, now: int) -> Phrase:
+    if abs(instant - now) < SECOND:
+        return say("now")
+    duration = rough_words(abs(instant - now))
+    return say("in {duration}", duration=duration) if instant > now else say("{duration} ago", duration=duration)
+
+
 def rough_duration(ms: int) -> str:
-    """Round a duration to one unit, as in 3h, for tables."""
-    if ms < SECOND:
-        return f"{ms}ms"
-    unit = next((unit for unit in ("d", "h", "m") if ms >= 2 * _UNITS[unit]), "s")
-    return f"{round(ms / _UNITS[unit])}{unit}"
+    return str(rough_words(ms))
 
 
 def relative(instant: int, now: int) -> str:
-    if abs(instant - now) < SECOND:
-        return "now"
-    return f"in {rough_duration(instant - now)}" if instant > now else f"{rough_duration(now - instant)} ago"
+    return str(relative_words(instant, now))

@@ -1,15 +1,20 @@
 """Errors that a person can act on. They are shown without a traceback; anything else is a bug."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from openclaw_cli.core.phrases import Words
 
 
 class UserError(Exception):
     """A cause, and what to do about it."""
 
-    def __init__(self, cause: str, remedy: str = "") -> None:
+    def __init__(self, cause: "Words", remedy: "Words" = "") -> None:
         super().__init__(f"{cause} {remedy}".strip())
-        self.cause = cause
-        self.remedy = remedy
+        self.cause = str(cause)
+        self.remedy = str(remedy)
+        self.words = (cause, remedy)  # for a chat
 
 
 class StoreError(UserError):
@@ -28,12 +33,18 @@ class Refused(UserError):
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
+    return str(suggestion(word, known))
+
+
+def suggestion(word: str, known: Iterable[str]) -> "Words":
     """A sentence that suggests the nearest known word, or nothing when none is near."""
     from difflib import get_close_matches
 
+    from openclaw_cli.core.phrases import say
+
     by_lower = {name.lower(): name for name in known}
     near = get_close_matches(word.lower(), by_lower, n=1)
-    return f"Did you mean {by_lower[near[0]]}?" if near else ""
+    return say("Did you mean {word}?", word=by_lower[near[0]]) if near else ""
 
 
 def missing_extra(feature: str, extra: str) -> UserError:

@@ -5,8 +5,9 @@ from typing import Literal
 
 from openclaw_cli.core.attachments import Attachment
 from openclaw_cli.core.conditions import Code, Subject
+from openclaw_cli.core.phrases import Words, lines, paragraphs
 from openclaw_cli.core.record import Record
-from openclaw_cli.core.remedies import FrontEnd, Remedy, advise
+from openclaw_cli.core.remedies import FrontEnd, Remedy, advice_words
 from openclaw_cli.core.runs import Outcome, Reason, WorktreeResult
 
 # What has happened once. A trouble that lasts is a condition, and its code is the cause.
@@ -24,24 +25,19 @@ Cause = Literal[Code, Happening]
 class Notice(Record, frozen=True):
     cause: Cause
     subject: Subject
-    title: str
-    detail: str
+    title: Words
+    detail: Words
     remedy: Remedy | None = None
-    advice: str = ""  # leads up to the remedy's command
-    quoted: str = ""  # comes last, since it may be long: an input, notes or a message
-    markdown_chars: int = 0  # how much of the detail's start a model wrote
+    advice: Words = ""  # leads up to the remedy's command
+    quoted: Words = ""  # comes last, since it may be long: an input, notes or a message
+    written: str = ""  # by a model, in Markdown. It comes first
     files: tuple[Attachment, ...] = ()  # those that the model's MEDIA: lines name
     worktree: WorktreeResult | None = None  # of a run that failed and left changes
     mark: str | None = None  # by which its incident can withdraw it
 
-    @property
-    def written(self) -> str:
-        """The part that a model wrote."""
-        return self.detail[: self.markdown_chars]
-
-    def text(self, front_end: FrontEnd = "terminal") -> str:
-        said = "\n".join(filter(None, (self.detail, advise(self.advice, self.remedy, front_end))))
-        return f"{said}\n\n{self.quoted}" if self.quoted else said
+    def text(self, front_end: FrontEnd = "terminal") -> Words:
+        said = lines(self.detail, advice_words(self.advice, self.remedy, front_end))
+        return paragraphs(self.written, said, self.quoted)
 
 
 class Trouble(Record, frozen=True):

@@ -3,6 +3,7 @@
 from typing import Literal, assert_never
 
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.phrases import Words, say, sentences
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.text import one_line, short_id
 
@@ -17,6 +18,16 @@ class _Remedy(Record, frozen=True, tag_field="kind"):
 
 
 class AskWhy(_Remedy, frozen=True, tag="why"):
+    job_id: str
+    job_name: str = ""
+
+
+class RunJob(_Remedy, frozen=True, tag="run"):
+    job_id: str
+    job_name: str = ""
+
+
+class ResumeJob(_Remedy, frozen=True, tag="resume"):
     job_id: str
     job_name: str = ""
 
@@ -47,7 +58,7 @@ class RunCommand(_Remedy, frozen=True, tag="command"):
     line: str
 
 
-Remedy = AskWhy | RetryTask | Approve | Reject | ListJobs | ListApprovals | RunCommand
+Remedy = AskWhy | RunJob | ResumeJob | RetryTask | Approve | Reject | ListJobs | ListApprovals | RunCommand
 
 
 def openclaw(arguments: str) -> RunCommand:
@@ -65,6 +76,11 @@ def command_for(remedy: Remedy, front_end: FrontEnd = "terminal") -> str:
     match remedy:
         case AskWhy(job_id, name):
             return f"/why {_typeable(name) or short_id(job_id)}" if in_chat else f"openclaw cron why {short_id(job_id)}"
+        case RunJob(job_id, name):
+            return f"/run {_typeable(name) or short_id(job_id)}" if in_chat else f"openclaw cron run {short_id(job_id)}"
+        case ResumeJob(job_id, name):
+            shown = short_id(job_id)
+            return f"/resume {_typeable(name) or shown}" if in_chat else f"openclaw cron enable {shown}"
         case RetryTask(task_id):
             return f"openclaw tasks retry {short_id(task_id)}"
         case Approve(item_id):
@@ -87,21 +103,25 @@ def _typeable(name: str) -> str | None:
     return name if is_plain else None
 
 
-def advise(advice: str, remedy: Remedy | None, front_end: FrontEnd = "terminal") -> str:
+def advice_words(advice: Words, remedy: Remedy | None, front_end: FrontEnd = "terminal") -> Words:
     """The advice, followed by the remedy's command. Empty when there is neither."""
     if remedy is None:
         return advice
-    lead = advice or ("Send:" if command_for(remedy, front_end) != command_for(remedy) else "Run:")
-    return f"{lead} {command_for(remedy, front_end)}"
+    command = command_for(remedy, front_end)
+    return sentences(advice or (say("Run:") if command == command_for(remedy) else say("Send:")), command)
+
+
+def advise(advice: Words, remedy: Remedy | None, front_end: FrontEnd = "terminal") -> str:
+    return str(advice_words(advice, remedy, front_end))
 
 
 class RemediableError(UserError):
     """An error whose remedy a chat words differently from a terminal."""
 
-    def __init__(self, cause: str, advice: str, remedy: Remedy) -> None:
-        super().__init__(cause, advise(advice, remedy))
+    def __init__(self, cause: Words, advice: Words, remedy: Remedy) -> None:
+        super().__init__(cause, advice_words(advice, remedy))
         self._advice = advice
         self._remedy = remedy
 
-    def worded_for(self, front_end: FrontEnd) -> str:
-        return f"{self.cause} {advise(self._advice, self._remedy, front_end)}"
+    def worded_for(self, front_end: FrontEnd) -> Words:
+        return sentences(self.words[0], advice_words(self._advice, self._remedy, front_end))

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 
 from openclaw_cli.core.durations import SECOND, is_duration, parse_duration
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.phrases import Gist, Words, say
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.zones import zone as zone
 from openclaw_cli.core.zones import zone_name as zone_name
@@ -58,6 +59,23 @@ def local_day(ms: int, tz: str | None = None) -> str:
 def clock_time(ms: int, tz: str | None = None) -> str:
     moment = to_local(ms, tz)
     return f"{WEEKDAYS[moment.isoweekday() % 7]} {moment:%Y-%m-%d %H:%M:%S}"
+
+
+def weekday_words(day: int) -> Words:
+    """The name of a day of the week, counted from Sunday."""
+    return (say("Sun"), say("Mon"), say("Tue"), say("Wed"), say("Thu"), say("Fri"), say("Sat"))[day % 7]
+
+
+def clock_words(ms: int, tz: str | None = None) -> Words:
+    """`clock_time`, for a chat."""
+    moment = to_local(ms, tz)
+    words = say(
+        "{weekday} {day} {time}",
+        weekday=weekday_words(moment.isoweekday()),
+        day=str(moment.date()),
+        time=f"{moment:%H:%M}",
+    )
+    return Gist(clock_time(ms, tz), words)
 
 
 def from_iso(text: str) -> int:

@@ -22,10 +22,9 @@ class RunWarning(Record, frozen=True):
 
 
 def with_warnings(text: str, warnings: Sequence[RunWarning]) -> str:
-    """A result as a person reads it: the warnings are its last line."""
-    if not warnings:
-        return text
-    return f"{text.rstrip()}\n\nWarning: {' '.join(each.message for each in warnings)}".lstrip("\n")
+    from openclaw_cli.core.gists import warned
+
+    return str(warned(text, warnings))
 
 
 def attributed(source: str, warnings: Sequence[RunWarning]) -> tuple[RunWarning, ...]:

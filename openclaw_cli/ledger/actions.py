@@ -9,6 +9,7 @@ from openclaw_cli.core.approvals import ChangeFiles, SendDraft, spelt_out
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import Refused, UserError
 from openclaw_cli.core.mcp import McpCall
+from openclaw_cli.core.phrases import paragraphs, say
 from openclaw_cli.core.replies import strip_tokens
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.targets import INBOX, Target
@@ -57,7 +58,9 @@ def _send(tx: Tx, settings: Settings, spec: RunSpec, asked: SendMessage, now: in
     if problem := setup_problem(settings, target):
         raise UserError(f"No draft was made. {problem}")
     asked_by = Subject(spec.job_id, task_id=spec.id, agent_id=spec.agent_id)
-    draft = approvals.Request(SendDraft(target), f"Draft to {target} from {spec.label}", text, asked_by)
+    draft = approvals.Request(
+        SendDraft(target), say("Draft to {target} from {asker}", target=str(target), asker=spec.label), text, asked_by
+    )
     if not approvals.ask(tx, draft, now).is_new:
         return f"Not sent yet: the same message to {target} already waits for the user's approval."
     return f"Not sent yet: a message to {target} waits as a draft until the user approves it."
@@ -65,9 +68,9 @@ def _send(tx: Tx, settings: Settings, spec: RunSpec, asked: SendMessage, now: in
 
 def _propose(tx: Tx, spec: RunSpec, asked: ProposeChanges, now: int) -> str:
     names = one_line(spelt_out(", ".join(PurePath(each.path).name for each in asked.changes)), 80)
-    text = spelt_out(f"Later runs will follow this. It has not been made yet.\n\n{asked.shown}")
+    text = paragraphs(say("Later runs will follow this. It has not been made yet."), spelt_out(asked.shown))
     asked_by = Subject(spec.job_id, task_id=spec.id, agent_id=spec.agent_id)
-    title = f"Change to {names} from {spec.label}"
+    title = say("Change to {names} from {asker}", names=names, asker=spec.label)
     approvals.ask(tx, approvals.Request(ChangeFiles(asked.changes), title, text, asked_by), now)
     return f"Not in effect yet: the change to {names} waits for the user's approval. Do not write it again."
 

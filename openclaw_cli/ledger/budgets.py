@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Condition, Subject
 from openclaw_cli.core.notices import Notice
+from openclaw_cli.core.phrases import Words, say
 from openclaw_cli.core.remedies import Remedy, advise, openclaw
 from openclaw_cli.core.runs import Outcome, RunSpec
 from openclaw_cli.core.text import dollars
@@ -24,7 +25,7 @@ from openclaw_cli.store.database import Tx
 LOW_SHARE = 0.8
 _SPENT_AT = "budget-spent-at"
 _INCIDENT = "budget_spent|"
-RAISE_IT = "To allow more, run:"
+RAISE_IT = say("To allow more, run:")
 
 
 class Limit(NamedTuple):
@@ -44,16 +45,20 @@ class Limit(NamedTuple):
         return openclaw(f"config set budget.{self.key} {math.ceil(2 * max(self.allowed, self.spent))}")
 
     @property
-    def why_stopped(self) -> str:
+    def why_stopped(self) -> Words:
         spent, allowed = dollars(self.spent), dollars(self.allowed)
         if self.key == "dailyCost":
-            return (
-                f"Models have cost {spent} today, and the budget is {allowed}. "
-                "Jobs, patrols and hooks call no paid model until tomorrow. Your own messages are still answered."
+            return say(
+                "Models have cost {spent} today, and the budget is {allowed}. Jobs, patrols and hooks call no"
+                " paid model until tomorrow. Your own messages are still answered.",
+                spent=spent,
+                allowed=allowed,
             )
-        return (
-            f"Models have cost {spent} this month, and the budget is {allowed}. "
-            "Jobs, patrols and hooks call no paid model until next month. Your own messages are still answered."
+        return say(
+            "Models have cost {spent} this month, and the budget is {allowed}. Jobs, patrols and hooks "
+            "call no paid model until next month. Your own messages are still answered.",
+            spent=spent,
+            allowed=allowed,
         )
 
 
@@ -77,7 +82,7 @@ def spent_condition(tx: Tx, settings: Settings, now: int) -> Condition | None:
         topic="gateway",
         severity="error",
         code="budget_spent",
-        title="The budget is spent",
+        title=say("The budget is spent"),
         detail=limit.why_stopped,
         remedy=limit.remedy,
         advice=RAISE_IT,
@@ -161,8 +166,18 @@ def after_spending(tx: Tx, settings: Settings, now: int) -> None:
 def _running_low(limit: Limit) -> Notice:
     spent, allowed, percent = dollars(limit.spent), dollars(limit.allowed), int(100 * limit.spent / limit.allowed)
     if limit.key == "dailyCost":
-        used = f"Models have cost {spent} today, which is {percent}% of the budget of {allowed}."
+        used = say(
+            "Models have cost {spent} today, which is {percent}% of the budget of {allowed}.",
+            spent=spent,
+            percent=percent,
+            allowed=allowed,
+        )
     else:
-        used = f"Models have cost {spent} this month, which is {percent}% of the budget of {allowed}."
-    detail = f"{used} When it is spent, jobs, patrols and hooks stop calling paid models."
-    return Notice("budget_low", Subject(), "The budget is running low", detail, limit.remedy, RAISE_IT)
+        used = say(
+            "Models have cost {spent} this month, which is {percent}% of the budget of {allowed}.",
+            spent=spent,
+            percent=percent,
+            allowed=allowed,
+        )
+    detail = say("{used} When it is spent, jobs, patrols and hooks stop calling paid models.", used=used)
+    return Notice("budget_low", Subject(), say("The budget is running low"), detail, limit.remedy, RAISE_IT)

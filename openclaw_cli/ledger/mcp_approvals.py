@@ -6,6 +6,7 @@ from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import Refused, UserError
 from openclaw_cli.core.masking import mask
 from openclaw_cli.core.mcp import McpCall
+from openclaw_cli.core.phrases import say
 from openclaw_cli.core.rights import Grants
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.tasks import Task
@@ -33,7 +34,8 @@ def hold(tx: Tx, settings: Settings, asker: RunSpec, call: McpCall, now: int) ->
     action = MakeCall(call, asker_of(tx, settings, asker), asker.rights.sandbox == "read-only", by_patrol=is_routine)
     # It has no project, since a worktree may be gone by the time of the decision.
     asked_by = Subject(asker.job_id, task_id=asker.id, agent_id=asker.agent_id)
-    asked = approvals.ask(tx, approvals.Request(action, f"Call of {call.name} from {asker.label}", text, asked_by), now)
+    title = say("Call of {tool} from {asker}", tool=call.name, asker=asker.label)
+    asked = approvals.ask(tx, approvals.Request(action, title, text, asked_by), now)
     if asked.is_new:
         return (
             "Not run yet: the call waits for the user's approval, and the user will get its result. Do not ask again."

@@ -1,11 +1,15 @@
 """Where the result of a task goes when no job or flow is waiting for it, and notices about any task."""
 
+from msgspec.structs import replace
+
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Subject
+from openclaw_cli.core.gists import warned
+from openclaw_cli.core.mcp import McpCall
+from openclaw_cli.core.phrases import Words, lines, paragraphs, say
 from openclaw_cli.core.runs import Outcome, RunSpec
 from openclaw_cli.core.targets import INBOX, RunDelivery, Target
 from openclaw_cli.core.tasks import Reply, Task
-from openclaw_cli.core.warnings import with_warnings
 from openclaw_cli.ledger import subagents
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox import notices, outbox, wording
@@ -37,22 +41,27 @@ def is_repeat(tx: Tx, spec: RunSpec, text: str, now: int) -> bool:
     return any(plugin.is_repeat(tx, spec, text, now) for plugin in plugins())
 
 
-def result_text(task: Task, outcome: Outcome, said: str) -> str:
+def result_text(task: Task, outcome: Outcome, said: str) -> Words:
     """What a run said, then the facts of any change that it made to a project, then its warnings."""
     worktree = outcome.worktree_to_review
-    if said and worktree and worktree.changes:
-        commit, earlier = outcome.commit, ", as an earlier run left it"
-        facts = {
-            "Job": task.label,
-            "Repository": task.project,
-            "Branch": commit and f"{commit.branch} ({commit.id[:12]}){'' if commit.is_new else earlier}",
-            "Check": outcome.check and outcome.check.shown,
-            "Changes": worktree.changes,
-            "Worktree": worktree.name if worktree is outcome.worktree else f"{worktree.name}{earlier}",
-            "Pull request": commit and commit.pull_request,
-        }
-        said = f"{said.rstrip()}\n\n" + "\n".join(f"{key}: {value}" for key, value in facts.items() if value)
-    return with_warnings(said, outcome.warnings)
+    if not (said and worktree and worktree.changes):
+        return warned(said, outcome.warnings)
+
+    def left(name: str, *, is_new: bool) -> Words:
+        return name if is_new else say("{name}, as an earlier run left it", name=name)
+
+    commit = outcome.commit
+    branch = commit and left(f"{commit.branch} ({commit.id[:12]})", is_new=commit.is_new)
+    facts = lines(
+        say("Job: {name}", name=task.label),
+        task.project and say("Repository: {path}", path=task.project),
+        say("Branch: {branch}", branch=branch) if branch else None,
+        say("Check: {check}", check=outcome.check.shown) if outcome.check else None,
+        say("Changes: {changes}", changes=worktree.changes),
+        say("Worktree: {name}", name=left(worktree.name, is_new=worktree is outcome.worktree)),
+        say("Pull request: {state}", state=commit.pull_request) if commit and commit.pull_request else None,
+    )
+    return warned(paragraphs(said.rstrip(), facts), outcome.warnings)
 
 
 def result_message(task: Task, outcome: Outcome) -> Message:
@@ -83,14 +92,28 @@ def report_result(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now:
     if outcome.error:
         _report_failure(tx, settings, task, outcome, reply, now)
         return "not_requested"
-    message = result_message(task, outcome)
-    if message.text and task.origin == "follow-up" and is_repeat(tx, tasks.spec_of(tx, task.id), message.text, now):
+    message = _for_its_readers(tx, task, outcome, reply)
+    if (
+        message.text
+        and task.origin == "follow-up"
+        and is_repeat(tx, tasks.spec_of(tx, task.id), str(message.text), now)
+    ):
         text = f"Not sent again, as the heartbeat has said it within the last day: {task.label}"
         tx.log("delivery.repeat_dropped", text, taskId=task.id)
         return "not_requested"
     if outcome.worktree and outcome.worktree.changes and INBOX not in reply.targets:
         outbox.to_inbox(tx, message, now)
     return outbox.post(tx, settings, message, reply.targets if message.text else [], now).status
+
+
+def _for_its_readers(tx: Tx, task: Task, outcome: Outcome, reply: Reply) -> Message:
+    message = result_message(task, outcome)
+    payload = tasks.spec_of(tx, task.id).payload if task.origin == "approved" else None
+    if not isinstance(payload, McpCall) or any(each.channel in ("webhook", "inbox") for each in reply.targets):
+        return message
+    from openclaw_cli.ledger.call_results import for_a_person
+
+    return replace(message, text=warned(for_a_person(payload, outcome.summary), outcome.warnings))
 
 
 def _report_failure(tx: Tx, settings: Settings, task: Task, outcome: Outcome, reply: Reply, now: int) -> None:

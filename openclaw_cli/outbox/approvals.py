@@ -6,6 +6,7 @@ from openclaw_cli.core.approvals import Action, ChangeFiles, MakeCall, PushCommi
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import Refused
 from openclaw_cli.core.ids import new_id
+from openclaw_cli.core.phrases import Words
 from openclaw_cli.core.remedies import Approve, ListApprovals, advise
 from openclaw_cli.outbox.tables import inbox
 from openclaw_cli.outbox.tables.inbox import Item
@@ -18,8 +19,8 @@ MOST_JOBS_WAITING = 20  # in all
 
 class Request(NamedTuple):
     action: Action
-    title: str
-    text: str  # all that the action would do
+    title: Words
+    text: Words  # all that the action would do
     asked_by: Subject
     flow_id: str | None = None
 
@@ -39,8 +40,9 @@ def ask(tx: Tx, request: Request, now: int) -> Asked:
         _check_room(request, waiting)
     by = request.asked_by
     item = Item(
-        new_id(), "approval", request.title, request.text, now, by.agent_id, by.job_id, by.task_id, by.project,
-        flow_id=request.flow_id, action_json=to_json(request.action),
+        new_id(), "approval", str(request.title), str(request.text), now, by.agent_id, by.job_id, by.task_id,
+        by.project, flow_id=request.flow_id, action_json=to_json(request.action),
+        words_json=to_json((request.title, request.text)),
     )  # fmt: skip
     inbox.insert(tx, item)
     tx.log("approval.waiting", advise(f"{item.title} waits for:", Approve(item.id)), inboxId=item.id)
@@ -59,7 +61,7 @@ def _has_same_asker(request: Request, item: Item) -> bool:
 def _repeats(request: Request, item: Item) -> bool:
     match request.action, item.action:
         case SendDraft(to), SendDraft(earlier_to):
-            return to == earlier_to and request.text.split() == item.text.split()
+            return to == earlier_to and str(request.text).split() == item.text.split()
         case MakeCall() as new, MakeCall() as earlier if _has_same_asker(request, item):
             # A patrol's arguments change with the hour. Within one patrol, two calls of a tool are both meant.
             is_next_patrol = new.by_patrol and earlier.by_patrol and item.task_id != request.asked_by.task_id
@@ -69,7 +71,11 @@ def _repeats(request: Request, item: Item) -> bool:
         case ChangeFiles(changes), ChangeFiles(earlier_changes):
             return changes == earlier_changes
         case SaveJob(), SaveJob():
-            return (request.title, request.text, request.asked_by.job_id) == (item.title, item.text, item.job_id)
+            return (str(request.title), str(request.text), request.asked_by.job_id) == (
+                item.title,
+                item.text,
+                item.job_id,
+            )
     return False
 
 

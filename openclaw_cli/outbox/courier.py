@@ -11,10 +11,11 @@ from msgspec.structs import replace
 from openclaw_cli.core.durations import LONGEST, MINUTE
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.masking import mask
+from openclaw_cli.core.phrases import paragraphs, say, translated
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.times import to_local
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.outbox import attachments, notice_rules, sending
+from openclaw_cli.outbox import attachments, notice_rules, sending, wording
 from openclaw_cli.outbox.channels.interface import Part, Receipt, Upload, approval_buttons
 from openclaw_cli.outbox.tables import deliveries
 from openclaw_cli.outbox.tables.deliveries import Outgoing
@@ -122,7 +123,10 @@ class Courier(Duty):
         if not parts:
             stored = self.runtime.read(lambda tx: deliveries.stored_text(tx, message))
             text = await self.runtime.whole(message.task_id, stored)
-            buttons = approval_buttons(message.approval_id) if message.approval_id else ()
+            language = self.runtime.settings.language
+            if message.kind == "doubt":
+                text = translated(wording.answer_in_doubt(message), language)
+            buttons = approval_buttons(message.approval_id, language) if message.approval_id else ()
             whole = Part(message.id, 0, text, message.title, None, buttons)
             folder = self.runtime.settings.paths.attachments
             files = [
@@ -144,7 +148,8 @@ class Courier(Duty):
     ) -> list[Part] | None:
         """A short result with the time that it is from. None if that would change how many parts it has."""
         written = f"{to_local(message.created_at, self.runtime.settings.zone_for(None)):%Y-%m-%d %H:%M}"
-        marked = replace(whole, text=f"{whole.text}\n\nThis message is late. It is from {written}.")
+        late = paragraphs(whole.text, say("This message is late. It is from {time}.", time=written))
+        marked = replace(whole, text=translated(late, self.runtime.settings.language))
         parts = await asyncio.to_thread(channel.compose, marked, message.markdown_chars, files)
         return parts if len(parts) == 1 else None
 

@@ -149,7 +149,7 @@ def _tell_wrong(tx: Tx, settings: Settings, incident: Incident, step: Step, rout
     causes = tuple(dict.fromkeys((*(before.causes if before else ()), trouble.cause)))[-_CAUSES_REMEMBERED:]
     told = Told("flapping" if flaps else "open", now, target, notice.title, causes, reminders, notice.mark, owner_knew)
     incidents.save(tx, replace(incident, told=told, is_filed=True))
-    line = f"{notice.title}: {one_line(notice.detail, 400)}"
+    line = f"{notice.title}: {one_line(str(notice.detail), 400)}"
     tx.log("condition.opened", line, code=notice.cause, jobId=notice.subject.job_id)
 
 
@@ -171,7 +171,7 @@ def _tell_end(tx: Tx, settings: Settings, incident: Incident, route: FirstOf, no
     notices.file(tx, settings, notice, now)
     if is_sent:
         notices.send(tx, settings, notice, target, now, gathers=route.gathers)
-    tx.log("condition.cleared", notice.title, code=opened.cause, jobId=opened.subject.job_id)
+    tx.log("condition.cleared", str(notice.title), code=opened.cause, jobId=opened.subject.job_id)
     if steady_ms or not (before or is_sent) or rules.end_was_foretold(incident):
         incidents.delete(tx, incident.key)
         return

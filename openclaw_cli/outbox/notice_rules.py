@@ -86,7 +86,7 @@ def window_has_ended(rate: Rate, now: int) -> bool:
 def has_room(rate: Rate, notice: Notice) -> bool:
     """One that repeats a title waits, so that a noisy job leaves room for others. An incident has its own limits."""
     is_limited_already = notice.mark or rule_for(notice.cause).has_buttons
-    is_repeat = not is_limited_already and one_line(notice.title) in rate.titles.splitlines()
+    is_repeat = not is_limited_already and one_line(str(notice.title)) in rate.titles.splitlines()
     return rate.sent < MOST_IN_WINDOW and not is_repeat
 
 

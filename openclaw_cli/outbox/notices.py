@@ -9,6 +9,7 @@ from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.masking import mask
 from openclaw_cli.core.notices import Notice
+from openclaw_cli.core.phrases import lines, with_texts
 from openclaw_cli.core.remedies import FrontEnd
 from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.core.text import clip, one_line
@@ -65,7 +66,7 @@ def _message(notice: Notice, front_end: FrontEnd = "terminal") -> Message:
     return Message(
         rule.kind, notice.title, notice.text(front_end), about.agent_id, about.job_id, about.task_id,
         best_effort=rule.best_effort, project=about.project, worktree=notice.worktree, approval_id=about.approval_id,
-        is_answer=rule.is_answer, markdown_chars=notice.markdown_chars, files=notice.files, mark=notice.mark,
+        is_answer=rule.is_answer, markdown_chars=len(notice.written), files=notice.files, mark=notice.mark,
         is_urgent=about.is_urgent and rule.kind == "alert",
     )  # fmt: skip
 
@@ -78,15 +79,15 @@ def _file_for_later(tx: Tx, notice: Notice, now: int) -> PostResult:
         outbox.to_inbox(tx, _message(notice), now)
         return PostResult("delivered", in_inbox=True)
     outbox.to_inbox(tx, _message(notice), now, unsent=to_json(_shortened(notice)))
-    about, line = notice.subject, f"{notice.title}: {one_line(notice.text(), 400)}"
-    tx.log("alert", line, title=notice.title, jobId=about.job_id, taskId=about.task_id)
+    about, line = notice.subject, f"{notice.title}: {one_line(str(notice.text()), 400)}"
+    tx.log("alert", line, title=str(notice.title), jobId=about.job_id, taskId=about.task_id)
     return PostResult("pending", in_inbox=True)
 
 
 def _shortened(notice: Notice) -> Notice:
     """As it is sent: its title leads, since not every chat shows one, and its remedy is never cut off."""
-    detail = f"{notice.title}\n{clip(notice.detail, _SENT_CHARS)}"
-    return replace(notice, detail=detail, quoted=clip(notice.quoted, _SENT_CHARS))
+    detail, quoted = (with_texts(each, lambda text: clip(text, _SENT_CHARS)) for each in (notice.detail, notice.quoted))
+    return replace(notice, detail=lines(notice.title, detail), quoted=quoted)
 
 
 def send_filed(tx: Tx, item: inbox.Item, subject: Subject, route: FirstOf, now: int) -> None:
@@ -110,7 +111,7 @@ def send(tx: Tx, settings: Settings, notice: Notice, target: Target, now: int, *
     elif gathers and target.channel != "webhook" and not rules.rule_for(notice.cause).has_buttons:
         _hold(tx, settings, notice, target, now, now)
     elif rules.has_room(rate := _current_rate(tx, target, now), notice):
-        held.update_rate(tx, rate.target, sent=rate.sent + 1, titles=f"{rate.titles}{one_line(notice.title)}\n")
+        held.update_rate(tx, rate.target, sent=rate.sent + 1, titles=f"{rate.titles}{one_line(str(notice.title))}\n")
         _post(tx, settings, notice, target, now)
     else:
         _hold(tx, settings, notice, target, now, rate.since + rules.WINDOW_MS)
@@ -140,8 +141,8 @@ def _hold(
 
 def redacted(settings: Settings, notice: Notice) -> Notice:
     """The notice as it may be stored."""
-    written, rest = map(mask, (notice.written, notice.detail[notice.markdown_chars :]))
-    return replace(notice, detail=written + rest, markdown_chars=len(written), quoted=mask(notice.quoted))
+    detail, quoted = (with_texts(each, mask) for each in (notice.detail, notice.quoted))
+    return replace(notice, written=mask(notice.written), detail=detail, quoted=quoted)
 
 
 def release(tx: Tx, settings: Settings, now: int, *, last: bool) -> None:
@@ -173,7 +174,7 @@ def _post(tx: Tx, settings: Settings, notice: Notice, target: Target, now: int) 
     """Word the notice for that target. A webhook gets the body of OpenClaw's failure alert."""
     message, about = _message(notice, _front_end(settings, target)), notice.subject
     job = {"jobId": about.job_id, "jobName": about.job_name} if about.job_name else {}
-    outbox.post(tx, settings, replace(message, body={**job, "message": message.text}), [target], now)
+    outbox.post(tx, settings, replace(message, body={**job, "message": str(message.text)}), [target], now)
 
 
 def _front_end(settings: Settings, target: Target) -> FrontEnd:

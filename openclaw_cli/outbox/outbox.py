@@ -11,6 +11,7 @@ from openclaw_cli.core.attachments import Attachment, for_chat
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.masking import mask, mask_values
+from openclaw_cli.core.phrases import Language, Words, lines, translated
 from openclaw_cli.core.runs import WorktreeResult
 from openclaw_cli.core.targets import INBOX, RunDelivery, Target
 from openclaw_cli.outbox.tables import deliveries, inbox
@@ -20,8 +21,8 @@ from openclaw_cli.store.rows import to_json
 
 class Message(msgspec.Struct, frozen=True):
     kind: deliveries.DeliveryKind
-    title: str
-    text: str
+    title: Words
+    text: Words
     agent_id: str | None = None
     job_id: str | None = None
     task_id: str | None = None
@@ -78,36 +79,40 @@ def _queue_where_set_up(tx: Tx, settings: Settings, message: Message, targets: l
         if problem := setup_problem(settings, target):
             problems.append(problem)
         else:
-            shaped = _shaped(message, target, renders_markdown(settings, target))
+            shaped = _shaped(message, target, settings.language, renders_markdown(settings, target))
             queue(tx, shaped, target, f"{target.channel}|{target.account or ''}|{target.to}", now)
     return list(dict.fromkeys(problems))
 
 
-def _shaped(message: Message, target: Target, rendered: bool) -> Message:
-    """Shape a message for its target. A chat gets files in place of MEDIA: lines, and a webhook the text as it is."""
+def _shaped(message: Message, target: Target, language: Language, rendered: bool) -> Message:
+    """Shape a message for its target. A webhook gets the text as it is.
+
+    A chat gets it in the owner's language, with files in place of MEDIA: lines.
+    """
     if target.channel == "webhook":
         return replace(message, markdown_chars=0, files=())
-    written, notes = for_chat(message.text[: message.markdown_chars], message.files)
-    rest = message.text[message.markdown_chars :]
+    title, whole = translated(message.title, language), translated(message.text, language)
+    written, notes = for_chat(whole[: message.markdown_chars], message.files)
+    rest = whole[message.markdown_chars :]
     if notes:
-        rest = f"{rest.rstrip()}\n\n" + "\n".join(notes)
+        rest = f"{rest.rstrip()}\n\n" + translated(lines(*notes), language)
     text = written + rest if written or not message.markdown_chars else rest.lstrip("\n")
     files = tuple(each for each in message.files if each.copy)
-    return replace(message, text=text, markdown_chars=len(written) if rendered else 0, files=files)
+    return replace(message, title=title, text=text, markdown_chars=len(written) if rendered else 0, files=files)
 
 
 def queue(tx: Tx, message: Message, target: Target, destination: str, now: int) -> None:
     """Store a message, masked, for a target that is known to be set up."""
-    written, rest = map(mask, (message.text[: message.markdown_chars], message.text[message.markdown_chars :]))
-    message = replace(message, title=mask(message.title), text=written + rest, markdown_chars=len(written))
+    title, text = mask(str(message.title)), str(message.text)
+    written, rest = map(mask, (text[: message.markdown_chars], text[message.markdown_chars :]))
     body = to_json(mask_values(message.body)) if message.body and target.channel == "webhook" else None
     deliveries.insert(
         tx,
         deliveries.Outgoing(
-            new_id(), message.kind, destination, to_json(target), message.title, message.text, body, now, now,
+            new_id(), message.kind, destination, to_json(target), title, written + rest, body, now, now,
             message.agent_id, message.job_id, message.task_id, message.best_effort, tx.hook_chain,
             approval_id=message.approval_id, is_answer=message.is_answer,
-            markdown_chars=message.markdown_chars,
+            markdown_chars=len(written),
             files=to_json(message.files) if message.files else None,
             mark=message.mark, is_urgent=message.is_urgent,
         ),
@@ -132,8 +137,8 @@ def to_inbox(
     item = inbox.Item(
         id=new_id(),
         kind="alert" if message.kind == "alert" else "result",
-        title=message.title,
-        text=f"{message.text}\n\nNot sent: {why}" if why else message.text,
+        title=str(message.title),
+        text=f"{message.text}\n\nNot sent: {why}" if why else str(message.text),
         created_at=now,
         agent_id=message.agent_id,
         job_id=message.job_id,

@@ -6,23 +6,38 @@ Each text is a whole sentence with named placeholders and passes through `say`, 
 import shlex
 from collections import Counter
 from collections.abc import Sequence
+from typing import Literal
 
 from msgspec.structs import replace
 
 from openclaw_cli.core.attachments import Attachment
 from openclaw_cli.core.conditions import Condition, Subject
-from openclaw_cli.core.durations import rough_duration
+from openclaw_cli.core.durations import rough_words
+from openclaw_cli.core.gists import error_words, warned
 from openclaw_cli.core.notices import Cause, Notice, Trouble
-from openclaw_cli.core.remedies import Approve, AskWhy, FrontEnd, Reject, RetryTask, command_for, openclaw
+from openclaw_cli.core.phrases import Gist, Words, brief, lines, listed, paragraphs, say, with_texts
+from openclaw_cli.core.remedies import (
+    Approve,
+    AskWhy,
+    FrontEnd,
+    Reject,
+    ResumeJob,
+    RetryTask,
+    RunJob,
+    command_for,
+    openclaw,
+)
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.core.text import clip, one_line, short_id
-from openclaw_cli.core.warnings import RunWarning, with_warnings
+from openclaw_cli.core.warnings import RunWarning
 from openclaw_cli.outbox.tables.deliveries import Outgoing
 from openclaw_cli.outbox.tables.inbox import Item
 from openclaw_cli.store import outputs
 
 _QUOTED_CHARS = 2_000
 MOST_SHOWN = 12_000  # of an approval, in a chat
+
+JobChange = Literal["added", "changed", "removed", "stopped"]
 
 _MOST_NAMES = 12
 _MOST_WHOLE = 5  # alerts that a digest gives in full
@@ -32,10 +47,6 @@ _SHARED: tuple[Cause, ...] = (
 )  # fmt: skip
 
 
-def say(text: str, /, **values: object) -> str:
-    return text.format(**values)
-
-
 # Incidents
 
 
@@ -43,17 +54,17 @@ def condition_opened(subject: Subject, condition: Condition) -> Notice:
     return Notice(condition.code, subject, condition.title, condition.detail, condition.remedy, condition.advice)
 
 
-def _with_lines(notice: Notice, *lines: str) -> Notice:
-    return replace(notice, detail="\n".join(filter(None, (notice.detail, *lines))))
+def _with_lines(notice: Notice, *more: Words) -> Notice:
+    return replace(notice, detail=lines(notice.detail, *more))
 
 
-def _listed(names: Sequence[str]) -> str:
-    shown = ", ".join(one_line(name, 40) for name in names[:_MOST_NAMES])
+def _listed(names: Sequence[str]) -> Words:
+    shown = listed(one_line(name, 40) for name in names[:_MOST_NAMES])
     others = len(names) - _MOST_NAMES
     return say("{names} and {count:,} more", names=shown, count=others) if others > 0 else shown
 
 
-def _inputs_lost(count: int) -> str:
+def _inputs_lost(count: int) -> Words:
     if not count:
         return ""
     return say(
@@ -61,11 +72,11 @@ def _inputs_lost(count: int) -> str:
     )
 
 
-def _held_back(names: Sequence[str]) -> str:
+def _held_back(names: Sequence[str]) -> Words:
     return say("These missed runs, which are not made up for: {names}", names=_listed(names)) if names else ""
 
 
-def _provider_words(provider: str, fault: str) -> tuple[str, str, str]:
+def _provider_words(provider: str, fault: str) -> tuple[Words, Words, Words]:
     """The title, the cause and the remedy."""
     if fault == "auth":
         return (
@@ -100,7 +111,7 @@ def incident_opened(trouble: Trouble, names: Sequence[str], inputs_lost: int) ->
     title, cause, remedy = _provider_words(trouble.provider, trouble.cause)
     affected = say("Affected so far: {names}", names=_listed(names))
     notice = replace(notice, cause="provider_failing", title=title, detail=cause, advice=say("More:"))
-    return _with_lines(notice, one_line(trouble.notice.detail, 400), affected, lost, remedy)
+    return _with_lines(notice, brief(trouble.notice.detail), affected, lost, remedy)
 
 
 def incident_changed(opened: Notice) -> Notice:
@@ -108,53 +119,68 @@ def incident_changed(opened: Notice) -> Notice:
 
 
 def incident_lasts(opened: Notice, lasted_ms: int, *, turns_weekly: bool) -> Notice:
-    lasted = say("This began {duration} ago.", duration=rough_duration(lasted_ms))
+    lasted = say("This began {duration} ago.", duration=rough_words(lasted_ms))
     return _with_lines(opened, lasted, say("From now on you are reminded once a week.") if turns_weekly else "")
 
 
 def incident_flaps(opened: Notice, steady_ms: int) -> Notice:
-    duration = rough_duration(steady_ms)
+    duration = rough_words(steady_ms)
     return _with_lines(
         opened,
         say("This comes and goes. You will hear again when it has stayed one way for {duration}.", duration=duration),
     )
 
 
+def _ending(opened: Notice, names: Sequence[str]) -> Words:
+    """That the trouble is over, in a sentence that can be read without its alert."""
+    if opened.cause == "budget_spent":
+        return lines(say("The budget allows paid models again."), _held_back(names))
+    name = _listed(names) if len(names) > 1 else one_line(opened.subject.job_name or "", 60)
+    of_jobs: dict[Cause, Words] = {
+        "run_warning": say("{name} works again without a warning.", name=name),
+        "job_paused": say("{name} can run again.", name=name),
+        "job_stale": say("{name} is no longer overdue for a success.", name=name),
+        "job_overdue": say("{name} is on time again.", name=name),
+        "clock_skew": say("{name} is on time again.", name=name),
+        "run_late": say("The late run of {name} has ended.", name=name),
+        "trigger_broken": say("What starts {name} works again.", name=name),
+        "events_dropped": say("{name} keeps up with its events again.", name=name),
+    }
+    of_others: dict[Cause, Words] = {
+        "heartbeat_failing": say("The heartbeat works again."),
+        "run_warning": say("The heartbeat does all of its work again."),
+        "config_broken": say("The config can be read again."),
+        "gateway_stalled": say("The gateway is at work again."),
+    }
+    known = (of_jobs if opened.subject.job_name else of_others).get(opened.cause)
+    return known or say('The trouble "{title}" is over.', title=opened.title)
+
+
 def incident_ended(opened: Notice, trouble: Trouble, names: Sequence[str], lasted_ms: int) -> Notice:
     """For an incident whose last member brought no words of its own."""
-    title = say("Cleared: {title}", title=opened.title)
+    title = f"Cleared: {opened.title}"
     if not trouble.provider:
-        return Notice("condition_cleared", opened.subject, title, _how_it_ended(opened, names) or title)
+        text = _ending(opened, names)
+        return Notice("condition_cleared", opened.subject, Gist(title, text), text)
     text = say(
-        "{provider} answers again, after {duration}.", provider=trouble.provider, duration=rough_duration(lasted_ms)
+        "{provider} answers again, after {duration}.", provider=trouble.provider, duration=rough_words(lasted_ms)
     )
     return _with_lines(
-        Notice("condition_cleared", Subject(is_urgent=opened.subject.is_urgent), title, text),
+        Notice("condition_cleared", Subject(is_urgent=opened.subject.is_urgent), Gist(title, text), text),
         say("Affected: {names}", names=_listed(names)),
         say("Missed runs were made up for, as far as each job's --missed setting allows."),
     )
 
 
-def _how_it_ended(opened: Notice, names: Sequence[str]) -> str | None:
-    """Plain words for the ends that an owner meets most."""
-    if opened.cause == "budget_spent":
-        return "\n".join(filter(None, (say("The budget allows paid models again."), _held_back(names))))
-    if opened.cause == "heartbeat_failing":
-        return say("The heartbeat works again.")
-    if opened.cause == "run_warning" and opened.subject.job_name:
-        return say("{name} works again without a warning.", name=opened.subject.job_name)
-    return None
-
-
 def incident_over(ended: Notice, inputs_lost: int, *, steady_ms: int | None) -> Notice:
-    steady = say("It has stayed well for {duration}.", duration=rough_duration(steady_ms)) if steady_ms else ""
+    steady = say("It has stayed well for {duration}.", duration=rough_words(steady_ms)) if steady_ms else ""
     return _with_lines(ended, steady, _inputs_lost(inputs_lost))
 
 
 def incident_passed(opened: Notice, trouble: Trouble, ended: Notice) -> Notice:
     """One message for an incident that cost work, and ended before it could be told."""
     if trouble.provider:
-        return _with_lines(ended, one_line(trouble.notice.detail, 400))
+        return _with_lines(ended, brief(trouble.notice.detail))
     return _with_lines(opened, say("That is over now."))
 
 
@@ -164,7 +190,7 @@ def digest(held: Sequence[Notice], front_end: FrontEnd) -> Notice:
     alerts = [each for each in held if each.cause != "patrol_finding"]
     title = say("{count:,} alerts", count=len(held))
     written = "\n\n".join(each.written for each in findings)
-    parts = [written, *(each.detail[each.markdown_chars :].strip() for each in findings)]
+    parts = [each.detail for each in findings]
     whole = alerts if len(alerts) <= _MOST_WHOLE else list(filter(_names_jobs_in_its_text, alerts))[:_MOST_WHOLE]
     parts += [_titled(each.title, each.text(front_end)) for each in whole]
     if len(whole) < len(alerts):
@@ -173,8 +199,8 @@ def digest(held: Sequence[Notice], front_end: FrontEnd) -> Notice:
         "alerts_held",
         Subject(is_urgent=any(each.subject.is_urgent for each in held)),
         title,
-        "\n\n".join(filter(None, parts)),
-        markdown_chars=len(written),
+        paragraphs(*parts),
+        written=written,
         files=tuple(file for each in findings for file in each.files),
     )
 
@@ -184,20 +210,21 @@ def _names_jobs_in_its_text(alert: Notice) -> bool:
     return alert.cause in _SHARED or (alert.cause == "condition_cleared" and not alert.subject.job_id)
 
 
-def _titled(title: str, text: str) -> str:
-    return text if text.startswith(title) else f"{title}\n{text}"
+def _titled(title: Words, text: Words) -> Words:
+    return text if str(text).startswith(str(title)) else lines(title, text)
 
 
-def _titles(alerts: Sequence[Notice]) -> str:
-    counts = Counter(one_line(each.title, 80) for each in alerts)
-    lines = [
-        say("{title} ({count:,} times)", title=title, count=count) if count > 1 else title
+def _titles(alerts: Sequence[Notice]) -> Words:
+    titles = {str(title): title for title in (brief(each.title, 80) for each in alerts)}
+    counts = Counter(str(brief(each.title, 80)) for each in alerts)
+    rows = [
+        say("{title} ({count:,} times)", title=titles[title], count=count) if count > 1 else titles[title]
         for title, count in counts.items()
     ]
-    others = len(lines) - _MOST_TITLES
-    more = [say("And {count:,} others.", count=others)] if others > 0 else []
+    others = len(rows) - _MOST_TITLES
+    more = say("And {count:,} others.", count=others) if others > 0 else ""
     heading = say("{count:,} alerts:", count=len(alerts))
-    return "\n".join([heading, *lines[:_MOST_TITLES], *more, say("Read them with: openclaw inbox list")])
+    return lines(heading, *rows[:_MOST_TITLES], more, say("Read them with: openclaw inbox list"))
 
 
 # Jobs
@@ -207,8 +234,16 @@ def _job_id(job: Subject) -> str:
     return short_id(job.job_id or "")
 
 
+def _name(job: Subject) -> str:
+    return job.job_name or ""
+
+
+def _error(outcome: Outcome) -> Words:
+    return error_words(outcome.error, outcome.reason, outcome.exit_code)
+
+
 def job_failing(job: Subject, outcome: Outcome, times: int) -> Notice:
-    name, error = job.job_name, outcome.error
+    name, error = _name(job), _error(outcome)
     if outcome.is_failure and times > 1:
         text = say("{name} failed {times} times in a row: {error}", name=name, times=times, error=error)
     elif outcome.is_failure:
@@ -217,18 +252,18 @@ def job_failing(job: Subject, outcome: Outcome, times: int) -> Notice:
         text = say("{name} was skipped {times} times in a row: {error}", name=name, times=times, error=error)
     else:
         text = say("{name} was skipped: {error}", name=name, error=error)
-    why = AskWhy(job.job_id or "", name or "")
-    said = "" if outcome.summary.strip() in (error or "") else clip(outcome.summary, 1000)
+    why = AskWhy(job.job_id or "", name)
+    said = "" if outcome.summary.strip() in (outcome.error or "") else clip(outcome.summary, 1000)
     return _with_lines(Notice("job_failing", job, say("Failing: {name}", name=name), text, why, say("More:")), said)
 
 
 def job_recovered(job: Subject, outcome: Outcome) -> Notice:
-    name = job.job_name
+    name = _name(job)
     if outcome.status != "succeeded":
         text = say(
             "{name} has recovered: its --{gate} command works again, and found nothing to do.",
             name=name,
-            gate=outcome.reason,
+            gate=outcome.reason or "",
         )
     elif outcome.warnings:
         text = say("{name} has recovered and ran with a warning.", name=name)
@@ -238,31 +273,46 @@ def job_recovered(job: Subject, outcome: Outcome) -> Notice:
 
 
 def job_completed(job: Subject) -> Notice:
-    text = say("{job} is complete: its --until condition was met, so it will not run again.", job=job.job_name)
-    return Notice("job_completed", job, say("Completed: {job}", job=job.job_name), text)
+    text = say("{job} is complete: its --until condition was met, so it will not run again.", job=_name(job))
+    return Notice("job_completed", job, say("Completed: {job}", job=_name(job)), text)
 
 
-def job_changed(job: Subject, verb: str, during: str, warnings: Sequence[str] = ()) -> Notice:
-    lines = [
-        say(
-            "The model {verb} the job {job} ({id}) during {during}.",
-            verb=verb,
-            job=job.job_name,
-            id=_job_id(job),
-            during=during,
-        )
-    ]
-    lines += [say("Warning: {warning}", warning=each) for each in warnings]
-    return Notice("job_changed", job, say("Job {verb}: {job}", verb=verb, job=job.job_name), "\n".join(lines))
+def job_changed(job: Subject, change: JobChange, during: str, warnings: Sequence[str] = ()) -> Notice:
+    name = _name(job)
+    named = say("{job} ({id})", job=name, id=_job_id(job))
+    title, text = {
+        "added": (
+            say("Job added: {job}", job=name),
+            say("The model added the job {job} during {during}.", job=named, during=during),
+        ),
+        "changed": (
+            say("Job changed: {job}", job=name),
+            say("The model changed the job {job} during {during}.", job=named, during=during),
+        ),
+        "removed": (
+            say("Job removed: {job}", job=name),
+            say("The model removed the job {job} during {during}.", job=named, during=during),
+        ),
+        "stopped": (
+            say("Job stopped: {job}", job=name),
+            say("The model stopped the job {job} during {during}.", job=named, during=during),
+        ),
+    }[change]
+    notice = Notice(
+        "job_changed", job, title, lines(text, *(say("Warning: {warning}", warning=each) for each in warnings))
+    )
+    if change != "stopped":
+        return notice
+    return replace(notice, remedy=ResumeJob(job.job_id or "", name), advice=say("It keeps its notes. Undo with:"))
 
 
 def jobs_not_changed(problems: Sequence[str]) -> Notice:
-    lines = [say("An interrupted cron apply or cron import was finished without these. Run it again."), *problems]
-    return Notice("jobs_not_changed", Subject(), say("Jobs not changed"), "\n".join(lines))
+    cause = say("An interrupted cron apply or cron import was finished without these. Run it again.")
+    return Notice("jobs_not_changed", Subject(), say("Jobs not changed"), lines(cause, *problems))
 
 
-def last_slot_skipped(job: Subject, why: str) -> Notice:
-    title, run = say("Not run: {job}", job=job.job_name), openclaw(f"cron run {_job_id(job)}")
+def last_slot_skipped(job: Subject, why: Words) -> Notice:
+    title, run = say("Not run: {job}", job=_name(job)), RunJob(job.job_id or "", _name(job))
     return Notice(
         "last_slot_skipped", job, title, say("Its last slot did not run. {why}", why=why), run, say("Run it with:")
     )
@@ -284,17 +334,17 @@ def workdays_unknown(job: Subject, country: str, year: int) -> Notice:
         "Once they are published, upgrade the Python package holidays and restart the gateway.",
         country=country,
         year=year,
-        job=job.job_name,
+        job=_name(job),
     )
-    return Notice("workdays_unknown", job, say("Holidays not known: {job}", job=job.job_name), text)
+    return Notice("workdays_unknown", job, say("Holidays not known: {job}", job=_name(job)), text)
 
 
-def input_not_handled(run: Subject, why: str, data: str | None, *, failure_was_told: bool) -> Notice:
+def input_not_handled(run: Subject, why: Words, data: str | None, *, failure_was_told: bool) -> Notice:
     quoted = say("That run gets the same input:\n{text}", text=clip(data.strip(), _QUOTED_CHARS)) if data else ""
     return Notice(
         "failed_on_input" if failure_was_told else "input_not_handled",
         run,
-        say("Not done: {job}", job=run.job_name),
+        say("Not done: {job}", job=_name(run)),
         why,
         RetryTask(run.task_id or ""),
         say("Run it again with:"),
@@ -310,9 +360,7 @@ def inbox_full(job: Subject, most: int) -> Notice:
         id=_job_id(job),
     )
     stop = openclaw(f"cron edit {_job_id(job)} --no-deliver")
-    return Notice(
-        "inbox_full", job, say("Inbox full: {job}", job=job.job_name), text, stop, say("If nobody needs them:")
-    )
+    return Notice("inbox_full", job, say("Inbox full: {job}", job=_name(job)), text, stop, say("If nobody needs them:"))
 
 
 def watch_loops(job: Subject, runs: int, files: str) -> Notice:
@@ -325,7 +373,7 @@ def watch_loops(job: Subject, runs: int, files: str) -> Notice:
     return Notice(
         "watch_loops",
         job,
-        say("Not run again: {job}", job=job.job_name),
+        say("Not run again: {job}", job=_name(job)),
         text,
         openclaw(f"cron run {_job_id(job)} --input -"),
         say("Have it write outside what it watches. To run it now, give it their names:"),
@@ -337,7 +385,7 @@ def notes_not_saved(job: Subject, project: str, notes: str) -> Notice:
     return Notice(
         "notes_not_saved",
         job,
-        say("Notes not saved: {job}", job=job.job_name),
+        say("Notes not saved: {job}", job=_name(job)),
         say("The job's notes were changed during the run, so the run's own were not saved."),
         show,
         say("See the present ones with:"),
@@ -360,35 +408,39 @@ def cleanup_failed(flow: Subject, name: str, error: str) -> Notice:
     return Notice("cleanup_failed", flow, say("Clean-up failed: {name}", name=name), error)
 
 
-def _task_ending(task: str, status: str, error: str | None) -> str:
-    if status == "failed":
-        return say("{task} failed: {error}", task=task, error=error)
-    if status == "timed_out":
-        return say("{task} timed out: {error}", task=task, error=error)
-    return f"{task} {status}: {error}"
+def status_words(status: str) -> Words:
+    """A task's or a run's status, which the terminal shows as it is stored."""
+    known = {
+        "queued": say("queued"), "running": say("running"), "succeeded": say("succeeded"), "failed": say("failed"),
+        "timed_out": say("timed out"), "cancelled": say("cancelled"), "lost": say("lost"), "skipped": say("skipped"),
+        "ok": say("succeeded"), "error": say("failed"),
+    }  # fmt: skip
+    return Gist(status, known.get(status, status))
 
 
-def task_failed(task: Subject, title: str, label: str, status: str, outcome: Outcome, report: str | None) -> Notice:
+def task_failed(task: Subject, title: Words, label: str, status: str, outcome: Outcome, report: str | None) -> Notice:
     """`report` is what a subagent said, if the task was the turn that was to read it."""
-    text = _task_ending(label, status, outcome.error)
-    if report is not None:
-        text += "\n\n" + say("The subagent said: {report}", report=report)
-    return Notice("task_failed", task, title, with_warnings(text, outcome.warnings), worktree=outcome.worktree)
+    ending = say("timed out") if status == "timed_out" else status_words(status)
+    text = paragraphs(
+        say("{task} {ending}: {error}", task=label, ending=ending, error=_error(outcome)),
+        None if report is None else say("The subagent said: {report}", report=report),
+    )
+    return Notice("task_failed", task, title, warned(text, outcome.warnings), worktree=outcome.worktree)
 
 
 def task_changed(
     task: Subject, label: str, status: str, error: str | None, summary: str | None, warnings: Sequence[RunWarning]
 ) -> Notice:
-    lines = (
-        say("Task {id} ({label}): {status}", id=short_id(task.task_id or ""), label=label, status=status),
-        error,
-        clip(summary or "", 300),
+    state = say(
+        "Task {id} ({label}): {status}", id=short_id(task.task_id or ""), label=label, status=status_words(status)
     )
-    return Notice("task_changed", task, label, with_warnings("\n".join(filter(None, lines)), warnings))
+    return Notice("task_changed", task, label, warned(lines(state, error, clip(summary or "", 300)), warnings))
 
 
 def task_not_recorded(task: Subject, label: str, status: str, error: str, summary: str) -> Notice:
-    text = say("The task {status}, but the rest could not be recorded ({error}).", status=status, error=error)
+    text = say(
+        "The task {status}, but the rest could not be recorded ({error}).", status=status_words(status), error=error
+    )
     return Notice("task_not_recorded", task, say("Not recorded: {label}", label=label), text, quoted=summary)
 
 
@@ -398,8 +450,8 @@ def task_not_recorded(task: Subject, label: str, status: str, error: str, summar
 def patrol_finding(
     patrol: Subject, reply: str, warnings: Sequence[RunWarning], files: tuple[Attachment, ...]
 ) -> Notice:
-    title, text = patrol.job_name or say("Heartbeat"), with_warnings(reply, warnings)
-    return Notice("patrol_finding", patrol, title, text, markdown_chars=len(reply.rstrip()), files=files)
+    title = patrol.job_name or say("Heartbeat")
+    return Notice("patrol_finding", patrol, title, warned("", warnings), written=reply.rstrip(), files=files)
 
 
 def event_unread(agent: Subject, why: str, text: str) -> Notice:
@@ -418,11 +470,18 @@ def turn_unanswered(turn: Subject, label: str, outcome: Outcome) -> Notice:
     elif outcome.status == "cancelled":
         text = say('Stopped: "{label}"', label=label)
     else:
-        text = say('I could not answer "{label}": {error}', label=label, error=outcome.error)
-    return Notice("turn_unanswered", turn, label, with_warnings(text, outcome.warnings))
+        text = say('I could not answer "{label}": {error}', label=label, error=_error(outcome))
+    return Notice("turn_unanswered", turn, label, warned(text, outcome.warnings))
 
 
 # Messages and approvals
+
+
+def answer_in_doubt(notice: Outgoing) -> Words:
+    """`answer_lost` as it is sent. It was queued by a process that may not have had the config."""
+    return Gist(
+        notice.text, say('My answer to "{title}" may not have reached you. If so, ask again.', title=notice.title)
+    )
 
 
 def answer_lost(answer: Outgoing) -> Notice:
@@ -432,7 +491,7 @@ def answer_lost(answer: Outgoing) -> Notice:
 
 
 def message_undelivered(message: Outgoing, text: str) -> Notice:
-    part, target, error = message.parts_sent + 1, message.to, message.error
+    part, target, error = message.parts_sent + 1, str(message.to), message.error or ""
     if message.status == "failed" and part > 1:
         detail = say("Part {part} was not delivered to {target}: {error}", part=part, target=target, error=error)
     elif message.status == "failed":
@@ -458,13 +517,13 @@ def message_undelivered(message: Outgoing, text: str) -> Notice:
 
 def approval_in_chat(item: Item, *, was_asked_for: bool = False) -> Notice:
     """All that an approval would do. One that is too long has no buttons, so that a tap approves only what was seen."""
-    title = say("To approve: {title}", title=one_line(item.title))
+    asked, shown = item.words
+    title = say("To approve: {title}", title=brief(asked, 200))
     is_whole = len(item.text) <= MOST_SHOWN and not outputs.has_marker(item.text)
-    shown = item.text
     if not is_whole:
         shown = say(
             "{text}\n\nThat is only its start: openclaw inbox show {id}",
-            text=clip(item.text, 3000),
+            text=with_texts(shown, lambda text: clip(text, 3000)),
             id=short_id(item.id),
         )
     answers = say(
@@ -474,4 +533,4 @@ def approval_in_chat(item: Item, *, was_asked_for: bool = False) -> Notice:
     )
     subject = Subject(job_id=item.job_id, approval_id=item.id if is_whole else None)
     cause: Cause = "approval_listed" if was_asked_for else "approval_offered"
-    return Notice(cause, subject, title, f"{title}\n\n{shown}\n\n{answers}")
+    return Notice(cause, subject, title, paragraphs(title, shown, answers))

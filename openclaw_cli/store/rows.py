@@ -7,6 +7,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, cast
 import msgspec
 
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.phrases import Words, say, sentences
 from openclaw_cli.store.database import Tx
 
 P = ParamSpec("P")
@@ -55,8 +56,9 @@ def prefix_range(prefix: str) -> tuple[str, str]:
     return prefix, f"{prefix}\U0010ffff" if len(prefix) >= SHORTEST_PREFIX else prefix
 
 
-def prefix_advice(reference: str) -> str:
-    return f"The start of an id needs {SHORTEST_PREFIX} characters. " if len(reference) < SHORTEST_PREFIX else ""
+def prefix_advice(reference: str) -> Words:
+    is_short = len(reference) < SHORTEST_PREFIX
+    return say("The start of an id needs {count} characters.", count=SHORTEST_PREFIX) if is_short else ""
 
 
 class Rows(Generic[R]):
@@ -110,4 +112,5 @@ class Rows(Generic[R]):
     def find(self, tx: Tx, prefix: str, noun: str, listing: str) -> R:
         if found := self.by_prefix(tx, prefix, noun):
             return found
-        raise UserError(f"There is no {noun} {prefix!r}.", f"{prefix_advice(prefix)}List them with: openclaw {listing}")
+        advice = sentences(prefix_advice(prefix), f"List them with: openclaw {listing}")
+        raise UserError(f"There is no {noun} {prefix!r}.", advice)

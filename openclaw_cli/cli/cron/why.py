@@ -26,5 +26,5 @@ def why(reference: JobArgument, json: JsonFlag = False) -> None:
 
 
 def _lines(reason: Diagnosis) -> list[Styled]:
-    remedy = reason.what_to_do()
-    return [Styled(reason.detail, _STYLES[reason.severity]), Styled(remedy and f"\n{remedy}", "dim")]
+    remedy = str(reason.what_to_do())
+    return [Styled(str(reason.detail), _STYLES[reason.severity]), Styled(remedy and f"\n{remedy}", "dim")]

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Subject
+from openclaw_cli.core.phrases import Words, translated
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.core.targets import Target
 from openclaw_cli.core.tasks import Reply, Task
@@ -15,7 +16,7 @@ from openclaw_cli.outbox.tables import deliveries
 from openclaw_cli.store.database import Tx
 
 
-def post(tx: Tx, settings: Settings, chat: Target, label: str, text: str, now: int) -> None:
+def post(tx: Tx, settings: Settings, chat: Target, label: str, text: Words, now: int) -> None:
     """Send the answer to a command."""
     outbox.post(tx, settings, Message("notice", label, text, is_answer=True), [chat], now)
 
@@ -31,7 +32,7 @@ def report_turn(tx: Tx, settings: Settings, task: Task, outcome: Outcome, reply:
         outbox.to_inbox(tx, replace(result, text=text), now)
     # The model may have answered with its message tool already.
     sent = [each.text.strip() for each in deliveries.of_task(tx, task.id) if each.to in reply.targets]
-    if succeeded and (text.strip() in sent or (sent and not outcome.summary)):
+    if succeeded and (translated(text, settings.language).strip() in sent or (sent and not outcome.summary)):
         return PostResult("not_requested")
     if excuse:
         return notices.tell(tx, excuse, now, AllOf(settings, lambda: reply.targets))

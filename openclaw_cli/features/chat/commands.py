@@ -4,19 +4,20 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from openclaw_cli.core.durations import relative
-from openclaw_cli.core.errors import UserError, did_you_mean
+from openclaw_cli.core.durations import relative_words
+from openclaw_cli.core.errors import UserError, suggestion
 from openclaw_cli.core.job_patch import JobPatch
+from openclaw_cli.core.phrases import Words, brief, lines, listed, paragraphs, say, say_count, sentences
 from openclaw_cli.core.remedies import ListApprovals, RemediableError
-from openclaw_cli.core.schedule.schedules import describe
-from openclaw_cli.core.text import one_line, plural, short_id
+from openclaw_cli.core.schedule.gist import schedule_words
+from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.features.chat import turns
 from openclaw_cli.features.chat.request import Request
 from openclaw_cli.features.cron import claim, edit
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.features.health.overview import overview
-from openclaw_cli.features.health.why import explain
+from openclaw_cli.features.health.why import TOPICS, explain
 from openclaw_cli.features.triage import decisions
 from openclaw_cli.ledger import control, sessions
 from openclaw_cli.ledger.tables import sessions as stored_sessions
@@ -28,20 +29,23 @@ from openclaw_cli.store.database import Store, Tx
 from openclaw_cli.store.rows import prefix_advice
 
 # Runs in the transaction that stores the message, and gives the answer. None means that it comes later.
-Act = Callable[[Tx], str | None]
+Act = Callable[[Tx], Words | None]
 # Runs before that transaction, and again if the gateway dies in between. So it does only what can be repeated.
 Command = Callable[[Store, Request, str], Act]
 
-HELP = """Write to me in plain words, or use a command:
-/status - what is running, and what is wrong
-/jobs - the jobs and their next runs
-/why JOB - why it did or did not run
-/run JOB - run it now
-/pause JOB and /resume JOB
-/approve ID and /reject ID - with no ID, show what waits
-/stop - end what I am doing for this chat
-/new - start a new conversation"""
+HELP = lines(
+    say("Write to me in plain words, or use a command:"),
+    say("/status - what is running, and what is wrong"),
+    say("/jobs - the jobs and their next runs"),
+    say("/why JOB - why it did or did not run"),
+    say("/run JOB - run it now"),
+    say("/pause JOB and /resume JOB"),
+    say("/approve ID and /reject ID - with no ID, show what waits"),
+    say("/stop - end what I am doing for this chat"),
+    say("/new - start a new conversation"),
+)
 
+_STOPPED = "Stopped from the chat."
 _MOST_JOBS = 40
 _MOST_SHOWN = 5
 
@@ -52,73 +56,94 @@ def prepare(store: Store, request: Request) -> Act | None:
         return None
     name, words = found[1].lower(), " ".join((found[2] or "").split()).strip("\"'“”‘’")
     if name not in _COMMANDS:
-        advice = did_you_mean(f"/{name}", (f"/{each}" for each in _COMMANDS)) or "/help lists them."
-        raise UserError(f"There is no command /{one_line(name, 40)}.", advice)
+        advice = suggestion(f"/{name}", (f"/{each}" for each in _COMMANDS)) or say("/help lists them.")
+        raise UserError(say("There is no command /{name}.", name=one_line(name, 40)), advice)
     if name in ("why", "run", "pause", "resume") and not words:
-        raise UserError(f"Name a job, as in: /{name} backup.", "/jobs lists them.")
+        raise UserError(say("Name a job, as in: /{name} backup.", name=name), say("/jobs lists them."))
     if name in ("stop", "new") and words:
-        raise UserError(f"Nothing was done, as /{name} takes no further words.", "Send it alone.")
+        raise UserError(say("Nothing was done, as /{name} takes no further words.", name=name), say("Send it alone."))
     return _COMMANDS[name](store, request, words)
 
 
-def saying(text: str) -> Act:
+def saying(text: Words) -> Act:
     return lambda _: text
 
 
 def _status(store: Store, request: Request, _: str) -> Act:
     with store.read() as tx:
         seen = overview(tx, request.settings, request.now)
-    lines = [f"{plural(seen.jobs, 'job')}, {len(seen.running)} running, {seen.queued} queued."]
-    lines += [f"Running: {one_line(task.label, 60)}" for task in seen.running[:_MOST_SHOWN]]
+    said: list[Words] = [
+        say(
+            "{jobs}, {count} running, {queued} queued.",
+            jobs=say_count("{count:,} job", "{count:,} jobs", seen.jobs),
+            count=len(seen.running),
+            queued=seen.queued,
+        )
+    ]
+    said += [say("Running: {label}", label=one_line(task.label, 60)) for task in seen.running[:_MOST_SHOWN]]
     upcoming = seen.upcoming[:1] if seen.cron_enabled else []
-    lines += [f"Next: {one_line(each.job.name, 60)}, {_next_run(each, request.now)}" for each in upcoming]
-    lines += [f"Inbox: {seen.unread} unread."] if seen.unread else []
-    lines += [f"Today: {plural(seen.tokens_today, 'token')}, ${seen.cost_today:.2f}."] if seen.tokens_today else []
-    for condition in seen.conditions[:_MOST_SHOWN]:
-        lines.append(f"\n{one_line(condition.detail, 400)}\n{condition.what_to_do('chat')}")
-    if (more := len(seen.conditions) - _MOST_SHOWN) > 0:
-        lines.append(f"\nAnd {more:,} more: openclaw health")
-    return saying("\n".join(lines if seen.conditions else [*lines, "Nothing is wrong."]))
+    said += [
+        say("Next: {name}, {when}", name=one_line(each.job.name, 60), when=_next_run(each, request.now))
+        for each in upcoming
+    ]
+    said += [say("Inbox: {unread} unread.", unread=seen.unread)] if seen.unread else []
+    said += (
+        [
+            say(
+                "Today: {tokens}, ${cost_today}.",
+                tokens=say_count("{count:,} token", "{count:,} tokens", seen.tokens_today),
+                cost_today=f"{seen.cost_today:.2f}",
+            )
+        ]
+        if seen.tokens_today
+        else []
+    )
+    troubles = [lines(brief(each.detail), each.what_to_do("chat")) for each in seen.conditions[:_MOST_SHOWN]]
+    more = len(seen.conditions) - _MOST_SHOWN
+    rest = say("And {more:,} more: openclaw health", more=more) if more > 0 else None
+    return saying(paragraphs(lines(*said, None if troubles else say("Nothing is wrong.")), *troubles, rest))
 
 
-def _next_run(stored: Stored, now: int) -> str:
+def _next_run(stored: Stored, now: int) -> Words:
     due = stored.state.next_run_at_ms
-    return "paused" if not stored.job.enabled else relative(due, now) if due else "no run is planned"
+    return say("paused") if not stored.job.enabled else relative_words(due, now) if due else say("no run is planned")
+
+
+def _job_line(stored: Stored, now: int) -> Words:
+    job, status = stored.job, stored.state.last_run_status
+    line = say("{name} ({id}): {when}", name=one_line(job.name, 60), id=short_id(job.id), when=_next_run(stored, now))
+    return say("{line}, last run {status}", line=line, status=wording.status_words(status)) if status else line
 
 
 def _jobs(store: Store, request: Request, _: str) -> Act:
     with store.read() as tx:
         found, corrupt = jobs.listed(tx)
     found.sort(key=lambda each: (not each.job.enabled, each.state.next_run_at_ms or float("inf")))
-    lines = [
-        f"{one_line(each.job.name, 60)} ({short_id(each.job.id)}): {_next_run(each, request.now)}"
-        + (f", last run {each.state.last_run_status}" if each.state.last_run_status else "")
-        for each in found[:_MOST_JOBS]
-    ]
-    if more := len(found) + len(corrupt) - len(lines):
-        lines.append(f"And {more:,} more: openclaw cron list --all")
-    if lines and not request.settings.config.cron.enabled:
-        lines.append("None of them runs by itself, since cron.enabled is false.")
-    return saying("\n".join(lines) or "There are no jobs. Ask me for one, such as: remind me in two hours to stretch")
+    rows = [_job_line(each, request.now) for each in found[:_MOST_JOBS]]
+    if more := len(found) + len(corrupt) - len(rows):
+        rows.append(say("And {more:,} more: openclaw cron list --all", more=more))
+    if rows and not request.settings.config.cron.enabled:
+        rows.append(say("None of them runs by itself, since cron.enabled is false."))
+    return saying(lines(*rows) or say("There are no jobs. Ask me for one, such as: remind me in two hours to stretch"))
 
 
 def _why(store: Store, request: Request, reference: str) -> Act:
     job, remarks = explain(store, request.settings, reference, request.now)
-    lines = (f"{each.topic.capitalize()}: {each.text('chat')}" for each in remarks)
-    return saying("\n".join([f"{job.name}: {describe(job.schedule)}", *lines]))
+    rows = (say("{label}: {text}", label=TOPICS[each.topic], text=each.text("chat")) for each in remarks)
+    return saying(lines(say("{label}: {text}", label=job.name, text=schedule_words(job.schedule)), *rows))
 
 
 def _run(_: Store, request: Request, reference: str) -> Act:
-    def act(tx: Tx) -> str:
+    def act(tx: Tx) -> Words:
         stored, requested = claim.run_now(tx, request.settings, reference, request.now, due_only=False)
         name = stored.job.name
         if requested.refusal:
-            return f"{name} is running already, so no further run was started."
+            return say("{name} is running already, so no further run was started.", name=name)
         targets = job_targets(tx, request.settings, stored.job)
         if any((each.channel, each.to) == (request.chat.channel, request.chat.to) for each in targets):
-            return f"Started {name}. Its result comes here."
-        goes = f" Its result goes to {', '.join(map(str, targets))}." if targets else ""
-        return f"Started {name}.{goes} To see how it went: /why {name}"
+            return say("Started {name}. Its result comes here.", name=name)
+        goes = say("Its result goes to {targets}.", targets=listed(map(str, targets))) if targets else None
+        return sentences(say("Started {name}.", name=name), goes, say("To see how it went: /why {name}", name=name))
 
     return act
 
@@ -126,52 +151,63 @@ def _run(_: Store, request: Request, reference: str) -> Act:
 def _switch(enabled: bool, store: Store, request: Request, reference: str) -> Act:
     saved = edit.change(store, request.settings, reference, JobPatch(enabled=enabled), request.now)
     job = saved.new.job
-    said = f"Resumed {job.name}. Next: {_next_run(saved.new, request.now)}." if enabled else f"Paused {job.name}."
-    undone = ["It comes from a file, and applying that again may undo this."] if job.managed_by else []
-    return saying("\n".join([said, *saved.warnings, *undone]))
+    said = (
+        say("Resumed {name}. Next: {when}.", name=job.name, when=_next_run(saved.new, request.now))
+        if enabled
+        else say("Paused {name}.", name=job.name)
+    )
+    undone = [say("It comes from a file, and applying that again may undo this.")] if job.managed_by else []
+    return saying(lines(said, *saved.warnings, *undone))
 
 
 def _decide(approved: bool, _: Store, request: Request, reference: str) -> Act:
-    def act(tx: Tx) -> str:
+    def act(tx: Tx) -> Words:
         if not (item := inbox.lookup(tx, reference.lower())):
-            advice = f"{prefix_advice(reference)}See those that wait with:"
-            raise RemediableError(f"There is no inbox item {reference!r}.", advice, ListApprovals())
+            advice = sentences(prefix_advice(reference), say("See those that wait with:"))
+            raise RemediableError(
+                say("There is no inbox item {reference}.", reference=repr(reference)), advice, ListApprovals()
+            )
         decisions.decide(tx, request.settings, item, approved=approved, now=request.now)
-        said = f"{'Approved' if approved else 'Rejected'}: {one_line(item.title)}"
+        title = brief(item.words[0], 200)
+        said = say("Approved: {title}", title=title) if approved else say("Rejected: {title}", title=title)
         tx.log("approval.decided", f"{said}, by {request.message.sender} in {request.chat}", inboxId=item.id)
         return said
 
     return act if reference else partial(_show_waiting, request=request)
 
 
-def _show_waiting(tx: Tx, request: Request) -> str:
+def _show_waiting(tx: Tx, request: Request) -> Words:
     """Show the approvals that wait. None is decided, since it may not be the one that the sender has in mind."""
     shown, here = inbox.awaiting_decision(tx, _MOST_SHOWN), AllOf(request.settings, lambda: [request.chat])
     for item in shown:
         notices.tell(tx, wording.approval_in_chat(item, was_asked_for=True), request.now, here)
     if (total := inbox.approvals_waiting(tx)) > len(shown):
-        return f"These are the oldest {len(shown)} of {total:,} that wait."
-    return "Nothing was decided. Use a button, or give the ID." if shown else "Nothing waits for approval."
+        return say("These are the oldest {count} of {total:,} that wait.", count=len(shown), total=total)
+    return say("Nothing was decided. Use a button, or give the ID.") if shown else say("Nothing waits for approval.")
 
 
 def _stop(_: Store, request: Request, _words: str) -> Act:
-    def act(tx: Tx) -> str:
+    def act(tx: Tx) -> Words:
         found = turns.under_way(tx, request)
         for task in found:
-            control.cancel(tx, request.settings, task.id, "Stopped from the chat.", request.now)
-        return f"Stopping {plural(len(found), 'task')}." if found else "I am doing nothing for this chat."
+            control.cancel(tx, request.settings, task.id, _STOPPED, request.now)
+        return (
+            say("Stopping {tasks}.", tasks=say_count("{count:,} task", "{count:,} tasks", len(found)))
+            if found
+            else say("I am doing nothing for this chat.")
+        )
 
     return act
 
 
 def _new(_: Store, request: Request, _words: str) -> Act:
-    def act(tx: Tx) -> str:
+    def act(tx: Tx) -> Words:
         key = request.session_key
         if any(task.session_key == key for task in turns.under_way(tx, request)):
-            raise UserError("I am still at work in this conversation.", "Wait, or send /stop first.")
+            raise UserError(say("I am still at work in this conversation."), say("Wait, or send /stop first."))
         if session := stored_sessions.get(tx, key):
             sessions.reset(tx, session, request.now)
-        return "This is a new conversation."
+        return say("This is a new conversation.")
 
     return act
 

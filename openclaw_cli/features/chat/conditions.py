@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 
 from openclaw_cli.core.conditions import MOST, Condition
-from openclaw_cli.core.durations import MINUTE, rough_duration
+from openclaw_cli.core.durations import MINUTE, rough_words
+from openclaw_cli.core.phrases import say
 from openclaw_cli.core.remedies import START_GATEWAY, RunCommand, openclaw
 from openclaw_cli.core.targets import Target
 from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.features.chat import state
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox.channels.accounts import allowed_senders, keys_of, listening_accounts
+from openclaw_cli.outbox.wording import status_words
 from openclaw_cli.runtime.features import Look
 from openclaw_cli.store.rows import to_json
 
@@ -25,13 +27,18 @@ def conditions(look: Look) -> Iterator[Condition]:
     # Once there is an answer, the outbox's conditions watch it.
     for task in tasks.active_in_lane(tx, "chat")[:MOST]:
         if (age := look.waited(task.created_at)) > UNANSWERED_MS:
-            detail = f'The message "{task.label}" has had no answer for {rough_duration(age)}, and is {task.status}.'
+            detail = say(
+                'The message "{label}" has had no answer for {duration}, and is {status}.',
+                label=task.label,
+                duration=rough_words(age),
+                status=status_words(task.status),
+            )
             remedy = openclaw(f"tasks cancel {short_id(task.id)}") if gateway_up else START_GATEWAY
             yield Condition(
                 topic="chat",
                 severity="warn",
                 code="message_unanswered",
-                title="A message is unanswered",
+                title=say("A message is unanswered"),
                 detail=detail,
                 remedy=remedy,
                 since=task.created_at,
@@ -51,8 +58,8 @@ def of_account(look: Look, account: Target) -> Iterator[Condition]:
             topic="chat",
             severity="error",
             code="listen_failing",
-            title=f"Not listening on {name}",
-            detail=f"No message from {name} is heard. {problem.cause}",
+            title=say("Not listening on {name}", name=name),
+            detail=say("No message from {name} is heard. {cause}", name=name, cause=problem.cause),
             remedy=RunCommand(problem.fix or STATUS),
             since=problem.since,
             tell="if-it-stays" if problem.transient else "at-once",
@@ -61,15 +68,25 @@ def of_account(look: Look, account: Target) -> Iterator[Condition]:
     ids, others = allowed_senders(settings, account)
     if others or not ids:
         key = keys_of(settings, account).dotted("allowFrom")
-        cause = f"{key} takes ids, so {one_line(', '.join(others), 100)} is ignored." if others else f"{key} is empty."
-        detail = cause if ids else f"{cause} Nobody is heard. Write to the bot, and `{STATUS}` shows your id."
+        cause = (
+            say("{key} takes ids, so {names} is ignored.", key=key, names=one_line(", ".join(others), 100))
+            if others
+            else say("{key} is empty.", key=key)
+        )
+        detail = (
+            cause
+            if ids
+            else say(
+                "{cause} Nobody is heard. Write to the bot, and `{command}` shows your id.", cause=cause, command=STATUS
+            )
+        )
         # A stranger's id is never filled in, since it may not be the owner's.
         remedy = openclaw(f"config set {key} '{to_json(ids or ['ID'])}'")
         yield Condition(
             topic="chat",
             severity="warn",
             code="sender_not_set",
-            title=f"No sender on {name}",
+            title=say("No sender on {name}", name=name),
             detail=detail,
             remedy=remedy,
             since=now,

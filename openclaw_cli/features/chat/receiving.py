@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import StoreError, UserError
+from openclaw_cli.core.phrases import Words, say, sentences, translated
 from openclaw_cli.core.remedies import RemediableError
 from openclaw_cli.core.targets import Target
 from openclaw_cli.core.text import one_line, well_formed
@@ -16,7 +17,7 @@ from openclaw_cli.outbox.targets import remember_owner_chat
 from openclaw_cli.store import idempotency
 from openclaw_cli.store.database import Store, Tx, is_store_fault, savepoint
 
-ONLY_TEXT = "I read only text. Please type it."
+ONLY_TEXT = say("I read only text. Please type it.")
 _FLASH_CHARS = 100  # Telegram takes 200 UTF-16 units
 
 
@@ -49,7 +50,8 @@ def receive(
         tx.log("chat.received", f"Heard {message.sender} in {request.chat}", sender=message.sender, kind=message.kind)
         if answer := _carry_out(tx, act):
             answers.post(tx, settings, request.chat, request.label, answer, now)
-        flash = one_line(answer, _FLASH_CHARS) if answer and message.kind == "button" else None
+        is_flashed = message.kind == "button"
+        flash = one_line(translated(answer, settings.language), _FLASH_CHARS) if answer and is_flashed else None
         idempotency.remember(tx, key, {"flash": flash}, now)
     return flash, tx.records
 
@@ -69,14 +71,14 @@ def _prepare(store: Store, request: Request) -> commands.Act:
     if command := commands.prepare(store, request):
         return command
     if message.kind == "button":
-        return commands.saying("That button is not one of mine.")
+        return commands.saying(say("That button is not one of mine."))
     if not (message.text or message.quoted):
         return commands.saying(commands.HELP)
     request.settings.policy.check_automation()
     return lambda tx: turns.queue(tx, request)
 
 
-def _carry_out(tx: Tx, act: commands.Act) -> str | None:
+def _carry_out(tx: Tx, act: commands.Act) -> Words | None:
     """Run the act, and turn its failure into an answer. The message would otherwise come again and block the rest."""
     try:
         with savepoint(tx):
@@ -85,11 +87,11 @@ def _carry_out(tx: Tx, act: commands.Act) -> str | None:
         return _explained(error)
 
 
-def _explained(error: Exception) -> str:
+def _explained(error: Exception) -> Words:
     if isinstance(error, StoreError) or is_store_fault(error):
         raise error
     if isinstance(error, RemediableError):
         return error.worded_for("chat")
     if isinstance(error, UserError):
-        return str(error)
-    return f"That failed, and nothing was done. This is a bug in openclaw: {one_line(repr(error), 300)}"
+        return sentences(*error.words)
+    return say("That failed, and nothing was done. This is a bug in openclaw: {repr}", repr=one_line(repr(error), 300))

@@ -22,7 +22,7 @@ def describe(tx: Tx, settings: Settings, target: Target, now: int) -> dict[str, 
         return {"listen": "off"}
     known, gateway_up = state.of(tx, account), locks.is_held(settings.paths.gateway_lock)
     found = list(conditions.of_account(Look(tx, settings, gateway_up, now), account))
-    problems = [{"detail": each.detail, "fix": each.fix} for each in found]
+    problems = [{"detail": str(each.detail), "fix": each.fix} for each in found]
     if not gateway_up:
         word, detail = "down", "No gateway is running, so nothing is heard."
         try:

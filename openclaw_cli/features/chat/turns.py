@@ -5,6 +5,7 @@ from openclaw_cli.core.durations import MINUTE
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.phrases import say
 from openclaw_cli.core.runs import Audience, Input, RunSpec
 from openclaw_cli.core.tasks import Reply, Task
 from openclaw_cli.core.text import clip
@@ -28,7 +29,10 @@ _LATE_MS = 2 * MINUTE
 def queue(tx: Tx, request: Request) -> None:
     settings, message = request.settings, request.message
     if len(tasks.active_in_lane(tx, "chat")) >= MOST_WAITING:
-        raise UserError(f"{MOST_WAITING:,} messages are waiting already, so this one was dropped.", "/stop ends them.")
+        raise UserError(
+            say("{most_waiting:,} messages are waiting already, so this one was dropped.", most_waiting=MOST_WAITING),
+            say("/stop ends them."),
+        )
     sent = replied_to(tx, request)
     earlier = _run_that_wrote(tx, request, sent) if sent else None
     # Only Telegram sends along the message that is replied to. One of our own is in the outbox.
@@ -53,7 +57,9 @@ def queue(tx: Tx, request: Request) -> None:
     try:
         spec = project_turns.placed(tx, settings, spec) if earlier else spec
     except UserError as error:  # its remedy is a flag of the command line
-        raise UserError(error.cause, "To talk about it all the same, write a new message and not a reply.") from None
+        raise UserError(
+            error.cause, say("To talk about it all the same, write a new message and not a reply.")
+        ) from None
     enqueue(tx, settings, spec, "chat", request.now, Reply((request.chat,)))
 
 

@@ -8,6 +8,7 @@ from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.durations import DAY, HOUR
 from openclaw_cli.core.jobs import Job
 from openclaw_cli.core.notices import Notice
+from openclaw_cli.core.phrases import Words, lines, say, sentences
 from openclaw_cli.core.remedies import AskWhy, ListJobs
 from openclaw_cli.core.runs import MissCause
 from openclaw_cli.core.schedule import schedules
@@ -85,21 +86,27 @@ def _own_chat(tx: Tx, settings: Settings, job: Job) -> Target | None:
 
 def _notice(settings: Settings, subject: Subject, losses: list[_Loss]) -> Notice:
     first, count = losses[0][0], len(losses)
-    lines = list(dict.fromkeys(skips.explain("missed", missed.cause) for _, missed in losses))
-    lines += [describe(settings, job, missed) for job, missed in losses[:_MOST_NAMED]]
+    said = [skips.explain("missed", cause) for cause in dict.fromkeys(missed.cause for _, missed in losses)]
+    said += [describe(settings, job, missed) for job, missed in losses[:_MOST_NAMED]]
     if count == 1:
         name = one_line(first.name, 60)
-        return Notice("runs_missed", subject, f"Missed runs: {name}", "\n".join(lines), AskWhy(first.id, first.name))
-    lines[0] = f"{count:,} jobs missed runs. {lines[0]}"  # not every chat shows a title
-    return Notice("runs_missed", subject, f"{count:,} jobs missed runs", "\n".join(lines), ListJobs())
+        return Notice(
+            "runs_missed", subject, say("Missed runs: {name}", name=name), lines(*said), AskWhy(first.id, first.name)
+        )
+    said[0] = sentences(say("{count:,} jobs missed runs.", count=count), said[0])  # not every chat shows a title
+    return Notice("runs_missed", subject, say("{count:,} jobs missed runs", count=count), lines(*said), ListJobs())
 
 
-def describe(settings: Settings, job: Job, missed: MissedRuns) -> str:
+def describe(settings: Settings, job: Job, missed: MissedRuns) -> Words:
     """Say what one job missed, with the times in its zone."""
     name, count = one_line(job.name, 60), missed.slots
     first, last = shown_time(settings, job, missed.first), shown_time(settings, job, missed.last)
-    lost = f"{name} missed its run of {first}." if count == 1 else f"{name} missed {count:,} runs, {first} to {last}."
-    return f"{lost} A later one was started late." if missed.made_up else lost
+    lost = (
+        say("{name} missed its run of {first}.", name=name, first=first)
+        if count == 1
+        else say("{name} missed {count:,} runs, {first} to {last}.", name=name, count=count, first=first, last=last)
+    )
+    return say("{lost} A later one was started late.", lost=lost) if missed.made_up else lost
 
 
 def shown_time(settings: Settings, job: Job, instant: int) -> str:

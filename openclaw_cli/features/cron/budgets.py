@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from openclaw_cli.core.jobs import Job
+from openclaw_cli.core.phrases import Words, say
 from openclaw_cli.core.runs import Budget, RunSpec
 from openclaw_cli.core.text import short_id
 from openclaw_cli.core.times import local_day
@@ -10,15 +11,26 @@ from openclaw_cli.ledger.tables import usage
 from openclaw_cli.store.database import Tx
 
 
-def exhausted(tx: Tx, job: Job, now: int) -> str | None:
+def exhausted(tx: Tx, job: Job, now: int) -> Words | None:
     if not (job.daily_tokens or job.daily_cost_usd):
         return None
     tokens, cost = usage.of_day(tx, local_day(now), job.id)
-    mend = f"Raise it with: openclaw cron edit {short_id(job.id)}"
     if job.daily_tokens and tokens >= job.daily_tokens:
-        return f"Today's budget of {job.daily_tokens:,} tokens is spent ({tokens:,} used). {mend} --daily-tokens N"
+        return say(
+            "Today's budget of {daily_tokens:,} tokens is spent ({tokens:,} used). Raise it with: "
+            "openclaw cron edit {id} --daily-tokens N",
+            daily_tokens=job.daily_tokens,
+            tokens=tokens,
+            id=short_id(job.id),
+        )
     if job.daily_cost_usd and cost >= job.daily_cost_usd:
-        return f"Today's budget of ${job.daily_cost_usd:g} is spent (${cost:.4f} used). {mend} --daily-cost USD"
+        return say(
+            "Today's budget of ${daily_cost_usd} is spent (${cost} used). Raise it with: openclaw cron "
+            "edit {id} --daily-cost USD",
+            daily_cost_usd=f"{job.daily_cost_usd:g}",
+            cost=f"{cost:.4f}",
+            id=short_id(job.id),
+        )
     return None
 
 

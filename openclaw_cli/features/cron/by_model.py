@@ -27,13 +27,12 @@ from openclaw_cli.core.jobs import (
     SystemEvent,
 )
 from openclaw_cli.core.record import present
-from openclaw_cli.core.remedies import openclaw
 from openclaw_cli.core.replies import strip_tokens
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.schedule import schedules
 from openclaw_cli.core.sources import check_sources
 from openclaw_cli.core.targets import INBOX, Target
-from openclaw_cli.core.text import clip, one_line, printable, short_id
+from openclaw_cli.core.text import clip, one_line, printable
 from openclaw_cli.core.times import from_iso, is_time_of_day, iso_utc, parse_local_instant, to_local, zone_name
 from openclaw_cli.features.cron import claim, edit, proposals, validate
 from openclaw_cli.features.cron.job_build import changed_job, new_job
@@ -367,14 +366,14 @@ def _delivered_to(patch: JobPatch, settings: Settings, target: Target) -> JobPat
     return replace(patch, channel=target.channel, to=target.to or None, account=target.account, thread_id=target.thread)
 
 
-def _record_change(tx: Tx, spec: RunSpec, job: Job, verb: str, now: int, warnings: Sequence[str] = ()) -> None:
+def _record_change(
+    tx: Tx, spec: RunSpec, job: Job, verb: wording.JobChange, now: int, warnings: Sequence[str] = ()
+) -> None:
     """Log a model's change to a job, and tell the owner of it if they will not read the reply."""
     subject = Subject(job.id, job.name, agent_id=spec.agent_id)
-    tx.log("job.changed_by_model", wording.job_changed(subject, verb, spec.label).detail, jobId=job.id, change=verb)
+    tx.log(
+        "job.changed_by_model", str(wording.job_changed(subject, verb, spec.label).detail), jobId=job.id, change=verb
+    )
     notice = wording.job_changed(subject, verb, spec.label, warnings)
-    if verb == "stopped":
-        notice = replace(
-            notice, remedy=openclaw(f"cron enable {short_id(job.id)}"), advice="It keeps its notes. Undo with:"
-        )
     if not spec.is_attended or (spec.audience.group and warnings):
         notices.tell(tx, notice, now)

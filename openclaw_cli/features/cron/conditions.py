@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from openclaw_cli.core.conditions import MOST, Code, Condition, Severity, Tell
-from openclaw_cli.core.durations import MINUTE, format_duration, rough_duration
+from openclaw_cli.core.durations import MINUTE, exact_words, rough_words
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.gists import error_words, warning_words
 from openclaw_cli.core.jobs import FailureAlert
+from openclaw_cli.core.phrases import Words, brief, say, sentences
 from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, AskWhy, Remedy, openclaw
 from openclaw_cli.core.tasks import TASKS_PER_JOB
 from openclaw_cli.core.text import one_line, short_id
@@ -39,7 +41,7 @@ def conditions(look: Look) -> Iterator[Condition]:
                 topic="job",
                 severity="error",
                 code="job_corrupt",
-                title=f"Set aside: {one_line(row.name, 60)}",
+                title=say("Set aside: {name}", name=one_line(row.name, 60)),
                 detail=row.error().cause,
                 remedy=openclaw(f"cron rm {row.id}"),
                 since=now,
@@ -58,19 +60,20 @@ def about(
     row: Stored,
     severity: Severity,
     code: Code,
-    word: str,
-    detail: str,
+    word: Words,
+    predicate: Words,
     remedy: Remedy,
     since: int,
     tell: Tell = "at-once",
 ) -> Condition:
+    """A job's condition. `word` leads its title, and `predicate` ends the sentence that starts with the job."""
     name, shown = one_line(row.job.name, 60), short_id(row.job.id)
     return Condition(
         topic="job",
         severity=severity,
         code=code,
-        title=f"{word}: {name}",
-        detail=f"Job {name} ({shown}) {detail}",
+        title=say("{label}: {name}", label=word, name=name),
+        detail=say("Job {name} ({id}) {predicate}", name=name, id=shown, predicate=predicate),
         remedy=remedy,
         since=since,
         tell=tell,
@@ -86,21 +89,22 @@ def why_of(row: Stored) -> AskWhy:
 def _runs(row: Stored, now: int) -> Iterator[Condition]:
     state, why = row.state, why_of(row)
     if errors := state.consecutive_errors:
-        cause = f": {one_line(state.last_error, 400)}" if state.last_error and state.last_run_status == "error" else "."
-        detail = f"failed {errors:,} times in a row{cause}" if errors > 1 else f"failed{cause}"
+        detail = _failures(errors, one_line(state.last_error or "", 400) if state.last_run_status == "error" else "")
         since = state.failing_since_ms or state.last_run_at_ms or now
         # It is told by the job's own rule for failure alerts, as the run ends.
-        failing = about(row, "error", "job_failing", "Failing", detail, why, since, "never")
+        failing = about(row, "error", "job_failing", say("Failing"), detail, why, since, "never")
         yield replace(failing, key=_warning_key(row))  # a warning that has turned into a failure is not over
     elif state.awaits_model_since_ms:
-        detail = f"has reached no model, and is being tried again: {one_line(state.last_error or '', 400)}"
-        yield about(row, "warn", "job_failing", "Waiting", detail, why, state.awaits_model_since_ms, "never")
-    if state.last_warnings and row.job.enabled:
-        detail = (
-            f"could not do all of its work: {one_line(' '.join(each.message for each in state.last_warnings), 400)}"
+        detail = say(
+            "has reached no model, and is being tried again: {last_error}",
+            last_error=one_line(state.last_error or "", 400),
         )
+        yield about(row, "warn", "job_failing", say("Waiting"), detail, why, state.awaits_model_since_ms, "never")
+    if state.last_warnings and row.job.enabled:
+        warnings = brief(warning_words(state.last_warnings))
+        detail = say("could not do all of its work: {warnings}", warnings=warnings)
         tell: Tell = "never" if errors or state.warnings_were_sent or row.job.failure_alert is False else "at-once"
-        warning = about(row, "warn", "run_warning", "Warning", detail, why, state.warned_since_ms or now, tell)
+        warning = about(row, "warn", "run_warning", say("Warning"), detail, why, state.warned_since_ms or now, tell)
         codes = sorted({each.code for each in state.last_warnings})
         yield replace(warning, key=_warning_key(row), cause=" ".join(codes))
 
@@ -109,20 +113,46 @@ def _warning_key(row: Stored) -> str:
     return f"run_warning|{row.job.id}|Warning"
 
 
+def _failures(count: int, error: str) -> Words:
+    if count > 1:
+        return (
+            say("failed {count:,} times in a row: {error}", count=count, error=error)
+            if error
+            else say("failed {count:,} times in a row.", count=count)
+        )
+    return say("failed: {error}", error=error) if error else say("failed.")
+
+
 def _pauses(tx: Tx, row: Stored, now: int) -> Iterator[Condition]:
     job, state = row.job, row.state
     since, why = state.last_run_at_ms or now, why_of(row)
     if state.claim_error:
-        detail = f"cannot be queued, and is tried again every minute. {state.claim_error}"
-        yield about(row, "error", "job_paused", "Postponed", detail, READ_LOGS, state.next_run_at_ms or now)
+        detail = say("cannot be queued, and is tried again every minute. {claim_error}", claim_error=state.claim_error)
+        yield about(row, "error", "job_paused", say("Postponed"), detail, READ_LOGS, state.next_run_at_ms or now)
     if state.backlogged:
-        detail = f"skips its slots while {TASKS_PER_JOB:,} of its results are undelivered."
+        detail = say(
+            "skips its slots while {tasks_per_job:,} of its results are undelivered.", tasks_per_job=TASKS_PER_JOB
+        )
         yield about(
-            row, "error", "job_paused", "Paused", detail, openclaw(f"deliveries list --job {short_id(job.id)}"), since
+            row,
+            "error",
+            "job_paused",
+            say("Paused"),
+            detail,
+            openclaw(f"deliveries list --job {short_id(job.id)}"),
+            since,
         )
     spent_today = state.budget_alert_day and state.budget_alert_day == local_day(now)
     if spent_today and (spent := budgets.exhausted(tx, job, now)):
-        over = about(row, "warn", "job_paused", "Over budget", f"is skipped until tomorrow. {spent}", why, since)
+        over = about(
+            row,
+            "warn",
+            "job_paused",
+            say("Over budget"),
+            say("is skipped until tomorrow. {spent}", spent=spent),
+            why,
+            since,
+        )
         yield replace(over, cause="budget", is_loss=True)
     elif state.last_run_status == "skipped" and state.last_error and state.budget_alert_day != local_day(since):
         yield _skipped(tx, row, one_line(state.last_error, 400), since)
@@ -131,9 +161,12 @@ def _pauses(tx: Tx, row: Stored, now: int) -> Iterator[Condition]:
 def _skipped(tx: Tx, row: Stored, error: str, since: int) -> Condition:
     """Jobs that are skipped for want of a model share one incident."""
     alert, task = row.job.failure_alert, tasks.get(tx, row.state.last_task_id or "")
+    said = error_words(error, task.reason if task else None)
     counts_as_failure = isinstance(alert, FailureAlert) and alert.include_skipped
     tell: Tell = "never" if alert is False or counts_as_failure else "at-once"
-    skipped = about(row, "error", "job_paused", "Skipped", f"is skipped: {error}", why_of(row), since, tell)
+    skipped = about(
+        row, "error", "job_paused", say("Skipped"), say("is skipped: {said}", said=said), why_of(row), since, tell
+    )
     key = "job_paused|no-model" if task and task.reason == "no-model" else skipped.key
     return replace(skipped, key=key, name=row.job.name, seen_at=since)
 
@@ -146,10 +179,14 @@ def _stale(look: Look) -> Iterator[Condition]:
         if stale_at is None or not every or stale_at >= look.now:
             continue
         since = absences.shown_time(look.settings, row.job, stale_at - every)
-        detail = f"is expected to succeed every {format_duration(every)}, and has not since {since}."
+        detail = say(
+            "is expected to succeed every {duration}, and has not since {since}.",
+            duration=exact_words(every),
+            since=since,
+        )
         may_mend = look.waited(stale_at) < MENDING_MS and _is_about_to_run(look, row)
         tell: Tell = "never" if may_mend else "if-it-lasts"
-        yield about(row, "error", "job_stale", "Stale", detail, why_of(row), stale_at, tell)
+        yield about(row, "error", "job_stale", say("Stale"), detail, why_of(row), stale_at, tell)
 
 
 def _is_about_to_run(look: Look, row: Stored) -> bool:
@@ -162,9 +199,11 @@ def _missed(look: Look) -> Iterator[Condition]:
     for missed in missed_runs.noticed_between(look.tx, look.now - absences.SHOWN_MS, look.now, look.job_id, MOST):
         row = jobs.get(look.tx, missed.job_id)
         if row:
-            condition = about(row, "warn", "runs_missed", "Missed runs", "", why_of(row), missed.noticed_at, "never")
+            condition = about(
+                row, "warn", "runs_missed", say("Missed runs"), "", why_of(row), missed.noticed_at, "never"
+            )
             lost, why = absences.describe(look.settings, row.job, missed), skips.explain("missed", missed.cause)
-            yield replace(condition, detail=f"{lost} {why}")
+            yield replace(condition, detail=sentences(lost, why))
 
 
 def _turned_off(look: Look) -> Iterator[Condition]:
@@ -177,8 +216,8 @@ def _turned_off(look: Look) -> Iterator[Condition]:
             topic="gateway",
             severity="warn",
             code="cron_off",
-            title="Cron is off",
-            detail="No job runs by itself, since cron.enabled is false.",
+            title=say("Cron is off"),
+            detail=say("No job runs by itself, since cron.enabled is false."),
             remedy=TURN_ON,
             since=min(due or look.now, look.now),
             tell="never",
@@ -190,15 +229,22 @@ def _slots(look: Look, row: Stored) -> Iterator[Condition]:
     if (due := row.state.next_run_at_ms) is None:
         return
     if row.state.claim_error or look.waited(due) >= OVERDUE_MS:
-        detail = f"was due {rough_duration(now - due)} ago."
-        detail += f" It cannot be queued: {row.state.claim_error}" if row.state.claim_error else ""
+        detail = say("was due {duration} ago.", duration=rough_words(now - due))
+        cause = (
+            say("It cannot be queued: {claim_error}", claim_error=row.state.claim_error)
+            if row.state.claim_error
+            else ""
+        )
         remedy, is_on = READ_LOGS if gateway_up else START_GATEWAY, settings.config.cron.enabled
         remedy = remedy if is_on else TURN_ON
         tell: Tell = "if-it-lasts" if gateway_up and is_on and not row.state.claim_error else "never"
-        yield about(row, "error", "job_overdue", "Overdue", detail, remedy, due, tell)
+        yield about(row, "error", "job_overdue", say("Overdue"), sentences(detail, cause), remedy, due, tell)
     if (slot := passed_over_for_skew(tx, row, now)) is not None:
-        detail = f"will not run for {rough_duration(due - now)}: its next time was set while the clock was ahead."
-        skew = about(row, "error", "clock_skew", "Clock set back", detail, openclaw("cron resync"), min(slot, now))
+        detail = say(
+            "will not run for {duration}: its next time was set while the clock was ahead.",
+            duration=rough_words(due - now),
+        )
+        skew = about(row, "error", "clock_skew", say("Clock set back"), detail, openclaw("cron resync"), min(slot, now))
         yield replace(skew, key="clock_skew", name=row.job.name)
 
 

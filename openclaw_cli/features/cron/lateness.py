@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.jobs import AgentTurn, Reminder, SystemEvent
+from openclaw_cli.core.phrases import say, translated
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.tasks import Task
 from openclaw_cli.core.times import to_local
@@ -17,7 +18,7 @@ def marked(settings: Settings, task: Task, spec: RunSpec, now: int) -> RunSpec:
     due = f"{to_local(task.slot, settings.zone_for(spec.tz)):%Y-%m-%d %H:%M}"
     match spec.payload:
         case Reminder(text) | SystemEvent(text):
-            told = f"This reminder is late. It was due at {due}."
+            told = translated(say("This reminder is late. It was due at {time}.", time=due), settings.language)
             return replace(spec, payload=type(spec.payload)(f"{text}\n\n{told}"))
         case AgentTurn() as turn:
             told = f"(This run was due at {due} and is late. If that matters to its reader, say so.)"

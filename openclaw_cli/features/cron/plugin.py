@@ -29,7 +29,7 @@ class _Cron(Plugin):
         if not job:
             return spec
         if problem := budgets.exhausted(tx, job, now):
-            return Outcome("skipped", error=problem, reason="budget")
+            return Outcome("skipped", error=str(problem), reason="budget")
         return notes.with_recall(tx, job, task, budgets.with_what_is_left(tx, job, spec, now))
 
     def started(self, tx: Tx, task: Task, now: int) -> None:
@@ -60,7 +60,8 @@ class _Cron(Plugin):
 
     def over_budget(self, tx: Tx, spec: RunSpec, now: int) -> str | None:
         job = jobs.definition(tx, spec.job_id)
-        return budgets.exhausted(tx, job, now) if job else None
+        problem = budgets.exhausted(tx, job, now) if job else None
+        return str(problem) if problem else None
 
     def act(self, tx: Tx, settings: Settings, spec: RunSpec, action: Action, now: int) -> str | None:
         if not isinstance(action, ManageJobs):

@@ -6,9 +6,10 @@ from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import Command, Job
 from openclaw_cli.core.masking import mask
+from openclaw_cli.core.phrases import Words, lines, paragraphs, say, sentences
 from openclaw_cli.core.remedies import Reject, RemediableError
 from openclaw_cli.core.runs import RunSpec
-from openclaw_cli.core.schedule.schedules import describe
+from openclaw_cli.core.schedule.gist import schedule_words
 from openclaw_cli.core.text import short_id
 from openclaw_cli.features.cron import edit
 from openclaw_cli.features.cron.job_rules import payload_text
@@ -49,28 +50,41 @@ def status(item: inbox.Item, job: Job) -> dict[str, object]:
 def hold(tx: Tx, spec: RunSpec, old: Job | None, job: Job, now: int) -> dict[str, object]:
     """Ask for approval, and return what to tell the asker."""
     edit.first_state(job, now)  # raises for a time that has passed
-    # The operator's own command may hold a secret, and this text is sent out.
-    is_same = old and old.payload == job.payload
-    command = f"Unchanged. See it with: openclaw cron show {short_id(job.id)}" if is_same else payload_text(job.payload)
-    is_command = isinstance(job.payload, Command)
-    what = "Command, to run as you with no sandbox" if is_command else "Prompt, from a turn that read outside text"
-    text = f"{what}:\n{spelt_out(command)}\n\nSchedule: {describe(job.schedule)}"
-    text += "" if job.enabled else " (disabled)"
-    if job.sources and not (old and old.sources == job.sources):
-        text += "\n\nSources, to be read at each run:\n" + spelt_out("\n".join(job.sources))
-    title = f"{'Change to the' if old else 'New'} {'command ' * is_command}job {job.name}, from {spec.label}"
+    title, text = _title(old, job, spec.label), _text(old, job)
     asked_by = Subject(old.id if old else None, agent_id=spec.agent_id)
     item = approvals.ask(tx, approvals.Request(SaveJob(job, old), title, text, asked_by), now).item
     held = item.action  # an earlier request's job has an id of its own
     return status(item, held.job if isinstance(held, SaveJob) else job)
 
 
+def _title(old: Job | None, job: Job, asker: str) -> Words:
+    is_command = isinstance(job.payload, Command)
+    if old and is_command:
+        return say("Change to the command job {name}, from {asker}", name=job.name, asker=asker)
+    if old:
+        return say("Change to the job {name}, from {asker}", name=job.name, asker=asker)
+    if is_command:
+        return say("New command job {name}, from {asker}", name=job.name, asker=asker)
+    return say("New job {name}, from {asker}", name=job.name, asker=asker)
+
+
+def _text(old: Job | None, job: Job) -> Words:
+    what = say("Prompt, from a turn that read outside text:")
+    if isinstance(job.payload, Command):
+        what = say("Command, to run as you with no sandbox:")
+    # The operator's own command may hold a secret, and this text is sent out.
+    unchanged = say("Unchanged. See it with: openclaw cron show {id}", id=short_id(job.id))
+    shown = unchanged if old and old.payload == job.payload else spelt_out(payload_text(job.payload))
+    schedule = say("Schedule: {schedule}", schedule=schedule_words(job.schedule))
+    return paragraphs(lines(what, shown), sentences(schedule, None if job.enabled else say("(disabled)")))
+
+
 def accept(tx: Tx, settings: Settings, item: inbox.Item, proposal: SaveJob, now: int) -> None:
     """Save the job as it was shown, under the config and policy of this moment."""
-    reject = ("Reject it, and ask anew:", Reject(item.id))
+    reject = (say("Reject it, and ask anew:"), Reject(item.id))
     job, current = proposal.job, jobs.get(tx, proposal.job.id)
     if (current.job if current else None) != proposal.old:
-        raise RemediableError(f"{job.name} was changed or removed after this was asked.", *reject)
+        raise RemediableError(say("{name} was changed or removed after this was asked.", name=job.name), *reject)
     validation = validate_job(settings, job)
     try:
         edit.save(tx, settings, job, validation, now)

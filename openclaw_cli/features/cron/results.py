@@ -166,7 +166,7 @@ def _keep_quiet_turn(tx: Tx, job: Job, outcome: Outcome, message: Message, poste
 
 def _already_sent(tx: Tx, task: Task, message: Message) -> dict[Target, PostResult]:
     """Where the model has sent this very text with its message tool. Those messages now stand for the result."""
-    text = message.text.strip()
+    text = str(message.text).strip()
     told = {INBOX: PostResult("delivered")} if inbox.holds_result(tx, task.job_id, task.id, text) else {}
     for sent in deliveries.of_task(tx, task.id):
         if sent.text.strip() == text and sent.to.channel != "webhook":

@@ -5,36 +5,37 @@ from msgspec.structs import replace
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import Job, JobState
 from openclaw_cli.core.masking import mask
+from openclaw_cli.core.phrases import Words, say
 from openclaw_cli.core.runs import MissCause, SkipReason
 from openclaw_cli.core.text import plural
 from openclaw_cli.features.cron.slots import Stretch, stretch_between
 from openclaw_cli.features.cron.tables import history, tallies
 from openclaw_cli.store.database import Tx
 
-EXPLANATIONS: dict[SkipReason, str] = {
-    "missed": "No gateway took it in time: none was running, it was stalled, or the machine was asleep.",
-    "postponed": "An error kept the job from being queued at the time.",
-    "already-ran": "The clock went back, or a backup was restored, to a slot that had already run.",
-    "overlap": "The run before was still going.",
-    "backoff": "The job was backing off after an error.",
-    "budget": "The day's budget was spent.",
-    "backlog": "Too many of the job's messages are undelivered.",
-    "when": "--when had nothing to report.",
-    "unchanged": "Its sources had not changed.",
-    "pacing": "The run before chose a later time, with next_check.",
-    "overflow": "Dropped, since 100 runs of the job were waiting already.",
-    "slow-match": "Dropped, since --stream-match took too long over each.",
-    "own-change": "Held back, since the job's own runs kept changing these files.",
+EXPLANATIONS: dict[SkipReason, Words] = {
+    "missed": say("No gateway took it in time: none was running, it was stalled, or the machine was asleep."),
+    "postponed": say("An error kept the job from being queued at the time."),
+    "already-ran": say("The clock went back, or a backup was restored, to a slot that had already run."),
+    "overlap": say("The run before was still going."),
+    "backoff": say("The job was backing off after an error."),
+    "budget": say("The day's budget was spent."),
+    "backlog": say("Too many of the job's messages are undelivered."),
+    "when": say("--when had nothing to report."),
+    "unchanged": say("Its sources had not changed."),
+    "pacing": say("The run before chose a later time, with next_check."),
+    "overflow": say("Dropped, since 100 runs of the job were waiting already."),
+    "slow-match": say("Dropped, since --stream-match took too long over each."),
+    "own-change": say("Held back, since the job's own runs kept changing these files."),
 }
-_CAUSES: dict[MissCause, str] = {
-    "no-gateway": "No gateway was running at the time.",
-    "asleep": "The machine was asleep at the time, or its clock jumped ahead.",
-    "stalled": "The gateway was running, but was stalled or kept waiting by the store.",
-    "cron-off": "cron.enabled was false at the time.",
+_CAUSES: dict[MissCause, Words] = {
+    "no-gateway": say("No gateway was running at the time."),
+    "asleep": say("The machine was asleep at the time, or its clock jumped ahead."),
+    "stalled": say("The gateway was running, but was stalled or kept waiting by the store."),
+    "cron-off": say("cron.enabled was false at the time."),
 }
 
 
-def explain(reason: SkipReason, cause: MissCause | None = None) -> str:
+def explain(reason: SkipReason, cause: MissCause | None = None) -> Words:
     return _CAUSES[cause] if cause and reason == "missed" else EXPLANATIONS[reason]
 
 
@@ -56,7 +57,7 @@ def record(
     entry = history.Entry(
         ts=now, job_id=job.id, job_name=mask(job.name), action="finished", status="skipped",
         reason=reason, cause=cause,
-        slots=stretch.slots, summary=explain(reason, cause) + detail, scheduled_at_ms=stretch.first,
+        slots=stretch.slots, summary=f"{explain(reason, cause)}{detail}", scheduled_at_ms=stretch.first,
         last_slot_at_ms=stretch.last, events=stretch.slots if of_events else None,
         run_at_ms=stretch.first, duration_ms=0, delivery_status="not-requested", task_id=task_id,
     )  # fmt: skip

@@ -10,27 +10,32 @@ from openclaw_cli.core.jobs import (
     StreamSchedule,
     WatchSchedule,
 )
+from openclaw_cli.core.phrases import Words, say, sentences
 from openclaw_cli.core.text import one_line
 from openclaw_cli.features.cron import chains
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.store.database import Tx
 
 
-def trigger_words(tx: Tx, schedule: EventSchedule) -> str:
+def trigger_words(tx: Tx, schedule: EventSchedule) -> Words:
     match schedule:
         case ManualSchedule():
-            return "Only when it is asked to."
+            return say("Only when it is asked to.")
         case OnExitSchedule(command):
-            return f"When this command ends: {one_line(command)}"
+            return say("When this command ends: {command}", command=one_line(command))
         case AfterSchedule(job_id, status):
             leader = jobs.get(tx, job_id)
-            ending = {"ok": "succeeds", "error": "fails", "any": "succeeds or fails"}[status]
-            disabled = " That job is disabled." if leader and not leader.job.enabled else ""
-            return f"When {one_line(chains.leader_name(tx, job_id))} {ending}.{disabled}"
+            name = one_line(chains.leader_name(tx, job_id))
+            when = {
+                "ok": say("When {name} succeeds.", name=name),
+                "error": say("When {name} fails.", name=name),
+                "any": say("When {name} succeeds or fails.", name=name),
+            }
+            return sentences(when[status], say("That job is disabled.") if leader and not leader.job.enabled else None)
         case WatchSchedule(paths):
-            return f"When files change at: {one_line(', '.join(paths), 400)}"
+            return say("When files change at: {names}", names=one_line(", ".join(paths), 400))
         case StreamSchedule(command, match=pattern):
-            which = f"a line that matches {one_line(pattern)}" if pattern else "a line"
-            return f"When this program prints {which}: {one_line(' '.join(command))}"
+            which = say("a line that matches {pattern}", pattern=one_line(pattern)) if pattern else say("a line")
+            return say("When this program prints {which}: {names}", which=which, names=one_line(" ".join(command)))
         case _:
             assert_never(schedule)

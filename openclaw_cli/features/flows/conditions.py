@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from openclaw_cli.core.conditions import Condition, FlowCode, Severity, Tell
-from openclaw_cli.core.durations import MINUTE, rough_duration
+from openclaw_cli.core.durations import MINUTE, rough_words
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.phrases import Words, say
 from openclaw_cli.core.remedies import MAINTAIN, ListApprovals, Remedy, openclaw
 from openclaw_cli.core.text import short_id
 from openclaw_cli.features.flows.tables import flows
@@ -34,16 +35,15 @@ def steps_without_task(tx: Tx, flow: Flow) -> list[FlowStep]:
 def conditions(look: Look) -> Iterator[Condition]:
     tx = look.tx
     for flow in flows.unfinished(tx):
-        name = short_id(flow.id)
-        for severity, code, detail, remedy in _troubles(look, flow):
+        for severity, code, predicate, remedy in _troubles(look, flow):
             # The rest are mended by the sweep, or told as the step's own condition, approval or failure.
             tell: Tell = "if-it-lasts" if code == "cancel_stuck" else "never"
             yield Condition(
                 topic="task_flow",
                 severity=severity,
                 code=code,
-                title=f"Flow stuck: {flow.name}",
-                detail=f"Flow {flow.name} ({name}) {detail}",
+                title=say("Flow stuck: {name}", name=flow.name),
+                detail=say("Flow {name} ({id}) {predicate}", name=flow.name, id=short_id(flow.id), predicate=predicate),
                 remedy=remedy,
                 since=flow.updated_at,
                 tell=tell,
@@ -58,26 +58,31 @@ def _job_of(tx: Tx, flow: Flow) -> str | None:
     return task.job_id if (task := tasks.get(tx, flow.task_id or "")) else None
 
 
-def _troubles(look: Look, flow: Flow) -> Iterator[tuple[Severity, FlowCode, str, Remedy]]:
+def _troubles(look: Look, flow: Flow) -> Iterator[tuple[Severity, FlowCode, Words, Remedy]]:
     tx, now = look.tx, look.now
     idle, name = look.waited(flow.updated_at), short_id(flow.id)
     show, resume = openclaw(f"tasks flow show {name}"), openclaw(f"tasks flow resume {name}")
     if error := unreadable(flow):
-        yield "error", "restore_failed", f"cannot go on. {error}", MAINTAIN
+        yield "error", "restore_failed", say("cannot go on. {error}", error=error), MAINTAIN
     if orphans := steps_without_task(tx, flow):
-        yield ("error", "missing_linked_tasks", f"has no live task for step {orphans[0].id}.", MAINTAIN)
+        yield ("error", "missing_linked_tasks", say("has no live task for step {id}.", id=orphans[0].id), MAINTAIN)
     if flow.updated_at < flow.created_at:
-        yield "warn", "inconsistent_timestamps", "was updated before it was created.", show
+        yield "warn", "inconsistent_timestamps", say("was updated before it was created."), show
     if flow.cancel_requested_at and look.waited(flow.cancel_requested_at) > CANCEL_STUCK_MS:
-        waited = rough_duration(now - flow.cancel_requested_at)
-        yield "warn", "cancel_stuck", f"was cancelled {waited} ago and has not ended.", show
+        waited = rough_words(now - flow.cancel_requested_at)
+        yield "warn", "cancel_stuck", say("was cancelled {waited} ago and has not ended.", waited=waited), show
     elif flow.status == "blocked":
         lost = [step for step in flows.steps(tx, flow.id).values() if step.status == "lost"]
         if any(not tasks.get(tx, step.task_id or "") for step in lost):
-            yield "warn", "blocked_task_missing", "is blocked by a task that is gone.", resume
+            yield "warn", "blocked_task_missing", say("is blocked by a task that is gone."), resume
         elif idle > STALE_MS:
-            yield "warn", "stale_blocked", f"has been blocked for {rough_duration(idle)}.", resume
+            yield "warn", "stale_blocked", say("has been blocked for {duration}.", duration=rough_words(idle)), resume
     elif idle > STALE_MS and flow.status == "waiting":
-        yield "warn", "stale_waiting", f"has waited {rough_duration(idle)} for approval.", ListApprovals()
+        yield (
+            "warn",
+            "stale_waiting",
+            say("has waited {duration} for approval.", duration=rough_words(idle)),
+            ListApprovals(),
+        )
     elif idle > STALE_MS:
-        yield "error", "stale_running", f"has not moved for {rough_duration(idle)}.", show
+        yield "error", "stale_running", say("has not moved for {duration}.", duration=rough_words(idle)), show

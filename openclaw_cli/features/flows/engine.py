@@ -15,8 +15,9 @@ from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.exact_text import passed_on, readable
 from openclaw_cli.core.ids import new_id
-from openclaw_cli.core.jobs import AgentTurn, Command
+from openclaw_cli.core.jobs import AgentTurn, Command, Payload
 from openclaw_cli.core.notices import PROVIDER_FAULTS, models_that_answered
+from openclaw_cli.core.phrases import Words, lines, listed, paragraphs, say
 from openclaw_cli.core.rights import grants_in
 from openclaw_cli.core.runs import Attempt, AttemptOutcome, Input, Outcome, Reason, RunSpec, Stages
 from openclaw_cli.core.targets import RunDelivery
@@ -237,13 +238,7 @@ def _begin(
     if shared.place.project and isinstance(payload, Command):
         payload = replace(payload, cwd=step.written_cwd)
     if step.approval and not approved:
-        text = f"Step {step.id} of the flow {flow.name} will run:\n{payload_text(step.payload)}"
-        if isinstance(payload, Command):
-            text += f"\n\nIn the folder: {payload.cwd}" if payload.cwd else ""
-            # A variable's value may be a secret, and this text is sent out.
-            text += f"\n\nWith the variables: {', '.join(payload.env)}" if payload.env else ""
-        text += f"\n\nWith the sources: {', '.join(reading.specs)}" if reading else ""
-        text += f"\n\nIts input:\n{readable(data)}" if data else ""
+        text = _approval_text(flow, step, payload, data)
         asked_by = Subject(shared.job_id, agent_id=shared.agent_id)
         approvals.ask(tx, approvals.Request(RunStep(step.id), label, text, asked_by, flow.id), now)
         flows.update_step(tx, flow.id, step.id, status="waiting")
@@ -403,3 +398,17 @@ def _take_back_worktree(tx: Tx, name: str) -> None:
     if row and sessions.lease_on(tx, row.session_key or ""):
         raise UserError(f"A turn is using the worktree {name}.", "Wait for it to end. See: openclaw tasks list")
     inbox.revise_changes(tx, name, "")
+
+
+def _approval_text(flow: Flow, step: Step, payload: Payload, data: str | None) -> Words:
+    """All that the step would run. `payload` is the step's, as it would run here."""
+    folder, variables = (payload.cwd, payload.env) if isinstance(payload, Command) else (None, None)
+    return paragraphs(
+        lines(
+            say("Step {step} of the flow {flow} will run:", step=step.id, flow=flow.name), payload_text(step.payload)
+        ),
+        say("In the folder: {folder}", folder=folder) if folder else None,
+        # A variable's value may be a secret, and this text is sent out.
+        say("With the variables: {names}", names=listed(variables)) if variables else None,
+        lines(say("Its input:"), readable(data)) if data else None,
+    )

@@ -24,7 +24,7 @@ def audit(tx: Tx, settings: Settings, now: int) -> list[Condition]:
 
 def finding_json(found: Condition, now: int) -> dict[str, Any]:
     return present(
-        kind=found.topic, severity=found.severity, code=found.code, detail=found.detail, remedy=found.fix,
+        kind=found.topic, severity=found.severity, code=found.code, detail=str(found.detail), remedy=found.fix,
         ageMs=now - found.since, status=found.status, taskId=found.task_id, jobId=found.job_id, flowId=found.flow_id,
         deliveryId=found.delivery_id,
     )  # fmt: skip

@@ -33,7 +33,7 @@ def conditions(
 
 def condition_json(condition: Condition) -> dict[str, Any]:
     return present(
-        code=condition.code, severity=condition.severity, detail=condition.detail, since=condition.since,
+        code=condition.code, severity=condition.severity, detail=str(condition.detail), since=condition.since,
         fix=condition.fix, jobId=condition.job_id, taskId=condition.task_id, flowId=condition.flow_id,
         deliveryId=condition.delivery_id, agentId=condition.agent_id,
     )  # fmt: skip

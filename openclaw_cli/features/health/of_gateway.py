@@ -6,7 +6,8 @@ from typing import Literal
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Condition, Severity, Tell
-from openclaw_cli.core.durations import rough_duration
+from openclaw_cli.core.durations import rough_words
+from openclaw_cli.core.phrases import Gist, Words, say
 from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, Remedy, RunCommand, openclaw
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.health.probes import Probes
@@ -19,12 +20,13 @@ from openclaw_cli.store.rows import from_json, to_json
 
 Fault = Literal["config_broken", "ping_failing", "inbound_down", "gateway_stalled"]
 
-_FAULTS: dict[Fault, tuple[Severity, str, Remedy]] = {
-    "config_broken": ("error", "Broken config", openclaw("doctor")),
-    "ping_failing": ("warn", "The gateway's ping fails", openclaw("config get gateway.ping")),
-    "inbound_down": ("error", "Inbound hooks or metrics are down", READ_LOGS),
-    "gateway_stalled": ("error", "The gateway stalled", READ_LOGS),
+_FAULTS: dict[Fault, tuple[Severity, Words, Remedy]] = {
+    "config_broken": ("error", say("Broken config"), openclaw("doctor")),
+    "ping_failing": ("warn", say("The gateway's ping fails"), openclaw("config get gateway.ping")),
+    "inbound_down": ("error", say("Inbound hooks or metrics are down"), READ_LOGS),
+    "gateway_stalled": ("error", say("The gateway stalled"), READ_LOGS),
 }
+_WAS_STALLED = say("The gateway was stalled, and nothing started or was sent meanwhile.")
 
 
 def report(tx: Tx, code: Fault, detail: str | None, now: int) -> None:
@@ -35,8 +37,7 @@ def report(tx: Tx, code: Fault, detail: str | None, now: int) -> None:
 
 
 def report_stall(tx: Tx, stalled: bool, now: int) -> None:
-    detail = "The gateway was stalled, and nothing started or was sent meanwhile."
-    report(tx, "gateway_stalled", detail if stalled else None, now)
+    report(tx, "gateway_stalled", str(_WAS_STALLED) if stalled else None, now)
 
 
 def start_afresh(tx: Tx, now: int) -> None:
@@ -50,7 +51,7 @@ def _reported(tx: Tx, code: Fault) -> tuple[int, str] | None:
     return from_json(stored, tuple[int, str], (0, stored)) if stored else None
 
 
-def fault(code: Fault, detail: str, since: int) -> Condition:
+def fault(code: Fault, detail: Words, since: int) -> Condition:
     severity, title, remedy = _FAULTS[code]
     # A stall is over by the time that it can be told, and the runs that it cost are told of as missed.
     tell: Tell = "never" if code == "gateway_stalled" else "at-once"
@@ -62,7 +63,11 @@ def fault(code: Fault, detail: str, since: int) -> Condition:
 def conditions(tx: Tx, settings: Settings, probes: Probes, now: int) -> Iterator[Condition]:
     config, gateway_up, lag = settings.config, probes.gateway_up, probes.lag
     if lag and lag.stalled:
-        detail = f"The gateway (pid {lag.pid}) has been stalled for {rough_duration(lag.ms)}, so nothing starts."
+        detail = say(
+            "The gateway (pid {pid}) has been stalled for {duration}, so nothing starts.",
+            pid=lag.pid,
+            duration=rough_words(lag.ms),
+        )
         yield fault("gateway_stalled", detail, now - lag.ms)
     # A fault outlasts its gateway, so that a restart neither clears it nor tells it again.
     applies: dict[Fault, object] = {
@@ -73,7 +78,7 @@ def conditions(tx: Tx, settings: Settings, probes: Probes, now: int) -> Iterator
     }
     for code, wanted in applies.items():
         if wanted and (known := _reported(tx, code)):
-            yield fault(code, known[1], known[0])
+            yield fault(code, _WAS_STALLED if code == "gateway_stalled" else known[1], known[0])
     if not gateway_up:
         yield from _down(tx, settings, now)
     yield from _unwritable(settings, probes, now)
@@ -82,14 +87,18 @@ def conditions(tx: Tx, settings: Settings, probes: Probes, now: int) -> Iterator
 def _unwritable(settings: Settings, probes: Probes, now: int) -> Iterator[Condition]:
     """The condition `store_unwritable`. `store_alarm.py` tells of it, since announcing takes a write."""
     state = settings.paths.state
-    cause = f"The disk of {state} is full." if probes.disk_is_full else probes.lag and probes.lag.unwritable
+    cause = (
+        say("The disk of {state} is full.", state=str(state))
+        if probes.disk_is_full
+        else probes.lag and probes.lag.unwritable
+    )
     if cause:
         yield Condition(
             topic="gateway",
             severity="error",
             code="store_unwritable",
-            title="Nothing can be saved",
-            detail=f"No job can start, since nothing can be saved. {cause}",
+            title=say("Nothing can be saved"),
+            detail=say("No job can start, since nothing can be saved. {cause}", cause=cause),
             remedy=RunCommand(f"df -h {shlex.quote(str(state))}") if probes.disk_is_full else openclaw("doctor"),
             since=now,
             tell="never",
@@ -107,13 +116,16 @@ def _down(tx: Tx, settings: Settings, now: int) -> Iterator[Condition]:
         "chats will not be heard": settings.config.channels.any_listens,
     }
     if effects := [effect for effect, applies in waiting.items() if applies]:
-        detail = f"No gateway is running, so {', and '.join(effects)}."
+        detail = Gist(
+            f"No gateway is running, so {', and '.join(effects)}.",
+            say("No gateway is running, so the work that waits is not done."),
+        )
         since = min(due or now, now)
         yield Condition(
             topic="gateway",
             severity="warn",
             code="gateway_down",
-            title="No gateway",
+            title=say("No gateway"),
             detail=detail,
             remedy=START_GATEWAY,
             since=since,

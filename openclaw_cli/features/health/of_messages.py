@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from openclaw_cli.core.conditions import MOST, Code, Condition, Severity, Tell
-from openclaw_cli.core.durations import HOUR, MINUTE, rough_duration
+from openclaw_cli.core.durations import HOUR, MINUTE, rough_words
 from openclaw_cli.core.notices import complaint_in
+from openclaw_cli.core.phrases import Words, brief, say
 from openclaw_cli.core.remedies import START_GATEWAY, Approve, Remedy, openclaw
 from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.outbox.tables import deliveries, inbox
@@ -17,15 +18,25 @@ LATE_MS = 5 * MINUTE
 VERY_LATE_MS = HOUR
 
 
-def _about(message: Outgoing, severity: Severity, code: Code, verdict: str, remedy: Remedy, tell: Tell) -> Condition:
+def _about(
+    message: Outgoing, severity: Severity, code: Code, predicate: Words, remedy: Remedy, tell: Tell
+) -> Condition:
     """A message's condition. A destination's whole queue is one incident, and so are the messages that it refused."""
     name, title, waits = short_id(message.id), one_line(message.title, 60), message.status == "pending"
     return Condition(
         topic="delivery",
         severity=severity,
         code=code,
-        title=f"Messages wait for {message.to}" if waits else f"Undelivered: {title}",
-        detail=f"Delivery {name} ({title}) to {message.to} {verdict}",
+        title=say("Messages wait for {target}", target=str(message.to))
+        if waits
+        else say("Undelivered: {title}", title=title),
+        detail=say(
+            "Delivery {name} ({title}) to {target} {predicate}",
+            name=name,
+            title=title,
+            target=str(message.to),
+            predicate=predicate,
+        ),
         remedy=remedy,
         since=message.created_at,
         tell=tell,
@@ -52,16 +63,23 @@ def conditions(look: Look) -> Iterator[Condition]:
     for message in deliveries.undelivered(tx, MOST):
         if message.status == "failed":
             yield _about(
-                message, "error", "delivery_failed", f"failed: {message.error}", _command("retry", message), "at-once"
+                message,
+                "error",
+                "delivery_failed",
+                say("failed: {error}", error=message.error or ""),
+                _command("retry", message),
+                "at-once",
             )
         else:
-            verdict = f"may or may not have arrived: {message.error}"
+            verdict = say("may or may not have arrived: {error}", error=message.error or "")
             yield _about(message, "warn", "delivery_unknown", verdict, _command("show", message), "at-once")
     for message in deliveries.longest_owed(tx):
         age, failing_for = now - message.created_at, look.waited(message.failing_since or now)
         awake = look.waited(message.created_at)
         if message.failing_since and (message.failures >= DELAYED_FAILURES or failing_for > DELAYED_MS):
-            verdict = f"is still being tried after {rough_duration(age)}: {message.error}"
+            verdict = say(
+                "is still being tried after {duration}: {error}", duration=rough_words(age), error=message.error or ""
+            )
             tell = "if-it-stays" if failing_for > DELAYED_MS else "never"
             yield _about(message, "warn", "delivery_delayed", verdict, _command("show", message), tell)
         # A message from the future was queued before the clock went back, so nothing says that its wait is short.
@@ -69,16 +87,20 @@ def conditions(look: Look) -> Iterator[Condition]:
             severity: Severity = "error" if awake > VERY_LATE_MS else "warn"
             remedy = openclaw("deliveries list --status pending") if gateway_up else START_GATEWAY
             tell = "never" if not gateway_up else "if-it-stays" if message.failing_since else "if-it-lasts"
-            waited = f"for {rough_duration(age)}" if age > 0 else "since before the clock went back"
-            yield _about(message, severity, "delivery_late", f"has waited {waited}.", remedy, tell)
+            waited = (
+                say("has waited for {duration}.", duration=rough_words(age))
+                if age > 0
+                else say("has waited since before the clock went back.")
+            )
+            yield _about(message, severity, "delivery_late", waited, remedy, tell)
     for item in inbox.awaiting_decision(tx, MOST):
-        title = one_line(item.title, 80)
+        title, text = brief(item.words[0], 80), brief(item.words[1], 300)
         yield Condition(
             topic="approval",
             severity="warn",
             code="approval_waiting",
-            title=f"To approve: {title}",
-            detail=f"{title} waits for approval. {one_line(item.text, 300)}",
+            title=say("To approve: {title}", title=title),
+            detail=say("{title} waits for approval. {text}", title=title, text=text),
             remedy=Approve(item.id),
             since=item.created_at,
             key=f"approval_waiting|{item.id}",

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from openclaw_cli.core.conditions import MOST, Code, Condition, Severity, Tell
-from openclaw_cli.core.durations import MINUTE, rough_duration
+from openclaw_cli.core.durations import MINUTE, rough_words
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.gists import error_words
 from openclaw_cli.core.jobs import AgentTurn, Command
+from openclaw_cli.core.phrases import Words, say, say_count, sentences
 from openclaw_cli.core.remedies import MAINTAIN, START_GATEWAY, AskWhy, Remedy, RetryTask, openclaw
 from openclaw_cli.core.tasks import Task
-from openclaw_cli.core.text import one_line, plural, short_id
+from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.flows.tables import flows
 from openclaw_cli.features.health.probes import Probes
@@ -17,6 +19,7 @@ from openclaw_cli.host.process import locks
 from openclaw_cli.ledger import subagents
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox.tables import incidents
+from openclaw_cli.outbox.wording import status_words
 from openclaw_cli.runtime.features import Look
 from openclaw_cli.store import switches
 from openclaw_cli.store.database import Tx
@@ -26,25 +29,25 @@ STALE_RUNNING_MS = 30 * MINUTE
 RUN_LATE_MS = 30 * MINUTE
 _CATCH_UP_MS = 15 * MINUTE  # for a run that is late for want of a gateway, before anyone is told
 
-_TITLES: dict[Code, str] = {
-    "zombie": "Dead",
-    "stale_running": "Stuck",
-    "stale_queued": "Not started",
-    "lost": "Lost",
-    "run_late": "Late",
+_TITLES: dict[Code, Words] = {
+    "zombie": say("Dead"),
+    "stale_running": say("Stuck"),
+    "stale_queued": say("Not started"),
+    "lost": say("Lost"),
+    "run_late": say("Late"),
 }
 
 
 def _about(
-    task: Task, severity: Severity, code: Code, detail: str, remedy: Remedy, since: int, tell: Tell
+    task: Task, severity: Severity, code: Code, predicate: Words, remedy: Remedy, since: int, tell: Tell
 ) -> Condition:
     name, label = short_id(task.id), one_line(task.label, 60)
     return Condition(
         topic="task",
         severity=severity,
         code=code,
-        title=f"{_TITLES.get(code, 'Damaged')}: {label}",
-        detail=f"Task {name} ({label}) {detail}",
+        title=say("{label}: {name}", label=_TITLES.get(code, say("Damaged")), name=label),
+        detail=say("Task {name} ({label}) {predicate}", name=name, label=label, predicate=predicate),
         remedy=remedy,
         since=since,
         tell=tell,
@@ -90,8 +93,16 @@ def _late(look: Look, task: Task, tell: Tell) -> Condition:
     run = (step and tasks.get(tx, task.parent_id or "")) or task
     since, stored = run.slot or now, jobs.get(tx, run.job_id or "")
     cause = one_line((step.error if step else stored and stored.state.last_error) or "", 400)
-    what = f"the step {step.id} of a run" if step else "a run"
-    detail = f"is attempt {task.attempt} at {what} that was due {rough_duration(now - since)} ago. {cause}".rstrip()
+    what = say("the step {id} of a run", id=step.id) if step else say("a run")
+    detail = sentences(
+        say(
+            "is attempt {attempt} at {what} that was due {duration} ago.",
+            attempt=task.attempt,
+            what=what,
+            duration=rough_words(now - since),
+        ),
+        cause,
+    )
     # A job that waits for its provider is told of in that provider's incident.
     muted = stored and (stored.job.failure_alert is False or _shares_incident(tx, stored))
     remedy = AskWhy(run.job_id or "", stored.job.name if stored else "")
@@ -114,10 +125,12 @@ def _running(look: Look, probes: Probes) -> Iterator[Condition]:
         since = task.started_at or task.created_at
         age = look.waited(since)
         if task.owner and task.owner in probes.dead_owners:
-            detail = f"shows as running, but its process (pid {locks.owner_pid(task.owner)}) is dead."
+            detail = say(
+                "shows as running, but its process (pid {owner_pid}) is dead.", owner_pid=locks.owner_pid(task.owner)
+            )
             yield _about(task, "error", "zombie", detail, MAINTAIN, since, "if-it-lasts")
         elif age > STALE_RUNNING_MS and (task.owner or task.worker):  # a flow's own task is judged by its flow
-            detail = f"has been running for {rough_duration(age)}. It has not been taken for dead."
+            detail = say("has been running for {duration}. It has not been taken for dead.", duration=rough_words(age))
             tell: Tell = "never" if _was_given(tx, task, age) else "if-it-lasts"
             yield _about(
                 task, "error", "stale_running", detail, openclaw(f"tasks cancel {short_id(task.id)}"), since, tell
@@ -132,7 +145,7 @@ def _waiting(look: Look) -> Iterator[Condition]:
             continue
         if look.waited(max(task.created_at, task.not_before)) < STALE_QUEUED_MS:
             continue
-        detail = f"has been queued for {rough_duration(now - task.created_at)}."
+        detail = say("has been queued for {duration}.", duration=rough_words(now - task.created_at))
         remedy = openclaw("tasks list --status running") if gateway_up else START_GATEWAY
         yield _about(task, "warn", "stale_queued", detail, remedy, task.created_at, tell)
     for task in tasks.retried_since(tx, now - RUN_LATE_MS, MOST):
@@ -146,16 +159,28 @@ def _lost(tx: Tx, now: int) -> Iterator[Condition]:
         remedy = openclaw(f"tasks flow resume {short_id(task.flow_id)}") if task.flow_id else RetryTask(task.id)
         # A job, a flow and a run that has somewhere to reply each report their own failure.
         told: Tell = "never" if task.job_id or task.flow_id or tasks.reply_of(tx, task.id) else "at-once"
-        yield _about(task, "warn", "lost", f"was lost: {task.error}", remedy, task.ended_at or now, told)
+        yield _about(
+            task,
+            "warn",
+            "lost",
+            say("was lost: {error}", error=error_words(task.error, task.reason)),
+            remedy,
+            task.ended_at or now,
+            told,
+        )
 
 
 def _damaged(tx: Tx) -> Iterator[Condition]:
     for task in tasks.suspect(tx, MOST):  # the gateway's sweep mends these, so they need no person
         if task.ended_at is not None and task.cleanup_after is None and not task.is_active:
-            yield _about(task, "warn", "missing_cleanup", "has no cleanup time.", MAINTAIN, task.created_at, "never")
+            yield _about(
+                task, "warn", "missing_cleanup", say("has no cleanup time."), MAINTAIN, task.created_at, "never"
+            )
         else:
             times = f"created {task.created_at}, started {task.started_at}, ended {task.ended_at}"
-            detail = f"is {task.status}, which does not fit its times: {times}."
+            detail = say(
+                "is {status}, which does not fit its times: {times}.", status=status_words(task.status), times=times
+            )
             yield _about(task, "warn", "inconsistent_timestamps", detail, MAINTAIN, task.created_at, "never")
 
 
@@ -166,8 +191,13 @@ def _unserved_queues(tx: Tx) -> Iterator[Condition]:
                 topic="task",
                 severity="warn",
                 code="queue_unserved",
-                title=f"No worker: {queue}",
-                detail=f"{plural(waiting, 'task')} queued for {queue}. {why}",
+                title=say("No worker: {queue}", queue=queue),
+                detail=say(
+                    "{tasks} queued for {queue}. {why}",
+                    tasks=say_count("{count:,} task", "{count:,} tasks", waiting),
+                    queue=queue,
+                    why=why,
+                ),
                 remedy=openclaw(f"gateway worker --queue {queue}"),
                 since=since,
                 tell="if-it-lasts",

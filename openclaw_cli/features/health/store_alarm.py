@@ -9,6 +9,7 @@ from openclaw_cli.core.errors import StoreError
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.masking import mask
 from openclaw_cli.core.notices import Notice
+from openclaw_cli.core.phrases import lines, say, translated
 from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.host.clock import now_ms
@@ -25,7 +26,7 @@ LASTING_SECONDS = 15  # a shorter refusal loses nothing, since every write is tr
 _REMIND_SECONDS = 86_400
 _RESEND_SECONDS = 30
 _JOBS_ASKED = 20
-_TITLE = "Nothing can be saved"
+_TITLE = say("Nothing can be saved")
 
 
 class StoreAlarm(Duty):
@@ -61,8 +62,10 @@ class StoreAlarm(Duty):
         target = self._told or self.runtime.read(lambda tx: _chat(tx, settings))
         if target != INBOX:
             await load_channel(target)
-            text = mask(f"No job can start, since nothing can be saved.\n{error}")
-            receipt = await open_channel(settings, target).send(Part(new_id(), 0, text, _TITLE, {"message": text}))
+            cause = lines(say("No job can start, since nothing can be saved."), str(error))
+            language = "en" if target.channel == "webhook" else settings.language
+            title, text = translated(_TITLE, language), mask(translated(cause, language))
+            receipt = await open_channel(settings, target).send(Part(new_id(), 0, text, title, {"message": text}))
             if receipt.status == "retry":
                 return
         self._told, self._tell_at = target, time.monotonic() + _REMIND_SECONDS
@@ -70,8 +73,8 @@ class StoreAlarm(Duty):
     async def _end(self) -> None:
         target = self._told
         if target:
-            text = "The store can be written again, and jobs go on."
-            notice = Notice("store_unwritable", Subject(), "The store works again", text)
+            text = say("The store can be written again, and jobs go on.")
+            notice = Notice("store_unwritable", Subject(), say("The store works again"), text)
             route = FirstOf(self.runtime.settings, [lambda: target])
             await self.runtime.write(lambda tx: notices.tell(tx, notice, now_ms(), route))
         self._told = self._tell_at = None

@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Agent
 from openclaw_cli.core.conditions import Code, Condition, Severity, Tell
-from openclaw_cli.core.durations import DAY, MINUTE, rough_duration
+from openclaw_cli.core.durations import DAY, MINUTE, rough_words
+from openclaw_cli.core.gists import warning_words
+from openclaw_cli.core.phrases import Words, brief, say, say_count
 from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, Remedy, openclaw
-from openclaw_cli.core.text import one_line, plural
 from openclaw_cli.features.heartbeat import due
 from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.features.heartbeat.tables.patrols import PatrolEntry
@@ -29,8 +30,8 @@ def _about(
     agent_id: str,
     severity: Severity,
     code: Code,
-    title: str,
-    detail: str,
+    title: Words,
+    detail: Words,
     remedy: Remedy,
     since: int,
     tell: Tell = "at-once",
@@ -57,21 +58,39 @@ def conditions(look: Look) -> Iterator[Condition]:
         yield from _patrols(tx, agent, status, now)
         if status.owed_since is not None:
             if look.waited(status.owed_since) > min(2 * agent.patrol_every_ms or LATE_MS, LATE_MS):
-                waited = rough_duration(now - status.owed_since)
+                waited = rough_words(now - status.owed_since)
                 yield _about(
-                    agent.id, "warn", "heartbeat_starved", "Heartbeat waits",
-                    f"The heartbeat of {agent.id} has waited {waited} for the agent to be idle.",
-                    openclaw("config set agents.defaults.heartbeat.skipWhenBusy false"), status.owed_since, tell,
-                )  # fmt: skip
+                    agent.id,
+                    "warn",
+                    "heartbeat_starved",
+                    say("Heartbeat waits"),
+                    say(
+                        "The heartbeat of {id} has waited {waited} for the agent to be idle.",
+                        id=agent.id,
+                        waited=waited,
+                    ),
+                    openclaw("config set agents.defaults.heartbeat.skipWhenBusy false"),
+                    status.owed_since,
+                    tell,
+                )
         elif status.next_at is not None and look.waited(status.next_at) > LATE_MS and _has_work(tx, agent, status, now):
-            detail = f"The heartbeat of {agent.id} was due {rough_duration(now - status.next_at)} ago."
-            yield _about(agent.id, "warn", "heartbeat_late", "Heartbeat late", detail, remedy, status.next_at, tell)
+            detail = say(
+                "The heartbeat of {id} was due {duration} ago.", id=agent.id, duration=rough_words(now - status.next_at)
+            )
+            yield _about(
+                agent.id, "warn", "heartbeat_late", say("Heartbeat late"), detail, remedy, status.next_at, tell
+            )
     # An event that asks for no wake goes to the inbox after a day, so it is late only once that has not happened.
     for agent_id, count, since in patrols.late_events(tx, now - LATE_MS, now - DAY - LATE_MS):
         if look.waited(since) < LATE_MS:
             continue
-        detail = f"The agent {agent_id} has not read {plural(count, 'event')} for {rough_duration(now - since)}."
-        yield _about(agent_id, "warn", "event_late", "Events wait", detail, openclaw("heartbeat run"), since, tell)
+        detail = say(
+            "The agent {agent_id} has not read {events} for {duration}.",
+            agent_id=agent_id,
+            events=say_count("{count:,} event", "{count:,} events", count),
+            duration=rough_words(now - since),
+        )
+        yield _about(agent_id, "warn", "event_late", say("Events wait"), detail, openclaw("heartbeat run"), since, tell)
 
 
 def _has_work(tx: Tx, agent: Agent, status: due.HeartbeatStatus, now: int) -> bool:
@@ -107,15 +126,22 @@ def _patrols(tx: Tx, agent: Agent, status: due.HeartbeatStatus, now: int) -> Ite
     # A patrol that reached no model does not show that a failure of the heartbeat's own is over.
     own = [each for each in failed if not each.provider]
     for last in failed[:1] + (own[:1] if failed and failed[0].provider else []):
-        detail = f"The heartbeat of {agent.id} failed: {last.error}"
-        failing = _about(agent.id, "error", "heartbeat_failing", "Heartbeat failed", detail, _HISTORY, failed[-1].ts)
+        detail = say("The heartbeat of {id} failed: {error}", id=agent.id, error=last.error or "")
+        failing = _about(
+            agent.id, "error", "heartbeat_failing", say("Heartbeat failed"), detail, _HISTORY, failed[-1].ts
+        )
         name = f"the heartbeat of {agent.id}"
         yield replace(failing, cause=last.error_cause or "", name=name, provider=last.provider, seen_at=last.ts)
     state = patrols.state(tx, agent.id)
     if state.last_warnings and status.last.reason not in _NO_CHECKLIST:
-        said = one_line(" ".join(each.message for each in state.last_warnings), 400)
+        said = brief(warning_words(state.last_warnings))
         yield _about(
-            agent.id, "warn", "run_warning", "Heartbeat warning",
-            f"The heartbeat of {agent.id} could not do all of its work: {said}", _HISTORY, state.warned_since or now,
+            agent.id,
+            "warn",
+            "run_warning",
+            say("Heartbeat warning"),
+            say("The heartbeat of {id} could not do all of its work: {said}", id=agent.id, said=said),
+            _HISTORY,
+            state.warned_since or now,
             "never" if failed or state.warnings_were_sent else "at-once",
-        )  # fmt: skip
+        )

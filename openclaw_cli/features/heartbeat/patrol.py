@@ -287,7 +287,7 @@ def _act_on_reply(
     subject = Subject(spec.job_id, spec.label if spec.job_id else None, agent_id=agent.id)
     finding = wording.patrol_finding(subject, text, outcome.warnings, outcome.files)
     posted = notices.tell(tx, finding, now, AllOf(settings, lambda: [heartbeat_target(tx, settings, agent)]))
-    hook_events.emit(tx, "heartbeat:alert", {"agentId": agent.id, "text": finding.detail}, now, spec.session_key)
+    hook_events.emit(tx, "heartbeat:alert", {"agentId": agent.id, "text": str(finding.text())}, now, spec.session_key)
     return _store(tx, replace(entry, status="sent", error=posted.error))
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from openclaw_cli.core.conditions import Condition, Tell
-from openclaw_cli.core.durations import MINUTE, rough_duration
+from openclaw_cli.core.durations import MINUTE, rough_words
+from openclaw_cli.core.phrases import say
 from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, openclaw
 from openclaw_cli.core.times import from_iso
 from openclaw_cli.outbox.tables import hook_calls
@@ -17,8 +18,8 @@ def failed(name: str, error: str, since: int) -> Condition:
         topic="hook",
         severity="warn",
         code="hook_failed",
-        title=f"Hook failed: {name}",
-        detail=f"Hook {name} failed. {error}",
+        title=say("Hook failed: {name}", name=name),
+        detail=say("Hook {name} failed. {error}", name=name, error=error),
         remedy=openclaw(f"hooks info {name}"),
         since=since,
         key=f"hook_failed|{name}",
@@ -34,12 +35,14 @@ def conditions(look: Look) -> Iterator[Condition]:
         if hook.last_error:
             yield failed(name, hook.last_error, hook.last_run_at or now)
         if (stamp := hook_calls.owed_since(tx, name)) and look.waited(since := from_iso(stamp)) > HOOK_LATE_MS:
-            detail = f"Hook {name} has been owed a call for {rough_duration(now - since)}."
+            detail = say(
+                "Hook {name} has been owed a call for {duration}.", name=name, duration=rough_words(now - since)
+            )
             yield Condition(
                 topic="hook",
                 severity="warn",
                 code="hook_late",
-                title=f"Hook late: {name}",
+                title=say("Hook late: {name}", name=name),
                 detail=detail,
                 remedy=remedy,
                 since=since,

@@ -5,6 +5,7 @@ from typing import assert_never
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.approvals import Action, ChangeFiles, MakeCall, PushCommit, RunStep, SaveJob, SendDraft
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.phrases import say
 from openclaw_cli.core.remedies import ListApprovals, Reject, RemediableError
 from openclaw_cli.core.targets import Target
 from openclaw_cli.core.text import short_id
@@ -14,16 +15,24 @@ from openclaw_cli.outbox.tables import deliveries, inbox
 from openclaw_cli.outbox.tables.inbox import Item
 from openclaw_cli.store.database import Tx
 
+_STATES = {
+    "approved": say("already approved"),
+    "rejected": say("already rejected"),
+    "withdrawn": say("already withdrawn"),
+    "alert": say("an alert"),
+    "result": say("a result"),
+}
+
 
 def decide(tx: Tx, settings: Settings, item: Item, *, approved: bool, now: int) -> str | None:
     """Record the decision and carry it out. Returns the id of the delivery that an approved draft became."""
     if not item.awaits_decision:
-        state = f"already {item.decision}" if item.decision else f"a{'n' * (item.kind == 'alert')} {item.kind}"
-        cause = f"Item {short_id(item.id)} is {state}, and waits for no decision."
-        raise RemediableError(cause, "See those that do with:", ListApprovals())
+        state = _STATES[item.decision or item.kind]
+        cause = say("Item {id} is {state}, and waits for no decision.", id=short_id(item.id), state=state)
+        raise RemediableError(cause, say("See those that do with:"), ListApprovals())
     action = item.action
     if approved and action is None:
-        raise RemediableError(f"Item {short_id(item.id)} is damaged.", "Reject it:", Reject(item.id))
+        raise RemediableError(say("Item {id} is damaged.", id=short_id(item.id)), say("Reject it:"), Reject(item.id))
     inbox.update(tx, item.id, decision="approved" if approved else "rejected", read=True, archived_at=now)
     # Only a flow has anything to do on a rejection.
     if action and (approved or isinstance(action, RunStep)):
@@ -65,5 +74,5 @@ def _send_draft(tx: Tx, settings: Settings, item: Item, to: Target, now: int) ->
         "message", "Message", item.text, item.agent_id, item.job_id, item.task_id, markdown_chars=len(item.text)
     )
     if problem := outbox.post(tx, settings, message, [to], now).error:
-        raise UserError(problem, "The draft still waits.")
+        raise UserError(problem, say("The draft still waits."))
     return deliveries.listed(tx, None, None, 1)[0].id

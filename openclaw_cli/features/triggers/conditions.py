@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from openclaw_cli.core.conditions import Condition
 from openclaw_cli.core.durations import HOUR
 from openclaw_cli.core.jobs import AfterSchedule, StreamSchedule
+from openclaw_cli.core.phrases import say
 from openclaw_cli.core.remedies import openclaw
 from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.features.cron.conditions import about, why_of
@@ -25,32 +26,47 @@ def conditions(look: Look) -> Iterator[Condition]:
             yield _orphan(tx, row, schedule, now)
         elif fault and not isinstance(schedule, StreamSchedule):
             yield about(
-                row, "error", "trigger_broken", "Not watching", f"sees no changes. {fault.error}", why, fault.since_ms
+                row,
+                "error",
+                "trigger_broken",
+                say("Not watching"),
+                say("sees no changes. {error}", error=fault.error),
+                why,
+                fault.since_ms,
             )
         elif fault and fault.failures >= STREAM_FAILURES:
-            detail = f"has lost its stream {fault.failures:,} times in a row, and keeps starting it. {fault.error}"
-            yield about(row, "error", "trigger_broken", "Stream failing", detail, why, fault.since_ms)
+            detail = say(
+                "has lost its stream {failures:,} times in a row, and keeps starting it. {error}",
+                failures=fault.failures,
+                error=fault.error,
+            )
+            yield about(row, "error", "trigger_broken", say("Stream failing"), detail, why, fault.since_ms)
         if (dropped := row.state.dropped_at_ms) and now - dropped < DROPPED_MS:
-            detail = "has dropped events that it could not keep up with."
-            yield about(row, "warn", "events_dropped", "Events dropped", detail, why, dropped)
+            detail = say("has dropped events that it could not keep up with.")
+            yield about(row, "warn", "events_dropped", say("Events dropped"), detail, why, dropped)
 
 
 def _orphan(tx: Tx, row: Stored, schedule: AfterSchedule, now: int) -> Condition:
     gone = jobs.definition(tx, schedule.job_id)
     name, since = one_line(gone.name, 60) if gone else short_id(schedule.job_id), jobs.removed_at(tx, schedule.job_id)
-    detail, remedy = (
-        f"follows {name}, which is removed, so nothing starts it",
-        openclaw(f"cron edit {short_id(row.job.id)} --after JOB"),
-    )
+    remedy = openclaw(f"cron edit {short_id(row.job.id)} --after JOB")
     if gone and gone.delete_after_run and history.recent_statuses(tx, gone.id, 1) == ["ok"]:
         return about(
             row,
             "warn",
             "trigger_broken",
-            "Chain ended",
-            f"{detail} again.",
+            say("Chain ended"),
+            say("follows {name}, which is removed, so nothing starts it again.", name=name),
             openclaw(f"cron rm {short_id(row.job.id)}"),
             since or now,
             "never",
         )
-    return about(row, "error", "trigger_broken", "Chain broken", f"{detail}.", remedy, since or now)
+    return about(
+        row,
+        "error",
+        "trigger_broken",
+        say("Chain broken"),
+        say("follows {name}, which is removed, so nothing starts it.", name=name),
+        remedy,
+        since or now,
+    )

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
+from openclaw_cli.core.phrases import Language, say, translated
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.targets import Target
 
@@ -19,8 +20,11 @@ class Button(Record, frozen=True):
     style: Literal["primary", "danger"]
 
 
-def approval_buttons(item_id: str) -> tuple[Button, ...]:
-    return Button("Approve", f"/approve {item_id}", "primary"), Button("Reject", f"/reject {item_id}", "danger")
+def approval_buttons(item_id: str, language: Language = "en") -> tuple[Button, ...]:
+    return (
+        Button(translated(say("Approve"), language), f"/approve {item_id}", "primary"),
+        Button(translated(say("Reject"), language), f"/reject {item_id}", "danger"),
+    )
 
 
 class Upload(Record, frozen=True):

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Literal, TypedDict
 import msgspec
 
 from openclaw_cli.core.masking import mask, mask_json
+from openclaw_cli.core.phrases import Words
 from openclaw_cli.core.targets import Target
 from openclaw_cli.store.database import Tx
-from openclaw_cli.store.rows import Rows, count, delete_chunk, filters, scalar
+from openclaw_cli.store.rows import Rows, count, delete_chunk, filters, from_json, scalar
 
 if TYPE_CHECKING:  # most commands only count approvals, so their types are loaded when one is read
     from openclaw_cli.core.approvals import Action
@@ -38,6 +39,12 @@ class Item(msgspec.Struct, frozen=True):
     unsent: str | None = None  # the notice that is still to be sent to a target too, as JSON
     changes_state: ChangesState | None = None  # unset while the changes are on offer
     action_json: str | None = msgspec.field(default=None, name="action")
+    words_json: str | None = msgspec.field(default=None, name="words")
+
+    @property
+    def words(self) -> tuple[Words, Words]:
+        """The title and the text, for a chat."""
+        return from_json(self.words_json, tuple[Words, Words], (self.title, self.text))
 
     @property
     def awaits_decision(self) -> bool:
@@ -100,7 +107,8 @@ _WAITING = "INDEXED BY inbox_waiting WHERE archived_at IS NULL AND kind = 'appro
 
 def insert(tx: Tx, item: Item) -> None:
     unsent = item.unsent and mask_json(item.unsent)
-    _rows.insert(tx, msgspec.structs.replace(item, title=mask(item.title), text=mask(item.text), unsent=unsent))
+    item = msgspec.structs.replace(item, unsent=unsent, words_json=item.words_json and mask_json(item.words_json))
+    _rows.insert(tx, msgspec.structs.replace(item, title=mask(item.title), text=mask(item.text)))
     if item.unsent or item.awaits_decision:
         tx.wake("health")
 

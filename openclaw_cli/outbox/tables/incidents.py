@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from openclaw_cli.core.notices import Notice, Trouble
+from openclaw_cli.core.phrases import Words
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.targets import Target
 from openclaw_cli.store.database import Tx
@@ -17,7 +18,7 @@ class Told(Record, frozen=True):
     state: Literal["open", "flapping", "ended"]
     at: int  # when it was last said to be wrong
     target: Target | None  # where that went, which is where its end is told
-    title: str
+    title: Words
     causes: tuple[str, ...] = ()  # all that have been told since it opened
     reminders: int = 0
     mark: str | None = None  # on the message, by which it can be withdrawn

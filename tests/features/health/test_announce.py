@@ -241,7 +241,7 @@ def test_a_flows_step_that_keeps_being_tried_again_makes_its_run_late(post):
     post.run(HOUR, FAILED)
     assert post.announce(last=True) == ["Late: job"]
     (late,) = (each for each in post.read(conditions, post.settings, post.now, job_id=job.id) if each.topic == "task")
-    assert "attempt 3 at the step fetch of a run that was due 60m ago. It broke." in late.detail
+    assert "attempt 3 at the step fetch of a run that was due 60m ago. It broke." in str(late.detail)
     post.run(MINUTE)
     assert post.announce() == ["Cleared: Late: job"]
 

@@ -59,7 +59,7 @@ def test_a_dead_owners_run_is_a_zombie_at_once_and_then_lost(world):
     world.owner = "4242-dead"
     world.start()
     assert found(world) == [("error", "zombie")]
-    assert "pid 4242" in world.read(audit, world.settings, world.now)[0].detail
+    assert "pid 4242" in str(world.read(audit, world.settings, world.now)[0].detail)
     assert world.tasks()[0].status == "running"
     world.write(recovery.recover, world.settings, world.now)
     assert found(world) == [("warn", "lost")]

@@ -6,9 +6,10 @@ from typing import Any, Literal
 import msgspec
 
 from openclaw_cli.config.secrets import in_job
-from openclaw_cli.core.errors import UserError, did_you_mean
+from openclaw_cli.core.errors import UserError, suggestion
 from openclaw_cli.core.jobs import AfterSchedule, CronSchedule, Job, JobState, OnExitSchedule, RruleSchedule
 from openclaw_cli.core.masking import hide
+from openclaw_cli.core.phrases import say, sentences
 from openclaw_cli.core.text import short_id
 from openclaw_cli.core.zones import LOCAL
 from openclaw_cli.store.database import Tx
@@ -196,16 +197,19 @@ def find_id(tx: Tx, reference: str, *, removed_too: bool = False) -> str:
     """The id of the job with this id, name or id prefix. Raises if there is none, or more than one."""
     found = _matches(tx, "jobs", reference, "")
     if len(found) > 1:
-        raise UserError(f"More than one job matches {reference!r}.", f"Use an id: {', '.join(map(short_id, found))}")
+        raise UserError(
+            say("More than one job matches {name}.", name=repr(reference)),
+            say("Use an id: {ids}", ids=", ".join(map(short_id, found))),
+        )
     if not found and removed_too:
         found = _matches(tx, "removed_jobs", reference, "ORDER BY removed_at DESC")
     if not found:
         from openclaw_cli.core.remedies import ListJobs, RemediableError
 
-        missing, hint = f"There is no job {reference!r}.", prefix_advice(reference)
-        if near := did_you_mean(reference, names(tx)):
-            raise UserError(missing, hint + near)
-        raise RemediableError(missing, f"{hint}List them with:", ListJobs())
+        missing, hint = say("There is no job {name}.", name=repr(reference)), prefix_advice(reference)
+        if near := suggestion(reference, names(tx)):
+            raise UserError(missing, sentences(hint, near))
+        raise RemediableError(missing, sentences(hint, say("List them with:")), ListJobs())
     return found[0]
 
 

@@ -211,7 +211,11 @@ def _arguments(tool: ToolDefinition, written: str, withheld: Sequence[str]) -> d
         choices = fields[key].get("enum")
         if choices and value not in choices:
             cause = f"In this run {key} must be one of: {', '.join(choices)}."
-            raise Refused(cause, lift=f"Do the {value} yourself.") if value in withheld else UserError(cause)
+            raise (
+                Refused(cause, lift=f"Only you can {value} this, from a chat or a terminal.")
+                if value in withheld
+                else UserError(cause)
+            )
     if missing := [key for key in tool.parameters["required"] if key not in given]:
         raise UserError(f"Missing: {', '.join(missing)}.", usage)
     return given
