@@ -163,6 +163,10 @@ def _converse(spec: RunSpec, json: bool) -> None:
 
 
 def _show(spec: RunSpec, outcome: Outcome, json: bool) -> None:
+    if outcome.commit:
+        from openclaw_cli.features.chores.pull_requests import with_standing
+
+        outcome = context.read(with_standing, spec, outcome)
     reply, used = strip_tokens(outcome.summary), outcome.usage
     for note in outcome.diagnostics:
         warn(Styled(note, "dim"))
@@ -186,6 +190,7 @@ def _show(spec: RunSpec, outcome: Outcome, json: bool) -> None:
                 taskId=spec.id if spec.place.worktree else None,
                 worktree=outcome.worktree and outcome.worktree.path,
                 changes=(outcome.worktree and outcome.worktree.changes) or None,
+                **_chore_json(outcome),
             )
         )
     elif reply:
@@ -194,15 +199,33 @@ def _show(spec: RunSpec, outcome: Outcome, json: bool) -> None:
         warn(Styled("The agent had nothing to say.", "dim"))
     warn_of_run(outcome.warnings)
     if outcome.worktree and not json:
-        _say_worktree(spec.place.worktree, outcome.worktree.changes)
+        _say_worktree(spec.place.worktree, outcome.worktree.changes, outcome)
     started = [task for task in context.read(tasks.active_of_root, spec.id) if task.parent_id == spec.id]
     if started:
         where = default_target(context.settings())
         warn(Styled(f"{plural(len(started), 'subagent')} at work. What comes of it goes to: {where}", "dim"))
 
 
-def _say_worktree(name: str | None, changes: str) -> None:
+def _chore_json(outcome: Outcome) -> dict[str, object]:
+    commit = outcome.commit
+    return {
+        "check": outcome.check,
+        "branch": commit and commit.branch,
+        "commit": commit and commit.id,
+        "pullRequest": (commit and commit.pull_request) or None,
+    }
+
+
+def _say_worktree(name: str | None, changes: str, outcome: Outcome) -> None:
     warn(f"\nWorktree {name}: {changes or 'no changes'}")
+    commit = outcome.commit
+    facts = {
+        "Check": outcome.check and outcome.check.shown,
+        "Branch": commit and commit.branch,
+        "Pull request": commit and commit.pull_request,
+    }
+    for fact in filter(facts.get, facts):
+        warn(f"{fact}: {facts[fact]}")
     if changes:
         warn(f"Review it with: openclaw worktrees diff {name}, then apply or discard")
     warn(f"Go on with: openclaw agent --session-key {name} -m TEXT")

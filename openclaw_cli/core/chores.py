@@ -45,6 +45,7 @@ class Push(Record, frozen=True, tag_field="kind", tag="push"):
     # The tip of a merged or closed pull request's branch, which the push may replace. Empty if there is none.
     # Unset in a push that 0.2.0 stored, which may replace any commit of the job's own.
     replaces: str | None = None
+    builds_on: str = ""  # the tip of the open pull request's branch that the commit continues
 
 
 class Commit(Record, frozen=True):

@@ -60,7 +60,7 @@ class Place(Record, frozen=True):
     base: str | None = None  # where a new worktree starts; by default the checkout's HEAD
     setup: str | None = None  # the operator's command for a new worktree
     queue: str | None = None  # that of the workers which run it, if it does not run here
-    after_model: bool = False  # a flow's command that may meet a model's work, and so runs in the sandbox
+    after_model: bool = False  # a flow's step may meet a model's work in it, so its commands run in the sandbox
 
 
 class Audience(Record, frozen=True):

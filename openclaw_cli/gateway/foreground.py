@@ -182,6 +182,8 @@ def converse(
             return outcome
 
         foreground.dispatcher.run(await _when_free(runtime, begin, waiting), work)
+        # A turn that is checked or committed waits for its subagents.
+        foreground.dispatcher.admits = bool(spec.stages.verify or spec.stages.branch)
         await runtime.until(lambda: not foreground.dispatcher.work)
         answered(outcome)
         await foreground.follow_up()

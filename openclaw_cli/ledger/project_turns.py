@@ -9,7 +9,7 @@ from openclaw_cli.core import session_keys
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.rights import grants_in
-from openclaw_cli.core.runs import Place, RunSpec
+from openclaw_cli.core.runs import Place, RunSpec, Stages
 from openclaw_cli.ledger import lifecycle
 from openclaw_cli.ledger.enqueue import enqueue
 from openclaw_cli.ledger.tables import sessions, tasks, worktrees
@@ -48,13 +48,28 @@ def placed(tx: Tx, settings: Settings, spec: RunSpec) -> RunSpec:
             )
         spec = replace(spec, place=Place(run.place.project, run.place.worktree, run.place.worktree_owner))
         _check_usable(tx, settings, spec)
-    elif spec.place.project == run.place.project:
-        spec = replace(spec, place=replace(spec.place, base=run.place.base, setup=run.place.setup))
+    if spec.place.project == run.place.project:
+        place = replace(spec.place, base=run.place.base, setup=run.place.setup)
+        spec = replace(spec, place=place, stages=_stages_to_repeat(run), tz=run.tz if run.stages.branch else spec.tz)
     assert isinstance(spec.payload, AgentTurn)
     if isinstance(run.payload, AgentTurn) and spec.payload.tools_allow is None:
         spec = replace(spec, payload=replace(spec.payload, tools_allow=run.payload.tools_allow))
     shared = settings.rights_for(spec.agent_id).narrowed(run.rights)
     return replace(spec, grants=grants_in(shared, spec.grants))
+
+
+def _stages_to_repeat(run: RunSpec) -> Stages:
+    """A follow-up is checked, committed and offered as the run was. It passes no gate and reads no source."""
+    its = run.stages
+    return Stages(
+        verify=its.verify,
+        verify_attempts=its.verify_attempts,
+        branch=its.branch,
+        pull_request=its.pull_request,
+        push=its.push,
+        forge=its.forge,
+        of_job=(its.of_job or run.job_id) if its.branch else None,
+    )
 
 
 def _check_usable(tx: Tx, settings: Settings, spec: RunSpec) -> None:

@@ -1,4 +1,7 @@
-"""A job's own command. Unlike a model's commands it is the operator's, so it runs outside the sandbox."""
+"""A job's own command. Unlike a model's commands it is the operator's, so it runs outside the sandbox.
+
+The exception is a flow's step in a worktree that a model may have changed.
+"""
 
 import os
 import re
@@ -12,7 +15,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.secrets import in_variables, referred_to
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.core import exact_text, zones
+from openclaw_cli.core import exact_text, lazy, zones
 from openclaw_cli.core.durations import SECOND, format_duration
 from openclaw_cli.core.jobs import AgentTurn, Command
 from openclaw_cli.core.masking import hide, known
@@ -30,6 +33,10 @@ from openclaw_cli.runner.run import Run, sanitize
 _LARGE_BYTES = 4 * OUTPUT_MAX_BYTES
 # Tools start these on demand and leave them idle, so no work is lost with them.
 _IDLE_HELPERS = ("gpg-agent", "dirmngr", "keyboxd", "scdaemon", "ssh-agent", "git-credential-", "dbus-")
+_CONFINED = (
+    "It ran in the sandbox, since a model works in this worktree. "
+    'Its step may need allowNetwork, allowRead, allowWrite, secrets or sandbox = "none".'
+)
 
 
 def state_variable(settings: Settings) -> dict[str, str]:
@@ -56,6 +63,8 @@ async def run_command(run: Run, command: Command) -> Outcome:
     ):
         where = f"It ran in {run.workdir}. Choose another folder with --command-cwd."
         outcome = replace(outcome, error=f"{(outcome.error or '').rstrip('.')}. {where}")
+    if outcome.status == "failed" and _is_confined(run):
+        outcome = replace(outcome, error=f"{outcome.error}\n{_CONFINED}")
     setting = "outputMaxBytes in the step" if is_step else "--output-max-bytes"
     warnings = cut_warnings(result, "The output", f"Raise {setting}, or write to a file.")
     if exact and not (exact.is_whole or warnings):  # it fits only because its secrets are masked
@@ -178,6 +187,10 @@ def command_folder(run: Run, command: Command) -> Path:
     return run.workdir / folder
 
 
+def _is_confined(run: Run) -> bool:
+    return run.spec.place.after_model and run.spec.rights.sandbox != "none"
+
+
 async def start_command(
     run: Run,
     command: Command,
@@ -187,9 +200,16 @@ async def start_command(
     exact: ExactOutput | None = None,
 ) -> ProcessResult:
     spec, (own, secrets) = run.spec, own_variables(run, command)
+    if _is_confined(run):
+        await lazy.load("openclaw_cli.runner.confined_command")
+        from openclaw_cli.runner.confined_command import require_sandbox, start_confined
+
+        await require_sandbox(run, "After a model's step, a command")
+        return await start_confined(run, command, folder, (own, secrets), exact=exact, large_from=_LARGE_BYTES)
     env = {
         **(run.owner.environment if inherited is None else inherited),
         **state_variable(run.settings),
+        **(run.world.store if run.world else {}),
         **zones.variables_for(run.settings.zone_for(spec.tz), run.owner.environment),
         **own,
         "OPENCLAW_JOB_ID": spec.job_id or "",

@@ -31,8 +31,9 @@ class _Entry(NamedTuple):
 
 
 def _needs_grants(spec: RunSpec) -> bool:
-    is_sandboxed = isinstance(spec.payload, AgentTurn) or bool(spec.stages.verify)
-    return is_sandboxed and bool(spec.grants.secrets or spec.grants.allow_read)
+    grants = spec.grants
+    is_sandboxed = isinstance(spec.payload, AgentTurn) or spec.place.setup or spec.place.after_model
+    return bool(spec.stages.verify or (is_sandboxed and (grants.secrets or grants.allow_read or grants.allow_write)))
 
 
 def _works_in_a_folder(spec: RunSpec) -> bool:
@@ -146,7 +147,12 @@ def _refusal(spec: RunSpec, settings: Settings) -> Outcome | None:
     try:
         if spec.trigger != "user":
             settings.policy.check_automation()
-        if is_bound_by_rights(spec) or isinstance(spec.payload, McpCall) or spec.stages.verify:
+        if (
+            is_bound_by_rights(spec)
+            or isinstance(spec.payload, McpCall)
+            or spec.stages.verify
+            or spec.place.after_model
+        ):
             settings.policy.check_rights(spec.rights)
     except UserError as error:
         return Outcome("skipped", error=str(error), reason="policy")

@@ -23,17 +23,27 @@ _MOST_BYTES = 65_536
 
 
 class PipelineWatch:
-    def __init__(self, line: str, folder: Path) -> None:
+    def __init__(self, line: str, folder: Path, *, is_confined: bool = False) -> None:
+        """The sandbox hides `folder`, so a confined command reports through `descriptors`, which `close` closes."""
         self._stages = early_stages(line)
         self._report = folder / f".stages-{os.urandom(8).hex()}"
+        self.descriptors: list[int] = []
+        if is_confined and self._stages:
+            self.descriptors.append(os.open(self._report, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600))
         self.line = self._with_traps(line) if self._stages else line
+
+    def close(self) -> None:
+        for descriptor in self.descriptors:
+            os.close(descriptor)
+            self._report.unlink(missing_ok=True)
 
     def _with_traps(self, line: str) -> str:
         """The line with its traps. It gains no line break, so the shell's line numbers stay true."""
         # `&& :` hands the stage the `$?` that it would have had, and `set -e` takes no notice.
         added = [(each.start, f"{{ _openclaw_watch {number} $? && :; ") for number, each in enumerate(self._stages)]
         added += [(each.end, "; } ") for each in self._stages]
-        report = f'{{ [ $2 = 0 ] || echo "$1 $2" >> {shlex.quote(str(self._report))} || :; }} 2> /dev/null'
+        file = f"/dev/fd/{self.descriptors[0]}" if self.descriptors else str(self._report)
+        report = f'{{ [ $2 = 0 ] || echo "$1 $2" >> {shlex.quote(file)} || :; }} 2> /dev/null'
         pieces = [
             f'_openclaw_ended() {report}; _openclaw_watch() {{ trap "_openclaw_ended $1 \\$?" EXIT; return $2; }}; '
         ]
@@ -47,8 +57,8 @@ class PipelineWatch:
         """The stages that failed, once the command has ended."""
         if not self._stages or not os.path.exists(self._report):
             return ()
-        reported = dict.fromkeys(re.findall(r"(?m)^(\d+) (\d+)$", await asyncio.to_thread(self._take_report)))
-        ended = [(self._stages[int(number)], int(code)) for number, code in reported]
+        reported = dict.fromkeys(re.findall(r"(?m)^(\d{1,9}) (\d{1,9})$", await asyncio.to_thread(self._take_report)))
+        ended = [(self._stages[int(number)], int(code)) for number, code in reported if int(number) < len(self._stages)]
         return tuple(FailedStage(_name(stage), code) for stage, code in ended if _failed(stage, code, stderr))
 
     def _take_report(self) -> str:

@@ -20,7 +20,7 @@ from openclaw_cli.core.transcript import Message, Recap
 from openclaw_cli.host.process.owner import Owner
 
 if TYPE_CHECKING:
-    from openclaw_cli.host.sandbox.bounds import Bounds
+    from openclaw_cli.host.sandbox.bounds import Bounds, World
 
 T = TypeVar("T")
 # Stores a large result as it comes, and returns the short text that stands for it.
@@ -88,6 +88,7 @@ class Run(msgspec.Struct, frozen=True):
     workdir: Path  # the worktree, else the project, else the agent's workspace
     folders: tuple[Path, ...] = ()  # readable beside those of --allow-read
     variables: Mapping[str, str] = {}  # for the model's commands
+    world: "World | None" = None
 
     def granting(self, folders: Sequence[Path] = (), variables: Mapping[str, str] | None = None) -> "Run":
         """A copy of the run with more read-only folders and masked variables. Call it before the turn begins."""
@@ -101,7 +102,7 @@ class Run(msgspec.Struct, frozen=True):
         from openclaw_cli.runner.private_files import withheld
 
         lift = partial(self.settings.how_to_grant, self.spec)
-        bounds = Bounds(self.settings.paths, self.workdir, self.spec.rights, self.folders, lift)
+        bounds = Bounds(self.settings.paths, self.workdir, self.spec.rights, self.folders, lift, self.world)
         bounds.withhold(withheld(self.settings, self.spec))
         return bounds
 

@@ -34,7 +34,9 @@ def _ask_if_new(tx: Tx, settings: Settings, asker: RunSpec, commit: Commit, work
     push = commit.push
     assert push
     same = None
-    for item, earlier in _pushes_of_branch(tx, asker, push.branch):
+    for item, earlier in _pushes(tx, asker):
+        if earlier.branch != push.branch:
+            continue
         if (earlier.commit, earlier.url) == (push.commit, push.url):
             same = item
         elif item.awaits_decision:
@@ -44,7 +46,7 @@ def _ask_if_new(tx: Tx, settings: Settings, asker: RunSpec, commit: Commit, work
     if same and same.decision == "approved" and not _came_to_nothing(tx, same):
         return "approved earlier, so nothing is pushed again"
     action, title = PushCommit(push, asker_of(tx, settings, asker)), f"{_label(push)} from {asker.label}"
-    asked_by = Subject(asker.job_id, task_id=asker.id, agent_id=asker.agent_id, project=asker.place.project)
+    asked_by = Subject(_job_of(asker), task_id=asker.id, agent_id=asker.agent_id, project=asker.place.project)
     try:
         item = approvals.ask(tx, approvals.Request(action, title, commit.shown, asked_by), now).item
     except Refused as refusal:
@@ -53,12 +55,32 @@ def _ask_if_new(tx: Tx, settings: Settings, asker: RunSpec, commit: Commit, work
     return advise("waits for:", Approve(item.id))
 
 
-def _pushes_of_branch(tx: Tx, asker: RunSpec, branch: str) -> Iterator[tuple[inbox.Item, Push]]:
+def with_standing(tx: Tx, spec: RunSpec, outcome: Outcome) -> Outcome:
+    """The outcome of a run that has ended, with a line on how to approve its commit if that waits."""
+    commit = outcome.commit
+    if not (commit and commit.push):
+        return outcome
+    waiting = [item for item, push in _pushes(tx, spec) if push.commit == commit.id and item.awaits_decision]
+    said = advise("waits for:", Approve(waiting[-1].id)) if waiting else "not asked for. See: openclaw inbox list"
+    return replace(outcome, commit=replace(commit, pull_request=said))
+
+
+def declined(tx: Tx, spec: RunSpec) -> str | None:
+    """The commit that the run's job offered last, if its push was rejected or withdrawn."""
+    offered = list(_pushes(tx, spec))[-1:]
+    return next((push.commit for item, push in offered if item.decision in ("rejected", "withdrawn")), None)
+
+
+def _job_of(spec: RunSpec) -> str | None:
+    return spec.stages.of_job or spec.job_id
+
+
+def _pushes(tx: Tx, asker: RunSpec) -> Iterator[tuple[inbox.Item, Push]]:
     """The pushes that the asker's job has asked for in its project, decided or not, oldest first."""
-    items = inbox.listed(tx, archived_too=True, job_id=asker.job_id, kind="approval", project=asker.place.project)
+    items = inbox.listed(tx, archived_too=True, job_id=_job_of(asker), kind="approval", project=asker.place.project)
     for item in sorted(items, key=lambda item: item.created_at):
         action = item.action
-        if isinstance(action, PushCommit) and action.push.branch == branch:
+        if isinstance(action, PushCommit):
             yield item, action.push
 
 

@@ -25,4 +25,5 @@ class WorktreeSweeper(Duty):
             entries = runtime.read(lambda tx: worktrees.to_sweep(tx, runtime.settings))
             swept = await asyncio.to_thread(worktrees.sweep, entries, runtime.settings.config.worktrees.keep)
             await runtime.write(lambda tx: worktrees.record_sweep(tx, swept, now_ms()))
+            await asyncio.to_thread(worktrees.remove_unused_homes, runtime.settings.paths)
         return None if runtime.root else now_ms() + HOUR

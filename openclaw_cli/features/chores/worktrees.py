@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from openclaw_cli.config.paths import Paths
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.durations import DAY
 from openclaw_cli.core.errors import UserError
@@ -13,6 +14,7 @@ from openclaw_cli.core.text import plural
 from openclaw_cli.features.chores import pull_requests
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.flows.tables import flows
+from openclaw_cli.host.git.origins import read_origin
 from openclaw_cli.host.git.worktrees import (
     Applied,
     WorktreeState,
@@ -21,6 +23,7 @@ from openclaw_cli.host.git.worktrees import (
     is_remnant,
     remove_worktree,
 )
+from openclaw_cli.host.sandbox import project_homes
 from openclaw_cli.ledger import run_ids
 from openclaw_cli.ledger.tables import tasks, worktrees
 from openclaw_cli.ledger.tables.worktrees import Decision, Worktree
@@ -126,6 +129,14 @@ def sweep(entries: list[Listed], keep: int) -> Swept:
                 swept.kept[entry.worktree.name] = kept
     swept.checked = [(entry, answers[entry.worktree.name]) for entry in entries if entry.worktree.name in answers]
     return swept
+
+
+def remove_unused_homes(paths: Paths) -> None:
+    """Remove the home folders that no worktree has, and that no run has used for a month."""
+    unused = set(project_homes.unused_homes(paths))
+    origins = filter(None, map(read_origin, paths.worktrees.glob("*"))) if unused else ()
+    for name in unused - {origin.home for origin in origins}:
+        project_homes.remove_home(paths.state, name)
 
 
 def record_sweep(tx: Tx, swept: Swept, now: int) -> None:

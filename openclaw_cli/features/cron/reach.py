@@ -16,7 +16,7 @@ from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.rights import Rights
 from openclaw_cli.core.targets import mask_url
 from openclaw_cli.core.text import one_line
-from openclaw_cli.host.sandbox.readable import PROGRAMS, resolve_readable
+from openclaw_cli.host.sandbox.readable import PROGRAMS, resolve_readable, resolve_writable
 
 _MOST_CHECKED = 50
 _MOST_NAMED = 3
@@ -35,6 +35,8 @@ def grant_warnings(settings: Settings, rights: Rights) -> Iterator[str]:
     for path in rights.allow_read:
         if not os.path.exists(resolve_readable(settings.paths, Path(path))):
             yield f"{path} is to be readable, but does not exist yet."
+    for path in rights.allow_write:
+        resolve_writable(settings.paths, Path(path), None, [*map(Path, rights.allow_write)])
     if not rights.secrets:
         return
     from openclaw_cli.host.service_units import service_for
@@ -156,7 +158,10 @@ def _is_out_of_sight(rights: Rights, homes: Sequence[Path], written: str) -> boo
     # /status and /api/users are no files. A file that is yet to be made has its folder.
     if not (written.startswith("~") or os.path.exists(path) or (len(path.parts) > 3 and os.path.isdir(path.parent))):
         return False
-    seen, real = [*map(str, homes), *rights.allow_read, *_SEEN_ANYWAY], Path(os.path.realpath(path))
+    seen, real = (
+        [*map(str, homes), *rights.allow_read, *rights.allow_write, *_SEEN_ANYWAY],
+        Path(os.path.realpath(path)),
+    )
     if any(path.is_relative_to(each) or real.is_relative_to(os.path.realpath(each)) for each in seen):
         return False
     from openclaw_cli.host.git.command import repository_root

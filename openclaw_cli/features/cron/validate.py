@@ -1,7 +1,6 @@
 """Check a job against the config and the disk, so that what would fail later is said when it is saved."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,7 +13,7 @@ from openclaw_cli.config.secrets import in_job
 from openclaw_cli.config.settings import SET_A_MODEL, Settings
 from openclaw_cli.core.durations import format_duration
 from openclaw_cli.core.errors import UserError, missing_extra
-from openclaw_cli.core.job_patch import JobPatch
+from openclaw_cli.core.job_patch import JobPatch, sets_or_clears
 from openclaw_cli.core.jobs import (
     AgentTurn,
     Command,
@@ -60,6 +59,8 @@ def validate_job(settings: Settings, job: Job, patch: JobPatch | None = None) ->
         check_temporal()
     faults = list(mcp_warnings(settings, job.agent_id, job.payload, rights, job.queue))
     in_place = () if job.queue else tuple(_projects_outside_git(job))
+    if job.projects and job.wants_worktree and not job.queue:
+        _check_repositories(job, patch, in_place)
     faults += _target_warnings(settings, job)
     faults += _source_warnings(settings, job) if job.sources else ()
     if not job.queue:
@@ -129,8 +130,6 @@ def _setup_warnings(settings: Settings, job: Job, in_place: tuple[str, ...]) -> 
     """Warn of what this machine or its config lacks for the job."""
     for project in in_place:
         yield f"{project} is not in a git repository, so the job will run in that folder itself."
-    if job.pull_request and not shutil.which("gh"):
-        yield "gh is not on the PATH, so no pull request can be opened. See https://cli.github.com"
     if job.agent_id and job.agent_id not in settings.agent_ids:
         yield f"The config has no agent {job.agent_id}: it gets the defaults and a workspace of its own."
     if not settings.config.cron.enabled:
@@ -163,6 +162,25 @@ def _projects_outside_git(job: Job) -> Iterator[str]:
             if job.worktree or job.worktree_options:
                 raise UserError(f"A worktree needs a git repository, and {project} is not in one.", "Do without.")
             yield project
+
+
+def _check_repositories(job: Job, patch: JobPatch | None, in_place: tuple[str, ...]) -> None:
+    """Refuse a git that is too old, and a remote or a forge that cannot be used.
+
+    An edit of other options does not ask the forge, which may need the network.
+    """
+    from openclaw_cli.host.git import remote
+    from openclaw_cli.host.git.command import check_git, repository_root
+
+    asks_forge = not patch or sets_or_clears(patch, ("projects", "base", "pull_request", "forge"))
+    for root in filter(None, (repository_root(Path(each)) for each in job.projects if each not in in_place)):
+        check_git()
+        if job.branch and (job.pull_request or job.push):
+            url = remote.push_url(root, remote.destination(root, job.base, job.branch)[0])
+            if job.pull_request and asks_forge:
+                from openclaw_cli.host.forges.choice import check_forge
+
+                check_forge(job.forge, root, url)
 
 
 def _trigger_warnings(settings: Settings, job: Job) -> Iterator[str]:
@@ -253,6 +271,8 @@ def program_warning(argv: tuple[str, ...], folder: Path, of: Command | None) -> 
 def _payload_warnings(settings: Settings, job: Job) -> Iterator[str]:
     """Warn of what will keep the payload from running on this machine."""
     yield from _program_warnings(settings, job)
+    if isinstance(job.payload, Command) and (job.setup or job.verify):
+        yield from reach.grant_warnings(settings, Rights().overridden(job))
     match job.payload:
         case AgentTurn() as turn:
             yield from _turn_warnings(settings, job, turn)

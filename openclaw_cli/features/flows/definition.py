@@ -22,6 +22,7 @@ class Step(Grants, frozen=True):
     reading: Reading | None = None
     written_sources: tuple[str, ...] = ()  # in a project, these take the place of the reading's, as the cwd does
     written_cwd: str | None = None  # in a project, this takes the place of the command's, which starts at the file
+    after_model: bool = False  # a message step may run before it or beside it
 
     @property
     def is_final(self) -> bool:

@@ -16,7 +16,7 @@ from openclaw_cli.core.errors import UserError, did_you_mean
 from openclaw_cli.core.job_patch import JobOptions, JobPatch, Names
 from openclaw_cli.core.jobs import AgentTurn, Command
 from openclaw_cli.core.record import key_name
-from openclaw_cli.core.rights import FLAGS, granted, readable_path
+from openclaw_cli.core.rights import FLAGS, OF_COMMANDS, granted, readable_path
 from openclaw_cli.core.runs import Reading
 from openclaw_cli.core.sources import as_stored, check_sources
 from openclaw_cli.core.text import one_line
@@ -82,9 +82,24 @@ def read_flow(path: Path) -> FlowDefinition:
     if ordered[0].is_final:
         raise UserError(f"{path} has only steps for failure and clean-up.", "Add a step without when.")
     try:
-        return _with_project(FlowDefinition(file.name.strip() or path.stem, tuple(ordered)), file, path)
+        return _with_project(FlowDefinition(file.name.strip() or path.stem, _marked_after_model(ordered)), file, path)
     except UserError as error:
         raise UserError(f"{path}: {error.cause}", error.remedy) from None
+
+
+def _marked_after_model(ordered: list[Step]) -> tuple[Step, ...]:
+    """Mark each step that may meet a model's work: all but those that every message step waits for."""
+    bit = {step.id: 1 << number for number, step in enumerate(ordered)}
+    ordinary = sum(bit[step.id] for step in ordered if not step.is_final)
+    before: dict[str, int] = {}
+    before_every_model = -1
+    for step in ordered:
+        before[step.id] = ordinary if step.is_final else 0
+        for need in step.needs:
+            before[step.id] |= bit[need] | before[need]
+        if isinstance(step.payload, AgentTurn):
+            before_every_model &= before[step.id]
+    return tuple(replace(step, after_model=not before_every_model & bit[step.id]) for step in ordered)
 
 
 def _with_project(definition: FlowDefinition, file: _File, path: Path) -> FlowDefinition:
@@ -147,8 +162,8 @@ def _reading(patch: JobPatch, payload: AgentTurn | Command) -> Reading | None:
 
 
 def _refuse_rights(table: dict[str, Any]) -> None:
-    """Refuse rights on a command step. They limit only a model's tools, and would have no effect there."""
-    for key in map(key_name, FLAGS):
+    """Refuse the rights that only a model's tools have on a command step."""
+    for key in (key_name(right) for right in FLAGS if right not in OF_COMMANDS):
         if key in table:
             raise UserError(f"{key} does not go with a command.", "Leave it out.")
 

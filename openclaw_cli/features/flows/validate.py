@@ -12,7 +12,8 @@ from openclaw_cli.core.jobs import (
     FlowFile,
     Job,
 )
-from openclaw_cli.core.rights import Grants, Rights
+from openclaw_cli.core.record import key_name
+from openclaw_cli.core.rights import Grants, Rights, granted
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.features.cron import reach
 from openclaw_cli.features.cron.validate import check_temporal, env_warnings, mcp_warnings, program_warning
@@ -36,7 +37,7 @@ def job_warnings(settings: Settings, job: Job) -> PayloadWarnings:
 
 def check_flow(settings: Settings, definition: FlowDefinition, owner: Job | RunSpec | None = None) -> None:
     settings.policy.check_automation()
-    _check_flow_project(definition, owner)
+    _check_flow_project(settings, definition, owner)
     for step in definition.steps:
         if isinstance(step.payload, AgentTurn):
             settings.policy.check_rights(_step_rights(settings, step, owner))
@@ -45,7 +46,7 @@ def check_flow(settings: Settings, definition: FlowDefinition, owner: Job | RunS
             check_temporal()
 
 
-def _check_flow_project(definition: FlowDefinition, owner: Job | RunSpec | None) -> None:
+def _check_flow_project(settings: Settings, definition: FlowDefinition, owner: Job | RunSpec | None) -> None:
     if isinstance(owner, Job) and owner.projects:
         has_worktree = owner.wants_worktree
     elif isinstance(owner, RunSpec) and owner.place.project:
@@ -57,11 +58,36 @@ def _check_flow_project(definition: FlowDefinition, owner: Job | RunSpec | None)
             f"The flow's {'base' if definition.base else 'setup'} is for a worktree, and it has none.",
             "Give the file or its job a project that is in a git repository, and do without --local.",
         )
+    has_setup = bool(definition.setup or (owner and (owner.setup if isinstance(owner, Job) else owner.place.setup)))
+    for step in definition.steps:
+        _check_command_step(settings, step, owner, has_worktree, has_setup)
     remote = next((step for step in definition.steps if step.queue), None)
     if has_worktree and remote:
         raise UserError(
             f"Step {remote.id} has a queue, but the flow's steps share a worktree that no worker can reach.",
             "Leave out the step's queue, or the flow's project.",
+        )
+
+
+def _check_command_step(
+    settings: Settings, step: Step, owner: Job | RunSpec | None, has_worktree: bool, has_setup: bool
+) -> None:
+    """Refuse rights on a command that never meets the sandbox, and what cannot work in it on one that does."""
+    if not isinstance(step.payload, Command):
+        return
+    if not (has_worktree and step.after_model):
+        if not has_setup and (right := next(iter(granted(step)), None)):
+            raise UserError(
+                f"Step {step.id}: {key_name(right)} does not go with a command that runs outside the sandbox.",
+                "Leave it out.",
+            )
+        return
+    rights = Rights().overridden(owner.grants if isinstance(owner, RunSpec) else owner, step)
+    settings.policy.check_rights(rights)
+    if step.payload.keep_background and rights.sandbox != "none":
+        raise UserError(
+            f"Step {step.id}: keepBackground does not work in the sandbox, where a command runs after a model's step.",
+            'Have the message steps need this step, or give it sandbox = "none".',
         )
 
 

@@ -14,6 +14,7 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.masking import known
 from openclaw_cli.host.git.changes import Changes, name_some
 from openclaw_cli.host.git.command import Git, git
+from openclaw_cli.host.git.origins import Offer
 
 _RECORDS_KEPT = 30  # of each job, besides those that a branch points to
 
@@ -59,11 +60,41 @@ def is_superseded(root: Path, series: str, branch: str, commit: str) -> bool:
     return tip_of(root, branch) in own_commits(root, series, branch) - {commit}
 
 
-def commit_changes(root: Path, changes: Changes, series: str, branch: str, message: str) -> Commit | None:
+def _kept_ref(series: str) -> str:
+    return f"{series}-kept"
+
+
+def is_kept(root: Path, series: str, commit: str) -> bool:
+    """Whether the commit holds what a person asked for in a follow-up, and has not been pushed."""
+    return git(root, "for-each-ref", "--format=%(objectname)", _kept_ref(series)) == commit
+
+
+def mark_kept(root: Path, series: str, commit: str) -> None:
+    _update_refs(root, f"update {_kept_ref(series)} {commit}")
+
+
+def note_pushed(root: Path, series: str, commit: str) -> None:
+    if is_kept(root, series, commit):
+        _update_refs(root, f"delete {_kept_ref(series)} {commit}")
+
+
+def _can_stand_for(root: Path, made: _Made, series: str, changes: Changes, offer: Offer) -> bool:
+    """Whether an earlier commit of the same change is still the one to offer."""
+    if is_superseded(root, series, made.branch, made.commit) or is_ancestor(root, made.commit, changes.base):
+        return False
+    continues = not offer.tip or is_ancestor(root, offer.tip, made.commit)
+    return continues and is_ancestor(root, f"{made.commit}^", changes.base)
+
+
+def commit_changes(root: Path, changes: Changes, series: str, offer: Offer, message: str) -> Commit | None:
     """Commit the changes on the worktree's base, and point the branch at that commit.
 
     It replaces the job's earlier commit, and never anyone else's. Returns None if nothing has changed.
     """
+    branch = offer.branch
+    if changes.in_submodules:
+        files = name_some(changes.in_submodules, 20)
+        raise UserError(f"A commit cannot carry the change to {files}, in a submodule.", "Change that project instead.")
     if changes.nested:
         nested = name_some(changes.nested, 20)
         raise UserError(f"A commit cannot carry the nested repository {nested}.", "Have git ignore it.")
@@ -73,14 +104,15 @@ def commit_changes(root: Path, changes: Changes, series: str, branch: str, messa
     _refuse_if_secret(root, changes)
     change = changes.fingerprint()
     for made in (each for each in _made(root, series) if each.change == change):
-        if not (is_superseded(root, series, made.branch, made.commit) or is_ancestor(root, made.commit, changes.base)):
+        if _can_stand_for(root, made, series, changes, offer):
             if not tip_of(root, made.branch):
                 _refuse_if_in_use(root, made.branch)
                 _update_refs(root, f"create refs/heads/{made.branch} {made.commit}")
             return Commit(made.branch, made.commit, is_new=False)
     _refuse_if_in_use(root, branch)
     tip, own = tip_of(root, branch), own_commits(root, series, branch)
-    if tip and tip not in own and not (own and is_ancestor(root, tip, changes.base)):
+    holders = filter(None, (changes.base, offer.replaces))
+    if tip and tip not in own and not (own and any(is_ancestor(root, tip, each) for each in holders)):
         raise UserError(
             f"The branch {branch} has a commit that this job did not make ({tip[:12]}).",
             "Merge, rename or delete that branch, or give the job another --branch.",

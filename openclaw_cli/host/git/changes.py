@@ -4,6 +4,7 @@ import contextlib
 import copy
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -11,15 +12,20 @@ from pathlib import Path
 from openclaw_cli.config.drafts import draft_folder
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.text import one_line, plural, printable, well_formed
-from openclaw_cli.host.git.command import Git, fields
+from openclaw_cli.host.git import lfs, submodules
+from openclaw_cli.host.git.command import Git, fields, make_commit
 from openclaw_cli.host.guarded_files import open_regular
 
 _NO_SUBMODULES = "--ignore-submodules=all"
-_GITLINK = "160000"
+_DEPENDENCIES = re.compile(
+    r"[\t/]([^/]*\.lockb?|[^/]*-lock\.(json|yaml)|package\.json|pyproject\.toml|requirements[^/]*\.txt|Cargo\.toml"
+    r"|go\.(mod|sum)|Gemfile|composer\.json)$"
+)
 _SAMPLE_BYTES = 8000  # as much as git looks at
 
 # What the operator's commands left in a worktree. A folder, named with its slash, is left out whole. A file has its
-# header from `diff-tree --raw`, and is left out for as long as it stays as the command left it.
+# header from `diff-tree --raw`, and is left out for as long as it stays as the command left it. But one that the
+# base has goes along with any other change, since the work and its check were done with it.
 Leftovers = Mapping[str, str]
 
 
@@ -58,9 +64,16 @@ class Changes:
         self._leftovers = leftovers
         self.base, self._git, self._scratch = base, git, scratch
         staged = git("diff-index", "--cached", "--name-only", "HEAD", "--")
+        self.in_submodules: dict[str, str] = {}  # as `headers`, for the files there
         self.nested = self._stage_everything()  # repositories inside, whose content no patch can carry
-        self._tree = git("write-tree")
+        self._tree = self.whole_tree = git("write-tree")  # the second has the leftover files too
+        if leftovers:
+            self._drop_leftovers()
         self.dirty = bool(staged or self.nested) or self._tree != git("rev-parse", "HEAD^{tree}")
+
+    @property
+    def tree(self) -> str:
+        return self._tree
 
     def _stage_everything(self) -> list[str]:
         """Stage every change, and return the nested repositories. `git add -A` would run git inside those."""
@@ -71,9 +84,7 @@ class Changes:
         new = {name for name in untracked if not name.startswith(left_folders)}
         new_repositories = {name for name in new if name.endswith("/")}
         self._update(["--add", "--replace"], edited | (new - new_repositories))
-        if self._leftovers:
-            self._unstage_leftovers(left_folders)
-        return sorted(self._filled_submodules() | new_repositories)
+        return sorted(self._changed_submodules() | new_repositories)
 
     def _clear_overlooked_flags(self) -> None:
         """Clear the index flags that make git overlook a file, except for files that a sparse checkout leaves out."""
@@ -89,25 +100,51 @@ class Changes:
         self._update(["--force-remove"], touched.keys() - edited)
         return edited
 
-    def _filled_submodules(self) -> set[str]:
-        """The submodules whose folders are not empty, each with a trailing slash."""
-        tree = self._git.tree
-        entries = _rows(self._git("ls-files", "-z", "--stage"))
-        links = [name for entry, _, name in entries if entry.startswith(_GITLINK)]
-        return {f"{name}/" for name in links if (tree / name).is_dir() and os.listdir(tree / name)}
+    def _changed_submodules(self) -> set[str]:
+        """The submodules that hold anything but their commit's files, each with a trailing slash."""
+        links = submodules.links_in(self._git)
+        return {f"{name}/" for name, commit in links.items() if self._has_changed(name, commit)}
 
-    def _unstage_leftovers(self, folders: tuple[str, ...]) -> None:
-        """Take the leftovers out of the index, since the model may have staged or committed them."""
-        staged = {name: entry.split()[:2] for entry, _, name in _rows(self._git("ls-files", "-z", "--stage"))}
-        self._update(["--force-remove"], {name for name in staged if name.startswith(folders)})
-        restored = ""
-        for name, header in self._leftovers.items():
-            if header:
-                old_mode, new_mode, old, new, status = header[1:].split()
-                if staged.get(name) == (None if status == "D" else [new_mode, new]):
-                    restored += f"{old_mode} {old}\t{name}\0"
-        if restored:
-            self._git("update-index", "-z", "--index-info", input=os.fsencode(restored))
+    def _has_changed(self, name: str, commit: str) -> bool:
+        folder, prefix = self._git.tree / name, f"{name}/"
+        if not (module := submodules.open_submodule(self._git, name)):
+            return folder.is_dir() and bool(os.listdir(folder))
+        if submodules.head_of(module) != commit:
+            return True
+        with changes_since(commit, module, {}) as inner:
+            found = {prefix + file: header for file, header in (inner.headers() | inner.in_submodules).items()}
+            unknown = [each for each in inner.nested if not any(file.startswith(each) for file in inner.in_submodules)]
+        ignored = self._ignored([file for file, header in found.items() if header.endswith("A")])
+        found = {file: header for file, header in found.items() if file not in ignored}
+        found = {file: header for file, header in found.items() if self._leftovers.get(file) != header}
+        self.in_submodules |= found
+        return bool(found or unknown)
+
+    def _ignored(self, names: list[str]) -> set[str]:
+        """Those that this repository's own rules ignore, such as the caches that its tests leave in a submodule."""
+        listed = os.fsencode("".join(f"./{name}\0" for name in names))
+        with contextlib.suppress(UserError):  # it exits 1 if there is none
+            found = fields(self._git("check-ignore", "--no-index", "-z", "--stdin", input=listed)) if names else []
+            return {name.removeprefix("./") for name in found}
+        return set()
+
+    def _drop_leftovers(self) -> None:
+        """Take the leftovers out of the tree. The model may have staged or committed them."""
+        folders, headers = tuple(name for name in self._leftovers if name.endswith("/")), self.headers()
+        left = {name for name, header in headers.items() if self._leftovers.get(name) == header}
+        added = {name for name, header in headers.items() if header.endswith("A")}
+        made = {name for name in added if name in left or name.startswith(folders)}
+        if headers.keys() <= left | made:
+            self._tree = self._git("rev-parse", f"{self.base}^{{tree}}")
+        elif made:
+            self._update(["--force-remove"], made)
+            self._tree = self._git("write-tree")
+
+    def check_out(self, tree: str) -> None:
+        """Turn the working files into those of another tree. Leftovers and ignored files stay."""
+        self._git("read-tree", "--reset", self._tree)
+        self._git("update-index", "-q", "--ignore-submodules", "--ignore-missing", "--refresh")
+        self._git("read-tree", "-m", "-u", self._tree, tree)
 
     def _update(self, options: list[str], names: set[str]) -> None:
         if names:
@@ -123,12 +160,20 @@ class Changes:
         listed = fields(self._diff("--raw", "-z"))
         return dict(zip(listed[1::2], listed[::2], strict=True))
 
+    def all_headers(self) -> dict[str, str]:
+        return self.headers() | self.in_submodules
+
+    def dependencies(self) -> str:
+        """Hash the files that list or lock the project's dependencies."""
+        rows = fields(self._git("ls-tree", "-r", "-z", self.whole_tree))
+        return hashlib.sha256(os.fsencode("".join(row for row in rows if _DEPENDENCIES.search(row)))).hexdigest()[:32]
+
     def fingerprint(self) -> str:
         """Hash the changes. The same edits to the same files give the same hash, even on another base."""
         return hashlib.sha256(os.fsencode(self._diff("--raw", "-z"))).hexdigest()[:32]
 
     def filtered(self) -> dict[str, str]:
-        """Map each added or modified file that has a git filter to that filter's name.
+        """Map each added or modified file that needs a git filter other than LFS to that filter's name.
 
         The base's attributes count as well as the worktree's, since the run may have edited .gitattributes.
         """
@@ -136,19 +181,33 @@ class Changes:
         at_base = copy.copy(self._git)
         at_base.env = at_base.env | {"GIT_INDEX_FILE": f"{self._scratch}/base-index"}
         at_base("read-tree", self.base)
-        return _filters(at_base, written, "--cached") | _filters(self._git, written)
+        before, now = _filters(at_base, written, "--cached"), _filters(self._git, written)
+        stored = {name for name in self.in_lfs() if before.get(name, lfs.FILTER) == lfs.FILTER}
+        return {name: driver for name, driver in (now | before).items() if name not in stored}
 
     def commit(self, message: str) -> str:
         """Make a commit on the base, without moving any branch. It needs `changes_since(..., to_commit=True)`."""
+        return make_commit(self._git, self._tree_with_pointers(), [self.base], message)
+
+    def in_lfs(self) -> set[str]:
+        """The added and modified files that go to Git LFS, if the user has it."""
+        if not lfs.is_usable(self._git):
+            return set()
+        files = {name for name, header in self.headers().items() if header.split()[1] in ("100644", "100755")}
+        return {name for name, driver in _filters(self._git, sorted(files)).items() if driver == lfs.FILTER}
+
+    def _tree_with_pointers(self) -> str:
+        headers, entries = self.headers(), ""
+        for name in sorted(self.in_lfs()):
+            _, mode, _, blob, _ = headers[name].split()
+            entries += f"{mode} {lfs.pointer_for(self._git, name, blob)}\t{name}\0"
+        if not entries:
+            return self._tree
         git = copy.copy(self._git)
-        name, email = git.setting("user.name") or "OpenClaw", git.setting("user.email") or "openclaw@localhost"
-        git.env = git.env | {
-            f"GIT_{who}_{key}": value
-            for who in ("AUTHOR", "COMMITTER")
-            for key, value in (("NAME", name), ("EMAIL", email))
-        }
-        text = f"{message}\n".encode(errors="replace")
-        return git("commit-tree", "--no-gpg-sign", "-p", self.base, self._tree, input=text)
+        git.env = git.env | {"GIT_INDEX_FILE": f"{self._scratch}/lfs-index"}
+        git("read-tree", self._tree)
+        git("update-index", "-z", "--index-info", input=os.fsencode(entries))
+        return git("write-tree")
 
     def summary(self) -> str:
         rows = [row.split("\t", 2) for row in fields(self._diff("--numstat", "-z"))]
@@ -191,7 +250,7 @@ class Changes:
 
     def apply_to(self, checkout: Git) -> list[str]:
         headers = self.headers()
-        links = [name for name, header in headers.items() if _GITLINK in header[1:].split()[:2]]
+        links = [name for name, header in headers.items() if submodules.GITLINK in header[1:].split()[:2]]
         if nested := {*(name.rstrip("/") for name in self.nested), *links}:
             raise UserError(
                 f"Nothing was applied: a patch cannot carry the nested repository {name_some(nested, 20)}.",
@@ -254,10 +313,6 @@ def _filters(git: Git, names: list[str], *options: str) -> dict[str, str]:
     answers = fields(git("check-attr", *options, "-z", "--stdin", "filter", input=listed))
     values = zip(answers[::3], answers[2::3], strict=True)
     return {name: value for name, value in values if value not in ("unspecified", "unset", "set", "")}
-
-
-def _rows(output: str) -> Iterator[tuple[str, str, str]]:
-    return (row.partition("\t") for row in fields(output))
 
 
 def propose_message(checkout: Git, messages: list[str]) -> None:

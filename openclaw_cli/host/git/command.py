@@ -4,6 +4,7 @@ Hooks, fsmonitor, filters and transports are turned off here. Callers keep to pl
 repositories, whose config is the model's: `status` and `add` would start git inside them.
 """
 
+import copy
 import functools
 import os
 import re
@@ -75,6 +76,12 @@ def git(
 
 
 def _run(cwd: Path, arguments: Sequence[str | Path], env: Mapping[str, str], input: bytes | int, timeout: float) -> str:
+    return os.fsdecode(_output(cwd, arguments, env, input, timeout)).removesuffix("\n")
+
+
+def _output(
+    cwd: Path, arguments: Sequence[str | Path], env: Mapping[str, str], input: bytes | int, timeout: float
+) -> bytes:
     inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     # A relative folder on the PATH would be searched from inside the repository.
     inherited["PATH"] = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
@@ -96,7 +103,7 @@ def _run(cwd: Path, arguments: Sequence[str | Path], env: Mapping[str, str], inp
         raise UserError(f"Cannot run git{where}: {error.strerror}.", "Check that git is installed.") from None
     if done.returncode:
         raise UserError(f"git {arguments[0]} failed in {cwd}: {one_line(done.stderr.decode(errors='replace'), 2000)}")
-    return os.fsdecode(done.stdout).removesuffix("\n")
+    return done.stdout
 
 
 def fields(output: str) -> list[str]:
@@ -140,8 +147,28 @@ class Git:
     def __call__(self, *arguments: str | Path, input: bytes | int = b"") -> str:
         return git(self.tree, *arguments, env=self.env, input=input)
 
+    def blob(self, name: str) -> bytes:
+        return _output(self.tree, ("cat-file", "blob", name), self.env, b"", TIMEOUT_SECONDS)
+
     def setting(self, key: str) -> str | None:
         return next((setting.value for setting in reversed(self.settings) if setting.key == key), None)
+
+
+def open_checkout(root: Path) -> Git:
+    return Git(Path(git(root, "rev-parse", "--absolute-git-dir")), root)
+
+
+def make_commit(repository: Git, tree: str, parents: Sequence[str], message: str, date: str | None = None) -> str:
+    """Make an unsigned commit in the user's name, without moving any branch."""
+    who = {
+        "NAME": repository.setting("user.name") or "OpenClaw",
+        "EMAIL": repository.setting("user.email") or "openclaw@localhost",
+        **({"DATE": date} if date else {}),
+    }
+    signed = copy.copy(repository)
+    signed.env = signed.env | {f"GIT_{role}_{key}": who[key] for role in ("AUTHOR", "COMMITTER") for key in who}
+    options = (word for parent in parents for word in ("-p", parent))
+    return signed("commit-tree", "--no-gpg-sign", *options, tree, input=f"{message}\n".encode(errors="replace"))
 
 
 def repository_root(folder: Path) -> Path | None:

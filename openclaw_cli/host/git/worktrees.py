@@ -7,27 +7,27 @@ import contextlib
 import fcntl
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
-from openclaw_cli.config.files import MIB, write_private
+from openclaw_cli.config.files import MIB
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.text import one_line, plural
 from openclaw_cli.host.git import ignored
 from openclaw_cli.host.git.changes import (
     Changes,
-    Leftovers,
     changes_since,
     name_some,
     propose_message,
     untracked_folders,
 )
-from openclaw_cli.host.git.command import Git, git, read_pointer, repository_root
+from openclaw_cli.host.git.command import Git, open_checkout, read_pointer, repository_root
+from openclaw_cli.host.git.origins import Origin, origin_file, read_origin, write_origin
 from openclaw_cli.host.guarded_files import remove_tree
+from openclaw_cli.host.sandbox.project_homes import remove_home
 
 MAX_DIFF_BYTES = 64 * MIB
 
@@ -41,32 +41,18 @@ class WorktreeState(Record, frozen=True):
     changes: str = ""
 
 
-class _Origin(Record, frozen=True):
-    repository: str  # the top of the user's checkout
-    git_dir: str  # the worktree's own, inside the repository's; the repository's itself until git has named it
-    base: str
-    ready: bool = False  # false while it is being made or removed, and so after a death in either
-    setup: str | None = None  # the command that it was made with
-    awaits_setup: bool = False  # no model has been in it, and it is made anew rather than used
-    setup_paths: tuple[str, ...] = ()  # what its environment needs to read outside it
-    set_up_at_ns: int = 0  # an older file is the set-up's, which can make it again
-    leftovers: Leftovers = msgspec.field(default_factory=dict)
-    job: str = ""
-    change: str = ""  # the fingerprint of what that job's run left
-    is_repeat: bool = False  # an earlier worktree had that change, so this one holds no work until it changes again
-    is_pushed: bool = False  # likewise, since the remote has that change
-
-
-def ensure_worktree(project: Path, path: Path, base: str | None = None, setup: str | None = None) -> Path:
+def ensure_worktree(
+    project: Path, path: Path, base: str | None = None, setup: str | None = None, is_plain: bool = True
+) -> Path:
     """Make the worktree from `base` or the project's HEAD, unless it is there. Returns the folder to work in.
 
-    One that is made with a `setup` command counts as there only after `finish_setup`.
+    One that has a `setup` command or submodules, or is not `is_plain`, counts as there only after `finish_setup`.
     """
     if not (root := repository_root(project)):
         raise UserError(f"{project} is not in a git repository.", "Check the path, or run the job with --local.")
     subfolder = project.resolve().relative_to(root)
     with _locked(path):
-        if (origin := _read_origin(path)) and is_usable(path):
+        if (origin := read_origin(path)) and is_usable(path):
             if origin.repository != str(root):
                 raise UserError(f"{path} is a worktree of {origin.repository}, not of {root}.", _START_AFRESH)
             _open(path)
@@ -74,7 +60,7 @@ def ensure_worktree(project: Path, path: Path, base: str | None = None, setup: s
         _refuse_if_holds_work(path)
         _remove(path)
         try:
-            _create(root, path, base, setup)
+            _create(root, path, base, setup, is_plain)
             return _work_folder(path, subfolder)
         except BaseException:
             _remove(path)
@@ -82,28 +68,41 @@ def ensure_worktree(project: Path, path: Path, base: str | None = None, setup: s
 
 
 def is_usable(path: Path) -> bool:
-    origin = _read_origin(path)
+    origin = read_origin(path)
     return bool(origin and origin.ready and not origin.awaits_setup and path.exists())
 
 
-def finish_setup(path: Path, readable: Sequence[Path]) -> None:
-    """Mark the worktree as set up. What differs from the base by now is recorded as the set-up's leftovers."""
+def finish_setup(path: Path, before: Collection[str] = ()) -> None:
+    """Mark the worktree as set up. The files that have changed, but for those `before`, are its leftovers."""
     with _explained(path):
         origin, worktree = _open(path)
         leftovers = dict.fromkeys(untracked_folders(worktree), "")
         with changes_since(origin.base, worktree, leftovers) as changes:
-            leftovers = leftovers | changes.headers()
-        paths = tuple(map(str, readable))
-        origin = replace(origin, awaits_setup=False, setup_paths=paths, leftovers=leftovers)
-        _write_origin(path, replace(origin, set_up_at_ns=time.time_ns()))
+            leftovers |= {name: each for name, each in changes.all_headers().items() if name not in before}
+            origin = replace(origin, awaits_setup=False, leftovers=leftovers, dependencies=changes.dependencies())
+        write_origin(path, replace(origin, set_up_at_ns=time.time_ns()))
 
 
-def setup_of(path: Path) -> str | None:
-    return origin.setup if (origin := _read_origin(path)) else None
+def dependencies_now(path: Path) -> str:
+    """A digest of the files that list the project's dependencies, to compare with the one of its set-up."""
+    with _explained(path):
+        origin, worktree = _open(path)
+        with changes_since(origin.base, worktree, origin.leftovers) as changes:
+            return changes.dependencies()
 
 
-def setup_paths(path: Path) -> list[Path]:
-    return [*map(Path, origin.setup_paths)] if (origin := _read_origin(path)) else []
+def revise(path: Path, change: Callable[[Origin], Origin]) -> Origin:
+    """Change a worktree's record, and return it."""
+    with _locked(path):
+        origin, _ = _open(path)
+        if (revised := change(origin)) != origin:
+            write_origin(path, revised)
+        return revised
+
+
+def open_worktree(path: Path) -> tuple[Origin, Git]:
+    with _explained(path):
+        return _open(path)
 
 
 def setup_lock_file(path: Path) -> Path:
@@ -114,7 +113,7 @@ def changed_files(path: Path) -> set[str]:
     with _explained(path):
         origin, worktree = _open(path)
         with changes_since(origin.base, worktree, origin.leftovers) as changes:
-            return set(changes.headers())
+            return set(changes.all_headers())
 
 
 def leave_out_additions(path: Path, before: set[str]) -> None:
@@ -122,18 +121,34 @@ def leave_out_additions(path: Path, before: set[str]) -> None:
     with _locked(path):
         origin, worktree = _open(path)
         with changes_since(origin.base, worktree, origin.leftovers) as changes:
-            added = {name: each for name, each in changes.headers().items() if each[-1] == "A" and name not in before}
+            added = {
+                name: each for name, each in changes.all_headers().items() if each[-1] == "A" and name not in before
+            }
         if added:
-            _write_origin(path, replace(origin, leftovers={**origin.leftovers, **added}))
+            write_origin(path, replace(origin, leftovers={**origin.leftovers, **added}))
 
 
 @contextlib.contextmanager
-def committing(path: Path) -> Iterator[tuple[Path, Git, Changes]]:
-    """Lock the worktree for a commit, and yield the user's checkout, the worktree and its changes."""
+def committing(path: Path) -> Iterator[tuple[Origin, Git, Changes]]:
+    """Lock the worktree for a commit, and yield its record, the worktree and its changes."""
     with _locked(path):
         origin, worktree = _open(path)
         with changes_since(origin.base, worktree, origin.leftovers, to_commit=True) as changes:
-            yield Path(origin.repository), worktree, changes
+            yield origin, worktree, changes
+
+
+def note_commit(path: Path, committed: Origin) -> None:
+    """Save the record of a worktree that has been committed, and release those whose commits came before.
+
+    Call it while `committing`.
+    """
+    write_origin(path, committed)
+    for other in filter(Path.is_dir, path.parent.glob("*")):
+        its = read_origin(other)
+        if its and (its.repository, its.series) == (committed.repository, committed.series):
+            is_superseded = its.change != committed.change
+            if is_superseded and not its.is_superseded:
+                write_origin(other, replace(its, is_superseded=True))
 
 
 def note_change(path: Path, job: str) -> Path | None:
@@ -144,11 +159,11 @@ def note_change(path: Path, job: str) -> Path | None:
         origin, _ = _open(path)
         origin = replace(origin, job=job, change=change, is_repeat=False, is_pushed=False)
         for other, its in _worktrees_with_change(path.parent, origin.repository, change):
-            if other != path and its.job == job and _fingerprint(other) == change:
+            if other != path and its.job == job and not its.is_superseded and _fingerprint(other) == change:
                 # A pushed one will be swept away, so its repeats stand in for it.
-                _write_origin(path, replace(origin, is_repeat=not its.is_pushed, is_pushed=its.is_pushed))
+                write_origin(path, replace(origin, is_repeat=not its.is_pushed, is_pushed=its.is_pushed))
                 return other
-        _write_origin(path, origin)
+        write_origin(path, origin)
         return None
 
 
@@ -157,14 +172,14 @@ def note_push(folder: Path, repository: str, change: str) -> None:
     with _explained(folder):
         for path, _ in list(_worktrees_with_change(folder, repository, change)):
             with _locked(path):
-                if (origin := _read_origin(path)) and origin.change == change:
-                    _write_origin(path, replace(origin, is_pushed=True))
+                if (origin := read_origin(path)) and origin.change == change:
+                    write_origin(path, replace(origin, is_pushed=True))
 
 
-def _worktrees_with_change(folder: Path, repository: str, change: str) -> Iterator[tuple[Path, _Origin]]:
+def _worktrees_with_change(folder: Path, repository: str, change: str) -> Iterator[tuple[Path, Origin]]:
     """Find the worktrees in `folder` that were left holding this change, apart from repeats."""
     for path in filter(Path.is_dir, folder.glob("*")):
-        if (its := _read_origin(path)) and not its.is_repeat and (its.repository, its.change) == (repository, change):
+        if (its := read_origin(path)) and not its.is_repeat and (its.repository, its.change) == (repository, change):
             yield path, its
 
 
@@ -179,12 +194,12 @@ def _fingerprint(path: Path) -> str | None:
 
 def is_remnant(path: Path) -> bool:
     """Whether a killed process left it half made or half removed. It holds nobody's work."""
-    origin = _read_origin(path)
+    origin = read_origin(path)
     return bool(origin and not origin.ready)
 
 
 def inspect_worktree(path: Path) -> WorktreeState:
-    origin, exists = _read_origin(path), path.exists()
+    origin, exists = read_origin(path), path.exists()
     if (origin and (origin.awaits_setup or not origin.ready)) or not (
         exists or (origin and _is_registered(origin, path))
     ):
@@ -195,7 +210,8 @@ def inspect_worktree(path: Path) -> WorktreeState:
         if not exists:
             return WorktreeState(False, unmerged_commits=unmerged)
         with changes_since(origin.base, worktree, origin.leftovers) as changes:
-            if (origin.is_repeat or origin.is_pushed) and not changes.nested and changes.fingerprint() == origin.change:
+            is_released = origin.is_repeat or origin.is_pushed or origin.is_superseded
+            if is_released and not changes.nested and changes.fingerprint() == origin.change:
                 return WorktreeState(True)
             return WorktreeState(True, changes.dirty, unmerged, changes.summary())
     except (UserError, OSError) as error:
@@ -236,7 +252,7 @@ def apply_worktree(path: Path) -> Applied:
     with _locked(path):
         origin, worktree = _open(path)
         with changes_since(origin.base, worktree, origin.leftovers) as changes:
-            checkout, messages = _open_checkout(Path(origin.repository)), changes.commit_messages()
+            checkout, messages = open_checkout(Path(origin.repository)), changes.commit_messages()
             if files := changes.apply_to(checkout):
                 propose_message(checkout, messages)
             return Applied(files, messages)
@@ -289,22 +305,7 @@ def _locked(path: Path) -> Iterator[None]:
             os.close(descriptor)
 
 
-def _origin_file(path: Path) -> Path:
-    return path.with_name(f".{path.name}.json")
-
-
-def _read_origin(path: Path) -> _Origin | None:
-    try:
-        return msgspec.json.decode(_origin_file(path).read_bytes(), type=_Origin)
-    except (OSError, ValueError):
-        return None
-
-
-def _write_origin(path: Path, origin: _Origin) -> None:
-    write_private(_origin_file(path), msgspec.json.encode(origin).decode())
-
-
-def _is_registered(origin: _Origin, path: Path) -> bool:
+def _is_registered(origin: Origin, path: Path) -> bool:
     return _belongs_to(Path(origin.git_dir), path)
 
 
@@ -313,35 +314,37 @@ def _belongs_to(git_dir: Path, path: Path) -> bool:
     return read_pointer(git_dir / "gitdir") == Path(os.path.realpath(path / ".git"))
 
 
-def _open(path: Path, *, needs_files: bool = True) -> tuple[_Origin, Git]:
+def _open(path: Path, *, needs_files: bool = True) -> tuple[Origin, Git]:
     if needs_files and not path.exists():
         raise UserError(f"The worktree {path} is gone.", "See the others with: openclaw worktrees list")
-    if not (origin := _read_origin(path)) or not origin.ready:
+    if not (origin := read_origin(path)) or not origin.ready:
         raise UserError(f"{path} is not a worktree that openclaw made.", _START_AFRESH)
     if not _is_registered(origin, path):
         raise UserError(f"The repository {origin.repository} is gone, or has dropped {path.name}.", _START_AFRESH)
     return origin, Git(Path(origin.git_dir), path.resolve() if path.exists() else Path(origin.git_dir))
 
 
-def _open_checkout(root: Path) -> Git:
-    return Git(Path(git(root, "rev-parse", "--absolute-git-dir")), root)
-
-
-def _create(root: Path, path: Path, start: str | None, setup: str | None) -> None:
-    checkout = _open_checkout(root)
+def commit_named(checkout: Git, base: str | None) -> str:
     try:
-        base = checkout("rev-parse", "--verify", "--end-of-options", f"{start or 'HEAD'}^{{commit}}")
+        return checkout("rev-parse", "--verify", "--end-of-options", f"{base or 'HEAD'}^{{commit}}")
     except UserError:
-        if start:
-            raise UserError(f"{root} has no branch, tag or commit {start}.", "Correct --base.") from None
+        root = checkout.tree
+        if base:
+            raise UserError(f"{root} has no branch, tag or commit {base}.", "Correct --base.") from None
         raise UserError(f"{root} has no commit to make a worktree from.", "Commit once, or use --local.") from None
-    _write_origin(path, _Origin(str(root), str(root / checkout("rev-parse", "--git-common-dir")), base))
+
+
+def _create(root: Path, path: Path, start: str | None, setup: str | None, is_plain: bool) -> None:
+    checkout = open_checkout(root)
+    base = commit_named(checkout, start)
+    write_origin(path, Origin(str(root), str(root / checkout("rev-parse", "--git-common-dir")), base))
     # Files come in a second step, because the new worktree's config may define filters that the checkout's does not.
     checkout("worktree", "add", "--detach", "--no-checkout", path.resolve(), base)
-    origin = _Origin(str(root), str(read_pointer(path / ".git")), base)
-    _write_origin(path, origin)
+    origin = Origin(str(root), str(read_pointer(path / ".git")), base)
+    write_origin(path, origin)
     Git(Path(origin.git_dir), path.resolve())("read-tree", "--reset", "-u", "HEAD")
-    _write_origin(path, replace(origin, ready=True, setup=setup, awaits_setup=bool(setup)))
+    awaits_setup = bool(setup) or not is_plain or os.path.lexists(path / ".gitmodules")
+    write_origin(path, replace(origin, ready=True, setup=setup, awaits_setup=awaits_setup))
 
 
 def _work_folder(path: Path, subfolder: Path) -> Path:
@@ -360,14 +363,16 @@ def _refuse_if_holds_work(path: Path) -> None:
 
 
 def _remove(path: Path) -> None:
-    origin = _read_origin(path)
+    origin = read_origin(path)
     if origin:
         with contextlib.suppress(OSError):  # on a full disk, removing is what makes room
-            _write_origin(path, replace(origin, ready=False))
+            write_origin(path, replace(origin, ready=False))
     candidates = (Path(origin.git_dir), *Path(origin.git_dir).glob("worktrees/*")) if origin else ()
     registered = [git_dir for git_dir in candidates if _belongs_to(git_dir, path)]
     remove_tree(path)
     # Not `git worktree remove`, which runs `git status` inside, nor `prune`, which also drops the user's own.
     for git_dir in registered:
         remove_tree(git_dir)
-    _origin_file(path).unlink(missing_ok=True)
+    if origin and origin.home == path.name:
+        remove_home(path.parent.parent, origin.home)
+    origin_file(path).unlink(missing_ok=True)

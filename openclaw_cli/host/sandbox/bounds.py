@@ -1,7 +1,7 @@
 """What one run's tools may see and change. The sandboxes and the file tools all work from this."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -10,7 +10,7 @@ from openclaw_cli.core.errors import Refused, UserError
 from openclaw_cli.core.rights import FLAGS, Right, Rights
 from openclaw_cli.host.git.command import Git, read_pointer, repository_root
 from openclaw_cli.host.guarded_files import leads_through, own_paths, private_paths, within
-from openclaw_cli.host.sandbox.readable import PROGRAMS, resolve_readable
+from openclaw_cli.host.sandbox.readable import PROGRAMS, resolve_readable, resolve_writable
 
 Kind = Literal["file", "folder"]
 
@@ -28,6 +28,14 @@ def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+class World(NamedTuple):
+    """What a run's set-up, its model's commands and its check share."""
+
+    variables: Mapping[str, str]
+    home: Path | None = None  # a lasting one, for a run in a worktree; resolved
+    store: Mapping[str, str] = {}  # the variables that an unconfined command needs too, to use what was set up
+
+
 class Bounds:
     def __init__(
         self,
@@ -36,6 +44,7 @@ class Bounds:
         rights: Rights,
         folders: Sequence[Path] = (),
         how_to_grant: Callable[[Right, str], str] = lambda right, value: f"To allow it: {FLAGS[right]} {value}",
+        world: World | None = None,
     ) -> None:
         """`folders` are readable beside those that the rights name."""
         self._how_to_grant = how_to_grant
@@ -53,12 +62,31 @@ class Bounds:
             self._refuse_unsafe(own_paths(paths))
         self.checkout = self._find_checkout() if self.confined else None
         self.visible = self.checkout.root if self.checkout else self.workdir
+        # All that is writable. A worktree of ours is so as a whole, since a monorepo's tools write at its top.
+        self.root = self.visible if self.checkout and self.checkout.is_ours else self.workdir
+        self.world = world or World({})
+        self.discards_git_settings = False  # a command may then change git's config and hooks, to no effect
         self.frozen = self._find_frozen(self.checkout) if self.checkout else {}
         # Each path as it was granted, and where it leads.
         self.readable = self._find_readable(rights, folders) if self.confined else {}
         # Those inside a folder of ours that is otherwise hidden, such as a workspace.
         self.opened = [real for real in self.readable.values() if any(within(real, own) for own in self.private)]
         self.kept: dict[Path, Path] = {}  # an outside agent's own state, which is writable in either mode
+        self.further: list[Path] = []  # the folders of --allow-write, resolved
+        if self.confined and rights.allow_write:
+            self._allow_writing([*map(Path, rights.allow_write)])
+
+    def _allow_writing(self, folders: list[Path]) -> None:
+        repository = [self.checkout.common_dir] if self.checkout else []
+        for path in folders:
+            try:
+                real = resolve_writable(self.paths, path, self.root, [*folders], repository)
+            except UserError as error:
+                raise Refused(error.cause, lift=error.remedy) from None
+            real.mkdir(parents=True, exist_ok=True)
+            self.kept[path] = real
+            self.readable[path] = real
+            self.further.append(real)
 
     def withhold(self, paths: Sequence[Path]) -> None:
         """Hide these files of the owner's, as our own are hidden."""
@@ -67,13 +95,13 @@ class Bounds:
 
     def show(self, paths: Sequence[Path]) -> None:
         """Make these readable too, each under the name given, which may be a link."""
-        self.readable |= {path: resolve_readable(self.paths, path, self.workdir) for path in paths}
+        self.readable |= {path: resolve_readable(self.paths, path, self.root) for path in paths}
         self.opened = [real for real in self.readable.values() if any(within(real, own) for own in self.private)]
 
     def keep(self, state: Sequence[Path]) -> None:
         """Make these writable too. One that does not exist is made as a folder."""
         for path in state:
-            real = resolve_readable(self.paths, path, self.workdir)
+            real = resolve_readable(self.paths, path, self.root)
             guarded = (_real(Path.home()), self.workdir, *self.private, *map(Path, PROGRAMS))
             guarded += (self.checkout.common_dir,) if self.checkout else ()
             is_ours = any(within(real, folder) for folder in self.private)
@@ -89,7 +117,7 @@ class Bounds:
         found = {}
         for path in (*map(Path, rights.allow_read), *folders):
             try:
-                found[path] = resolve_readable(self.paths, path, self.workdir, trusted=path in folders)
+                found[path] = resolve_readable(self.paths, path, self.root, trusted=path in folders)
             except UserError as error:
                 raise Refused(error.cause, lift=error.remedy) from None
         return {path: real for path, real in found.items() if real in folders or path not in folders}
@@ -152,13 +180,14 @@ class Bounds:
                 found[_real(checkout.root / os.path.expanduser(setting.value))] = "folder"
             elif setting.key.startswith("include") and setting.key.endswith(".path"):
                 found[_real(Path(setting.file).parent / os.path.expanduser(setting.value))] = "file"
-        inside = (path for path in sorted(found) if self.workdir in path.parents and not self._is_private(path))
+        inside = (path for path in sorted(found) if self.root in path.parents and not self._is_private(path))
         return {path: found[path] for path in inside if not path.is_relative_to(checkout.common_dir)}
 
     def pinned(self) -> set[Path]:
         """The folders on the way to something guarded. Renaming one would carry it out from under its guard."""
         guarded = (*self.private, *self.frozen)
-        return {folder for path in guarded for folder in path.parents if self.workdir in folder.parents}
+        on_the_way = {self.workdir, *(folder for path in (*guarded, self.workdir) for folder in path.parents)}
+        return {folder for folder in on_the_way if self.root in folder.parents}
 
     def check(self, target: Path, *, writing: bool) -> None:
         """Raise if a file tool may not use this path. The caller has resolved its links."""
@@ -168,7 +197,7 @@ class Bounds:
             lift = self._how_to_grant("allow_read", str(held))
             raise Refused(f"{held.name} is private, and others than its owner read this run's result.", lift=lift)
         if self.confined and (writing or not self._is_granted(target)):
-            if not target.is_relative_to(self.workdir if writing else self.visible):
+            if not any(map(target.is_relative_to, (self.root, *self.further) if writing else (self.visible,))):
                 lift = self._lift(target, writing)
                 raise Refused("That path is outside the working directory.", "Give a relative path in it.", lift=lift)
             if self._is_private(target):
@@ -184,7 +213,11 @@ class Bounds:
 
     def _lift(self, target: Path, writing: bool) -> str:
         if writing:
-            return f"To write {target}, work in its folder (--project), or do without the sandbox (--sandbox none)."
+            try:
+                folder = resolve_writable(self.paths, target.parent, self.root)
+            except UserError:
+                return f"To write {target}, work in its folder (--project), or do without the sandbox (--sandbox none)."
+            return self._how_to_grant("allow_write", str(folder))
         try:
             return self._how_to_grant("allow_read", str(resolve_readable(self.paths, target)))
         except UserError as error:
@@ -194,5 +227,5 @@ class Bounds:
         """Whether a model could have put this file or folder there, or a link on the way to it."""
         if not program.is_absolute():
             return True
-        writable = (self.workdir, _real(self.paths.state))
+        writable = (self.root, *self.further, _real(self.paths.state))
         return any(within(_real(program), folder) or leads_through(program, folder) for folder in writable)

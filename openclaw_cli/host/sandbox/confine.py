@@ -22,8 +22,10 @@ from openclaw_cli.host.sandbox import linux, macos
 from openclaw_cli.host.sandbox.bounds import Bounds
 from openclaw_cli.host.sandbox.git import Mount, StandIn
 from openclaw_cli.host.sandbox.nested_repositories import NestedRepositories
+from openclaw_cli.host.sandbox.project_homes import cache_variables
 
 _MACOS = sys.platform == "darwin"
+_IGNORE_LIST = ".config/git/ignore"
 _OR_OPT_OUT = "Or list the command in tools.exec.allow, or use --sandbox none (for a heartbeat, rights.sandbox)."
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _APPARMOR_REMEDY = (
@@ -72,25 +74,33 @@ def sandbox_problem(or_else: str = _OR_OPT_OUT) -> str | None:
 
 
 @contextlib.asynccontextmanager
-async def confine(bounds: Bounds, owner: Owner, argv: Sequence[str], secrets: Sequence[str]) -> AsyncIterator[Confined]:
-    """How to start `argv` within the bounds. It must have ended before the block is left."""
+async def confine(
+    bounds: Bounds, owner: Owner, argv: Sequence[str], secrets: Sequence[str], *, own_home: bool = False
+) -> AsyncIterator[Confined]:
+    """How to start `argv` within the bounds. It must have ended before the block is left.
+
+    With `own_home` it gets a new home folder even in a worktree, and shares only the caches of the lasting one.
+    """
     folder = await asyncio.to_thread(_scratch_folder, bounds)
     scratch = Path(tempfile.mkdtemp(dir=folder, prefix=f"{owner.id}."))
+    home = bounds.world.home if bounds.world.home and not own_home else scratch / "home"
     stand_in = nested = None
     opened: list[int] = []
     warnings: list[str] = []
     try:
         if bounds.checkout and bounds.writable and not _MACOS:
-            stand_in = await asyncio.to_thread(StandIn, bounds.checkout, scratch)
-        if bounds.writable:
+            stand_in = await asyncio.to_thread(
+                StandIn, bounds.checkout, scratch, discards_settings=bounds.discards_git_settings
+            )
+        if bounds.writable or bounds.further:
             nested = await asyncio.to_thread(NestedRepositories, bounds)
         loop = asyncio.get_running_loop()
-        wrapping = loop.run_in_executor(None, _wrap, bounds, scratch, stand_in, argv, secrets, opened)
+        wrapping = loop.run_in_executor(None, _wrap, bounds, scratch, home, stand_in, argv, secrets, opened)
         try:
             wrapped = await asyncio.shield(wrapping)
         finally:
             await asyncio.wait([wrapping])  # after a cancel too, since it writes in the folder that is removed below
-        yield Confined(*wrapped, warnings, scratch / "home", opened)
+        yield Confined(*wrapped, warnings, home, opened)
     finally:
         for descriptor in opened:
             os.close(descriptor)
@@ -122,6 +132,7 @@ def _finish(scratch: Path, stand_in: StandIn | None, nested: NestedRepositories 
 def _wrap(
     bounds: Bounds,
     scratch: Path,
+    home: Path,
     stand_in: StandIn | None,
     argv: Sequence[str],
     secrets: Sequence[str],
@@ -129,22 +140,25 @@ def _wrap(
 ) -> tuple[list[str], dict[str, str]]:
     if not (program := _program()):
         raise UserError(sandbox_problem() or "No sandbox is available.")
-    home = scratch / "home"
-    (home / ".config" / "git").mkdir(parents=True)
+    new_home = scratch / "home"
+    (new_home / _IGNORE_LIST).parent.mkdir(parents=True)
     repository = bounds.checkout.git if bounds.checkout else None
     # Without the user's global ignore list, `git add -A` would commit what they always leave out.
     if repository and (ignored := _global_ignore_file(repository)).is_file():
-        _copy_ignore_file(bounds, ignored, home / ".config" / "git" / "ignore")
-    env = sandbox_environment.confined(secrets, network=bounds.network) | _git_environment(repository)
+        _copy_ignore_file(bounds, ignored, new_home / _IGNORE_LIST)
+    seen_as = str(new_home) if _MACOS else linux.HOME
+    env = sandbox_environment.confined(secrets, network=bounds.network)
+    env |= _git_environment(repository, f"{seen_as}/{_IGNORE_LIST}")
+    env["HOME"] = seen_as if home == new_home else str(home)
+    env |= bounds.world.variables
+    if bounds.world.home and home == new_home:
+        env |= cache_variables(bounds.world.home)
     if _MACOS:
-        options = ["-p", macos.profile(bounds, scratch)]
-        return [program, *options, *argv], env | {"HOME": str(home), "TMPDIR": str(home)}
-    mounts = [Mount("--bind", home, Path(linux.HOME)), *(stand_in.mounts if stand_in else ())]
+        return [program, "-p", macos.profile(bounds, scratch), *argv], env | {"TMPDIR": seen_as}
+    mounts = [Mount("--bind", new_home, Path(linux.HOME)), *(stand_in.mounts if stand_in else ())]
     if Path("/tmp") in bounds.readable.values():  # which covers the sandbox's own
-        env["TMPDIR"] = linux.HOME
-    return [program, *linux.arguments(program, bounds, scratch, mounts, opened), "--", *argv], env | {
-        "HOME": linux.HOME
-    }
+        env["TMPDIR"] = seen_as
+    return [program, *linux.arguments(program, bounds, scratch, mounts, opened), "--", *argv], env
 
 
 def _global_ignore_file(repository: Git) -> Path:
@@ -159,22 +173,26 @@ def _copy_ignore_file(bounds: Bounds, ignored: Path, copy: Path) -> None:
 
     In a dotfiles repository that list is a working file, which a model can replace with a link.
     """
-    if not leads_through(ignored, bounds.workdir):
+    if not leads_through(ignored, bounds.root):
         shutil.copyfile(ignored, copy)
         return
     try:
-        with open_in_workspace(bounds.paths, bounds.workdir, ignored) as file, copy.open("wb") as written:
+        with open_in_workspace(bounds.paths, bounds.root, ignored) as file, copy.open("wb") as written:
             shutil.copyfileobj(file, written)
     except UserError as error:
         raise UserError(f"Git's ignore list {ignored} cannot be used: {error.cause}", error.remedy) from None
 
 
-def _git_environment(repository: Git | None) -> dict[str, str]:
+def _git_environment(repository: Git | None, ignore_list: str) -> dict[str, str]:
     """Return the git settings that a commit needs in the sandbox, which hides the user's config and signing key."""
     settings = {"user.name": "OpenClaw", "user.email": "openclaw@localhost"}
     for key in (*settings, "core.autocrlf"):
         if repository and (value := repository.setting(key)):
             settings[key] = value
+    if repository and not any(
+        each.key == "core.excludesfile" and each.scope == "local" for each in repository.settings
+    ):
+        settings["core.excludesFile"] = ignore_list
     off = ("commit.gpgSign", "tag.gpgSign", "maintenance.auto", "core.fsmonitor", "core.splitIndex", "rerere.enabled")
     # With optional locks off, `git status` leaves the index alone.
     return config_environment(settings | dict.fromkeys(off, "false") | {"gc.auto": "0"}) | {"GIT_OPTIONAL_LOCKS": "0"}

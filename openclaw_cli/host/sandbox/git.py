@@ -46,7 +46,8 @@ def _version(file: Path) -> tuple[int, int, int] | None:
 
 
 class StandIn:
-    def __init__(self, checkout: Checkout, scratch: Path) -> None:
+    def __init__(self, checkout: Checkout, scratch: Path, *, discards_settings: bool = False) -> None:
+        """With `discards_settings`, a tool that installs hooks succeeds, and what it wrote is thrown away."""
         self._checkout = checkout
         self._real = checkout.git.git_dir
         self._common = scratch / "git"
@@ -63,6 +64,9 @@ class StandIn:
         if checkout.is_ours and (self._real / "reftable").is_dir():
             self._table_head = checkout.git("rev-parse", "--verify", "HEAD")
             shutil.copytree(self._real / "reftable", self._own / "reftable", symlinks=True)
+        if discards_settings:
+            shutil.copyfile(checkout.common_dir / "config", self._common / "config")
+            (self._common / "hooks").mkdir()
         self.mounts = [Mount("--bind", self._common, checkout.common_dir), *self._mount_parts()]
 
     def _mount_parts(self) -> Iterator[Mount]:

@@ -92,7 +92,7 @@ def _readable_mounts(bounds: Bounds) -> Iterator[Mount]:
         if os.path.realpath(real) == str(real) and real.exists():
             if path in bounds.kept:
                 yield Mount("--bind", real, real)
-            elif not real.is_relative_to(bounds.workdir):
+            elif not real.is_relative_to(bounds.root):
                 yield Mount("--ro-bind", real, real)
         # A link and not a second mount, so that what is hidden under one name is hidden under both.
         if path != real and mounted.isdisjoint(path.parents) and str(path) not in PROGRAMS:
@@ -109,9 +109,11 @@ def _mounts(bounds: Bounds) -> Iterator[Mount]:
 
 def _project_mounts(bounds: Bounds) -> Iterator[Mount]:
     """Mount the working folder, the checkout around it, and the checkout's git folder."""
-    if bounds.visible != bounds.workdir:
+    if bounds.visible != bounds.root:
         yield Mount("--ro-bind", bounds.visible, bounds.visible)
-    yield Mount("--bind" if bounds.writable else "--ro-bind", bounds.workdir, bounds.workdir)
+    yield Mount("--bind" if bounds.writable else "--ro-bind", bounds.root, bounds.root)
+    if bounds.world.home:
+        yield Mount("--bind", bounds.world.home, bounds.world.home)
     if checkout := bounds.checkout:
         read_only = {checkout.root / ".git", checkout.common_dir}
         if bounds.writable:
@@ -139,7 +141,7 @@ def _hiding_mounts(bounds: Bounds) -> Iterator[Mount]:
     shown = (bounds.visible, *map(Path, PROGRAMS), *bounds.readable.values())
     for path in bounds.private:
         in_sight = any(path.is_relative_to(folder) for folder in shown)
-        may_be_made = bounds.writable and path.is_relative_to(bounds.workdir)
+        may_be_made = bounds.writable and path.is_relative_to(bounds.root)
         if in_sight and path.is_file():
             yield Mount("--ro-bind", Path(os.devnull), path)
         elif (in_sight and path.is_dir()) or may_be_made or bounds.workdir.is_relative_to(path):

@@ -61,7 +61,7 @@ def _rules(bounds: Bounds, scratch: Path) -> Iterator[str]:
     yield _rule("deny file-read-data file-write*", "subpath", around)
     yield _rule("allow file-read-data file-read* file-map-executable", "subpath", [bounds.visible])
     if bounds.writable:
-        yield _rule("allow file-write*", "subpath", [bounds.workdir])
+        yield _rule("allow file-write*", "subpath", [bounds.root])
     if checkout := bounds.checkout:
         yield _rule("allow file-read*", "subpath", [checkout.common_dir])
         yield _rule("deny file-write*", "subpath", [checkout.root / ".git", checkout.common_dir, *bounds.frozen])
@@ -70,8 +70,11 @@ def _rules(bounds: Bounds, scratch: Path) -> Iterator[str]:
     hidden = [path for path in bounds.private if path not in around]
     yield _rule("deny file-read-data file-read* file-write*", "subpath", hidden)
     yield _rule("allow file-read-data file-read* file-map-executable", "subpath", bounds.opened)
-    yield _rule("deny file-write-unlink", "literal", sorted({bounds.workdir, *bounds.pinned()}))
+    yield _rule("deny file-write-unlink", "literal", sorted({bounds.root, *bounds.pinned()}))
     yield _rule("allow file-read-data file-read* file-write*", "subpath", [scratch])
+    if bounds.world.home:
+        yield _rule("allow file-read-data file-read* file-write* file-map-executable", "subpath", [bounds.world.home])
+        yield _rule("deny file-write-unlink", "literal", [bounds.world.home])
 
 
 def _git_rules(checkout: Checkout) -> Iterator[str]:

@@ -61,7 +61,7 @@ class NestedRepositories:
     def _entries(self) -> Iterator[Path]:
         """Each .git in the working directory, but for the checkout's own."""
         own = self._bounds.checkout.root if self._bounds.checkout else None
-        waiting = [str(self._bounds.workdir)]
+        waiting = [*map(str, (self._bounds.root, *self._bounds.further))]
         while waiting:
             for each in _listed(waiting.pop()):
                 if each.name.lower() == ".git":
@@ -75,10 +75,10 @@ class NestedRepositories:
         return [folder for folder in folders if self._is_writable(folder)]
 
     def _is_writable(self, folder: Path) -> bool:
-        workdir, checkout = self._bounds.workdir, self._bounds.checkout
+        workdir, checkout = self._bounds.root, self._bounds.checkout
         is_ours = any(folder.is_relative_to(each) for each in self._bounds.private if workdir in each.parents)
         is_checkouts = checkout is not None and folder in (checkout.common_dir, checkout.git.git_dir)
-        return folder.is_relative_to(workdir) and not is_ours and not is_checkouts
+        return any(map(folder.is_relative_to, (workdir, *self._bounds.further))) and not is_ours and not is_checkouts
 
     def _check_entry(self, entry: Path) -> str | None:
         """The file tools stay out of a folder only if it is in a .git, so a new repository must keep its own there."""

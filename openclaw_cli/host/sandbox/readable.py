@@ -1,6 +1,7 @@
-"""Paths beyond the working directory that a run may read. None of them brings our config or store into sight."""
+"""Paths beyond the working directory that a run may read or write. None brings our config or store into sight."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from openclaw_cli.config.paths import Paths
@@ -30,4 +31,23 @@ def resolve_readable(paths: Paths, path: Path, workdir: Path | None = None, *, t
     for folder in filter(None, (workdir, state)):
         if leads_through(path, folder) and not real.is_relative_to(folder):
             raise UserError(f"{path} goes through a link that a model can change.", f"If you mean {real}, give that.")
+    return real
+
+
+def resolve_writable(
+    paths: Paths, path: Path, workdir: Path | None = None, others: Sequence[Path] = (), guarded: Sequence[Path] = ()
+) -> Path:
+    """Where a folder of --allow-write leads, or an error that says why it cannot be granted.
+
+    `others` are the run's further such folders, and `guarded` what else none of them may hold or lie in.
+    """
+    real, home = resolve_readable(paths, path, workdir), Path(os.path.realpath(Path.home()))
+    closed = (*private_paths(paths), *guarded, *map(Path, (*PROGRAMS, "/etc")))
+    if within(home, real) or ".git" in real.parts or any(within(real, each) or within(each, real) for each in closed):
+        raise UserError(f"{path} cannot be made writable: it would undo the sandbox.", "Give a narrower folder.")
+    if real.exists() and not real.is_dir():
+        raise UserError(f"{path} is not a folder.", "Give the folder that it is in.")
+    for other in (Path(os.path.realpath(each)) for each in others if each != path):
+        if leads_through(path, other):
+            raise UserError(f"{path} is inside {other}, which is writable already.", "Leave it out.")
     return real

@@ -73,6 +73,11 @@ def prune_closed(tx: Tx, before: int) -> int:
     return delete_chunk(tx, "worktrees", "state IS NOT NULL AND used_at < ?", before)
 
 
+def check_again(tx: Tx, job_id: str) -> None:
+    """Have the next sweep look at a job's worktrees again, since a new commit may have released them."""
+    tx.execute("UPDATE worktrees SET holds_work = 0, checked_at = NULL WHERE holds_work = 1 AND job_id = ?", (job_id,))
+
+
 def record_check(tx: Tx, worktree: Worktree, holds_work: bool, now: int) -> None:
     """Record whether a worktree holds work, unless another run has begun in it since it was read."""
     tx.execute(

@@ -68,7 +68,7 @@ async def launch(state: TurnState, name: str, agent: AcpAgent) -> AsyncIterator[
     argv = ("/bin/sh", "-c", _THEN_WAIT, "sh", *agent.command) if sys.platform == "linux" else agent.command
     warnings: list[str] = []
     try:
-        async with confine(bounds, run.owner, argv, run.settings.own_secrets) as confined:
+        async with confine(bounds, run.owner, argv, run.settings.own_secrets, own_home=True) as confined:
             warnings = confined.warnings
             await asyncio.to_thread(_furnish, confined.home, home, bounds)
             env = {**run.variables, **confined.env, **known.env}

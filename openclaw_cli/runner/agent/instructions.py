@@ -98,6 +98,8 @@ def _file_rights(run: Run, tools: set[str]) -> Iterator[str]:
         yield "A reply line MEDIA:path attaches a file."
     if spec.rights.allow_read and tools & {"exec", "read"}:
         yield f"You may also read these, by their absolute paths: {', '.join(spec.rights.allow_read)}"
+    if spec.rights.allow_write and tools & {"exec", "write", "edit"}:
+        yield f"You may also change these folders, by their absolute paths: {', '.join(spec.rights.allow_write)}"
 
 
 def _web_rights(run: Run, tools: set[str]) -> Iterator[str]:

@@ -61,11 +61,12 @@ class Trust:
         """
         watches: list[Watch] = []
         said: list[str] = []
+        rights = self._state.run.spec.rights
 
         await self.scripts()
 
         def start() -> None:
-            for area in self._areas(anywhere or self._state.run.spec.rights.sandbox == "none"):
+            for area in self._areas(anywhere or rights.sandbox == "none" or bool(rights.allow_write)):
                 watches.append(Watch.start(self._state.run.settings.paths, area))
 
         try:
@@ -100,17 +101,21 @@ class Trust:
     async def scripts(self) -> list[Path]:
         """The jobs' scripts and flow files that this turn may not change, though they are in its folder."""
         run = self._state.run
-        if self._is_owners_own or run.spec.place.worktree:
+        if self._is_owners_own or (run.spec.place.worktree and not run.spec.rights.allow_write):
             return []
         if self._scripts is None:
             named = set(await run.host.job_scripts())
 
             def within_reach() -> list[Path]:
-                workdir, found = run.workdir.resolve(), {Path(os.path.realpath(each)) for each in named}
-                return sorted(path for path in found if workdir in path.parents and os.path.isfile(path))
+                folders, found = self._writable_folders(), {Path(os.path.realpath(each)) for each in named}
+                return sorted(path for path in found if not folders.isdisjoint(path.parents) and os.path.isfile(path))
 
             self._scripts = await asyncio.to_thread(within_reach) if named else []
         return self._scripts
+
+    def _writable_folders(self) -> set[Path]:
+        run = self._state.run
+        return {run.workdir.resolve(), *(Path(each).resolve() for each in run.spec.rights.allow_write)}
 
     @property
     def _is_owners_own(self) -> bool:
@@ -133,8 +138,9 @@ class Trust:
         if self._is_owners_own:
             return
         workdir = run.workdir.resolve()
-        if self._scripts:
-            yield Area(str(workdir), tuple(str(path.relative_to(workdir)) for path in self._scripts))
+        for folder in sorted(self._writable_folders()):
+            if names := tuple(str(path.relative_to(folder)) for path in self._scripts or () if folder in path.parents):
+                yield Area(str(folder), names)
         for area in _guarded(run, with_memory=self.read_outside_text or run.spec.audience.shared):
             root = Path(area.root)
             if anywhere or root.is_relative_to(workdir) or any(_overlap(workdir, root / each) for each in area.names):

@@ -5,18 +5,20 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from openclaw_cli.core.approvals import spelt_out
-from openclaw_cli.core.chores import Commit, Push, branch_name
+from openclaw_cli.core.chores import Check, Commit, Push, branch_name
 from openclaw_cli.core.commit_text import as_plain_text, without_trailers
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import Command
 from openclaw_cli.core.replies import strip_tokens
-from openclaw_cli.core.runs import Outcome
+from openclaw_cli.core.runs import Outcome, RunSpec
 from openclaw_cli.core.text import clip, one_line, plural
 from openclaw_cli.core.times import to_local
 from openclaw_cli.host.clock import now_ms
+from openclaw_cli.host.forges.choice import forge_of
 from openclaw_cli.host.git import branches, remote, worktrees
 from openclaw_cli.host.git.changes import Changes
 from openclaw_cli.host.git.command import Git
+from openclaw_cli.host.git.origins import Offer
 from openclaw_cli.runner.run import Run, Work, sanitize, uninterrupted
 
 _MESSAGE_CHARS = 10_000
@@ -42,24 +44,66 @@ def _commit(run: Run, path: Path, outcome: Outcome) -> Commit | None:
     """Commit the worktree's changes, or return None if it has none. It calls git, so it belongs on a thread."""
     if not worktrees.inspect_worktree(path).changes:
         return None
-    spec = run.spec
-    assert spec.stages.branch
-    branch = branch_name(spec.stages.branch, f"{to_local(now_ms(), run.settings.zone_for(spec.tz)):%Y-%m-%d}")
-    series = branches.series_of(spec.job_id or spec.id, spec.stages.branch)
-    with worktrees.committing(path) as (root, worktree, changes):
+    stages, series = run.spec.stages, series_of(run.spec)
+    with worktrees.committing(path) as (origin, worktree, changes):
+        root, offer = Path(origin.repository), origin.offer
+        if not (offer.branch and (stages.pushes or run.spec.place.worktree_owner)):
+            offer = replace(offer, branch=branch_of(run, offer.branch))
         message = _message(run, changes.commit_messages(), outcome.summary)
-        commit = branches.commit_changes(root, changes, series, branch, message)
-        if not (commit and spec.stages.pull_request):
+        earlier = branches.message_of(worktree, offer.includes) if offer.includes else ""
+        if earlier not in message:
+            message = clip(f"{earlier}\n\n{message}", _MESSAGE_CHARS)
+        if not (commit := branches.commit_changes(root, changes, series, offer, message)):
+            return None
+        if commit.is_new and (stages.of_job or offer.includes):
+            branches.mark_kept(root, series, commit.id)
+        change = changes.fingerprint()
+        if (origin.commit, origin.change) != (commit.id, change):
+            origin = replace(origin, is_repeat=False, is_pushed=False, is_superseded=False)
+        offer = replace(offer, branch=commit.branch)
+        worktrees.note_commit(path, replace(origin, offer=offer, series=series, commit=commit.id, change=change))
+        if not stages.pushes:
             return commit
-        name, into = remote.destination(root, spec.place.base, commit.branch)
-        title, _, body = sanitize(branches.message_of(worktree, commit.id), run.settings).partition("\n")
-        if outcome.check:
-            body = f"{body}\n\nChecked with: `{outcome.check.command}`"
-        url = remote.push_url(root, name)
-        text = one_line(title), body.strip()
-        push = Push(str(root), series, name, url, commit.branch, commit.id, into, *text, changes.fingerprint())
-        shown = _shown(worktree, push, changes)
-    return replace(commit, push=push, shown=spelt_out(shown))
+        push = _push_of(run, worktree, root, offer, commit, outcome.check, change)
+        return replace(commit, push=push, shown=spelt_out(_shown(worktree, push, changes)))
+
+
+def _push_of(
+    run: Run, worktree: Git, root: Path, offer: Offer, commit: Commit, check: Check | None, change: str
+) -> Push:
+    stages = run.spec.stages
+    name, into = remote.destination(root, run.spec.place.base, commit.branch)
+    url = remote.push_url(root, name)
+    title, _, body = sanitize(branches.message_of(worktree, commit.id), run.settings).partition("\n")
+    if check:
+        body = f"{body}\n\nChecked with: `{check.command}`"
+    return Push(
+        repository=str(root),
+        series=series_of(run.spec),
+        remote=name,
+        url=url,
+        branch=commit.branch,
+        commit=commit.id,
+        into=into,
+        title=one_line(title),
+        body=body.strip(),
+        change=change,
+        forge=(stages.forge or forge_of(root, url)) if stages.pull_request else None,
+        replaces=offer.replaces,
+        builds_on=offer.tip,
+    )
+
+
+def series_of(spec: RunSpec) -> str:
+    return branches.series_of(spec.stages.of_job or spec.job_id or spec.id, spec.stages.branch or "")
+
+
+def branch_of(run: Run, earlier: str) -> str:
+    """The branch for this run's commit. A follow-up keeps to the `earlier` one, whatever the date."""
+    spec = run.spec
+    if earlier and spec.stages.of_job:
+        return earlier
+    return branch_name(spec.stages.branch or "", f"{to_local(now_ms(), run.settings.zone_for(spec.tz)):%Y-%m-%d}")
 
 
 def _message(run: Run, messages: list[str], reply: str) -> str:
@@ -82,10 +126,10 @@ def _under_label(label: str, reply: str) -> tuple[str, str]:
 
 def _shown(repository: Git, push: Push, changes: Changes) -> str:
     into = push.into or "the default branch"
-    parts = [
-        f"Push {push.commit[:12]} to {push.branch} at {push.url}, and open or update its pull request into {into}.\n"
-        f"{changes.summary()}"
-    ]
+    then = f", and open or update its pull request into {into}" if push.forge else ""
+    parts = [f"Push {push.commit[:12]} to {push.branch} at {push.url}{then}.\n{changes.summary()}"]
+    if push.replaces and push.replaces != push.commit:
+        parts[0] += f"\nIt replaces {push.replaces[:12]} there, which is no longer under review."
     unpushed = repository("rev-list", f"{push.commit}^", "--not", f"--remotes={push.remote}", "--").split()
     if unpushed:
         first_lines = (branches.message_of(repository, each).partition("\n")[0] for each in unpushed[:_MOST_COMMITS])

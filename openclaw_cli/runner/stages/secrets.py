@@ -17,7 +17,9 @@ async def with_project_secrets(run: Run, work: Work) -> Outcome:
     def find() -> set[str]:
         payload = run.spec.payload
         own = command_folder(run, payload) if isinstance(payload, Command) else run.workdir
-        return in_projects({own, *(Path(path).expanduser() for path in run.spec.rights.allow_read)})
+        return in_projects(
+            {own, *(Path(path).expanduser() for path in (*run.spec.rights.allow_read, *run.spec.rights.allow_write))}
+        )
 
     hide(await asyncio.to_thread(find))
     return await work(run)

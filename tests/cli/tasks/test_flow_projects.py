@@ -44,14 +44,15 @@ def test_steps_share_a_worktree_that_is_set_up_once_and_reaches_the_inbox_once(c
     repo = make_repo(tmp_path / "repo")
     git(repo, "tag", "start")
     git(repo, "commit", "-qm", "Unfinished", "--allow-empty")
-    top = f'project = "repo"\nbase = "start"\nsetup = "echo once >> {tmp_path}/setups"'
+    top = 'project = "repo"\nbase = "start"\nsetup = "echo once >> setups"'
     file = write(tmp_path, "cat > a.txt", f"test -e {tmp_path}/go && cat a.txt && git describe --tags", top=top)
     assert cli("tasks", "flow", "run", file, "--input", "你好 $(id)\n", "--wait").code == 1
     assert len(offered(cli)) == 1
     (tmp_path / "go").touch()
     assert cli.ok("tasks", "flow", "resume", "chore", "--wait").out == "你好 $(id)\nstart\n"
     (item,) = offered(cli)
-    assert (item["project"], (tmp_path / "setups").read_text(), git(repo, "status", "-s")) == (str(repo), "once\n", "")
+    (setups,) = tmp_path.glob("state/worktrees/*/setups")
+    assert (item["project"], setups.read_text(), git(repo, "status", "-s")) == (str(repo), "once\n", "")
     assert cli.ok("tasks", "flow", "show", item["id"], "--json").json["worktree"] == item["worktree"]
     assert cli.ok("worktrees", "apply", item["flowId"], "--json").json["files"] == ["a.txt"]
 

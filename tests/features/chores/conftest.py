@@ -73,6 +73,27 @@ class Chore:
         file = self.folder / "pulls.json"
         return json.loads(file.read_text()) if file.exists() else []
 
+    def review(self, files, branch="fix"):
+        """A reviewer adds a commit to the pushed branch."""
+        git(self.colleague, "fetch", "-q")
+        git(self.colleague, "checkout", "-q", "--detach", f"origin/{branch}")
+        made = self.share(files, branch)
+        git(self.colleague, "checkout", "-q", "main")
+        return made
+
+    def end_pull_request(self, how, branch="fix"):
+        """`how` is merge, squash or close."""
+        git(self.colleague, "fetch", "-q")
+        if how != "close":
+            git(self.colleague, "merge", "-q", "--squash" if how == "squash" else "--no-ff", f"origin/{branch}")
+            self.share({"CHANGES": "Merged.\n"})
+        ended = {"state": "CLOSED" if how == "close" else "MERGED", "headRefOid": git(self.remote, "rev-parse", branch)}
+        (self.folder / "pulls.json").write_text(json.dumps([each | ended for each in self.pull_requests()]))
+
+    def pushed_files(self, branch="fix"):
+        """What the remote's branch has changed since it left main."""
+        return git(self.remote, "diff", "--name-only", f"main...{branch}").split()
+
     def wrap_git(self, lines):
         """Shell that runs after each of our git calls. Set it before any run, since a program's place is remembered."""
         write_script(self.folder / "bin/git", f'{shutil.which("git")} "$@" || exit\n{lines}\nexit 0')

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from openclaw_cli.core.chores import branch_name, is_branch_template
+from openclaw_cli.host.forges.github import name_for_gh
 from openclaw_cli.host.git import branches
-from openclaw_cli.runner.push import name_for_gh
 from openclaw_cli.runner.stages import commit as branch
 from tests.host.repos import commit, git, needs_sandbox, write_script
 from tests.support.models import calls, says
@@ -25,14 +25,14 @@ def test_no_change_makes_no_branch(chore):
     assert (chore.run()["status"], chore.branches(), chore.items("approval")) == ("ok", ["main"], [])
 
 
-def test_a_new_change_replaces_the_jobs_own_commit_and_updates_its_pull_request(chore, cli, wanted):
+def test_a_new_change_replaces_an_unpushed_commit_and_updates_its_pull_request(chore, cli, wanted):
     chore.run()
     (stale,) = chore.items("approval")
     wanted.write_text("two\n")
     second = chore.run()["commit"]
     assert "withdrawn" in cli("inbox", "approve", stale["id"]).err
     chore.approve()
-    assert "approved earlier" in chore.run()["pullRequest"]
+    assert "commit" not in chore.run()
     wanted.write_text("three\n")
     third = chore.run()["commit"]
     (older,) = (each for each in cli.ok("tasks", "list", "--json").json["tasks"] if each["label"] == "Push of fix")
@@ -212,6 +212,9 @@ def test_branch_names_are_judged_as_git_does(name):
         ("--project . --pull-request", "--pull-request needs a branch"),
         ("--project . --branch x-{day}", "--branch is not a name"),
         ("--project . --branch x --pull-request --queue q", "--pull-request and --queue do not go together"),
+        ("--project . --push", "--push needs a branch"),
+        ("--project . --branch x --push --forge gitea", "--forge is for a job that opens a pull request"),
+        ("--allow-write /srv", "--allow-write is for a model's tools"),
         ("--verify true --verify-attempts 1", "--verify-attempts is for a message job"),
         ("--verify true --allow-web", "--allow-web is for a model's tools"),
     ],
@@ -235,6 +238,8 @@ def test_a_git_that_would_run_hooks_is_refused(chore, tmp_path, monkeypatch):
     run = chore.run()
     assert (run["status"], (tmp_path / "hook-ran").exists()) == ("error", False)
     assert "git 2.30.2, and openclaw needs 2.31" in run["error"]
+    refused = chore.cli("cron", "add", "--every", "1d", "--project", chore.repo, "--worktree", "--command", "true")
+    assert (refused.code, "git 2.30.2" in refused.err) == (1, True)
 
 
 @pytest.fixture

@@ -82,7 +82,7 @@ def test_a_kill_loses_no_work_and_repeats_no_push(chore, cli, paths, server, tmp
     stops.mkdir()
     (stop := stops / "now").touch()
     wait = f"if [ -e {stop} ]; then touch {{}}; while [ -e {stop} ]; do sleep 0.05; done; exit 1; fi"
-    pause = wait.format(reached := tmp_path / "reached")
+    pause = wait.format(reached := stops / "reached")
     setup = f"test ! -e .venv && {SETUP}; {pause}" if stage == "setup" else SETUP
     check = f"{wait.format('.venv/reached')}; {CHECK}" if stage == "check" else CHECK
     if stage in ("fetch", "branch"):
@@ -92,7 +92,7 @@ def test_a_kill_loses_no_work_and_repeats_no_push(chore, cli, paths, server, tmp
     elif stage == "pull request":
         write_script(tmp_path / "after-gh", pause)
     server.script("model", *((FIX[0], hangs) if stage == "turn" else FIX), *FIX)
-    add(chore, "--allow-read", stops, setup=setup, check=check)
+    add(chore, "--allow-write", stops, setup=setup, check=check)
 
     def has_reached():
         in_turn = stage == "turn" and len(server.requests("model")) == 2
@@ -115,6 +115,7 @@ def test_a_kill_loses_no_work_and_repeats_no_push(chore, cli, paths, server, tmp
 
     run = chore.run()
     assert run["status"] == "ok", run
-    assert "succeeded" in chore.approve().err
-    assert (chore.pushes(), len(chore.pull_requests())) == ([run["commit"]], 1)
+    if stage != "pull request":  # which was opened, so nothing is left to offer
+        assert "succeeded" in chore.approve().err
+    assert (chore.pushes(), len(chore.pull_requests())) == ([git(chore.repo, "rev-parse", "chore/fix")], 1)
     assert git(chore.remote, "show", "chore/fix:calc.py") == RIGHT.strip()

@@ -1,12 +1,10 @@
 import json
-import os
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
-from openclaw_cli.host.interpreters import interpreter_paths
 from tests.features.chores.conftest import CHECK, RIGHT, SETUP, WRONG
 from tests.host.repos import git, needs_sandbox
 from tests.support.gateway import write_config
@@ -63,17 +61,24 @@ def test_an_outside_agent_is_told_of_the_failure_and_goes_on(chore, paths, tmp_p
     assert run["usage"]["total_tokens"] == 60
 
 
-def test_what_setup_leaves_is_no_change_until_the_work_edits_it(chore, cli):
+def test_what_setup_does_to_tracked_files_goes_only_with_a_change(chore, cli):
     setup = "mkdir env; touch env/a lock stamp; echo more >> calc.py; rm AGENTS.md"
     chore.add_command("touch env/b", "--setup", setup)
     assert ("changes" in chore.run(), chore.branches()) == (False, ["main"])
     cli.ok("cron", "edit", "chore", "--command", "echo 2 > lock")
-    assert chore.run()["changes"] == "1 file changed, +1 -0: lock"
+    assert chore.run()["changes"] == "3 files changed, +2 -1: AGENTS.md, calc.py, lock"
 
 
 def test_a_lasting_worktree_is_set_up_until_that_succeeds_and_never_after_the_model(chore, cli, server, tmp_path):
     server.script("model", says("Done."))
-    chore.add(*LASTING, "--setup", f"echo >> {tmp_path}/runs; mkdir env && test -e {tmp_path}/online")
+    (tmp_path := tmp_path / "shared").mkdir()
+    chore.add(
+        *LASTING,
+        "--allow-write",
+        tmp_path,
+        "--setup",
+        f"echo >> {tmp_path}/runs; mkdir env && test -e {tmp_path}/online",
+    )
     assert (chore.run()["errorReason"], server.requests("model")) == ("setup", [])
     (tmp_path / "online").touch()
     assert [chore.run()["status"] for _ in range(2)] == ["ok", "ok"]
@@ -118,12 +123,3 @@ def test_an_interpreter_under_the_home_folder_works_and_a_models_link_grants_not
     chore.run()
     said = json.dumps(server.requests("model")[-1].json["messages"][-1])
     assert "42 1" in said and "hunter2" not in said
-
-
-def test_node_is_found_for_a_project_with_node_modules(tmp_path, monkeypatch):
-    prefix = tmp_path / "nvm/v22"
-    for folder in (prefix / "bin", prefix / "lib/node_modules", tmp_path / "tree/node_modules"):
-        folder.mkdir(parents=True)
-    (prefix / "bin/node").touch(0o755)
-    monkeypatch.setenv("PATH", f"{prefix}/bin:{os.environ['PATH']}")
-    assert interpreter_paths(tmp_path / "tree") == [prefix / "bin", prefix / "bin/node", prefix / "lib"]

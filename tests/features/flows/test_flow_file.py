@@ -37,6 +37,7 @@ def test_steps_carry_their_options_and_follow_their_needs(tmp_path):
             agent_id="ops",
             sandbox="read-only",
             allow_network=True,
+            after_model=True,
         ),
         Step(
             "ship",
@@ -44,6 +45,7 @@ def test_steps_carry_their_options_and_follow_their_needs(tmp_path):
             ("draft",),
             approval=True,
             written_cwd="bin",
+            after_model=True,
         ),
     )
     assert flow(tmp_path, "\ufeff" + text.replace("\n", "\r\n")) == read

@@ -149,7 +149,7 @@ class Commands:
         """The granted paths that a prompt may name with ~. The project is left out when the run has a worktree."""
         spec = self._run.spec
         project = [spec.place.project] if spec.place.project and not spec.place.worktree else []
-        return [Path(each) for each in (*spec.rights.allow_read, *project)]
+        return [Path(each) for each in (*spec.rights.allow_read, *spec.rights.allow_write, *project)]
 
     def _limits(self, bounds: Bounds) -> str:
         """Describe the sandbox's limits to the run's owner, since a failure does not say which, if any, caused it."""
