@@ -35,6 +35,7 @@ class Plan:
     enabled: bool = True
     replaces: bool = False
     daily_cost: float | None = None
+    saved_at: int = 0  # on the machine's clock
     decided_at: int = 0  # a step that was just approved has yet to run
     passed: set = field(default_factory=set)  # slots that a clock which goes back does not bring again
     troubles: set = field(default_factory=set)  # the causes that have hit it since it last worked

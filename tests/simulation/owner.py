@@ -52,6 +52,7 @@ class Owner:
     def _save(self, job):
         world = self.world
         world.counts["edits"] += 1
+        world.plans[job.id].saved_at = world.wall
         world.say(f"saved {job.name}: on={job.enabled} {job.schedule} {world.plans[job.id].kind} missed={job.missed} "
                   f"overlap={job.overlap} retries={job.retries} when={job.when}")  # fmt: skip
         world.write(edit.save, world.settings, replace(job, updated_at_ms=world.wall), Validation((), ()), world.wall)

@@ -131,6 +131,8 @@ class World:
 
     def _slot_came(self, plan, slot, absence):
         plan.passed.add(slot)
+        if absence and slot < plan.saved_at:  # only a clock that went back has brought it, and no gateway saw that
+            return
         self.counts["slots"] += 1
         self.say(f"slot {slot} of {plan.name}")
         debt = self.books.owe("slot", plan, slot, absence=absence)
