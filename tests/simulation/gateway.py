@@ -175,6 +175,8 @@ class Gateway:
         if went_wrong or job_id in self._went_wrong:
             (self._went_wrong.add if went_wrong else self._went_wrong.discard)(job_id)
             self._look_in(self.world.chance.randrange(10 * SECOND))
+            if not went_wrong and self.read(incidents.listed):  # what came and went may have settled by then
+                self.later(notice_rules.STEADY_MS + 20 * SECOND, self.look)
 
     def _dispatch(self):
         for task in self.read(tasks.running) if self.running else ():

@@ -80,7 +80,7 @@ TAKEN_OUT = {
         alerts, "join_spent_budget", nothing, Setting(3, ("costly turn",), crowd=4), SILENT,
     ),
     "a chat that works again hears what it lost": (
-        announce, "_can_reach_a_chat_now", nothing, Setting(8, ("refusing destination",)), SILENT,
+        announce, "_can_reach_a_chat_now", nothing, Setting(8, ("refusing destination", "kill")), SILENT,
     ),
     "a patrol's failure is told": (
         announce, "conditions", lambda *_, **__: [], Setting(8, ("hanging work",), patrol_every=4 * HOUR), "heartbeat",
