@@ -7,13 +7,12 @@ what was said from the text that reached a chat. A title, which Telegram does no
 import re
 from dataclasses import dataclass, field
 
-from tests.simulation.causes import COMES_AND_GOES, DAY, HOUR, MINUTE, Broken, check_noise
+from tests.simulation.causes import DAY, FLAPPING, HOUR, MINUTE, Broken, check_noise
 
 # How long a gateway may run undisturbed before a debt must be paid or told. A slot's allows for retries that each run
 # into their time limit. A result's allows for the patience that a chat which cannot be reached is shown.
 GRACE = {"slot": 150 * MINUTE, "input": 150 * MINUTE, "result": 20 * MINUTE, "approval": 15 * MINUTE}
 HARMLESS_DELAY = 10 * MINUTE
-FLAPPING = 7 * HOUR  # a job that fails again within this time may still be taken to be failing
 _PATROLS_LOST = 3  # a patrol is not tried again, so two may meet two outages that were over at once
 _LATE = 30 * MINUTE
 MOST_NAMES = 12  # a message may count the jobs beyond these
@@ -103,13 +102,13 @@ class Books:
         if plan.well_since is not None and self._clock.now - plan.well_since > FLAPPING:
             plan.known.clear()
         elif plan.well_since is not None:
-            cause.symptoms |= COMES_AND_GOES
+            cause.comes_and_goes(self._clock.now)
         plan.well_since = None
         plan.troubles.add(cause)
         cause.victims.add(plan.name)
         cause.suffering.add(plan.name)
         if symptom in cause.symptoms and symptom != cause.last_symptom:
-            cause.symptoms |= COMES_AND_GOES
+            cause.comes_and_goes(self._clock.now)
         cause.symptoms.add(symptom)
         cause.last_symptom = symptom
         owed = self._of(plan, "slot", "input")

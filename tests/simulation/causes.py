@@ -6,7 +6,7 @@ A cause that lost nothing may cost none. Any other may cost one when it begins, 
 from dataclasses import dataclass, field
 
 SECOND, MINUTE, HOUR, DAY = 1_000, 60_000, 3_600_000, 86_400_000
-COMES_AND_GOES = {"it is back", "it has settled"}  # two more symptoms
+FLAPPING = 7 * HOUR  # what is back within this time comes and goes, and may be taken never to have ended
 
 
 class Broken(AssertionError):
@@ -18,7 +18,8 @@ class Cause:
     kind: str
     began: int
     until: int  # its victims may go on suffering after this, until each has worked again
-    word: str | None = None  # by which a message speaks of it, if it is no single job's fault. "" is any message
+    word: str | None = None  # by which a message speaks of it, if it is no single job's fault
+    upsets_all: bool = False  # so any message may be about it
     is_absence: bool = False  # no gateway was at work, so there was nothing to tell meanwhile
     did_harm: bool = False
     told_at: int | None = None
@@ -27,8 +28,12 @@ class Cause:
     symptoms: set = field(default_factory=set)  # an owner cannot know that two of these have one cause
     last_symptom: object = None
 
+    def comes_and_goes(self, now):
+        """That is worth two more messages in a day: that it does, and that it has settled."""
+        self.symptoms |= {(word, now // DAY) for word in ("it is back", "it has settled")}
+
     def explains(self, text, names):
-        return bool(names & self.victims) or (self.word is not None and self.word in text)
+        return self.upsets_all or bool(names & self.victims) or (self.word is not None and self.word in text)
 
     def allowance(self, end):
         """The time from which each of its messages may be sent."""

@@ -3,11 +3,10 @@
 With sparse schedules a fault at a random time would meet nothing, so most begin when a run or a send does.
 """
 
-from tests.simulation.causes import COMES_AND_GOES, DAY, MINUTE, SECOND, Cause
+from tests.simulation.causes import DAY, FLAPPING, MINUTE, SECOND, Cause
 from tests.simulation.setting import GATEWAY_FAULTS, PLACE_FAULTS, PROVIDER
 
 MACHINE = "the machine"
-_WORDS = {"no network": "", "provider down": PROVIDER, "refused key": PROVIDER}
 _HARMLESS_OUTAGE = 5 * MINUTE
 
 
@@ -25,9 +24,14 @@ class Faults:
     def begin(self, fault, victim, lasts):
         """Begin a fault. If it is back before its victims have worked again, their owner need not hear of it anew."""
         world, earlier = self.world, self._causes.get((fault, victim))
-        word, goes_on = victim if fault in PLACE_FAULTS else _WORDS.get(fault), earlier and earlier.suffering
-        cause = earlier if goes_on and word is None else self.cause(fault, word=word)
-        cause.told_at = earlier.told_at if goes_on else None
+        word = victim if fault in PLACE_FAULTS else PROVIDER if victim == MACHINE else None
+        lately = [each for each in world.books.causes if each.suffering or world.now - each.until < FLAPPING]
+        if word is None and earlier and earlier.suffering:
+            cause = earlier
+        else:
+            cause = self.cause(fault, word=word, upsets_all=fault == "no network")
+            if word == PROVIDER:
+                cause.told_at = max((each.told_at or 0 for each in lately if each.word == word), default=None)
         cause.until = self._until[fault, victim] = world.now + lasts
         cause.did_harm |= fault == "refusing destination" or (cause.word is not None and lasts >= _HARMLESS_OUTAGE)
         self._causes[fault, victim] = cause
@@ -52,7 +56,8 @@ class Faults:
         """How long a send to a slow destination takes."""
         took = self.world.span(MINUTE, 40 * MINUTE)
         if self.world.now > cause.began:
-            cause.symptoms |= {"it is slow", *COMES_AND_GOES}
+            cause.symptoms.add(None)
+            cause.comes_and_goes(self.world.now)
         cause.until = self._until["slow destination", place] = max(cause.until, self.world.now + took)
         cause.did_harm |= cause.until - cause.began >= _HARMLESS_OUTAGE
         return took

@@ -218,7 +218,7 @@ class Gateway:
         self.running.pop(task.id, None)
         self.world.say(f"task {task.id[:8]} ({task.label}) ends as {outcome.status} {outcome.reason or ''}")
         self.write(lifecycle.finish_if_running, self.settings, task.id, outcome, self.world.wall)
-        self._look_after(task.job_id, outcome)
+        self._look_after(task.job_id or task.step_id, outcome)
 
     def _deliver(self):
         wall, later = self.world.wall, []

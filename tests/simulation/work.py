@@ -12,7 +12,7 @@ from openclaw_cli.runner.agent.verdict import ToolTally, judge
 from openclaw_cli.runner.command import conclude
 from tests.simulation.causes import DAY, HOUR, MINUTE, SECOND, Broken
 from tests.simulation.faults import MACHINE
-from tests.simulation.setting import PROVIDER, WEBHOOK
+from tests.simulation.setting import DEFAULT, PROVIDER, WEBHOOK
 
 TIME_LIMIT = 10 * MINUTE
 _ANSWERED = (Attempt(PROVIDER, "model", "ok", 1),)
@@ -82,6 +82,7 @@ class Work:
                 cause.symptoms.add("its warning ends")
             self.books.hit(plan, cause, symptom, is_retry=bool(task) and task.attempt > 1)
             if was_said:  # it answered without doing the work, which its reader must be told
+                cause.did_harm = True
                 self.books.owe("result", plan, f"{said}\n\nWarning: ", plan.destination)
                 self.books.handled(task and self._flow_inputs.get(task.root, data))
                 if not (plan.every and plan.enabled):
@@ -194,6 +195,8 @@ class Work:
             # Tries that reach nothing come every 20 s, so to keep a seed cheap only an outage's last ones are such.
             is_last = faults.left("no network", MACHINE) < 12 * MINUTE
             receipt = Receipt("retry", error="No connection.", unreached=is_last)
+            if place != DEFAULT:
+                cause.symptoms |= {(place, "is out of reach"), (place, "is back")}
         elif cause := faults.suffered("dead destination", place, 0.1, 2 * DAY if self.chance.random() < 0.03 else HOUR):
             receipt = Receipt("retry", error="Connection refused.")
         elif cause := faults.suffered("refusing destination", place, 0.1):

@@ -208,7 +208,9 @@ class World:
         """One that goes back puts work off. One that goes ahead skips slots, and brings on what is told daily."""
         self.say(f"the clock steps by {size / MINUTE:+.1f} min")
         is_troubled = any(cause.suffering or cause.until > self.now for cause in self.books.causes if cause.did_harm)
-        cause = self.faults.cause("clock step", abs(size), word="", is_absence=True, did_harm=size < 0 or is_troubled)
+        cause = self.faults.cause(
+            "clock step", abs(size), word="clock", upsets_all=True, is_absence=True, did_harm=size < 0 or is_troubled
+        )
         if size < 0:
             self.set_back_by -= size
             self._set_back_since = self._set_back_since if self.wall <= self._latest_wall else self.now

@@ -85,6 +85,8 @@ def _trouble(tx: Tx, settings: Settings, condition: Condition, now: int) -> Trou
     if not condition.provider:
         return trouble
     target, _ = shared_route(settings, _own_chat(tx, settings, condition, None)).choose()
+    # Patrols are not made up for, so those of half a day are a loss, which is told even to a chat that is slow.
+    trouble = replace(trouble, is_loss=trouble.seen_at - condition.since >= notice_rules.LONG_MS)
     return notice_rules.blamed_on(condition.provider, trouble, target, can_wait=True)
 
 
