@@ -32,6 +32,11 @@ class ResumeJob(_Remedy, frozen=True, tag="resume"):
     job_name: str = ""
 
 
+class Resume(_Remedy, frozen=True, tag="resume"):
+    job_id: str
+    job_name: str = ""
+
+
 class RetryTask(_Remedy, frozen=True, tag="retry"):
     task_id: str
 
@@ -58,7 +63,7 @@ class RunCommand(_Remedy, frozen=True, tag="command"):
     line: str
 
 
-Remedy = AskWhy | RunJob | ResumeJob | RetryTask | Approve | Reject | ListJobs | ListApprovals | RunCommand
+Remedy = AskWhy | Resume | RunJob | ResumeJob | RetryTask | Approve | Reject | ListJobs | ListApprovals | RunCommand
 
 
 def openclaw(arguments: str) -> RunCommand:
@@ -81,6 +86,9 @@ def command_for(remedy: Remedy, front_end: FrontEnd = "terminal") -> str:
         case ResumeJob(job_id, name):
             shown = short_id(job_id)
             return f"/resume {_typeable(name) or shown}" if in_chat else f"openclaw cron enable {shown}"
+        case Resume(job_id, name):
+            shown = short_id(job_id)
+            return f"/resume {_typeable(name) or shown}" if in_chat else f"openclaw cron resume {shown}"
         case RetryTask(task_id):
             return f"openclaw tasks retry {short_id(task_id)}"
         case Approve(item_id):

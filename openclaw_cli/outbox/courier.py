@@ -16,7 +16,7 @@ from openclaw_cli.core.text import one_line
 from openclaw_cli.core.times import to_local
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.outbox import attachments, notice_rules, sending, wording
-from openclaw_cli.outbox.channels.interface import Part, Receipt, Upload, approval_buttons
+from openclaw_cli.outbox.channels.interface import Part, Receipt, Upload, approval_buttons, reminder_buttons
 from openclaw_cli.outbox.tables import deliveries
 from openclaw_cli.outbox.tables.deliveries import Outgoing
 from openclaw_cli.runtime.runtime import Duty, Runtime
@@ -127,6 +127,7 @@ class Courier(Duty):
             if message.kind == "doubt":
                 text = translated(wording.answer_in_doubt(message), language)
             buttons = approval_buttons(message.approval_id, language) if message.approval_id else ()
+            buttons = reminder_buttons(message.task_id or "", language) if message.is_reminder else buttons
             whole = Part(message.id, 0, text, message.title, None, buttons)
             folder = self.runtime.settings.paths.attachments
             files = [

@@ -37,6 +37,7 @@ class Message(msgspec.Struct, frozen=True):
     files: tuple[Attachment, ...] = ()  # those that the model's MEDIA: lines name
     mark: str | None = None  # by which it can be withdrawn
     is_urgent: bool = False
+    is_reminder: bool = False  # a chat that listens gets buttons for it
 
 
 class PostResult(msgspec.Struct, frozen=True):
@@ -72,6 +73,7 @@ def post_to(tx: Tx, settings: Settings, message: Message, find: Callable[[], Seq
 
 def _queue_where_set_up(tx: Tx, settings: Settings, message: Message, targets: list[Target], now: int) -> list[str]:
     """Queue one message for each distinct chat that is set up, and return what is wrong with the other targets."""
+    from openclaw_cli.outbox.channels.accounts import is_heard_from
     from openclaw_cli.outbox.channels.registry import renders_markdown, resolve_target, setup_problem
 
     problems = []
@@ -80,6 +82,7 @@ def _queue_where_set_up(tx: Tx, settings: Settings, message: Message, targets: l
             problems.append(problem)
         else:
             shaped = _shaped(message, target, settings.language, renders_markdown(settings, target))
+            shaped = replace(shaped, is_reminder=message.is_reminder and is_heard_from(settings, target))
             queue(tx, shaped, target, f"{target.channel}|{target.account or ''}|{target.to}", now)
     return list(dict.fromkeys(problems))
 
@@ -114,7 +117,7 @@ def queue(tx: Tx, message: Message, target: Target, destination: str, now: int) 
             approval_id=message.approval_id, is_answer=message.is_answer,
             markdown_chars=len(written),
             files=to_json(message.files) if message.files else None,
-            mark=message.mark, is_urgent=message.is_urgent,
+            mark=message.mark, is_urgent=message.is_urgent, is_reminder=message.is_reminder,
         ),
     )  # fmt: skip
     tx.wake("deliver")

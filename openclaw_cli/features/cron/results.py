@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.core.jobs import AgentTurn, Command, Job, JobState, RunStatus
+from openclaw_cli.core.jobs import AgentTurn, Command, Job, JobState, Reminder, RunStatus
 from openclaw_cli.core.masking import MASK, mask
 from openclaw_cli.core.runs import Outcome, WorktreeResult
 from openclaw_cli.core.targets import INBOX, Target
@@ -108,6 +108,7 @@ def deliver(
         outcome = replace(outcome, summary="The changes are committed.")
     message = replace(_message(job, task, outcome, to_review), body=_webhook_body(job, state, entry))
     if outcome.status == "succeeded" and outcome.summary:
+        message = replace(message, is_reminder=isinstance(job.payload, Reminder))
         posted = _post_output(tx, settings, job, task, message, now)
     else:
         posted = outbox.post_to(tx, settings, message, partial(_webhooks, tx, settings, job), now)

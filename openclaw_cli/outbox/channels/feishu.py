@@ -40,7 +40,7 @@ def _card(spans: Sequence[Span]) -> dict[str, Any]:
 def _button(button: Button) -> dict[str, Any]:
     press = {"type": "callback", "value": {"command": button.value}}
     label = {"tag": "plain_text", "content": button.label}
-    return {"tag": "button", "text": label, "type": button.style, "behaviors": [press]}
+    return {"tag": "button", "text": label, "type": button.style or "default", "behaviors": [press]}
 
 
 def _card_with_buttons(part: Part) -> dict[str, Any]:

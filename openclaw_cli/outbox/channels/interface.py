@@ -17,7 +17,7 @@ class Button(Record, frozen=True):
 
     label: str
     value: str
-    style: Literal["primary", "danger"]
+    style: Literal["primary", "danger"] | None = None
 
 
 def approval_buttons(item_id: str, language: Language = "en") -> tuple[Button, ...]:
@@ -25,6 +25,11 @@ def approval_buttons(item_id: str, language: Language = "en") -> tuple[Button, .
         Button(translated(say("Approve"), language), f"/approve {item_id}", "primary"),
         Button(translated(say("Reject"), language), f"/reject {item_id}", "danger"),
     )
+
+
+def reminder_buttons(task_id: str, language: Language) -> tuple[Button, ...]:
+    done = Button(say("Done").worded(language), f"/done {task_id}", "primary")
+    return done, Button(say("Snooze").worded(language), f"/snooze {task_id}")
 
 
 class Upload(Record, frozen=True):

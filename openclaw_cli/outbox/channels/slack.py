@@ -44,7 +44,8 @@ def _with_links(span: Span) -> Iterator[Span]:
 
 def _button(button: Button) -> dict[str, Any]:
     label = {"type": "plain_text", "text": button.label}
-    return {"type": "button", "action_id": button.label, "text": label, "value": button.value, "style": button.style}
+    style = {"style": button.style} if button.style else {}
+    return {"type": "button", "action_id": button.label, "text": label, "value": button.value, **style}
 
 
 def checked(reply: Reply) -> Reply:
