@@ -45,6 +45,7 @@ SkipReason = Literal[
     "overflow",
     "slow-match",
     "own-change",
+    "paused",
 ]
 
 COMMAND_TIMEOUT_SECONDS = 600
