@@ -30,11 +30,7 @@ class RunJob(_Remedy, frozen=True, tag="run"):
 class ResumeJob(_Remedy, frozen=True, tag="resume"):
     job_id: str
     job_name: str = ""
-
-
-class Resume(_Remedy, frozen=True, tag="resume"):
-    job_id: str
-    job_name: str = ""
+    is_paused: bool = False  # and not disabled
 
 
 class RetryTask(_Remedy, frozen=True, tag="retry"):
@@ -63,7 +59,7 @@ class RunCommand(_Remedy, frozen=True, tag="command"):
     line: str
 
 
-Remedy = AskWhy | Resume | RunJob | ResumeJob | RetryTask | Approve | Reject | ListJobs | ListApprovals | RunCommand
+Remedy = AskWhy | RunJob | ResumeJob | RetryTask | Approve | Reject | ListJobs | ListApprovals | RunCommand
 
 
 def openclaw(arguments: str) -> RunCommand:
@@ -83,12 +79,11 @@ def command_for(remedy: Remedy, front_end: FrontEnd = "terminal") -> str:
             return f"/why {_typeable(name) or short_id(job_id)}" if in_chat else f"openclaw cron why {short_id(job_id)}"
         case RunJob(job_id, name):
             return f"/run {_typeable(name) or short_id(job_id)}" if in_chat else f"openclaw cron run {short_id(job_id)}"
+        case ResumeJob(job_id, is_paused=True) if not in_chat:
+            return f"openclaw cron resume {short_id(job_id)}"
         case ResumeJob(job_id, name):
             shown = short_id(job_id)
             return f"/resume {_typeable(name) or shown}" if in_chat else f"openclaw cron enable {shown}"
-        case Resume(job_id, name):
-            shown = short_id(job_id)
-            return f"/resume {_typeable(name) or shown}" if in_chat else f"openclaw cron resume {shown}"
         case RetryTask(task_id):
             return f"openclaw tasks retry {short_id(task_id)}"
         case Approve(item_id):
