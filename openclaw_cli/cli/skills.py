@@ -65,6 +65,7 @@ class SkillView(Record, frozen=True):
     homepage: str | None = None
     primary_env: str | None = None
     problem: str | None = None
+    warning: str | None = None
 
 
 def _view(skill: Skill) -> SkillView:
@@ -86,6 +87,7 @@ def _view(skill: Skill) -> SkillView:
         homepage=folder.homepage,
         primary_env=folder.metadata.primary_env or None,
         problem=skill.problem,
+        warning=folder.warning,
     )
 
 
@@ -107,6 +109,7 @@ def _describe(skill: Skill) -> None:
             ("name", f"{skill.name} {folder.metadata.emoji or ''}".strip()),
             ("status", _status(skill)),
             ("problem", skill.problem),
+            ("warning", folder.warning),
             ("description", folder.description or None),
             ("listed", "no, only --skill brings it in" if folder.manual else None),
             ("source", folder.source + ("" if folder.protected else ", which a model can write")),
@@ -143,7 +146,7 @@ def list_(
             ([skill.name, _status(skill), skill.folder.source, skill.folder.description] for skill in skills),
             empty="No skill can be used." if eligible else f"No skills. Each is a folder with a SKILL.md, in:{places}",
         )
-        if any(skill.problem and skill.enabled for skill in skills):
+        if any((skill.problem or skill.folder.warning) and skill.enabled for skill in skills):
             warn("See what is wrong with: openclaw skills check")
 
 
@@ -168,6 +171,7 @@ def check(agent: AgentFlag = None, project: ProjectFlag = None, json: JsonFlag =
     catalog = _catalog(agent, project)
     skills = _sorted(catalog)
     remarks = list(unclaimed_entries(context.settings(), catalog))
+    remarks += [f"{skill.name}: {skill.folder.warning}" for skill in skills if skill.folder.warning and skill.enabled]
     ready = [skill.name for skill in skills if not skill.problem]
     off = [skill.name for skill in skills if not skill.enabled]
     lacking = [skill for skill in skills if skill.problem and skill.enabled]

@@ -1,5 +1,7 @@
 """The YAML at the top of a HOOK.md or a SKILL.md, and the `requires` gates that OpenClaw puts there."""
 
+import contextlib
+import json
 import re
 import sys
 from collections.abc import Callable
@@ -15,6 +17,8 @@ from openclaw_cli.core.record import Record
 MAX_BYTES = 256 * 1024
 
 _FRONT_MATTER = r"\s*^---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$"
+# A key whose value is prose, with the indented lines that go on from it. One that sets metadata is a slip, not prose.
+_SENTENCE = r"^(name|description|homepage|summary|read_when|argument-hint):(.*(?:\n(?: *\n)* +(?! |metadata:).*)*)"
 _PRODUCT_NAMES = ("openclaw", "moltbot", "clawdbot")  # OpenClaw's present and former names
 _NEEDS = {
     "bins": "the program", "anyBins": "one of the programs", "env": "the variable", "config": "the config key",
@@ -43,7 +47,7 @@ class FrontMatter(Record, frozen=True):
     name: str = ""
     description: str = ""
     homepage: str | None = None
-    metadata: str | dict[str, Any] = ""
+    metadata: str | dict[str, Any] | list[Any] = ""
 
 
 F = TypeVar("F", bound=FrontMatter)
@@ -66,8 +70,7 @@ def parse_front_matter(
     if len(found[1]) > max_chars:
         raise UserError(f"{source}: the front matter is over the limit of {max_chars:,} characters.", "Shorten it.")
     try:
-        # The base loader reads every value as text, so a name may be "on" or 2026. Inline JSON may hold tabs.
-        data = yaml.load(found[1].expandtabs(2), Loader=yaml.BaseLoader)
+        data = _read_keys(found[1].expandtabs(2))  # inline JSON may hold tabs
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = text.count("\n", 0, found.start(1)) + 1 + (mark.line if mark else 0)
@@ -82,13 +85,42 @@ def parse_front_matter(
     return replace(front, name=name, description=description), text[found.end() :].strip()
 
 
+def _read_keys(block: str) -> Any:
+    """Read front matter as YAML, but take a sentence for what it is, even if YAML would refuse it or see a list."""
+    import yaml
+
+    def load(text: str) -> Any:
+        return yaml.load(text, Loader=yaml.BaseLoader)  # every value is text, so a name may be "on" or 2026
+
+    def quoted(entry: re.Match[str]) -> str:
+        key, written = entry[1], entry[2]
+        with contextlib.suppress(yaml.YAMLError):
+            alone = load(entry[0])
+            if isinstance(alone, dict) and isinstance(alone.get(key), str):
+                return entry[0]
+        sentence = re.sub(r"""^(["'])(.*)\1$""", r"\2", " ".join(written.split()))
+        line_ends = "\n" * written.count("\n")  # so that a later error has its own line's number
+        return f"{key}: {json.dumps(sentence)}{line_ends}"
+
+    return load(re.sub(_SENTENCE, quoted, block, flags=re.MULTILINE))
+
+
 def parse_metadata(front: FrontMatter, source: str, shape: type[M]) -> M:
     written = front.metadata
+    if isinstance(written, list):
+        raise UserError(f"{source}: metadata is a list.", 'Write it like: {"openclaw": {"emoji": "📅"}}')
     data = parse_json(written.strip() or "{}", f"{source}: metadata") if isinstance(written, str) else written
     tables = convert(data, dict[str, Any], source, "metadata")
     product = next((name for name in _PRODUCT_NAMES if name in tables), "openclaw")
-    metadata = convert(tables.get(product) or {}, shape, source, f"metadata.{product}")
+    metadata = convert(_without_blanks(tables.get(product) or {}), shape, source, f"metadata.{product}")
     return replace(metadata, emoji=whole_characters(metadata.emoji))
+
+
+def _without_blanks(table: Any) -> Any:
+    """Drop the keys that say nothing, such as `requires: []` or `env: {}`, whatever their shape."""
+    if not isinstance(table, dict):
+        return table
+    return {key: _without_blanks(value) for key, value in table.items() if value}
 
 
 def split_names(names: Names) -> list[str]:

@@ -58,7 +58,7 @@ def test_requirements_that_this_machine_lacks(hooks, monkeypatch):
     [
         ({"text": None}, "Cannot read"),
         ({"text": "# Just prose"}, "has no front matter"),
-        ({"text": "---\nname: x\ndescription: a: b\n---"}, "line 3"),
+        ({"text": "---\nname: x\nmetadata: a: b\n---"}, "line 3"),
         ({"text": "---\n- a list\n---"}, "expected a table"),
         ({"text": "---\nmetadata: " + "[" * 1000 + "\n---"}, "HOOK.md"),
         ({"text": "---\nmetadata: {openclaw: {events: {a: b}}}\n---"}, "metadata.openclaw.events"),

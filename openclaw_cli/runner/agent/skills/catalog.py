@@ -103,7 +103,9 @@ class Catalog:
         entry = self._entries.get(copies[0].name.casefold(), SkillEntry())
         owner = self._owner(entry, copies) if entry.has_variables or entry.path else copies[0]
         folder = owner or copies[0]
-        key = f"skills.entries.{folder.name}"
+        key = (
+            f'skills.entries."{folder.name}"' if re.search(r"[][/']", folder.name) else f"skills.entries.{folder.name}"
+        )
         missing = self._missing(entry, folder)
         skill = Skill(folder, entry.enabled, missing, None, tuple(each.path for each in copies if each is not folder))
         try:

@@ -1,7 +1,6 @@
 """Skills as they lie on disk: a folder with a SKILL.md. Everything here blocks, so a run calls it on a thread."""
 
 import os
-import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -14,6 +13,7 @@ from openclaw_cli.config.files import decode_text
 from openclaw_cli.config.front_matter import MAX_BYTES, FrontMatter, Metadata, parse_front_matter, parse_metadata
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.text import one_line
 from openclaw_cli.host.guarded_files import leads_through, open_regular
 from openclaw_cli.host.trusted_files import open_trusted
 
@@ -21,7 +21,7 @@ MAX_DEPTH = 6
 MAX_SKILLS = 300  # in one place
 MAX_ENTRIES = 20_000  # of files and folders looked at in one place
 MAX_FRONT_MATTER_CHARS = 16_000
-_NAME = r"\w[\w .:@+-]{0,63}"
+MAX_NAME_CHARS = 200
 _EXAMPLE = "a name: line and a description: line"
 
 Source = Literal["workspace", "project", "state", "extra"]
@@ -52,6 +52,7 @@ class SkillFolder(msgspec.Struct, frozen=True):
     manual: bool = False  # only --skill brings it in
     metadata: SkillMetadata = SkillMetadata()
     problem: str | None = None  # why it cannot be read, with the remedy
+    warning: str | None = None  # what of it could not be read, although it can be used
 
     @property
     def path(self) -> Path:
@@ -136,17 +137,24 @@ def _read(paths: Paths, skill: SkillFolder, root: Path | None) -> SkillFolder:
     try:
         text = decode_text(_load(paths, skill.file, root), source, MAX_BYTES)
         front, body = parse_front_matter(text, source, _FrontMatter, _EXAMPLE, MAX_FRONT_MATTER_CHARS)
-        name = front.name or skill.name
-        if not re.fullmatch(_NAME, name):
-            raise UserError(f"{source}: a name is at most 64 letters, digits and hyphens.", "Change its name: line.")
+        name = one_line(front.name or skill.name, MAX_NAME_CHARS)
         skill = msgspec.structs.replace(skill, name=name, description=" ".join(front.description.split()))
         if not skill.description:
             raise UserError(f"{source} has no description.", "Add a description: line that says when to use it.")
-        metadata = parse_metadata(front, source, SkillMetadata)
     except UserError as error:
         return msgspec.structs.replace(skill, problem=str(error))
+    metadata, warning = _metadata(front, source)
+    skill = msgspec.structs.replace(skill, warning=warning)
     homepage = front.homepage or metadata.homepage
     return msgspec.structs.replace(skill, body=body, homepage=homepage, manual=is_true(front.manual), metadata=metadata)
+
+
+def _metadata(front: FrontMatter, source: str) -> tuple[SkillMetadata, str | None]:
+    """A skill's metadata, or none and a warning. It grants nothing, so the skill can be used without it."""
+    try:
+        return parse_metadata(front, source, SkillMetadata), None
+    except UserError as error:
+        return SkillMetadata(), f"What it requires is not checked. {error}"
 
 
 def _load(paths: Paths, file: Path, root: Path | None) -> bytes:

@@ -78,7 +78,7 @@ class _Listing:
 
     def add(self, skill: Skill) -> None:
         line = _line(skill, self._workdir)
-        by_name = f"Give it --skill {skill.name}."
+        by_name = f"Give it --skill {skill.folder.path.name if ' ' in skill.name else skill.name}."
         if skill.problem:
             self.reasons[skill.name] = skill.problem
         elif self._barred or skill.folder.manual:

@@ -64,8 +64,8 @@ def test_a_file_is_read_as_people_save_it(look, mine, text):
     [
         (b"# Title", "no front matter"),
         (b"---\nname: x\n---\n", "no description"),
-        (b"---\nname: ../x\ndescription: y\n---\n", "a name is"),
-        (b"---\ndescription: Use when: asked\n---\n", "line 2"),
+        (b"---\ndescription: y\n  metadata: {}\n---\n", "line 3"),
+        (b"---\ndescription: a: b\n  c\ntags: [a\n---\n", "line 5"),
         (b"---\ndescription: caf\xe9\n---\n", "not UTF-8"),
         (b"---\ndescription: " + b"x" * 17_000 + b"\n---\n", "16,000"),
         (b"---\ndescription: y\n---\n" + b"x" * 300_000, "256 KiB"),
@@ -76,6 +76,30 @@ def test_a_broken_skill_says_why_and_leaves_the_others_alone(look, mine, data, c
     write_skill(mine, "sound")
     (write_skill(mine, "x") / "SKILL.md").write_bytes(data)
     assert cause in look().find("x").problem and look().require("sound")
+
+
+@pytest.mark.parametrize(
+    ("front", "name", "description"),
+    [
+        ("description: Tides. Use when: asked", "x", "Tides. Use when: asked"),
+        ("description: Tides.\n  Use when: asked\nsummary: a: b", "x", "Tides. Use when: asked"),
+        ('description: "Say "tide" to it"', "x", 'Say "tide" to it'),
+        ("description: [TODO: say what]", "x", "[TODO: say what]"),
+        ("description: *Bold* and `code`", "x", "*Bold* and `code`"),
+        ("name: Tides / Currents (Coast)\ndescription: y", "Tides / Currents (Coast)", "y"),
+        ("description: y\nhomepage:\n  url: z\nmetadata: {openclaw: {requires: [], emoji: {}}}", "x", "y"),
+    ],
+)
+def test_front_matter_that_openclaw_loads_is_loaded(look, mine, front, name, description):
+    (write_skill(mine, "x") / "SKILL.md").write_text(f"---\n{front}\n---\nBody")
+    skill = look().require("x").folder
+    assert (skill.name, skill.description, skill.warning) == (name, description, None)
+
+
+@pytest.mark.parametrize("metadata", ["some words", "[a, b]", "{openclaw: {requires: {env: [{name: A}]}}}"])
+def test_metadata_that_cannot_be_read_is_left_out_with_a_warning(look, mine, metadata):
+    (write_skill(mine, "x") / "SKILL.md").write_text(f"---\ndescription: y\nmetadata: {metadata}\n---\nBody")
+    assert "not checked" in look().require("x").folder.warning
 
 
 def test_the_gates(look, mine, monkeypatch):
