@@ -2,7 +2,7 @@
 
 _openclaw_command() {
     case $1 in
-        '') commands='cron tasks heartbeat agent message system hooks status health report inbox deliveries sessions worktrees setup gateway config models mcp skills channels doctor logs metrics backup completion' options='--version -V --help -h' arguments=() rest=: ;;
+        '') commands='cron tasks heartbeat agent message system hooks status health report inbox deliveries sessions worktrees setup gateway config models mcp skills channels doctor logs metrics backup completion' options='--profile --version -V --help -h' arguments=() rest=: ;;
         ' cron') commands='add edit enable disable rm run test scratch resync list show get runs why next agenda usage status import export apply' options='--help -h' arguments=() rest=: ;;
         ' cron add') commands='' options='--cron --every --at --rrule --on-exit --on-exit-cwd --tz --stagger --exact --pacing-min --pacing-max --manual --after --after-status --watch --stream-command --stream-cwd --stream-mode --stream-match --stream-batch-ms --stream-max-batch-bytes --message --from-session --system-event --remind --command --command-argv --flow --timeout-seconds --model --fallbacks --thinking --tools --light-context --no-light-context --command-cwd --command-env --command-input --no-output-timeout-seconds --output-max-bytes --keep-background --no-keep-background --source --source-select --on-change --name --description --display-name --session --session-key --agent --wake --delete-after-run --keep-after-run --missed --missed-window --expect-every --overlap --retries --when --until --daily-tokens --daily-cost --project --worktree --local --queue --base --setup --verify --verify-attempts --branch --pull-request --push --forge --sandbox --allow-network --no-allow-network --allow-web --no-allow-web --allow-host --allow-read --allow-write --secret --mcp --skill --announce --deliver --no-deliver --webhook --channel --to --account --thread-id --best-effort-deliver --no-best-effort-deliver --deliver-to --ping --urgent --failure-alert --no-failure-alert --failure-alert-after --failure-alert-cooldown --failure-alert-include-skipped --failure-alert-exclude-skipped --failure-alert-mode --failure-alert-channel --failure-alert-to --failure-alert-account-id --declaration-key --disabled --dry-run --json --help -h' arguments=(: :) rest=: ;;
         ' cron edit') commands='' options='--cron --every --at --rrule --on-exit --on-exit-cwd --tz --stagger --exact --pacing-min --pacing-max --manual --after --after-status --watch --stream-command --stream-cwd --stream-mode --stream-match --stream-batch-ms --stream-max-batch-bytes --message --from-session --system-event --remind --command --command-argv --flow --timeout-seconds --model --fallbacks --thinking --tools --light-context --no-light-context --command-cwd --command-env --command-input --no-output-timeout-seconds --output-max-bytes --keep-background --no-keep-background --source --source-select --on-change --name --description --display-name --session --session-key --agent --wake --delete-after-run --keep-after-run --missed --missed-window --expect-every --overlap --retries --when --until --daily-tokens --daily-cost --project --worktree --local --queue --base --setup --verify --verify-attempts --branch --pull-request --push --forge --sandbox --allow-network --no-allow-network --allow-web --no-allow-web --allow-host --allow-read --allow-write --secret --mcp --skill --announce --deliver --no-deliver --webhook --channel --to --account --thread-id --best-effort-deliver --no-best-effort-deliver --deliver-to --ping --urgent --failure-alert --no-failure-alert --failure-alert-after --failure-alert-cooldown --failure-alert-include-skipped --failure-alert-exclude-skipped --failure-alert-mode --failure-alert-channel --failure-alert-to --failure-alert-account-id --enable --disable --dry-run --json --clear-on-exit-cwd --clear-tz --clear-stagger --clear-pacing-min --clear-pacing-max --clear-after-status --clear-stream-cwd --clear-stream-mode --clear-stream-match --clear-stream-batch-ms --clear-stream-max-batch-bytes --clear-timeout-seconds --clear-model --clear-fallbacks --clear-thinking --clear-tools --clear-light-context --clear-command-cwd --clear-command-env --clear-command-input --clear-no-output-timeout-seconds --clear-output-max-bytes --clear-keep-background --clear-source --clear-source-select --clear-on-change --clear-description --clear-display-name --clear-session-key --clear-agent --clear-missed --clear-missed-window --clear-expect-every --clear-overlap --clear-retries --clear-when --clear-until --clear-daily-tokens --clear-daily-cost --clear-project --clear-worktree --clear-queue --clear-base --clear-setup --clear-verify --clear-verify-attempts --clear-branch --clear-pull-request --clear-push --clear-forge --clear-sandbox --clear-allow-network --clear-allow-web --clear-allow-host --clear-allow-read --clear-allow-write --clear-secret --clear-mcp --clear-skill --clear-webhook --clear-channel --clear-to --clear-account --clear-thread-id --clear-deliver-to --clear-ping --clear-urgent --clear-failure-alert --clear-failure-alert-after --clear-failure-alert-cooldown --clear-failure-alert-mode --clear-failure-alert-channel --clear-failure-alert-to --clear-failure-alert-account-id --clear-pacing --help -h' arguments=(:jobs) rest=: ;;
@@ -33,7 +33,7 @@ _openclaw_command() {
         ' tasks run') commands='' options='--name --keep-background --help -h' arguments=(:) rest=: ;;
         ' tasks wait') commands='' options='--timeout --json --help -h' arguments=(:tasks) rest=: ;;
         ' tasks cancel') commands='' options='--json --help -h' arguments=(:tasks) rest=: ;;
-        ' tasks retry') commands='' options='--wait --json --help -h' arguments=(:tasks) rest=: ;;
+        ' tasks retry') commands='' options='--wait --run-again --json --help -h' arguments=(:tasks) rest=: ;;
         ' tasks notify') commands='' options='--json --help -h' arguments=(:tasks 'done_only state_changes silent') rest=: ;;
         ' tasks maintenance') commands='' options='--apply --json --help -h' arguments=() rest=: ;;
         ' tasks flow') commands='run list show cancel resume' options='--help -h' arguments=() rest=: ;;
@@ -79,10 +79,11 @@ _openclaw_command() {
         ' deliveries show') commands='' options='--json --help -h' arguments=(:deliveries) rest=: ;;
         ' deliveries retry') commands='' options='--all --status --job --json --help -h' arguments=(:deliveries) rest=:deliveries ;;
         ' deliveries drop') commands='' options='--all --status --job --json --help -h' arguments=(:deliveries) rest=:deliveries ;;
-        ' sessions') commands='list show reset cleanup' options='--help -h' arguments=() rest=: ;;
+        ' sessions') commands='list show reset delete cleanup' options='--help -h' arguments=() rest=: ;;
         ' sessions list') commands='' options='--agent --all-agents --active --limit --verbose --json --help -h' arguments=() rest=: ;;
         ' sessions show') commands='' options='--agent --limit --json --help -h' arguments=(:sessions) rest=: ;;
         ' sessions reset') commands='' options='--agent --json --help -h' arguments=(:sessions) rest=: ;;
+        ' sessions delete') commands='' options='--yes --dry-run --agent --json --help -h' arguments=(:sessions) rest=:sessions ;;
         ' sessions cleanup') commands='' options='--dry-run --enforce --active-key --agent --all-agents --json --help -h' arguments=() rest=: ;;
         ' worktrees') commands='list diff apply discard prune' options='--help -h' arguments=() rest=: ;;
         ' worktrees list') commands='' options='--all --json --help -h' arguments=() rest=: ;;
@@ -91,18 +92,19 @@ _openclaw_command() {
         ' worktrees discard') commands='' options='--json --help -h' arguments=(:worktrees) rest=:worktrees ;;
         ' worktrees prune') commands='' options='--keep --force --dry-run --json --help -h' arguments=(:worktrees) rest=:worktrees ;;
         ' setup') commands='' options='--tz --model --base-url --api-key --channel --to --token --server --user --listen --no-listen --webhook-url --signing-secret --message --remind --schedule --service --ping --skip --non-interactive --json --help -h' arguments=() rest=: ;;
-        ' gateway') commands='run start restart status stop install uninstall worker' options='--help -h' arguments=() rest=: ;;
+        ' gateway') commands='run start restart status stop call install uninstall worker' options='--help -h' arguments=() rest=: ;;
         ' gateway run') commands='' options='--once --port --bind --json --help -h' arguments=() rest=: ;;
         ' gateway start') commands='' options='--json --help -h' arguments=() rest=: ;;
         ' gateway restart') commands='' options='--wait --force --skip-deferral --json --help -h' arguments=() rest=: ;;
         ' gateway status') commands='' options='--json --help -h' arguments=() rest=: ;;
         ' gateway stop') commands='' options='--json --help -h' arguments=() rest=: ;;
+        ' gateway call') commands='' options='--params --help -h' arguments=(:) rest=: ;;
         ' gateway install') commands='' options='--dry-run --json --help -h' arguments=() rest=: ;;
         ' gateway uninstall') commands='' options='--json --help -h' arguments=() rest=: ;;
         ' gateway worker') commands='' options='--queue --seats --help -h' arguments=() rest=: ;;
         ' config') commands='get set unset path validate import' options='--help -h' arguments=() rest=: ;;
         ' config get') commands='' options='--json --help -h' arguments=(:keys) rest=: ;;
-        ' config set') commands='' options='--json --help' arguments=(:keys :) rest=: ;;
+        ' config set') commands='' options='--strict-json --json --help' arguments=(:keys :) rest=: ;;
         ' config unset') commands='' options='--json --help -h' arguments=(:keys) rest=: ;;
         ' config path') commands='' options='--json --help -h' arguments=() rest=: ;;
         ' config validate') commands='' options='--json --help -h' arguments=() rest=: ;;
@@ -135,6 +137,7 @@ _openclaw_command() {
 
 _openclaw_option() {
     case $1 in
+        ' --profile') value=: ;;
         ' cron add --cron') value=: ;;
         ' cron add --every') value=: ;;
         ' cron add --at') value=: ;;
@@ -405,6 +408,7 @@ _openclaw_option() {
         ' sessions show --agent') value=:agents ;;
         ' sessions show --limit') value=: ;;
         ' sessions reset --agent') value=:agents ;;
+        ' sessions delete --agent') value=:agents ;;
         ' sessions cleanup --active-key') value=:sessions ;;
         ' sessions cleanup --agent') value=:agents ;;
         ' worktrees prune --keep') value=: ;;
@@ -427,6 +431,7 @@ _openclaw_option() {
         ' gateway run --port') value=: ;;
         ' gateway run --bind') value='loopback lan' ;;
         ' gateway restart --wait') value=: ;;
+        ' gateway call --params') value=: ;;
         ' gateway worker --queue') value=: ;;
         ' gateway worker --seats') value=: ;;
         ' models test --timeout-seconds') value=: ;;

@@ -82,6 +82,7 @@ set -g __openclaw_commands \
     'openclaw sessions list' \
     'openclaw sessions show' \
     'openclaw sessions reset' \
+    'openclaw sessions delete' \
     'openclaw sessions cleanup' \
     'openclaw worktrees' \
     'openclaw worktrees list' \
@@ -96,6 +97,7 @@ set -g __openclaw_commands \
     'openclaw gateway restart' \
     'openclaw gateway status' \
     'openclaw gateway stop' \
+    'openclaw gateway call' \
     'openclaw gateway install' \
     'openclaw gateway uninstall' \
     'openclaw gateway worker' \
@@ -170,6 +172,7 @@ complete -c openclaw -n '__openclaw_at openclaw' -a logs -d 'The gateway\'s log.
 complete -c openclaw -n '__openclaw_at openclaw' -a metrics -d 'Print metrics for Prometheus.'
 complete -c openclaw -n '__openclaw_at openclaw' -a backup -d 'Copy the store, or bring a copy back.'
 complete -c openclaw -n '__openclaw_at openclaw' -a completion -d 'Print a completion script for bash, zsh or fish.'
+complete -c openclaw -n '__openclaw_at openclaw' -l profile -x -d 'Use a separate set-up, with its own config and jobs.'
 complete -c openclaw -n '__openclaw_at openclaw' -l version -s V -d 'Show the version and exit.'
 complete -c openclaw -n '__openclaw_at openclaw' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw cron' -a add -d 'Schedule a job (also: create).'
@@ -620,6 +623,7 @@ complete -c openclaw -n '__openclaw_at openclaw tasks cancel' -l json -d 'Print 
 complete -c openclaw -n '__openclaw_at openclaw tasks cancel' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw tasks cancel' -a '(openclaw completion --names tasks 2>/dev/null)'
 complete -c openclaw -n '__openclaw_at openclaw tasks retry' -l wait -d 'Wait for the result. With no gateway, run it here.'
+complete -c openclaw -n '__openclaw_at openclaw tasks retry' -l run-again -d 'Repeat the work, even if only its delivery failed.'
 complete -c openclaw -n '__openclaw_at openclaw tasks retry' -l json -d 'Print JSON.'
 complete -c openclaw -n '__openclaw_at openclaw tasks retry' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw tasks retry' -a '(openclaw completion --names tasks 2>/dev/null)'
@@ -841,6 +845,7 @@ complete -c openclaw -n '__openclaw_at openclaw deliveries drop' -a '(openclaw c
 complete -c openclaw -n '__openclaw_at openclaw sessions' -a list -d 'The sessions, newest first.'
 complete -c openclaw -n '__openclaw_at openclaw sessions' -a show -d 'A session and its messages.'
 complete -c openclaw -n '__openclaw_at openclaw sessions' -a reset -d 'Empty a session, and call the hooks on command:reset.'
+complete -c openclaw -n '__openclaw_at openclaw sessions' -a delete -d 'Remove sessions and their messages for good.'
 complete -c openclaw -n '__openclaw_at openclaw sessions' -a cleanup -d 'Remove expired sessions, as a gateway does by itself.'
 complete -c openclaw -n '__openclaw_at openclaw sessions' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw sessions list' -l agent -x -a '(openclaw completion --names agents 2>/dev/null)' -d 'The agent, if not the default one.'
@@ -859,6 +864,12 @@ complete -c openclaw -n '__openclaw_at openclaw sessions reset' -l agent -x -a '
 complete -c openclaw -n '__openclaw_at openclaw sessions reset' -l json -d 'Print JSON.'
 complete -c openclaw -n '__openclaw_at openclaw sessions reset' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw sessions reset' -a '(openclaw completion --names sessions 2>/dev/null)'
+complete -c openclaw -n '__openclaw_at openclaw sessions delete' -l yes -d 'Do not ask first. A script must give it.'
+complete -c openclaw -n '__openclaw_at openclaw sessions delete' -l dry-run -d 'Show what would happen, and change nothing.'
+complete -c openclaw -n '__openclaw_at openclaw sessions delete' -l agent -x -a '(openclaw completion --names agents 2>/dev/null)' -d 'The agent, if not the default one.'
+complete -c openclaw -n '__openclaw_at openclaw sessions delete' -l json -d 'Print JSON.'
+complete -c openclaw -n '__openclaw_at openclaw sessions delete' -l help -s h -d 'Show this message and exit.'
+complete -c openclaw -n '__openclaw_at openclaw sessions delete' -a '(openclaw completion --names sessions 2>/dev/null)'
 complete -c openclaw -n '__openclaw_at openclaw sessions cleanup' -l dry-run -d 'Show what would happen, and change nothing.'
 complete -c openclaw -n '__openclaw_at openclaw sessions cleanup' -l enforce -d 'Remove them, which is the default.'
 complete -c openclaw -n '__openclaw_at openclaw sessions cleanup' -l active-key -x -a '(openclaw completion --names sessions 2>/dev/null)' -d 'Spare this one. Repeatable.'
@@ -917,6 +928,7 @@ complete -c openclaw -n '__openclaw_at openclaw gateway' -a start -d 'Start the 
 complete -c openclaw -n '__openclaw_at openclaw gateway' -a restart -d 'Restart the gateway once its runs have finished, and wait until it is ready.'
 complete -c openclaw -n '__openclaw_at openclaw gateway' -a status -d 'Say whether a gateway is running.'
 complete -c openclaw -n '__openclaw_at openclaw gateway' -a stop -d 'Stop the gateway, and wait while it lets its runs finish.'
+complete -c openclaw -n '__openclaw_at openclaw gateway' -a call -d 'Answer one of OpenClaw\'s gateway methods from the store, as JSON.'
 complete -c openclaw -n '__openclaw_at openclaw gateway' -a install -d 'Write a systemd user unit or a launchd agent, and say how to start it.'
 complete -c openclaw -n '__openclaw_at openclaw gateway' -a uninstall -d 'Remove the service.'
 complete -c openclaw -n '__openclaw_at openclaw gateway' -a worker -d 'Run a Temporal queue\'s jobs on this machine, until Ctrl-C or SIGTERM.'
@@ -936,6 +948,8 @@ complete -c openclaw -n '__openclaw_at openclaw gateway status' -l json -d 'Prin
 complete -c openclaw -n '__openclaw_at openclaw gateway status' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw gateway stop' -l json -d 'Print JSON.'
 complete -c openclaw -n '__openclaw_at openclaw gateway stop' -l help -s h -d 'Show this message and exit.'
+complete -c openclaw -n '__openclaw_at openclaw gateway call' -l params -x -d 'Its parameters, as an object.'
+complete -c openclaw -n '__openclaw_at openclaw gateway call' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw gateway install' -l dry-run -d 'Show what would happen, and change nothing.'
 complete -c openclaw -n '__openclaw_at openclaw gateway install' -l json -d 'Print JSON.'
 complete -c openclaw -n '__openclaw_at openclaw gateway install' -l help -s h -d 'Show this message and exit.'
@@ -954,6 +968,7 @@ complete -c openclaw -n '__openclaw_at openclaw config' -l help -s h -d 'Show th
 complete -c openclaw -n '__openclaw_at openclaw config get' -l json -d 'Print JSON.'
 complete -c openclaw -n '__openclaw_at openclaw config get' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw config get' -a '(openclaw completion --names keys 2>/dev/null)'
+complete -c openclaw -n '__openclaw_at openclaw config set' -l strict-json -d 'VALUE is JSON, so text needs quotes.'
 complete -c openclaw -n '__openclaw_at openclaw config set' -l json -d 'Print JSON.'
 complete -c openclaw -n '__openclaw_at openclaw config set' -l help -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw config set' -a '(openclaw completion --names keys 2>/dev/null)'

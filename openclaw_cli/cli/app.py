@@ -6,6 +6,7 @@ import io
 import os
 import sys
 from functools import partial
+from itertools import takewhile
 
 import typer
 
@@ -65,6 +66,11 @@ def _show_version(_context: object, _option: object, asked: bool) -> None:
         raise typer.Exit
 
 
+def _refuse_second_profile(_context: object, _option: object, name: str | None) -> None:
+    if name is not None:  # `_in_profile` has taken the first
+        raise UserError("--profile is given more than once.", "Keep one of them.")
+
+
 def root() -> Group:
     version = TyperOption(
         param_decls=["--version", "-V"],
@@ -74,11 +80,18 @@ def root() -> Group:
         callback=_show_version,
         help="Show the version and exit.",
     )
+    profile = TyperOption(
+        param_decls=["--profile"],
+        metavar="NAME",
+        expose_value=False,
+        callback=_refuse_second_profile,
+        help="Use a separate set-up, with its own config and jobs.",
+    )
     group = Group(
         name=PROGRAM,
         help="Cron, a task ledger and a heartbeat for agents.",
         epilog=example("openclaw setup", 'openclaw cron add --every 1h --command "df -h"', "openclaw status"),
-        params=[version],
+        params=[profile, version],
         rich_markup_mode=None,
         context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 82},
     )
@@ -111,7 +124,7 @@ def _run_and_report(argv: list[str], failure: BaseException | None) -> int:
             raise failure
         _refuse_undecodable(argv)
         group = root()
-        with group.make_context(PROGRAM, list(argv) or ["--help"]) as invocation:
+        with _in_profile(argv) as rest, group.make_context(PROGRAM, rest or ["--help"]) as invocation:
             group.invoke(invocation)
         sys.stdout.flush()
         return 0
@@ -135,6 +148,16 @@ def _run_and_report(argv: list[str], failure: BaseException | None) -> int:
     except OSError:
         _discard_stdout()
     return 1
+
+
+def _in_profile(argv: list[str]) -> contextlib.AbstractContextManager[list[str]]:
+    """Take --profile out of the arguments, and act on it. As in OpenClaw, it may stand anywhere."""
+    for position, argument in enumerate(takewhile(lambda each: each != "--", argv)):
+        if argument.partition("=")[0] == "--profile":
+            from openclaw_cli.cli.support.profiles import in_profile
+
+            return in_profile(argv, position)
+    return contextlib.nullcontext(list(argv))
 
 
 def _discard_stdout() -> None:

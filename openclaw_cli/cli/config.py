@@ -16,7 +16,7 @@ from openclaw_cli.config.editing import editing, problem_in, set_value, unset_va
 from openclaw_cli.config.keys import Key, find_key, value_at
 from openclaw_cli.config.paths import expanded
 from openclaw_cli.config.settings import Settings, read_config
-from openclaw_cli.config.values import read_value
+from openclaw_cli.config.values import read_json, read_value
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.masking import MASK
 from openclaw_cli.core.text import plural
@@ -78,13 +78,14 @@ def _in_a_line(value: Any) -> str:
 def set_(
     name: KeyArgument,
     typed: Annotated[str, typer.Argument(metavar="VALUE", help="Plain text, or a list or table in JSON or TOML.")],
+    strict_json: Annotated[bool, typer.Option("--strict-json", help="VALUE is JSON, so text needs quotes.")] = False,
     json: JsonFlag = False,
 ) -> None:
     """Change a setting. The previous file is kept as config.toml.bak."""
     paths = context.paths()
     with _minding_the_zone(name), editing(paths) as written:
         key = find_key(name, written)
-        value = read_value(key, typed)
+        value = read_json(key, typed) if strict_json else read_value(key, typed)
         if secrets.has_mask(value):
             raise UserError(f"{MASK} only stands for a secret, so {key} was not changed.", "Give the value itself.")
         set_value(paths, written, key, value)

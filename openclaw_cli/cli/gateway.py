@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from openclaw_cli.cli.support import context
-from openclaw_cli.cli.support.groups import refusing
+from openclaw_cli.cli.support.groups import ClientCommand, refusing
 from openclaw_cli.cli.support.options import DryRunFlag, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, answer, print_json, progress, say, say_verbatim, warn
 from openclaw_cli.core.errors import UserError
@@ -229,6 +229,21 @@ def _end(pid: int) -> None:
                     f"See why with: openclaw logs. To end it and its runs at once: kill -9 {pid}",
                 )
             time.sleep(0.03)
+
+
+@app.command(
+    cls=ClientCommand,
+    epilog=example("openclaw gateway call cron.list", """openclaw gateway call cron.run --params '{"id": "backup"}'"""),
+)
+def call(
+    method: Annotated[str, typer.Argument(metavar="METHOD", help="One of cron.* or tasks.*.")],
+    params: Annotated[str, typer.Option(metavar="JSON", help="Its parameters, as an object.")] = "{}",
+    _as_always: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+) -> None:
+    """Answer one of OpenClaw's gateway methods from the store, as JSON. No gateway has to run."""
+    from openclaw_cli.cli import calls
+
+    calls.call(method.strip(), params)
 
 
 @app.command(epilog=example("openclaw gateway install", "openclaw gateway install --dry-run"))

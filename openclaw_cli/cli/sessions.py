@@ -1,7 +1,7 @@
 """The `sessions` commands."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -37,12 +37,12 @@ _OTHER_COMMANDS = {
     "tail": "See a session's last messages with: openclaw sessions show KEY --limit 10",
     "export-trajectory": "Print a whole session with: openclaw sessions show KEY --json",
     "compact": "A session is trimmed to fit its model by itself. Empty one with: openclaw sessions reset KEY",
-    "delete": "Empty one with: openclaw sessions reset KEY",
 }
 
 app = make_app(
     "The agent's conversations. With no command, list them.",
     epilog=example("openclaw sessions --json", "openclaw sessions show main"),
+    client_flags=True,
     lists_by_default=True,
     lacking=_OTHER_COMMANDS,
 )
@@ -154,6 +154,45 @@ def reset(key: KeyArgument, agent: AgentOption = None, json: JsonFlag = False) -
     fresh = commit(context.store(), reset_session, context.settings(), key, agent_id(agent), now_ms())
     answer(json, {"ok": True, "key": fresh.key, "sessionId": fresh.id}, f"{fresh.key} is empty.")
     run_pending()
+
+
+@app.command(epilog=example("openclaw sessions delete notes --yes"))
+def delete(
+    keys: Annotated[list[str], typer.Argument(metavar="KEY", help="A session's key, or a short name.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first. A script must give it.")] = False,
+    dry_run: DryRunFlag = False,
+    agent: AgentOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Remove sessions and their messages for good. Exits 1 if one is unknown or in use."""
+    if not (yes or dry_run):
+        if json or not sys.stdin.isatty():
+            raise UserError("Deleting a session cannot be undone.", "Add --yes, or look first with --dry-run.")
+        typer.confirm(f"Delete {plural(len(keys), 'session')} for good?", abort=True, err=True)
+    results = [_delete(name, agent_id(agent), dry_run) for name in keys]
+    is_whole = all(each["ok"] for each in results)
+    if json:
+        error = None if is_whole else {"type": "cli_error", "message": "Not every session was deleted."}
+        print_json(present(ok=is_whole, error=error, operation="delete", dryRun=dry_run, results=results))
+    for each in results:
+        if not each["ok"]:
+            warn(each["error"])
+        elif not json:
+            say(f"{'Would delete' if dry_run else 'Deleted'} {each['key']}.")
+    raise typer.Exit(0 if is_whole else 1)
+
+
+def _delete(name: str, agent: str | None, dry_run: bool) -> dict[str, Any]:
+    from openclaw_cli.features.health.maintenance import delete_session
+
+    settings, session = context.settings(), None
+    try:
+        session = context.read(sessions.find, settings, name, agent)
+        commit(context.store(), delete_session, settings, session, now_ms(), dry_run=dry_run)
+    except UserError as error:
+        return {"key": name, "ok": False, "status": "failed" if session else "not_found", "error": str(error)}
+    done: dict[str, Any] = {"status": "would_delete"} if dry_run else {"status": "deleted", "archived": []}
+    return {"key": session.key, "ok": True, **done}
 
 
 @app.command(cls=_Command, epilog=example("openclaw sessions cleanup --dry-run --all-agents"))

@@ -4,6 +4,7 @@ import re
 import shlex
 from typing import Any
 
+import msgspec
 from msgspec import inspect
 
 from openclaw_cli.config.files import parse_toml
@@ -36,6 +37,18 @@ def read_value(key: Key, typed: str) -> Any:
         case [inspect.LiteralType()]:
             return word.lower()
     return word
+
+
+def read_json(key: Key, typed: str) -> Any:
+    """Read typed text as JSON and nothing else."""
+    try:
+        value = _storable(msgspec.json.decode(typed))
+    except (msgspec.DecodeError, RecursionError):
+        remedy = """Put text in double quotes, as in '"30m"', or leave out --strict-json."""
+        raise UserError(f"The value for {key} is not JSON.", remedy) from None
+    if value is None or (value == "" and is_secret(str(key))):
+        raise UserError(f"The value for {key} is empty.", f"Remove it with: openclaw config unset {key}")
+    return value
 
 
 def _items(key: Key, word: str) -> list[str]:

@@ -21,13 +21,16 @@ from openclaw_cli.core.text import one_line
 from openclaw_cli.core.variables import REFERENCE
 from openclaw_cli.features.hooks import inbound
 from openclaw_cli.features.hooks.inbound import Answer, Refusal
-from openclaw_cli.gateway.inbound_port import Port
+from openclaw_cli.gateway.inbound_port import MOST_CONNECTIONS, Port
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.runtime.runtime import Runtime
 from openclaw_cli.store.database import Tx
 
 MAX_BYTES = 256 * 1024
 STRANGERS_PER_MINUTE = 20
+MOST_WAITING = MOST_CONNECTIONS // 2  # callers that wait for their turn's end, who must leave room for the others
+_LOOK_SECONDS = 0.1
+_PROBES = ("/health", "/healthz", "/ready", "/readyz")
 _BODY_SECONDS = 15
 _CLOSING_SECONDS = 1
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP", "Via")
@@ -54,7 +57,8 @@ async def listen(runtime: Runtime, host: str, number: int) -> contextlib.AsyncEx
     """Start the HTTP server. Closing the returned stack stops it."""
     port, stack = Port(runtime, host, number), contextlib.AsyncExitStack()
     app = web.Application(client_max_size=MAX_BYTES)
-    app.router.add_route("*", "/{path:.*}", _Handler(runtime, port, is_loopback(host)).answer)
+    handler = _Handler(runtime, port, is_loopback(host))
+    app.router.add_route("*", "/{path:.*}", handler.answer)
     # aiohttp's own logs quote URLs and malformed headers, either of which may hold the token.
     unheard = logging.Logger("inbound", logging.CRITICAL + 1)
     runner = web.AppRunner(
@@ -65,6 +69,7 @@ async def listen(runtime: Runtime, host: str, number: int) -> contextlib.AsyncEx
     port.serve(runner.server)
     stack.push_async_callback(runner.cleanup)
     stack.push_async_callback(port.close)
+    stack.callback(handler.stop_waiting)
     return stack
 
 
@@ -116,6 +121,12 @@ def _error(status: HTTPStatus, text: str, wait: int = 10) -> web.Response:
     return web.json_response({"ok": False, "error": text}, status=status, headers=headers)
 
 
+def _unfinished(answer: Answer, why: str) -> web.Response:
+    """The answer to a caller whose turn is stored, and whose wait cannot go on."""
+    error = f"{why}, so the turn's end is not awaited. Follow it with: openclaw tasks wait {answer['runId']}"
+    return web.json_response(answer | {"ok": False, "error": error}, status=HTTPStatus.GATEWAY_TIMEOUT)
+
+
 class _Handler:
     """Answers each request.
 
@@ -129,6 +140,12 @@ class _Handler:
         self._scraping = asyncio.Lock()
         self._callers = Allowance()
         self._strangers = Allowance()
+        self._since = time.monotonic()
+        self._waiting = 0
+        self._is_closing = False
+
+    def stop_waiting(self) -> None:
+        self._is_closing = True
 
     async def answer(self, request: web.Request) -> web.Response:
         runtime, settings = self._runtime, self._runtime.settings
@@ -145,10 +162,8 @@ class _Handler:
 
     async def _route(self, request: web.Request, settings: Settings) -> web.Response:
         hooks = settings.config.hooks
-        if request.path == "/healthz" and request.method in ("GET", "HEAD"):
-            live = not self._runtime.draining
-            status = HTTPStatus.OK if live else HTTPStatus.SERVICE_UNAVAILABLE
-            return web.json_response({"ok": live, "status": "live" if live else "draining"}, status=status)
+        if request.path in _PROBES and request.method in ("GET", "HEAD"):
+            return self._probe(request.path)
         if request.path == "/metrics" and settings.config.gateway.metrics:
             return await self._metrics(request, settings)
         if not (hooks.enabled and f"{request.path}/".startswith(f"{hooks.path}/")):
@@ -177,7 +192,33 @@ class _Handler:
             self._runtime.say("inbound.refused", f"Inbound {name} refused: {one_line(error.cause, 300)}", route=name)
             raise
         self._runtime.say("inbound.accepted", f"Inbound {name} accepted", route=name)
+        if route == "agent" and inbound.wants_completion((await _body(request)).decode("utf-8-sig")):
+            return await self._when_complete(request, answer)
         return web.json_response(answer)
+
+    async def _when_complete(self, request: web.Request, answer: Answer) -> web.Response:
+        """Answer when the turn has ended. It goes on if the caller leaves."""
+        if self._waiting >= MOST_WAITING:
+            return _unfinished(answer, "Too many callers are waiting")
+        self._waiting += 1
+        try:
+            with self._port.in_use(request.transport):
+                while request.transport and not self._is_closing:
+                    await asyncio.sleep(_LOOK_SECONDS)
+                    if ended := self._runtime.read(lambda tx: inbound.completion(tx, answer["runId"])):
+                        return web.json_response(answer | {"completion": ended})
+        finally:
+            self._waiting -= 1
+        return _unfinished(answer, "The gateway is stopping")
+
+    def _probe(self, path: str) -> web.Response:
+        """Whether the gateway lives, or whether it is ready, for which its store must take writes too."""
+        failing = ["draining"] if self._runtime.draining else []
+        body: Answer = {"ok": not failing, "status": "draining" if failing else "live"}
+        if path.startswith("/ready"):
+            failing += ["store"] if self._runtime.writer.refusal else []
+            body = {"ready": not failing, "failing": failing, "uptimeMs": int((time.monotonic() - self._since) * 1000)}
+        return web.json_response(body, status=HTTPStatus.SERVICE_UNAVAILABLE if failing else HTTPStatus.OK)
 
     async def _metrics(self, request: web.Request, settings: Settings) -> web.Response:
         if request.method not in ("GET", "HEAD"):

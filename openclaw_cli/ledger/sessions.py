@@ -110,6 +110,24 @@ def reset(tx: Tx, session: Session, now: int) -> Session:
     return fresh
 
 
+def delete(tx: Tx, session: Session, *, dry_run: bool) -> None:
+    """Remove a session with its messages, unless it is a main one or in use."""
+    key = session.key
+    if key == session_keys.main_key(session.agent_id):
+        raise UserError(f"{key} is a main session, which stays.", f"Empty it with: openclaw sessions reset {key}")
+    if key in _in_use(tx):
+        raise UserError(f"{key} has a turn that has not ended, or changes to review.", "Try again when that is over.")
+    if not dry_run:
+        sessions.delete(tx, key)
+
+
+def _in_use(tx: Tx) -> set[str]:
+    """The sessions with an active turn, or with changes to review."""
+    live = {each.session_key for each in sessions.leases(tx)}
+    live |= {key for task in tasks.active(tx) for key in (task.session_key, task.requester_key) if key}
+    return live | worktrees.sessions_with_work(tx)
+
+
 class Expired(msgspec.Struct, frozen=True):
     aged: list[Session]
     capped: list[Session]  # beyond the newest MOST_NAMED
@@ -138,9 +156,7 @@ def expired(
     first = list(islice(runs, 1))
     if not (first or old or beyond):
         return Expired([], [])
-    live = {each.session_key for each in sessions.leases(tx)}
-    live |= {key for task in tasks.active(tx) for key in (task.session_key, task.requester_key) if key}
-    live |= worktrees.sessions_with_work(tx)
+    live = _in_use(tx)
     if old or beyond:
         default = settings.default_agent_id
         live |= {session_keys.full_key(agent or default, name) for agent, name in sessions.targeted_by_jobs(tx)}

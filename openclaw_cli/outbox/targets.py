@@ -1,5 +1,7 @@
 """Where results and alerts go."""
 
+import contextlib
+
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Agent, Settings
@@ -135,11 +137,28 @@ def _alert_chat(alert: FailureAlert, announce: Delivery | None) -> Delivery:
     return Delivery("announce", alert.channel, alert.to, follow_last=alert.channel == "last")
 
 
+def _listed_owner(settings: Settings) -> Target | None:
+    """The direct chat of the first owner that the config names, on a channel that can write to a person."""
+    from openclaw_cli.outbox.channels.accounts import allowed_senders, is_owner
+    from openclaw_cli.outbox.channels.registry import configured_channels
+    from openclaw_cli.outbox.channels.table import WITH_ACCOUNTS
+
+    for account in (each for each in configured_channels(settings) if each.channel in WITH_ACCOUNTS):
+        for sender in allowed_senders(settings, account)[0]:
+            if is_owner(settings, account, sender):
+                with contextlib.suppress(UserError):
+                    to = sender if account.channel == "telegram" else f"user:{sender}"
+                    return _named(account.channel, to, account.account, None)
+    return None
+
+
 def heartbeat_target(tx: Tx | None, settings: Settings, agent: Agent) -> Target:
     heartbeat = agent.heartbeat
     channel = (heartbeat.target or "").strip()
     if channel.lower() == "none":
         return INBOX
+    if channel.lower() == "owner":
+        return owner_chat(tx, settings, agent.id) or _listed_owner(settings) or default_target(settings)
     to = None if heartbeat.to is None else str(heartbeat.to)
     delivery = Delivery("announce", channel or None, to, heartbeat.account_id, follow_last=channel.lower() == "last")
     return announce_target(tx, settings, agent.id, delivery)

@@ -255,3 +255,15 @@ def test_metrics_follow_the_config_with_or_without_hooks(paths, server, gateway)
     assert [site.curl("/metrics", None, *token).status for token in tokens] == [401, 401, 200]
     site.change("hooks", token="")
     assert "/metrics needs it" in eventually(site.inbox)[0].text and site.curl("/metrics").status == 0
+
+
+def test_a_caller_may_wait_for_the_turns_end(paths, server, gateway):
+    site = Site(paths, server)
+    gateway.start()
+    assert site.curl("/health").body == {"ok": True, "status": "live"}
+    assert site.curl("/readyz").body.items() >= {"ready": True, "failing": []}.items()
+    asked = {"message": "Hi.", "deliver": False, "waitForCompletion": True, "timeoutSeconds": 0}
+    ended = {"status": "ok", "replyDisposition": "visible", "delivered": False, "deliveryAttempted": False}
+    assert site.curl("/hooks/agent", asked, BEARER).body["completion"] == ended
+    server.routes["model"] = lambda request: request.reply(401, "no")
+    assert site.curl("/hooks/agent", asked, BEARER).body["completion"]["status"] == "error"

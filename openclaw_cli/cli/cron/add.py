@@ -67,7 +67,7 @@ def add(
     if dry_run:
         preview(saved.new, now, json)
     else:
-        _report(saved, now, json)
+        report_added(saved, now, json)
     if is_alarm(patch):
         warn(_IS_AN_ALARM.format(job="JOB" if dry_run else short_id(job.id)))
     warn_of([*saved.warnings, *remarks(job, patch)])
@@ -90,7 +90,7 @@ def _with_arguments(patch: JobPatch, first: str | None, prompt: str | None) -> J
     return replace(patch, name=first)
 
 
-def _report(saved: edit.Saved, now: int, as_json: bool) -> None:
+def report_added(saved: edit.Saved, now: int, as_json: bool) -> None:
     stored = saved.new
     if not as_json:
         say_saved("Added" if not saved.old else "Updated" if saved.changed else "Unchanged", stored, now)

@@ -37,7 +37,7 @@ def list_jobs(
             stored = len(own)
         running = jobs.running_since(tx)
     if json:
-        print_json(_listing(rows, corrupt, running))
+        print_json(listing(rows, corrupt, running))
     elif agent is not None and not stored:
         say(f"The agent {agent} has no jobs. See every agent's with: openclaw cron list")
     else:
@@ -47,7 +47,7 @@ def list_jobs(
     warn_of([str(row.error()) for row in corrupt])
 
 
-def _listing(rows: list[Stored], corrupt: list[Corrupt], running: dict[str, int]) -> dict[str, object]:
+def listing(rows: list[Stored], corrupt: list[Corrupt], running: dict[str, int]) -> dict[str, object]:
     settings = context.settings()
     return {
         "jobs": [

@@ -23,6 +23,11 @@ __all__ = ["Command", "Context", "Parameter", "TyperOption", "exceptions"]
 
 Loader = Callable[[], Command]
 
+# OpenClaw's flags for reaching a gateway, and whether each takes a value.
+_CLIENT_FLAGS = {
+    "--url": True, "--token": True, "--timeout": True, "--expect-final": False, "--port": True, "--password": True,
+}  # fmt: skip
+
 # What other programs call a command, where the spelling gives no clue.
 _ALSO_CALLED = {
     "history": "runs", "logs": "runs", "update": "edit", "pause": "disable", "resume": "enable", "kill": "cancel",
@@ -53,8 +58,15 @@ class _Parser(_OptionParser):
             if name in given:
                 if len(set(given[name])) > 1:
                     _given_twice(max(option.obj.opts, key=len))
-                given[name] = given[name][-1]
+                given[name] = _tidied(option.obj, given[name][-1])
         return given, rest, order
+
+
+def _tidied(parameter: Parameter, typed: Any) -> Any:
+    """One of a fixed set of words may be padded or capitalised. Any other value stays as it is."""
+    if isinstance(typed, str) and typed.strip().lower() in getattr(parameter.type, "choices", ()):
+        return typed.strip().lower()
+    return typed
 
 
 def _given_twice(flag: str) -> None:
@@ -116,6 +128,10 @@ class Leaf(_WithExamples, TyperCommand):
             formatter.write(f"\nThese are the usual options. For all of them: {ctx.command_path} --help\n")
 
 
+class ClientCommand(Leaf):
+    """A command that takes OpenClaw's flags for reaching a gateway, although the others of its group do not."""
+
+
 def refusing(remedies: Mapping[str, str], usual: tuple[str, ...] = ()) -> type[Leaf]:
     """A command that knows these flags of OpenClaw's, and says for each what to do in its place."""
 
@@ -144,8 +160,18 @@ class Group(_WithExamples, TyperGroup):
     def parse_args(self, ctx: Context, args: list[str]) -> list[str]:
         if args[:1] == ["help"]:
             args = [*args[1:], "--help"]
+        args = self._command_first(args)
         bare = not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)
         return super().parse_args(ctx, ["list", *args] if bare and self.lists_by_default else args)
+
+    def _command_first(self, args: list[str]) -> list[str]:
+        """Move a command in front of the client flags that come before it, as in `cron --token T list`."""
+        position = 0
+        while position < len(args) and args[position].partition("=")[0] in (*_CLIENT_FLAGS, "--json"):
+            position += 2 if _CLIENT_FLAGS.get(args[position]) else 1
+        if 0 < position < len(args) and args[position] in self.loaders:
+            return [args[position], *args[:position], *args[position + 1 :]]
+        return args
 
     def list_commands(self, ctx: Context) -> list[str]:
         return list(self.loaders)
@@ -217,7 +243,7 @@ def load_on_use(
 def _leaf(info: CommandInfo, client: bool) -> Command:
     info.cls = Leaf if info.cls is TyperCommand else info.cls
     command = get_command_from_info(info, pretty_exceptions_short=False, rich_markup_mode=None)
-    if client:
+    if client or isinstance(command, ClientCommand):
         taken = {name for parameter in command.params for name in parameter.opts}
         command.params += [option for option in client_options() if option.opts[0] not in taken]
     return command
@@ -254,13 +280,13 @@ def client_options() -> list[TyperOption]:
     """OpenClaw's hidden flags for reaching a gateway. They do nothing here, where the store is the only channel."""
     return [
         TyperOption(
-            param_decls=[f"client_{name.replace('-', '_')}", f"--{name}"],
-            is_flag=name == "expect-final" or None,
-            callback=_refuse_other_host if name == "url" else None,
+            param_decls=[f"client_{flag[2:].replace('-', '_')}", flag],
+            is_flag=not takes_value or None,
+            callback=_refuse_other_host if flag == "--url" else None,
             hidden=True,
             expose_value=False,
         )
-        for name in ("url", "token", "timeout", "expect-final", "port", "password")
+        for flag, takes_value in _CLIENT_FLAGS.items()
     ]
 
 

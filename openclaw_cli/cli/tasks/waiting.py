@@ -64,12 +64,10 @@ def wait_for_cancel(done: Callable[[Tx], bool], root: str) -> bool:
 def wait_for_first_tries(messages: Callable[[Tx], Iterable[Outgoing]], deadline: float) -> None:
     """Wait until the gateway has tried each message that must arrive, or until `deadline` on the monotonic clock."""
 
-    def is_untried(tx: Tx, message: Outgoing) -> bool:
-        head = deliveries.head(tx, message.destination)
-        return message.status == "pending" and not message.best_effort and not (head and head.failures)
-
     def have_been_tried(tx: Tx) -> bool:
-        return not (any(is_untried(tx, each) for each in messages(tx)) and is_held(context.paths().gateway_lock))
+        return not (
+            any(deliveries.is_untried(tx, each) for each in messages(tx)) and is_held(context.paths().gateway_lock)
+        )
 
     wait_until(have_been_tried, "", round((deadline - time.monotonic()) * 1000), run_here=False)
 

@@ -1,5 +1,7 @@
 """Add, change and remove jobs. Every front end saves a job through this module."""
 
+from collections.abc import Callable
+
 import msgspec
 from msgspec.structs import replace
 
@@ -54,16 +56,26 @@ def add(store: Store, settings: Settings, patch: JobPatch, now: int, *, dry_run:
 def change(
     store: Store, settings: Settings, reference: str, patch: JobPatch, now: int, *, dry_run: bool = False
 ) -> Saved:
-    """Apply a patch to a job, and put it back if it was set aside.
+    """Apply a patch to a job, and put it back if it was set aside."""
+
+    def patched(old: Job) -> Job:
+        return _with_leader(store, changed_job(old, without_old_address(old, patch), now), patch)
+
+    return rewrite(store, settings, reference, patched, now, patch, dry_run=dry_run)
+
+
+def rewrite(
+    store: Store, settings: Settings, reference: str, remake: Callable[[Job], Job], now: int,
+    patch: JobPatch | None = None, *, dry_run: bool = False,
+) -> Saved:  # fmt: skip
+    """Replace a job with what `remake` makes of it.
 
     The checks run outside the write lock, and are repeated if the job changes meanwhile.
     """
     while True:
         with store.read() as tx:
             old = jobs.find(tx, reference, set_aside_too=True)
-        whole_patch = without_old_address(old.job, patch)
-        job = with_session(store, settings, changed_job(old.job, whole_patch, now))
-        job = _with_leader(store, job, patch)
+        job = with_session(store, settings, remake(old.job))
         # A job can always be disabled, even when its model, its project or the policy no longer allows it.
         only_disabled = replace(old.job, enabled=False, updated_at_ms=now) == job
         validation = Validation((), old.state.in_place) if only_disabled else validate_job(settings, job, patch)

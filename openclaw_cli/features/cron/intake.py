@@ -14,14 +14,13 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AtSchedule, Job
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.text import clip, one_line
+from openclaw_cli.core.time_limits import UNLIMITED_SECONDS
 from openclaw_cli.core.times import parse_instant
 from openclaw_cli.features.cron.job_rules import MAX_NAME, check_job, is_over
 from openclaw_cli.outbox.channels.targets import is_channel
 
 MAX_JOBS = 100_000
 
-# Every run here has a time limit, so a job that had none gets one that it will not meet by accident.
-UNLIMITED_SECONDS = 7 * DAY // SECOND
 UNLIMITED_NOTE = f"had no time limit; here it is {format_duration(UNLIMITED_SECONDS * SECOND)}."
 
 _ID_NAMESPACE = uuid.UUID("c1f6d0a4-5b0e-4c57-9a53-7d2e8b41f6a9")  # a change would import every job a second time

@@ -121,6 +121,11 @@ def reset_session(tx: Tx, settings: Settings, name: str, agent_id: str | None, n
     return sessions.reset(tx, sessions.find(tx, settings, name, agent_id), now)
 
 
+def delete_session(tx: Tx, settings: Settings, session: Session, now: int, *, dry_run: bool) -> None:
+    recover(tx, settings, now)
+    sessions.delete(tx, session, dry_run=dry_run)
+
+
 def prune_sessions(
     store: Store, settings: Settings, now: int, agent_id: str | None, spared: set[str]
 ) -> sessions.Expired:

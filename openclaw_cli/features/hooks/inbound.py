@@ -21,8 +21,10 @@ from openclaw_cli.features.cron.job_rules import MAX_TIMEOUT_SECONDS
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.heartbeat import events
 from openclaw_cli.features.heartbeat.tables import patrols
+from openclaw_cli.ledger import run_ids
 from openclaw_cli.ledger.enqueue import enqueue
 from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.outbox.tables import deliveries
 from openclaw_cli.outbox.targets import announce_target
 from openclaw_cli.runner.providers.catalog import model_problem
 from openclaw_cli.store import idempotency
@@ -60,7 +62,8 @@ class Turn(Record, frozen=True):
     account_id: str | None = None
     model: str | None = None
     thinking: Thinking | None = None
-    timeout_seconds: Annotated[int, msgspec.Meta(ge=1, le=MAX_TIMEOUT_SECONDS)] | None = None
+    timeout_seconds: Annotated[int, msgspec.Meta(ge=0, le=MAX_TIMEOUT_SECONDS)] | None = None  # 0 is the usual one
+    wait_for_completion: bool = False
 
 
 _Asked = TypeVar("_Asked", Wake, Turn)
@@ -140,6 +143,24 @@ def agent(tx: Tx, settings: Settings, body: str, key: str | None, now: int) -> A
     return _once(tx, settings, "agent", key or asked.idempotency_key, start, now)
 
 
+def wants_completion(body: str) -> bool:
+    return _read(body, Turn).wait_for_completion
+
+
+def completion(tx: Tx, run_id: str) -> Answer | None:
+    """How a turn ended, or None until it has and its reply has been tried once. It never holds the reply's words."""
+    task = run_ids.task(tx, run_id)
+    sent = [each for each in deliveries.of_task(tx, task.id) if each.kind == "result"]
+    if task.is_active or any(deliveries.is_untried(tx, each) for each in sent):
+        return None
+    if task.status != "succeeded":
+        return {"status": "error", "replyDisposition": "empty"}
+    answer: Answer = {"status": "ok", "replyDisposition": "visible" if task.summary else "silent"}
+    facts = {"delivered": task.delivery == "delivered", "deliveryAttempted": bool(sent) or task.delivery == "delivered"}
+    has_failed = task.delivery in ("pending", "failed", "unknown", "not_set_up")
+    return answer | facts | ({"deliveryError": "delivery-failed"} if has_failed else {})
+
+
 def _spec(settings: Settings, asked: Turn) -> RunSpec:
     task_id, agent_id = new_id(), _agent_id(settings, asked.agent_id)
     problem = model_problem(settings, asked.model) if asked.model else None
@@ -152,7 +173,7 @@ def _spec(settings: Settings, asked: Turn) -> RunSpec:
         session_key = session_keys.full_key(agent_id, asked.session_key)
         if session_keys.agent_of(session_key) != agent_id:
             raise UserError("sessionKey is another agent's.", "Name that agent in agentId.")
-    turn = AgentTurn(asked.message.strip(), asked.model or None, asked.thinking, asked.timeout_seconds)
+    turn = AgentTurn(asked.message.strip(), asked.model or None, asked.thinking, asked.timeout_seconds or None)
     label, source = one_line(asked.name or "", 100) or "Hook", None if asked.session_key else "hook"
     return RunSpec(task_id, label, "hook", agent_id, turn, session_key=session_key, session_source=source)
 

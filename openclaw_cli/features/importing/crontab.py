@@ -15,7 +15,8 @@ from openclaw_cli.core.jobs import CronSchedule, Job
 from openclaw_cli.core.schedule.cron import ALIASES
 from openclaw_cli.core.schedule.schedules import cron_schedule, default_stagger_ms
 from openclaw_cli.core.text import one_line
-from openclaw_cli.features.cron.intake import UNLIMITED_NOTE, UNLIMITED_SECONDS, Intake, Notes, not_carried
+from openclaw_cli.core.time_limits import UNLIMITED_SECONDS
+from openclaw_cli.features.cron.intake import UNLIMITED_NOTE, Intake, Notes, not_carried
 from openclaw_cli.features.cron.job_build import new_job
 from openclaw_cli.features.importing.crontab_names import Names
 

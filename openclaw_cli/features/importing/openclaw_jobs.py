@@ -24,10 +24,10 @@ from openclaw_cli.core.jobs import (
     Thinking,
 )
 from openclaw_cli.core.schedule.schedules import as_typed
+from openclaw_cli.core.time_limits import UNLIMITED_SECONDS
 from openclaw_cli.core.tool_names import sort_tools
 from openclaw_cli.features.cron.intake import (
     UNLIMITED_NOTE,
-    UNLIMITED_SECONDS,
     Intake,
     Notes,
     instant_in,
@@ -97,7 +97,7 @@ def take_job(written: Any, place: str, intake: Intake, scratch: str | None = Non
     elif _is_built_in(fields):
         intake.note(name, "left out: built into OpenClaw, and cannot run here.")
     else:
-        intake.take(name, partial(_job, written, place, intake), scratch)
+        intake.take(name, partial(read_job, written, place, intake), scratch)
 
 
 def _is_built_in(job: Fields) -> bool:
@@ -105,7 +105,7 @@ def _is_built_in(job: Fields) -> bool:
     return has_built_in_key or str(job.get("description")).startswith("[managed-by=memory-core")
 
 
-def _job(written: Any, place: str, intake: Intake, notes: Notes) -> Job:
+def read_job(written: Any, place: str, intake: Intake, notes: Notes) -> Job:
     """Build a job. Each `_take` function removes its keys from `fields`, and what remains must fit `Job`."""
     if not isinstance(written, dict):
         raise UserError("It is not an object with keys.")

@@ -158,6 +158,12 @@ def head(tx: Tx, destination: str) -> Outgoing | None:
     return _rows.first(tx, f"{_PENDING} AND destination = ? ORDER BY seq", destination)
 
 
+def is_untried(tx: Tx, message: Outgoing) -> bool:
+    """Whether a message that must arrive still waits for its first try, at a destination that has not failed."""
+    first = head(tx, message.destination)
+    return message.status == "pending" and not message.best_effort and not (first and first.failures)
+
+
 def longest_owed(tx: Tx) -> list[Outgoing]:
     """The oldest pending message of each destination, of those that must arrive."""
     return _rows.all(tx, _first_of_each(_OWED))

@@ -73,7 +73,7 @@ def test_what_a_request_may_not_choose(post, server):
     for fields in (
         {"to": server.url}, {"to": f"webhook:{server.url}"}, {"channel": server.url}, {"channel": "webhook"},
         {"channel": "ping", "to": "x"}, {"to": "${HOME}"}, {"model": "${HOME}/m"}, {"model": "nobody/m"},
-        {"agentId": "../new"}, {"sessionKey": "agent:ops:main"}, {"timeoutSeconds": 0}, {"message": " "},
+        {"agentId": "../new"}, {"sessionKey": "agent:ops:main"}, {"timeoutSeconds": -1}, {"message": " "},
         {"message": 1}, {"thinking": "much"},
     ):  # fmt: skip
         with pytest.raises(UserError):
