@@ -95,7 +95,7 @@ def _to_review(tx: Tx, settings: Settings, look: _Look, now: int, *, last: bool)
     due = []
     for stored in stored_incidents.listed(tx):
         sighting, incident = look.sightings.get(stored.key), stored
-        if sighting and not (stored.trouble.provider and sighting.trouble.seen_at < stored.trouble.seen_at):
+        if sighting and not (stored.trouble.provider and sighting.trouble.seen_at < stored.trouble.seen_at <= now):
             incident = notice_rules.with_trouble(stored, sighting.trouble, now)
         if sighting and _can_reach_a_chat_now(tx, settings, incident, sighting.condition):
             incident = replace(incident, told=None)
