@@ -18,6 +18,7 @@ Happening = Literal[
     "turn_unanswered", "answer_lost", "message_undelivered", "approval_offered", "approval_listed",
     "provider_failing", "condition_cleared", "alerts_held", "budget_low", "zones_kept", "workdays_unknown",
     "unknown",
+    "gateway_crashed",
 ]  # fmt: skip
 Cause = Literal[Code, Happening]
 

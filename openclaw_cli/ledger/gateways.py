@@ -6,10 +6,14 @@ A gateway enters itself when it is ready, and leaves as it ends. So the entry of
 import msgspec
 
 from openclaw_cli.config.paths import Paths
+from openclaw_cli.core.durations import HOUR
 from openclaw_cli.host.process import locks
+from openclaw_cli.outbox import notices, wording
 from openclaw_cli.store import switches
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import from_json, to_json
+
+_CRASH_QUIET_MS = HOUR  # a gateway that keeps crashing comes back every few seconds
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -35,12 +39,16 @@ def ready(tx: Tx, paths: Paths) -> Entry | None:
 
 
 def enter(tx: Tx, entry: Entry, now: int) -> None:
-    """Enter a gateway that has the lock, and log it if the one before it crashed."""
+    """Enter a gateway that has the lock, and tell the owner if the one before it crashed."""
     before = _entry(tx)
     switches.put(tx, "gateway", to_json(entry))
     if not (before and before.lasting):
         return
     tx.log("gateway.crashed", f"The gateway before this one (pid {before.pid}) ended without stopping", pid=before.pid)
+    told_at = from_json(switches.get(tx, "crash-told-at"), int, 0)
+    if not 0 <= now - told_at < _CRASH_QUIET_MS:
+        switches.put(tx, "crash-told-at", to_json(now))
+        notices.tell(tx, wording.gateway_crashed(before.pid), now)
 
 
 def leave(tx: Tx, owner: str) -> None:

@@ -272,6 +272,15 @@ def job_recovered(job: Subject, outcome: Outcome) -> Notice:
     return Notice("job_recovered", job, say("Recovered: {name}", name=name), text)
 
 
+def gateway_crashed(pid: int) -> Notice:
+    text = say(
+        "The gateway (pid {pid}) ended without being stopped, as by a kill, a lack of memory or a power cut. It is"
+        " running again. Further crashes within an hour are only logged.",
+        pid=pid,
+    )
+    return Notice("gateway_crashed", Subject(), say("The gateway crashed"), text, openclaw("logs"))
+
+
 def job_completed(job: Subject) -> Notice:
     text = say("{job} is complete: its --until condition was met, so it will not run again.", job=_name(job))
     return Notice("job_completed", job, say("Completed: {job}", job=_name(job)), text)

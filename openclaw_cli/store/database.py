@@ -86,9 +86,20 @@ def check_sqlite() -> None:
             ) from None
 
 
+def _address(database: Path) -> str:
+    """The database's URI.
+
+    To read, SQLite makes two files beside it. Where it cannot, and no writer has them open, it reads the file as it is.
+    """
+    real = database.resolve()
+    is_frozen = not os.access(real.parent, os.W_OK) and not os.path.exists(f"{real}-wal")
+    return real.as_uri() + ("?immutable=1" if is_frozen else "")
+
+
 def _open(location: Path | str, paths: Paths) -> sqlite3.Connection:
     check_sqlite()
-    connection = sqlite3.connect(location, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    address = _address(location) if isinstance(location, Path) else location
+    connection = sqlite3.connect(address, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
     # Left alone, one bad byte in a row would fail every query that meets it.
     connection.text_factory = methodcaller("decode", "utf-8", "replace")
     connection.create_function("casefold", 1, lambda blob: (blob or b"").decode("utf-8", "replace").casefold())

@@ -125,6 +125,18 @@ def test_with_no_service_there_is_nothing_to_start(cli, action):
     assert (result.code, "gateway install" in result.err) == (1, True)
 
 
+def test_a_crash_is_told_once_and_a_stop_never(cli, gateway):
+    def told():
+        return cli.ok("inbox", "list", "--json").out.count('"The gateway crashed"')
+
+    assert gateway.start().stop() == 0
+    gateway.start()
+    assert told() == 0
+    for _ in range(2):
+        gateway.start().wait_for("ended without stopping")
+        assert told() == 1
+
+
 def test_a_long_job_holds_up_no_later_pass(cli, tmp_path):
     began = held(cli, "long", tmp_path / "gate", "--manual")
     cli.ok("cron", "run", "long")

@@ -24,6 +24,7 @@ _at_the_end = ExitStack()
 @cache
 def paths() -> Paths:
     """The state folder's paths. The first call also loads gateway.env, ahead of the config and the store."""
+    _provide_home()
     found = Paths.from_environment()
     if "OPENCLAW_SWAPPED_TZ" in os.environ:
         from openclaw_cli.core.zones import restore_host_zone
@@ -36,6 +37,18 @@ def paths() -> Paths:
     if os.path.exists(found.variables):
         _load_variables(found)
     return found
+
+
+def _provide_home() -> None:
+    """Give a user who has no home folder, as in many containers, the root folder for one, as Docker does."""
+    if os.path.expanduser("~") != "~":
+        return
+    if not (os.environ.get("OPENCLAW_STATE_DIR") or all(map(os.environ.get, ("XDG_DATA_HOME", "XDG_CONFIG_HOME")))):
+        raise UserError(
+            "HOME is not set and this user has no home folder, so there is no place for the store.",
+            "Set OPENCLAW_STATE_DIR, or HOME, to a folder that you can write to.",
+        )
+    os.environ["HOME"] = "/"
 
 
 def _load_variables(found: Paths) -> None:
@@ -119,8 +132,8 @@ def learn_zone() -> None:
 def _config_as_written() -> dict[str, Any]:
     from openclaw_cli.config.files import parse_toml, read_text
 
-    file = paths().config
     try:
+        file = paths().config
         return parse_toml(read_text(file), str(file)) if file.exists() else {}
     except (UserError, OSError):
         return {}

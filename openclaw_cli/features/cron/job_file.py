@@ -19,6 +19,7 @@ from openclaw_cli.core.record import key_name
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.times import depends_on_now
 from openclaw_cli.features.cron.job_build import has_payload
+from openclaw_cli.features.cron.job_defaults import check_defaults, with_defaults
 from openclaw_cli.features.cron.job_export import job_options
 
 MAX_BYTES = 64 * MIB
@@ -27,6 +28,7 @@ MAX_JOBS = 100_000
 
 class _File(Table, frozen=True):
     jobs: tuple[dict[str, Any], ...] = ()
+    defaults: dict[str, Any] | None = None
 
 
 def job_files_in(folder: Path, had_jobs: Callable[[str], bool]) -> tuple[list[Path], list[Path]]:
@@ -68,9 +70,13 @@ def read_job_file(path: Path) -> dict[str, JobPatch]:
     document = parse_toml(_job_file_text(path), str(path))
     if _is_flow(document):
         raise UserError(f"{path} is a flow file, not a job file.", f'Name it in a job, as flow = "{path.name}".')
-    tables = convert(document, _File, str(path)).jobs
+    file = convert(document, _File, str(path))
+    tables = file.jobs
     if len(tables) > MAX_JOBS:
         raise UserError(f"{path} is over the limit of {MAX_JOBS:,} jobs.", "Split it.")
+    if file.defaults:
+        check_defaults(file.defaults, f"{path}, [defaults]")
+        tables = tuple(with_defaults(table, file.defaults) for table in tables)
     folder = str(path.absolute().parent)
     patches: dict[str, JobPatch] = {}
     for number, table in enumerate(tables, 1):

@@ -84,6 +84,11 @@ def _refuse_options_of_other_kinds(schedule: Schedule, patch: JobPatch, *, is_ne
             refuse_given(patch, [name], f"goes with {words} only")
 
 
+def options_of_other_kinds(kind: type[Schedule]) -> list[str]:
+    """The schedule options that do not go with this kind of schedule."""
+    return [name for name, (kinds, _) in _SCHEDULE_OPTIONS.items() if not issubclass(kind, kinds)]
+
+
 def _on_exit_cwd(old: Schedule | None, patch: JobPatch) -> str | None:
     if patch.on_exit_cwd is not None:
         return absolute_path(patch.folder, patch.on_exit_cwd)

@@ -92,6 +92,8 @@ def _unwritable(settings: Settings, probes: Probes, now: int) -> Iterator[Condit
         if probes.disk_is_full
         else probes.lag and probes.lag.unwritable
     )
+    if probes.is_read_only:
+        cause = say("The state folder {state} is read-only.", state=str(state))
     if cause:
         yield Condition(
             topic="gateway",

@@ -19,6 +19,7 @@ class Probes(msgspec.Struct, frozen=True):
     lag: Lag | None
     dead_owners: set[str]
     disk_is_full: bool = False
+    is_read_only: bool = False
 
 
 def owners(tx: Tx) -> set[str]:
@@ -28,7 +29,14 @@ def owners(tx: Tx) -> set[str]:
 def probe(paths: Paths, owners: set[str]) -> Probes:
     up = locks.is_held(paths.gateway_lock)
     dead = {owner for owner in owners if not locks.owner_is_alive(paths, owner)}
-    return Probes(up, gateway_lag(paths) if up else None, dead, _disk_is_full(paths))
+    return Probes(up, gateway_lag(paths) if up else None, dead, _disk_is_full(paths), not up and _is_read_only(paths))
+
+
+def _is_read_only(paths: Paths) -> bool:
+    """Whether the state folder's own user cannot write to it. That another user cannot says nothing."""
+    with contextlib.suppress(OSError):
+        return os.stat(paths.state).st_uid == os.geteuid() and not os.access(paths.state, os.W_OK)
+    return False
 
 
 def _disk_is_full(paths: Paths) -> bool:

@@ -1,0 +1,78 @@
+"""A job file's [defaults]: keys for each of its jobs that can use them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from openclaw_cli.config.tables import convert
+from openclaw_cli.core import jobs
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.job_patch import PAYLOADS, SCHEDULES, JobOptions, given_of
+from openclaw_cli.core.record import key_name
+from openclaw_cli.core.rights import FLAGS, OF_COMMANDS
+from openclaw_cli.features.cron.job_build import PAYLOAD_OPTIONS
+from openclaw_cli.features.cron.job_schedule import options_of_other_kinds
+
+_OF_ONE_JOB = ("name", "id", "display_name", "declaration_key", *SCHEDULES, *PAYLOADS)
+_KINDS: dict[str, type[jobs.Schedule]] = {
+    "cron": jobs.CronSchedule, "every": jobs.EverySchedule, "at": jobs.AtSchedule, "rrule": jobs.RruleSchedule,
+    "on_exit": jobs.OnExitSchedule, "manual": jobs.ManualSchedule, "after": jobs.AfterSchedule,
+    "watch": jobs.WatchSchedule, "stream_command": jobs.StreamSchedule,
+}  # fmt: skip
+_RECIPIENT = ("channel", "to", "account", "thread_id")
+# A job's own key, and the defaults that it takes the place of.
+_REPLACES = {
+    "timeout": ("timeout_seconds",), "timeout_seconds": ("timeout",),
+    "no_output_timeout": ("no_output_timeout_seconds",), "no_output_timeout_seconds": ("no_output_timeout",),
+    "stagger": ("exact",), "exact": ("stagger",),
+    "webhook": ("deliver", *_RECIPIENT), "deliver": ("webhook",),
+    "channel": ("webhook", "deliver"), "to": ("webhook", "deliver", "thread_id"),
+}  # fmt: skip
+
+
+def check_defaults(defaults: dict[str, Any], place: str) -> None:
+    for name in given_of(convert(defaults, JobOptions, place), _OF_ONE_JOB):
+        raise UserError(f"{place}: {key_name(name)}: this key belongs to one job.", "Move it into each [[jobs]].")
+
+
+def with_defaults(table: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """A job's table with the defaults that apply to it. A table within both, such as env, is merged."""
+    left_out = set(map(key_name, _not_for(table, defaults)))
+    merged = {key: value for key, value in defaults.items() if key not in left_out}
+    for key, value in table.items():
+        are_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = merged[key] | value if are_tables else value
+    return merged
+
+
+def _not_for(table: dict[str, Any], defaults: dict[str, Any]) -> Iterator[str]:
+    """The options that this job replaces, or has no use for."""
+    for own, replaced in _REPLACES.items():
+        if key_name(own) in table:
+            yield from replaced
+    has_other_channel = "channel" in table or ":" in str(table.get("to", ""))
+    if has_other_channel and table.get("channel") != defaults.get("channel", ""):
+        yield from _RECIPIENT
+    for name, kind in _KINDS.items():
+        if key_name(name) in table:
+            yield from _not_for_schedule(kind)
+    yield from _not_for_payload(defaults | table)
+
+
+def _not_for_schedule(kind: type[jobs.Schedule]) -> Iterator[str]:
+    yield from options_of_other_kinds(kind)
+    if issubclass(kind, jobs.EventSchedule):
+        yield from ("missed", "missed_window")
+    if kind is jobs.ManualSchedule:
+        yield "overlap"
+    yield "expect_every" if kind in (jobs.AtSchedule, jobs.OnExitSchedule) else "delete_after_run"
+
+
+def _not_for_payload(keys: dict[str, Any]) -> Iterator[str]:
+    own = next((name for name in PAYLOADS if key_name(name) in keys), "")
+    for options in PAYLOAD_OPTIONS.values():
+        yield from (name for name in options if name not in PAYLOAD_OPTIONS.get(own, ()))
+    if own not in ("message", "flow"):
+        used_in_sandbox = OF_COMMANDS if "verify" in keys or "setup" in keys else ()
+        yield from (right for right in FLAGS if right not in used_in_sandbox)
+    if own not in ("message", "flow", "system_event"):
+        yield from ("daily_tokens", "daily_cost")
