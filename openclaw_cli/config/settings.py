@@ -146,6 +146,7 @@ class Settings:
                 rights,
                 allow_hosts=tuple(map(host_name, rights.allow_hosts)),
                 allow_read=tuple(readable_path(each, "/") for each in rights.allow_read),
+                allow_write=tuple(readable_path(each, "/") for each in rights.allow_write),
                 secrets=tuple(map(variable_name, rights.secrets)),
             ),
         )

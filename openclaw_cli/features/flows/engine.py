@@ -248,7 +248,7 @@ def _begin(
         shared.child(task_id, label, "flow", payload),
         agent_id=step.agent_id or shared.agent_id,
         grants=grants_in(shared.grants, step),
-        place=replace(shared.place, queue=step.queue),
+        place=replace(shared.place, queue=step.queue, after_model=step.after_model and bool(shared.place.worktree)),
         input=Input(data),
         stages=Stages(reading=reading),
     )
