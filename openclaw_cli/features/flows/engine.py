@@ -98,14 +98,11 @@ def _record_step(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: 
     step = flows.planned_step(tx, flow.id, task.step_id)
     if outcome.worktree:
         flows.save_worktree(tx, flow.id, outcome.worktree)
-    job_run = tasks.get(tx, flow.task_id) if flow.task_id and outcome.attempts else None
-    if job_run and models_that_answered(outcome):
-        step_reached_model(tx, job_run.job_id, now)
-    if retry_at := _retry_at(tx, flow, step, task, outcome, now):
+    retry_at = _retry_at(tx, flow, step, task, outcome, now)
+    _note_model_calls(tx, settings, flow, outcome, now, retrying=bool(retry_at))
+    if retry_at:
         again = enqueue_again(tx, task, now, not_before=retry_at)
         flows.update_step(tx, flow.id, step.id, task_id=again.id, error=outcome.error)
-        if job_run and outcome.reached_no_model:
-            step_awaits_model(tx, settings, job_run.job_id, outcome, now)
         return
     cut = next((each for each in outcome.warnings if each.code == "output_cut"), None)
     is_passed_on = cut and (flows.is_needed(tx, flow.id, step.id) or flows.shared_spec(tx, flow.id).followed)
@@ -121,6 +118,15 @@ def _record_step(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: 
     flows.update_step(tx, flow.id, step.id, status=status, output=output, error=outcome.error, files=files)
     if status == "succeeded" or step.is_final:
         flows.meet_need(tx, flow.id, step.id)
+
+
+def _note_model_calls(tx: Tx, settings: Settings, flow: Flow, outcome: Outcome, now: int, *, retrying: bool) -> None:
+    """Let the flow's job know whether its step reached a model."""
+    job_run = tasks.get(tx, flow.task_id) if flow.task_id and outcome.attempts else None
+    if job_run and models_that_answered(outcome):
+        step_reached_model(tx, job_run.job_id, now)
+    elif job_run and retrying and outcome.reached_no_model:
+        step_awaits_model(tx, settings, job_run.job_id, outcome, now)
 
 
 def _skip(tx: Tx, flow: Flow, step_id: str) -> None:
