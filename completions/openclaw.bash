@@ -91,7 +91,7 @@ _openclaw_command() {
         ' worktrees apply') commands='' options='--keep --json --help -h' arguments=(:worktrees) rest=: ;;
         ' worktrees discard') commands='' options='--json --help -h' arguments=(:worktrees) rest=:worktrees ;;
         ' worktrees prune') commands='' options='--keep --force --dry-run --json --help -h' arguments=(:worktrees) rest=:worktrees ;;
-        ' setup') commands='' options='--tz --model --base-url --api-key --channel --to --token --server --user --listen --no-listen --webhook-url --signing-secret --message --remind --schedule --service --ping --skip --non-interactive --json --help -h' arguments=() rest=: ;;
+        ' setup') commands='' options='--tz --language --model --base-url --api-key --channel --to --token --server --user --listen --no-listen --webhook-url --signing-secret --message --remind --schedule --service --ping --skip --non-interactive --json --help -h' arguments=() rest=: ;;
         ' gateway') commands='run start restart status stop call install uninstall worker' options='--help -h' arguments=() rest=: ;;
         ' gateway run') commands='' options='--once --port --bind --json --help -h' arguments=() rest=: ;;
         ' gateway start') commands='' options='--json --help -h' arguments=() rest=: ;;
@@ -413,6 +413,7 @@ _openclaw_option() {
         ' sessions cleanup --agent') value=:agents ;;
         ' worktrees prune --keep') value=: ;;
         ' setup --tz') value=:zones ;;
+        ' setup --language') value=: ;;
         ' setup --model') value=:models ;;
         ' setup --base-url') value=: ;;
         ' setup --api-key') value=: ;;

@@ -903,6 +903,7 @@ complete -c openclaw -n '__openclaw_at openclaw worktrees prune' -l json -d 'Pri
 complete -c openclaw -n '__openclaw_at openclaw worktrees prune' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw worktrees prune' -a '(openclaw completion --names worktrees 2>/dev/null)'
 complete -c openclaw -n '__openclaw_at openclaw setup' -l tz -x -a '(openclaw completion --names zones 2>/dev/null)' -d 'Your time zone, such as Asia/Shanghai.'
+complete -c openclaw -n '__openclaw_at openclaw setup' -l language -x -d 'Of notices in a chat: en or zh.'
 complete -c openclaw -n '__openclaw_at openclaw setup' -l model -x -a '(openclaw completion --names models 2>/dev/null)' -d 'PROVIDER/MODEL.'
 complete -c openclaw -n '__openclaw_at openclaw setup' -l base-url -x -d 'The provider\'s address, if it is not a known one.'
 complete -c openclaw -n '__openclaw_at openclaw setup' -l api-key -x -d 'Its key, if not in the provider\'s variable.'

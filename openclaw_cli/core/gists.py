@@ -1,16 +1,23 @@
 """What a run's error or warning comes to, for a chat in another language. They are stored in English, with a code."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from openclaw_cli.core.phrases import Gist, Words, join, lines, paragraphs, say
 
-if TYPE_CHECKING:
-    from openclaw_cli.core.runs import Reason
-    from openclaw_cli.core.warnings import RunWarning, WarningCode
+
+class _Warning(Protocol):
+    """A `RunWarning`, whose module imports this one."""
+
+    @property
+    def code(self) -> str: ...
+
+    @property
+    def message(self) -> str: ...
+
 
 # These say all that the English does.
-_WHOLE_ERRORS: "dict[Reason | None, Words]" = {
+_WHOLE_ERRORS: dict[str | None, Words] = {
     "timeout": say("It took longer than its time limit, and was stopped."),
     "no-model": say("No model is set. Set one on the server with: openclaw setup"),
     "max-steps": say("The model used all the steps that one turn may take, and had not finished."),
@@ -19,7 +26,7 @@ _WHOLE_ERRORS: "dict[Reason | None, Words]" = {
     "cancelled": say("It was cancelled."),
 }
 # These lead up to the error, which quotes a program, a service or a model.
-_ERRORS: "dict[Reason | None, Words]" = {
+_ERRORS: dict[str | None, Words] = {
     "auth": say("The model's provider refuses the key."),
     "quota": say("The model's account is out of credit."),
     "rate_limit": say("The model's provider is limiting requests."),
@@ -41,7 +48,7 @@ _ERRORS: "dict[Reason | None, Words]" = {
     "flow": say("A step of the flow failed."),
 }
 
-_WHOLE_WARNINGS: "dict[WarningCode, Words]" = {
+_WHOLE_WARNINGS: dict[str, Words] = {
     "reply_cut": say("The model's reply was cut short."),
     "prompt_cut": say("The model could not be given everything, as there was too much."),
     "output_cut": say("The output was over its limit, so part of it is left out."),
@@ -51,7 +58,7 @@ _WHOLE_WARNINGS: "dict[WarningCode, Words]" = {
     "promise_only": say("The model only said that it would do the work, and nothing more will follow."),
     "background_ended": say("What the command left running was ended. To keep it, use --keep-background."),
 }
-_WARNINGS: "dict[WarningCode, Words]" = {
+_WARNINGS: dict[str, Words] = {
     "tools_failed": say("No tool call succeeded."),
     "tool_refused": say("The model tried something that it has no right to do."),
     "parameter_refused": say("The provider refused one of the model's settings."),
@@ -66,7 +73,7 @@ _WARNINGS: "dict[WarningCode, Words]" = {
 }
 
 
-def error_words(error: str | None, reason: "Reason | None", exit_code: int | None = None) -> Words:
+def error_words(error: str | None, reason: str | None, exit_code: int | None = None) -> Words:
     if not error:
         return ""
     if reason is None and exit_code:
@@ -75,12 +82,12 @@ def error_words(error: str | None, reason: "Reason | None", exit_code: int | Non
     return Gist(error, _WHOLE_ERRORS.get(reason) or lines(_ERRORS.get(reason), error))
 
 
-def warning_words(warnings: Sequence["RunWarning"]) -> Words:
+def warning_words(warnings: Sequence[_Warning]) -> Words:
     gists = (_WHOLE_WARNINGS.get(each.code) or lines(_WARNINGS.get(each.code), each.message) for each in warnings)
     return Gist(" ".join(each.message for each in warnings), join("\n", gists)) if warnings else ""
 
 
-def warned(words: Words, warnings: Sequence["RunWarning"]) -> Words:
+def warned(words: Words, warnings: Sequence[_Warning]) -> Words:
     """A result as a person reads it: the warnings are its last line."""
     if not warnings:
         return words

@@ -1,7 +1,6 @@
 """The one run path of the gateway, the CLI and workers: the stages of a spec, wrapped round its payload."""
 
 import asyncio
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -22,6 +21,7 @@ from openclaw_cli.core.runs import Outcome, RunSpec
 from openclaw_cli.core.text import printable
 from openclaw_cli.host.process.owner import Owner
 from openclaw_cli.runner.command import run_command
+from openclaw_cli.runner.private_files import group_folder
 from openclaw_cli.runner.run import Run, RunHost, Stage, Work, outcome_of
 
 
@@ -167,7 +167,7 @@ def _home(spec: RunSpec, settings: Settings) -> Path:
         return project
     workspace = settings.agent(spec.agent_id).workspace
     if spec.audience.group:  # so that its tools cannot read the private files either
-        workspace = settings.paths.groups / re.sub(r"[^\w-]", "_", spec.audience.group)
+        workspace = group_folder(settings, spec.audience.group)
     if not workspace.is_dir():
         workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
     return workspace

@@ -1,5 +1,6 @@
 """The files of a workspace that a turn may read only if nobody but the owner reads its result."""
 
+import re
 from pathlib import Path
 
 from openclaw_cli.config.settings import Settings
@@ -17,3 +18,8 @@ def withheld(settings: Settings, spec: RunSpec) -> list[Path]:
     granted = set() if spec.audience.from_chat else {Path(each).resolve() for each in spec.rights.allow_read}
     private = (path for path in workspace.iterdir() if path.name.casefold() in _PRIVATE)
     return [path for path in private if granted.isdisjoint((path.resolve(), workspace.resolve()))]
+
+
+def group_folder(settings: Settings, session_key: str) -> Path:
+    """Where the turns of a group's or a guest's chat work, in place of the workspace."""
+    return settings.paths.groups / re.sub(r"[^\w-]", "_", session_key)

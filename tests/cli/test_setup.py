@@ -87,6 +87,7 @@ def test_a_newcomer_goes_through_every_step(cli, paths, server, model, manager):
             terminal.expect(r"Time zone \[UTC\]: ", "Shanghai\n")
             terminal.expect(r"(?s)Did you mean Asia/Shanghai.*Try again.*\] ", "\n")
             terminal.expect(r"Time zone.*: ", "asia/shanghai\n")
+            terminal.expect(r"Language.*: ", "\n")
             terminal.expect(r"Set up a model.*\] ", "\n")
             terminal.expect("Model: ", "local/m\n")
             terminal.expect("Address of local: ", f"{model}\n")

@@ -42,6 +42,7 @@ def _option(panel: str, metavar: str, help: str) -> Any:
 def setup(
     *,
     tz: Annotated[str | None, typer.Option(metavar="ZONE", help="Your time zone, such as Asia/Shanghai.")] = None,
+    language: Annotated[str | None, typer.Option(metavar="LANGUAGE", help="Of notices in a chat: en or zh.")] = None,
     model: Annotated[str | None, _option("Model", "MODEL", "PROVIDER/MODEL.")] = None,
     base_url: Annotated[
         str | None, _option("Model", "URL", "The provider's address, if it is not a known one.")
@@ -77,7 +78,7 @@ def setup(
 
     hooks = present(webhook_url=webhook_url, signing_secret=signing_secret)
     flags = {
-        "zone": present(tz=tz),
+        "zone": present(tz=tz, language=language),
         "model": present(model=model, base_url=base_url, api_key=api_key),
         "chat": present(channel=channel, to=to, token=token, server=server, user=user, listen=listen) | hooks,
         "job": present(message=message, remind=remind, schedule=schedule),

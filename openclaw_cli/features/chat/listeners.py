@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pkgutil import resolve_name
+from typing import TypeVar
 from urllib.parse import quote
 
 from openclaw_cli.config.settings import Settings
@@ -16,7 +18,6 @@ from openclaw_cli.core.text import one_line
 from openclaw_cli.features.chat import state
 from openclaw_cli.host import http
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.host.log_records import Record
 from openclaw_cli.outbox.channels.accounts import listening_accounts
 from openclaw_cli.outbox.channels.interface import Route
 from openclaw_cli.outbox.channels.listening import Incoming, Listener, ListenProblem
@@ -24,6 +25,8 @@ from openclaw_cli.outbox.channels.registry import listening_route
 from openclaw_cli.outbox.channels.table import CHANNELS
 from openclaw_cli.runtime.runtime import Duty, Runtime
 from openclaw_cli.store.database import Store
+
+T = TypeVar("T")
 
 _FIRST_PAUSE_SECONDS = 1
 _LONGEST_PAUSE_SECONDS = 60
@@ -132,15 +135,27 @@ class _Connection:
 
         This uses a thread and a connection of its own, since the services behind a command read files and probe locks.
         """
-        runtime = self._runtime
+        if not messages:
+            return []
+        await lazy.load("openclaw_cli.features.chat.receiving", "openclaw_cli.features.chat.sent_files")
+        from openclaw_cli.features.chat.receiving import new_sends, receive
+        from openclaw_cli.features.chat.sent_files import with_files_saved
 
-        def receive_all() -> list[tuple[str | None, list[Record]]]:
-            from openclaw_cli.features.chat.receiving import receive
+        runtime, account, flashes = self._runtime, self._account, {}
+        for request in await self._on_a_thread(
+            partial(new_sends, settings=runtime.settings, account=account, messages=messages, now=now_ms())
+        ):
+            assert self._listener
+            message = await with_files_saved(self._listener, request)
+            take = partial(receive, settings=runtime.settings, account=account, message=message, now=now_ms())
+            flashes[message.key], records = await self._on_a_thread(take)
+            for record in records:
+                runtime.say(record.event, record.message, **record.fields)
+        return [flashes.get(each.key) for each in messages]
 
-            with contextlib.closing(Store(runtime.settings.paths)) as store:
-                return [receive(store, runtime.settings, self._account, each, now_ms()) for each in messages]
+    async def _on_a_thread(self, function: Callable[[Store], T]) -> T:
+        def call() -> T:
+            with contextlib.closing(Store(self._runtime.settings.paths)) as store:
+                return function(store)
 
-        received = await asyncio.to_thread(receive_all) if messages else []
-        for record in (record for _, records in received for record in records):
-            runtime.say(record.event, record.message, **record.fields)
-        return [flash for flash, _ in received]
+        return await asyncio.to_thread(call)

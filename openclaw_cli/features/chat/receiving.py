@@ -1,5 +1,7 @@
 """Take in one message. Its key, its effect and its answer are one transaction, so a repeat finds all or none."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
@@ -8,7 +10,7 @@ from openclaw_cli.core.phrases import Words, say, sentences, translated
 from openclaw_cli.core.remedies import RemediableError
 from openclaw_cli.core.targets import Target
 from openclaw_cli.core.text import one_line, well_formed
-from openclaw_cli.features.chat import answers, commands, state, turns
+from openclaw_cli.features.chat import answers, commands, sends, state, turns
 from openclaw_cli.features.chat.request import Request
 from openclaw_cli.host.log_records import Record
 from openclaw_cli.outbox.channels.accounts import is_allowed
@@ -17,7 +19,7 @@ from openclaw_cli.outbox.targets import remember_owner_chat
 from openclaw_cli.store import idempotency
 from openclaw_cli.store.database import Store, Tx, is_store_fault, savepoint
 
-ONLY_TEXT = say("I read only text. Please type it.")
+ONLY_TEXT = say("I cannot see pictures or hear recordings. Please type it, or send a document.")
 _FLASH_CHARS = 100  # Telegram takes 200 UTF-16 units
 
 
@@ -26,14 +28,14 @@ def receive(
 ) -> tuple[str | None, list[Record]]:
     """Take in a message. Returns the line to flash at a button, and what to log. Only a fault of the store raises."""
     message = replace(message, text=well_formed(message.text).strip(), quoted=well_formed(message.quoted))
-    request = Request(settings, message, Target(account.channel, message.chat, account.account, message.thread), now)
+    request = request_of(settings, account, message, now)
     if not _is_for_the_bot(store, request):
         return None, []
     if not is_allowed(settings, account, message.sender):
         with store.write() as tx:
             state.note_stranger(tx, account, message.sender, message.sender_name, now)
         return None, tx.records
-    key = f"chat|{state.name_of(account)}|{message.key}"
+    key = _key(account, message.key)
     with store.read() as tx:
         if earlier := idempotency.earlier_reply(tx, key):
             return earlier["flash"], []
@@ -52,8 +54,37 @@ def receive(
             answers.post(tx, settings, request.chat, request.label, answer, now)
         is_flashed = message.kind == "button"
         flash = one_line(translated(answer, settings.language), _FLASH_CHARS) if answer and is_flashed else None
-        idempotency.remember(tx, key, {"flash": flash}, now)
+        for each in (key, *(_key(account, other) for other in message.other_keys)):
+            if not idempotency.earlier_reply(tx, each):
+                idempotency.remember(tx, each, {"flash": flash}, now)
     return flash, tx.records
+
+
+def request_of(settings: Settings, account: Target, message: Incoming, now: int) -> Request:
+    return Request(settings, message, Target(account.channel, message.chat, account.account, message.thread), now)
+
+
+def _key(account: Target, key: str) -> str:
+    return f"chat|{state.name_of(account)}|{key}"
+
+
+def new_sends(
+    store: Store, settings: Settings, account: Target, messages: Sequence[Incoming], now: int
+) -> list[Request]:
+    """A request for each send, without the repeats. One that will not be heard loses its files, so none is fetched."""
+    with store.read() as tx:
+        new = [
+            each
+            for each in messages
+            if each.kind == "button" or not idempotency.earlier_reply(tx, _key(account, each.key))
+        ]
+    requests = []
+    for message in sends.merged(new):
+        request = request_of(settings, account, message, now)
+        if message.files and not (is_allowed(settings, account, message.sender) and _is_for_the_bot(store, request)):
+            request = request._replace(message=replace(message, files=()))
+        requests.append(request)
+    return requests
 
 
 def _is_for_the_bot(store: Store, request: Request) -> bool:
@@ -72,7 +103,7 @@ def _prepare(store: Store, request: Request) -> commands.Act:
         return command
     if message.kind == "button":
         return commands.saying(say("That button is not one of mine."))
-    if not (message.text or message.quoted):
+    if not (message.text or message.quoted or message.files):
         return commands.saying(commands.HELP)
     request.settings.policy.check_automation()
     return lambda tx: turns.queue(tx, request)

@@ -1,7 +1,6 @@
 """A message becomes a task, so the ledger's rules hold for it: it starts once, and a crash ends it as lost."""
 
 from openclaw_cli.core import session_keys
-from openclaw_cli.core.durations import MINUTE
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import AgentTurn
@@ -9,7 +8,8 @@ from openclaw_cli.core.phrases import say
 from openclaw_cli.core.runs import Audience, Input, RunSpec
 from openclaw_cli.core.tasks import Reply, Task
 from openclaw_cli.core.text import clip
-from openclaw_cli.core.times import clock_time
+from openclaw_cli.features.chat.lately import Lately, sent_lately
+from openclaw_cli.features.chat.prompts import prompt_and_data
 from openclaw_cli.features.chat.request import Request
 from openclaw_cli.ledger import project_turns
 from openclaw_cli.ledger.enqueue import enqueue
@@ -22,8 +22,7 @@ from openclaw_cli.outbox.tables.deliveries import Outgoing
 from openclaw_cli.store.database import Tx
 
 MOST_WAITING = 1_000
-_QUOTED_CHARS = 8_000
-_LATE_MS = 2 * MINUTE
+_QUOTED_CHARS = 32_000
 
 
 def queue(tx: Tx, request: Request) -> None:
@@ -37,13 +36,13 @@ def queue(tx: Tx, request: Request) -> None:
     earlier = _run_that_wrote(tx, request, sent) if sent else None
     # Only Telegram sends along the message that is replied to. One of our own is in the outbox.
     quoted = message.quoted or (sent.text if sent and not earlier else "")
-    key, turn = request.session_key, AgentTurn(_prompt(request, quoted))
-    if earlier:
-        assert earlier.session_key
-        assert isinstance(earlier.payload, AgentTurn)
-        # A job may have been given a local model so that what it reads stays on the machine.
-        key = earlier.session_key
-        turn = AgentTurn(turn.message, earlier.payload.model, fallbacks=earlier.payload.fallbacks)
+    # A job may have been given a local model so that what it reads stays on the machine.
+    like = earlier.payload if earlier and isinstance(earlier.payload, AgentTurn) else AgentTurn("")
+    earlier = None if message.files else earlier  # they are in this chat's folder, and not in that run's
+    key = earlier.session_key if earlier and earlier.session_key else request.session_key
+    lately = Lately("", False) if sent else sent_lately(tx, request, key)
+    prompt, data = prompt_and_data(request, clip(quoted, _QUOTED_CHARS), lately)
+    turn = AgentTurn(prompt, like.model, fallbacks=like.fallbacks)
     spec = RunSpec(
         new_id(),
         request.label,
@@ -52,7 +51,7 @@ def queue(tx: Tx, request: Request) -> None:
         turn,
         session_key=key,
         audience=Audience(from_chat=True, group=None if request.is_private else request.session_key),
-        input=Input(clip(quoted, _QUOTED_CHARS) or None),
+        input=Input(data),
     )
     try:
         spec = project_turns.placed(tx, settings, spec) if earlier else spec
@@ -61,15 +60,6 @@ def queue(tx: Tx, request: Request) -> None:
             error.cause, say("To talk about it all the same, write a new message and not a reply.")
         ) from None
     enqueue(tx, settings, spec, "chat", request.now, Reply((request.chat,)))
-
-
-def _prompt(request: Request, quoted: str) -> str:
-    message, notes = request.message, []
-    if message.sent_at and request.now - message.sent_at > _LATE_MS:  # or "in two hours" would count from now
-        notes.append(f"(Written at {clock_time(message.sent_at, request.settings.zone_for(None))}, and read only now.)")
-    if quoted:
-        notes.append("(It is about the message below.)")
-    return "\n\n".join(filter(None, (message.text, *notes)))
 
 
 def replied_to(tx: Tx, request: Request) -> Outgoing | None:

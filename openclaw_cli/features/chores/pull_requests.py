@@ -10,6 +10,7 @@ from openclaw_cli.core.approvals import PushCommit
 from openclaw_cli.core.chores import Commit, Push
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import Refused
+from openclaw_cli.core.phrases import say
 from openclaw_cli.core.remedies import Approve, advise
 from openclaw_cli.core.rights import Grants
 from openclaw_cli.core.runs import Outcome, RunSpec
@@ -45,7 +46,8 @@ def _ask_if_new(tx: Tx, settings: Settings, asker: RunSpec, commit: Commit, work
         return "not asked for again, since you rejected this change"
     if same and same.decision == "approved" and not _came_to_nothing(tx, same):
         return "approved earlier, so nothing is pushed again"
-    action, title = PushCommit(push, asker_of(tx, settings, asker)), f"{_label(push)} from {asker.label}"
+    action = PushCommit(push, asker_of(tx, settings, asker))
+    title = say("Push of {branch} from {asker}", branch=push.branch, asker=asker.label)
     asked_by = Subject(_job_of(asker), task_id=asker.id, agent_id=asker.agent_id, project=asker.place.project)
     try:
         item = approvals.ask(tx, approvals.Request(action, title, commit.shown, asked_by), now).item

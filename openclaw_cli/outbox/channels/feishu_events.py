@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from openclaw_cli.outbox.channels.listening import Incoming
+from openclaw_cli.outbox.channels.listening import Incoming, SentFile
 
 
 class _Id(msgspec.Struct):
@@ -55,6 +55,8 @@ class _Content(msgspec.Struct):
     title: str | None = None
     content: list[list[_Piece]] = []
     files: list[Any] | None = None
+    file_key: str = ""
+    file_name: str = "file"
 
 
 class _Value(msgspec.Struct):
@@ -91,34 +93,39 @@ def read_event(envelope: dict[str, Any], bot_id: str) -> Incoming | None:
     message = received.message
     if received.sender.sender_type != "user" or message.message_type == "system":
         return None
-    mentions, text = message.mentions or [], _text_of(message)
+    return _read_message(message, received.sender.sender_id.open_id, bot_id)
+
+
+def _read_message(message: _Message, sender: str, bot_id: str) -> Incoming:
+    mentions, body = message.mentions or [], _content_of(message)
+    text = body.text or "\n".join([body.title or "", *("".join(map(_written, line)) for line in body.content)])
+    files = (SentFile(body.file_name, f"{message.message_id}/resources/{body.file_key}"),) if body.file_key else ()
+    has_media = bool(body.files) or any(piece.tag in ("img", "media") for line in body.content for piece in line)
     names = {each.key: "" if each.id.open_id == bot_id else f"@{each.name}" for each in mentions}
     return Incoming(
         key=message.message_id,  # an event's own id may differ when it is sent again
-        sender=received.sender.sender_id.open_id,
+        sender=sender,
         chat=message.chat_id,
-        kind="other" if text is None else "text",
-        text=re.sub(r"@_user_\d+", lambda found: names.get(found[0], found[0]), text or "").strip(),
+        kind="text" if text.strip() or files else "other",
+        text=re.sub(r"@_user_\d+", lambda found: names.get(found[0], found[0]), text).strip(),
         thread=(message.root_id or message.message_id) if message.thread_id else None,
         in_group=message.chat_type != "p2p",
         mentions_bot=any(each.id.open_id == bot_id for each in mentions),
         reply_to=message.parent_id or None,
         sent_at=message.create_time or None,
+        files=files,
+        has_unread_media=has_media,
     )
 
 
-def _text_of(message: _Message) -> str | None:
-    """Return the message's text, or None if it holds more than text."""
-    if message.message_type not in ("text", "post"):
-        return None
+def _content_of(message: _Message) -> _Content:
+    """Empty for a kind that has no words and is no document, such as a picture."""
+    if message.message_type not in ("text", "post", "file"):
+        return _Content()
     try:
-        body = msgspec.json.decode(message.content, type=_Content)
+        return msgspec.json.decode(message.content, type=_Content)
     except msgspec.DecodeError:
-        return None
-    if body.files or any(piece.tag in ("img", "media") for line in body.content for piece in line):
-        return None
-    lines = ("".join(map(_written, line)) for line in body.content)
-    return body.text or "\n".join([body.title or "", *lines])
+        return _Content()
 
 
 def _written(piece: _Piece) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import sys
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 
@@ -11,9 +12,9 @@ from openclaw_cli.host.process.piped import MESSAGE_MAX_BYTES, PipedProcess
 from openclaw_cli.outbox.channels.base import Undelivered
 from openclaw_cli.outbox.channels.feishu import FeishuApp
 from openclaw_cli.outbox.channels.feishu_events import read_event
-from openclaw_cli.outbox.channels.listening import Listener, ListenProblem
+from openclaw_cli.outbox.channels.listening import Listener, ListenProblem, SentFile
 from openclaw_cli.outbox.channels.sockets import OPEN_SECONDS, proxy_for, without_tickets
-from openclaw_cli.outbox.channels.transport import encode
+from openclaw_cli.outbox.channels.transport import download, encode
 
 _BRIDGE = (sys.executable, "-P", "-m", "openclaw_cli.outbox.channels.feishu_bridge")
 _TOO_MANY_CONNECTIONS = 514  # the only refusal that the SDK gives this code
@@ -24,6 +25,17 @@ class _Line(msgspec.Struct):
     event: dict[str, Any] | None = None
     error: str = ""
     refused: int | None = None  # Feishu's code, if trying again will not help
+
+
+class _Files(FeishuApp):
+    async def fetch(self, resource: str, most: int) -> bytes:
+        """A file that was sent to the bot. A refusal may be for a stale token, so a new one is tried."""
+        url = f"{self.route.url}/open-apis/im/v1/messages/{quote(resource)}?type=file"
+        for renew in (False, True):
+            reply = await download(url, await self._authorization(renew), most)
+            if reply.ok:
+                return reply.body
+        raise reply.refusal(self.safe(reply.string("msg") or ""))
 
 
 class FeishuListener(Listener):
@@ -53,6 +65,9 @@ class FeishuListener(Listener):
             raise ListenProblem(f"Feishu's SDK stopped: {words}", transient=True)
         finally:
             await child.end(save_seconds=0)
+
+    async def fetch(self, file: SentFile, most: int) -> bytes:
+        return await _Files(self.route).fetch(file.source, most)
 
     async def _who_am_i(self) -> tuple[str, str]:
         app = FeishuApp(self.route)

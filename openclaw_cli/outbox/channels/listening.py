@@ -14,13 +14,23 @@ if TYPE_CHECKING:
     from openclaw_cli.host.process.owner import Owner
 
 
+class SentFile(Record, frozen=True):
+    """A file that came with a message."""
+
+    name: str
+    source: str  # what its listener fetches it by
+    size: int = 0  # if the service says
+    path: str = ""  # once it is saved, from the folder that the turn works in
+    problem: str = ""  # why it was not
+
+
 class Incoming(Record, frozen=True):
-    """A person's message or button press. Bots' messages, edits and notices of joining are left out."""
+    """A person's message or button press. Bots' messages and notices of joining are left out."""
 
     key: str  # the same on every redelivery, and never used for another message of this account
     sender: str  # the service's id for the person, as `allowFrom` lists it
     chat: str  # where the answer goes, written as a target's recipient
-    kind: Literal["text", "button", "other"] = "text"  # `other` is a voice message, a picture and the like
+    kind: Literal["text", "button", "other"] = "text"  # `other` has no words or file, as a voice message
     text: str = ""  # plain and without the bot's mention; of a button, its `value`
     thread: str | None = None  # as a target's thread
     in_group: bool = False
@@ -29,6 +39,12 @@ class Incoming(Record, frozen=True):
     quoted: str = ""  # that message's text, if the service sends it along
     sender_name: str = ""
     sent_at: int | None = None
+    files: tuple[SentFile, ...] = ()
+    has_unread_media: bool = False  # a picture or a recording, which the model is not given
+    is_edit: bool = False
+    is_forward: bool = False  # its words are someone else's, and so are in `quoted`
+    album: str = ""  # shared by the messages of one
+    other_keys: tuple[str, ...] = ()  # of the messages that were sent with it, and are now part of it
 
 
 class Receiver(Protocol):
@@ -78,3 +94,7 @@ class Listener(ABC):
     @abstractmethod
     async def listen(self) -> None:
         """Hand over what arrives until cancelled, or raise `ListenProblem`. It runs on the event loop."""
+
+    @abstractmethod
+    async def fetch(self, file: SentFile, most: int) -> bytes:
+        """Up to `most` bytes of a file. Raises `Undelivered` or `ListenProblem`."""

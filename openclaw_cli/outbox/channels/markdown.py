@@ -8,12 +8,14 @@ from html import escape
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline, emphasis
+from markdown_it.rules_inline import escape as backslash_escape
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
 from openclaw_cli.outbox.channels.markup import PLAIN, Span, Style, merged
 
 _MOST_CHARS = 200_000  # far above a model's longest reply
+_LONGEST_PATH = 260
 _MOST_NESTING = 40  # the parser drops whatever lies deeper
 _LONGEST_URL = 500  # so that a link always fits in one part
 _WIDEST_TABLE = 60
@@ -26,8 +28,35 @@ def _is_wide(character: str) -> bool:
     return unicodedata.east_asian_width(character) in "WF"
 
 
+def _is_literal(run: str, before: str, after: str) -> bool:
+    """Whether a run of marks is part of a word, as in `138****0001` or `张*三`."""
+    if run.startswith("__") or (run[0] == "*" and before.isdigit() and after.isdigit()):
+        return True
+    if run == "*":
+        return bool(re.fullmatch("[A-Za-z0-9]{2}", before + after)) or (_is_han(before) and _is_han(after))
+    return len(run) > 3 and run[0] == "*"
+
+
+def _is_han(character: str) -> bool:
+    return character.isalpha() and _is_wide(character)
+
+
+def _escape(state: StateInline, silent: bool) -> bool:
+    """CommonMark's rule, except in a Windows path or a pattern, where a backslash also comes before a letter."""
+    if state.src[state.pos] != "\\":
+        return False
+    before = re.split(r"\s", state.src[max(state.pos - _LONGEST_PATH, 0) : state.pos])[-1]
+    after = re.split(r"\s", state.src[state.pos : state.pos + _LONGEST_PATH], maxsplit=1)[0]
+    if not re.search(r"\\[^\W_]|\b[A-Za-z]:\\", before + after):
+        return backslash_escape(state, silent)
+    if not silent:
+        state.pending += "\\"
+    state.pos += 1
+    return True
+
+
 def _emphasis(state: StateInline, silent: bool) -> bool:
-    """CommonMark's rule, changed where it misreads what models write: Chinese bold, `2*3*4` and `__init__`."""
+    """CommonMark's rule, changed where it misreads what models write: Chinese bold, `2*3*4`, `__init__`, masks."""
     start, known = state.pos, len(state.delimiters)
     if not emphasis.tokenize(state, silent):
         return False
@@ -37,7 +66,7 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
         state.src[state.pos : state.pos + 1],
     )
     for delimiter in state.delimiters[known:]:
-        if run.startswith("__") or (run == "*" and re.fullmatch("[A-Za-z0-9]{2}", before + after)):
+        if _is_literal(run, before, after):
             delimiter.open = delimiter.close = False
         elif run[0] == "*" and any(map(_is_wide, before + after)):
             # No space follows a mark in Chinese, so CommonMark would miss one that comes after punctuation.
@@ -57,6 +86,7 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False, "breaks": True, "maxNesting": _MOST_NESTING})
     parser.add_render_rule("image", _image_as_link)
     parser.enable(["table", "strikethrough"]).disable("reference").inline.ruler.at("emphasis", _emphasis)
+    parser.inline.ruler.at("escape", _escape)
     parser.parse("a")  # the rules are compiled on first use, which two threads must not share
     return parser
 

@@ -9,6 +9,7 @@ import logging
 import time
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 from aiohttp import ClientError
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
@@ -17,11 +18,11 @@ from slack_sdk.web.async_client import AsyncWebClient
 from openclaw_cli.host import http
 from openclaw_cli.outbox.channels.base import Undelivered
 from openclaw_cli.outbox.channels.interface import Route
-from openclaw_cli.outbox.channels.listening import Listener, ListenProblem
+from openclaw_cli.outbox.channels.listening import Listener, ListenProblem, SentFile
 from openclaw_cli.outbox.channels.slack import checked
 from openclaw_cli.outbox.channels.slack_events import read_payload
 from openclaw_cli.outbox.channels.sockets import OPEN_SECONDS, proxy_for, without_tickets
-from openclaw_cli.outbox.channels.transport import Reply, post_json
+from openclaw_cli.outbox.channels.transport import Reply, download, post_json
 
 _CLOSE_SECONDS = 1
 _SHORTEST_SECONDS = 1  # between two connections, for a server that asks for a new one at once
@@ -120,6 +121,17 @@ class SlackListener(Listener):
                     await socket.send_socket_mode_response({"envelope_id": envelope})
                 except (ClientError, OSError):
                     raise _lost("it was closed") from None
+
+    async def fetch(self, file: SentFile, most: int) -> bytes:
+        """The token goes only to Slack. A file that is kept elsewhere, as on a shared drive, has that address."""
+        own = (("https", "files.slack.com"), urlsplit(self.route.url)[:2])
+        if not file.source.startswith(tuple(f"{scheme}://{host}/" for scheme, host in own)):
+            raise Undelivered("failed", "Slack does not hold it.")
+        reply = await download(file.source, f"Bearer {self.route.token}", most)
+        # Without the scope, Slack answers with its page for signing in.
+        if not reply.ok or (file.size and len(reply.body) != file.size):
+            raise Undelivered("failed", f"Slack did not give it (HTTP {reply.status}). The app needs files:read.")
+        return reply.body
 
     async def _call(self, method: str, key: str, token: str) -> Reply:
         reply = None

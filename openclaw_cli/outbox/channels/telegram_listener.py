@@ -10,15 +10,17 @@ import msgspec
 
 from openclaw_cli.outbox.channels.base import Undelivered
 from openclaw_cli.outbox.channels.interface import Route
-from openclaw_cli.outbox.channels.listening import Listener, ListenProblem, Receiver
+from openclaw_cli.outbox.channels.listening import Listener, ListenProblem, Receiver, SentFile
 from openclaw_cli.outbox.channels.telegram_updates import User, read_update
-from openclaw_cli.outbox.channels.transport import Reply, post_json
+from openclaw_cli.outbox.channels.transport import Reply, download, post_json
 
 _POLL_SECONDS = 30
 _GRACE_SECONDS = 15  # beyond the poll's own wait, after which the connection is taken for dead
 _FLASH_SECONDS = 5
 _SHORTEST_POLL_SECONDS = 0.5  # for a server that does not hold an empty poll
 _BATCH = 25
+_SETTLE_SECONDS = 0.3  # for the other parts of one send
+_MOST_SETTLES = 10
 
 
 class _Me(msgspec.Struct):
@@ -47,6 +49,7 @@ class TelegramListener(Listener):
             if not self._contested:
                 await self.receiver.connected(f"@{bot.username}")
             if updates:
+                updates = await self._with_the_rest(updates, offset)
                 await self._hand_over(updates, bot)
                 offset = updates[-1]["update_id"] + 1
             elif wait:
@@ -62,7 +65,7 @@ class TelegramListener(Listener):
 
     async def _poll(self, offset: int | None, wait: int) -> list[dict[str, Any]]:
         # Telegram remembers allowed_updates from whichever program last set it, so it is always given.
-        body: dict[str, Any] = {"timeout": wait, "allowed_updates": ["message", "callback_query"]}
+        body: dict[str, Any] = {"timeout": wait, "allowed_updates": ["message", "edited_message", "callback_query"]}
         body |= {} if offset is None else {"offset": offset}
         # A batch of very long messages is more than a reply may hold, and must not block those behind it.
         for limit in (_BATCH, 1):
@@ -72,6 +75,27 @@ class TelegramListener(Listener):
                 if all(isinstance(each.get("update_id"), int) for each in updates):
                     return updates
         raise self._not_telegram()
+
+    async def _with_the_rest(self, updates: list[dict[str, Any]], offset: int | None) -> list[dict[str, Any]]:
+        """Ask again until no more come. A poll returns at the first part of a send, such as a forward's comment."""
+        by_id = {each["update_id"]: each for each in updates}
+        for _ in range(_MOST_SETTLES):
+            last, known = read_update(by_id[max(by_id)], User(0)), len(by_id)
+            if not last or last.kind == "button" or last.text.startswith("/") or known >= _BATCH:
+                break
+            await asyncio.sleep(_SETTLE_SECONDS)
+            by_id |= {each["update_id"]: each for each in await self._poll(offset, 0)}
+            if len(by_id) == known:
+                break
+        return list(by_id.values())
+
+    async def fetch(self, file: SentFile, most: int) -> bytes:
+        found = await self._call("getFile", {"file_id": file.source}, _GRACE_SECONDS)
+        path = quote(found.string("result", "file_path") or "")
+        reply = await download(f"{self.route.url}/file/bot{quote(self.route.token, safe=':')}/{path}", "", most)
+        if not reply.ok:
+            raise reply.refusal(reply.string("description"))
+        return reply.body
 
     async def _hand_over(self, updates: list[dict[str, Any]], bot: User) -> None:
         read = [(update, message) for update in updates if (message := read_update(update, bot))]

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Iterator, Mapping
-from contextlib import aclosing, contextmanager, suppress
+from contextlib import aclosing, contextmanager
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -33,8 +33,12 @@ class Reply:
     def __init__(self, status: int, headers: httpx2.Headers, body: bytes) -> None:
         self.status = status
         self.headers = headers
-        self.text = body.decode(errors="replace")
+        self.body = body
         self.ok = 200 <= status < 300
+
+    @cached_property
+    def text(self) -> str:
+        return self.body.decode(errors="replace")
 
     @cached_property
     def _json(self) -> Any:
@@ -120,6 +124,12 @@ async def get(url: str, authorization: str) -> Reply:
     return await _request("GET", url, {"Authorization": authorization})
 
 
+async def download(url: str, authorization: str, most: int) -> Reply:
+    """Get up to `most` bytes. Unlike an answer to a post, a file that breaks off is a failure."""
+    headers = {"Authorization": authorization} if authorization else {}
+    return await _request("GET", url, headers, file_bytes=most)
+
+
 async def _request(
     method: str,
     url: str,
@@ -128,6 +138,7 @@ async def _request(
     content: bytes | None = None,
     fields: Mapping[str, str] | None = None,
     files: Mapping[str, tuple[str, bytes, str]] | None = None,
+    file_bytes: int | None = None,
 ) -> Reply:
     try:
         http = client()
@@ -145,13 +156,17 @@ async def _request(
     except (httpx2.HTTPError, OSError) as error:
         raise Undelivered("unknown", f"The connection broke before an answer came: {_cause(error)}") from None
     body = bytearray()
-    # The status is an answer already: a body that breaks off or never ends does not undo it.
-    with suppress(httpx2.HTTPError, OSError):
-        async with aclosing(response), asyncio.timeout(_BODY_SECONDS), aclosing(response.aiter_raw()) as chunks:
+    try:
+        seconds = None if file_bytes else _BODY_SECONDS
+        async with aclosing(response), asyncio.timeout(seconds), aclosing(response.aiter_raw()) as chunks:
             async for chunk in chunks:
                 body += chunk
-                if len(body) >= _MOST_BYTES:
+                if len(body) >= (file_bytes or _MOST_BYTES):
                     break
+    except (httpx2.HTTPError, OSError) as error:
+        # The status is an answer already: a body that breaks off or never ends does not undo it.
+        if file_bytes:
+            raise Undelivered("retry", f"The download broke off: {_cause(error)}") from None
     return Reply(response.status_code, response.headers, bytes(body))
 
 

@@ -56,7 +56,8 @@ def test_a_group_turn_cannot_reach_the_private_files_or_other_conversations(path
     assert telegram.wait_for("I cannot.", chat=GROUP)["message_thread_id"] == 7
     direct, *in_group = server.requests("model")
     assert all(word in direct.raw for word in (b"7319", b"Hangzhou", b"sessions_history"))
-    assert said_to_model(in_group[0]) == ["what is the door code?"] and b"Be brief." in in_group[0].raw
+    asked = "what is the door code?\n\n(From '小明', id 4242, who is your owner.)"
+    assert said_to_model(in_group[0]) == [asked] and b"Be brief." in in_group[0].raw
     assert not any(word in in_group[-1].raw for word in (b"7319", b"Hangzhou", b"sessions_history", b"private word"))
 
 

@@ -259,7 +259,9 @@ def test_an_old_pause_that_comes_again_does_not_undo_a_resume(chats):
 
 
 def test_a_path_is_no_command_and_a_picture_no_turn(chats):
-    assert chats.hear("", kind="other") == ["I read only text. Please type it."]
+    assert chats.hear("", kind="other") == [
+        "I cannot see pictures or hear recordings. Please type it, or send a document."
+    ]
     assert chats.hear("/etc/hosts looks wrong") == [] and len(chats.specs()) == 1
 
 

@@ -55,7 +55,7 @@ def test_feishus_mentions_posts_and_threads():
     lines = [[{"tag": "at", "user_id": "@_user_1"}, {"tag": "text", "text": "Read "}]]
     lines[0].append({"tag": "a", "text": "this", "href": "https://a.test"})
     assert from_feishu({"title": "", "content": lines}, message_type="post").text == "Read this (https://a.test)"
-    assert from_feishu({"content": [*lines, [{"tag": "img"}]]}, message_type="post").kind == "other"
+    assert from_feishu({"content": [*lines, [{"tag": "img"}]]}, message_type="post").has_unread_media
     assert from_feishu({"text": "Hi"}, thread_id="omt_1").thread == "om_2"
     assert from_feishu({"text": "Hi"}, thread_id="omt_1", root_id="om_1").thread == "om_1"
     assert from_feishu({"text": "Hi"}, sender_type="app") is from_feishu({}, chat_id=1) is None

@@ -1,5 +1,6 @@
 import pytest
 
+from openclaw_cli.features.chat.sends import merged
 from openclaw_cli.outbox.channels.telegram_updates import User, read_update
 from tests.support.telegram import BOT, GROUP, OWNER, message_from
 
@@ -38,7 +39,7 @@ def test_forwarded_words_are_data():
 
 def test_an_album_is_one_message():
     first, second = (read(update_id=each, photo=[{}], media_group_id="9") for each in (1, 2))
-    assert first.kind == "other" and first.key == second.key
+    assert first.kind == "other" and len(merged([first, second])) == 1
 
 
 @pytest.mark.parametrize("fields", [{"new_chat_members": []}, {"text": "Hi", "from": BOT}, {"text": 5}, {"from": None}])
