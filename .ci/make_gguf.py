@@ -1,4 +1,4 @@
-"""Download a SmolLM2 model and write it as 8-bit GGUF: make_gguf.py REPOSITORY FILE
+"""Download a SmolLM2 or SmolLM3 model and write it as 8-bit GGUF: make_gguf.py REPOSITORY FILE
 
 llama.cpp's own converter needs PyTorch.
 """
@@ -13,7 +13,12 @@ import numpy as np
 import safetensors
 from huggingface_hub import hf_hub_download
 
-FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
+# By the config's model type: the name of llama.cpp's pre-tokenizer, and the files of weights.
+FAMILIES = {
+    "llama": ("smollm", ["model.safetensors"]),
+    "smollm3": ("smaug-bpe", ["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"]),
+}
 
 
 def describe(writer, config):
@@ -28,22 +33,26 @@ def describe(writer, config):
     writer.add_rope_freq_base(config["rope_theta"])
 
 
-def add_tokenizer(writer, folder):
+def add_tokenizer(writer, folder, pre_tokenizer):
     tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
-    ids = tokenizer["model"]["vocab"]
-    control = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    ids = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
+    # An added token that is typed as normal, such as <think>, would be split up in a prompt.
+    kinds = {
+        token["content"]: gguf.TokenType.CONTROL if token["special"] else gguf.TokenType.USER_DEFINED
+        for token in tokenizer["added_tokens"]
+    }
     tokens = sorted(ids, key=ids.get)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(pre_tokenizer)
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.CONTROL if each in control else gguf.TokenType.NORMAL for each in tokens])
+    writer.add_token_types([kinds.get(each, gguf.TokenType.NORMAL) for each in tokens])
     gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer)
 
 
-def add_weights(writer, folder, config):
+def add_weights(writer, file, config):
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     head = config["hidden_size"] // config["num_attention_heads"]
-    for name, stored in safetensors.deserialize((folder / "model.safetensors").read_bytes()):
+    for name, stored in safetensors.deserialize(file.read_bytes()):
         if stored["dtype"] != "BF16":
             sys.exit(f"{name} is {stored['dtype']}; only BF16 checkpoints can be converted.")
         # A bfloat16 is the upper half of a float32.
@@ -61,10 +70,12 @@ def main(repository, target):
         for name in FILES:
             hf_hub_download(repository, name, local_dir=folder)
         config = json.loads((folder / "config.json").read_bytes())
-        writer = gguf.GGUFWriter(target, "llama")
+        pre_tokenizer, weights = FAMILIES[config["model_type"]]
+        writer = gguf.GGUFWriter(target, config["model_type"])
         describe(writer, config)
-        add_tokenizer(writer, folder)
-        add_weights(writer, folder, config)
+        add_tokenizer(writer, folder, pre_tokenizer)
+        for name in weights:
+            add_weights(writer, Path(hf_hub_download(repository, name, local_dir=folder)), config)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
