@@ -25,6 +25,7 @@ class ManageJobs(Record, frozen=True):
     sources: tuple[str, ...] | None = None  # an empty list clears them
     source_select: str | None = None
     on_change: bool | None = None
+    always_reply: bool | None = None
     after_outside_text: bool = False  # the run's word, never the model's
 
 

@@ -102,6 +102,16 @@ class AgentTurn(Record, frozen=True, tag_field="kind", tag="agentTurn"):
     tools_allow: tuple[str, ...] | None = None  # unset or "*" is every tool but sessions_history
     fallbacks: tuple[str, ...] | None = None  # unset is the agent's own; empty is none
     skills: tuple[str, ...] = ()  # those whose whole text goes into the prompt
+    always_reply: bool | None = None
+    output_schema: str | None = None  # the JSON Schema itself, so that a worker has it and no run can change it
+
+    @property
+    def must_reply(self) -> bool:
+        return bool(self.always_reply or self.output_schema)
+
+    def asking(self, message: str) -> "AgentTurn":
+        """Another prompt with the same model and tools. What this one's reply must be does not hold for it."""
+        return msgspec.structs.replace(self, message=message, always_reply=None, output_schema=None)
 
 
 class Command(Record, frozen=True, tag_field="kind", tag="command"):

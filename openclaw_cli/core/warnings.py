@@ -11,6 +11,7 @@ WarningCode = Literal[
     "file_replaced", "setup_skipped", "promise_only", "background_ended", "pipe_failed", "unsandboxed",
     "source_cut", "source_failed",
     "submodule_missing", "branch_behind",
+    "unsourced",
 ]  # fmt: skip
 
 

@@ -204,7 +204,9 @@ def _without_quiet_tokens(task: Task, outcome: Outcome) -> Outcome:
         return replace(outcome, summary="Not run, as its sources have not changed.", error=None)
     if outcome.reason in QUIET_SKIPS:
         return replace(outcome, summary=f"Not run, as --{outcome.reason} decided.", error=None)
-    if outcome.summary and not outcome.verbatim and is_silent(outcome.summary):
+    if outcome.verbatim:
+        return outcome
+    if outcome.summary and is_silent(outcome.summary):
         return replace(outcome, summary="")
     return replace(outcome, summary=strip_tokens(outcome.summary)) if outcome.usage and outcome.summary else outcome
 

@@ -33,7 +33,7 @@ def spawn(tx: Tx, settings: Settings, spec: RunSpec, asked: Spawn, route: Reply,
     assert isinstance(spec.payload, AgentTurn)
     task_id = new_id()
     label = one_line(strip_tokens(asked.label or asked.task), 60) or "subagent"
-    child = spec.child(task_id, label, "subagent", replace(spec.payload, message=asked.task))
+    child = spec.child(task_id, label, "subagent", spec.payload.asking(asked.task))
     child = replace(child.in_own_session("subagent"), depth=spec.depth + 1)
     reply = Reply(requester=replace(spec, input=Input()), then=route)
     root = parent.root if parent else spec.id

@@ -54,6 +54,7 @@ class _Work(Arguments, kw_only=True):
     sources: Annotated[list[str], Meta(description=_SOURCES, max_length=20)] | Unset = UNSET
     sourceSelect: Annotated[str, _text("CSS, to keep a part of a page.", 500)] | Unset = UNSET
     onChange: Annotated[bool, Meta(description="Run only when a source has changed.")] | Unset = UNSET
+    alwaysReply: Annotated[bool, Meta(description="For a message: silence is a failure.")] | Unset = UNSET
 
 
 class Add(_Work, kw_only=True):
@@ -128,6 +129,7 @@ def _save_job(store: Store, client: Client, arguments: Add | Edit) -> Json:
         sources=None if arguments.sources is UNSET else tuple(arguments.sources),
         source_select=_given(arguments.sourceSelect),
         on_change=_given(arguments.onChange),
+        always_reply=_given(arguments.alwaysReply),
         enabled=_given(editing.enabled) if editing else None,
     )
     return commit(store, clients.manage_job, client, request)

@@ -93,14 +93,15 @@ def _exact_output(run: Run, command: Command) -> ExactOutput | None:
     limit = command.output_max_bytes or OUTPUT_MAX_BYTES
     if run.spec.trigger == "flow":
         return ExactOutput(limit)
-    return ExactOutput(max(limit, PASSED_ON_BYTES)) if run.spec.followed else None
+    return ExactOutput(max(limit, PASSED_ON_BYTES)) if run.spec.followed or run.spec.stages.verify else None
 
 
 async def _passed_on(run: Run, exact: ExactOutput | None, *, is_large: bool) -> str | None:
     """What a later job or step gets, or None if it cannot be had whole."""
     if not (exact and exact.is_whole):
         return None
-    store = run.host.result_store() if is_large and run.spec.trigger == "flow" else None
+    goes_to_the_store = is_large and run.spec.trigger == "flow" and not run.spec.stages.verify  # a check reads it whole
+    store = run.host.result_store() if goes_to_the_store else None
     if store:
         return await store(off_the_loop(exact.pieces()))
     return await exact.text()

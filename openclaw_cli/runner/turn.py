@@ -19,7 +19,7 @@ from openclaw_cli.runner.run import Run, uninterrupted
 async def run_turn(run: Run, payload: AgentTurn) -> Outcome:
     """Run the turn, and copy the files that it attaches while its worktree is still there."""
     work = await _conversation(run, payload)
-    outcome = replace(await TurnState(run).conclude(work), markdown=True)
+    outcome = replace(await TurnState(run).conclude(work), markdown=not payload.output_schema)
     # A subagent's reply goes to another turn, which can attach the same files.
     is_final_reply = outcome.status == "succeeded" and run.spec.trigger != "subagent"
     named = named_files(outcome.summary) if is_final_reply else ()
@@ -51,13 +51,13 @@ async def _conversation(run: Run, payload: AgentTurn) -> Converse:
         from openclaw_cli.runner.agent.turn import converse
 
         work = converse
-    if spec.stages.verify or spec.stages.branch:
+    if spec.stages.verify or spec.stages.branch or payload.must_reply:
         work = partial(_with_subagents, converse=work)
-    if spec.stages.verify:
-        await lazy.load("openclaw_cli.runner.stages.check")
-        from openclaw_cli.runner.stages.check import verified_turn
+    if spec.stages.verify or payload.output_schema:
+        await lazy.load("openclaw_cli.runner.stages.answer")
+        from openclaw_cli.runner.stages.answer import checked_turn
 
-        work = partial(verified_turn, converse=work, outside=bool(outside_agent))
+        work = partial(checked_turn, converse=work, outside=bool(outside_agent))
     return work
 
 
@@ -73,6 +73,6 @@ async def _with_subagents(state: TurnState, converse: Converse) -> str:
         state.log(f"The reply before its subagents ended: {reply}")
         state.warnings += results.warnings
         state.ask_next(
-            "The subagents that you started have ended. Reply with a report of the whole job.", results.data or ""
+            "The subagents that you started have ended. Now give your reply for the whole job.", results.data or ""
         )
         reply = await converse(state)

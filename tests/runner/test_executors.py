@@ -11,7 +11,7 @@ from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import AgentTurn, Command
 from openclaw_cli.runner.execute import execute
 from openclaw_cli.runner.temporal.wire import Progress, Report
-from tests.host.repos import commit, git
+from tests.host.repos import commit, git, needs_sandbox
 from tests.runner.helpers import is_gone, leaves_a_child, make_repository, shell, until
 from tests.support.gateway import eventually, write_config
 from tests.support.models import calls, chain_config, refuses, says
@@ -257,3 +257,12 @@ def test_a_turn_is_cancelled(run, server):
     server.script("model", lambda request: server.closing.wait())
     outcome = run(AgentTurn("Hi"), config=chain_config(server, "model/a"), cancel_when=lambda: server.seen)
     assert outcome.status == "cancelled"
+
+
+@needs_sandbox
+def test_a_reply_is_held_to_its_schema_its_check_and_its_links(run, server):
+    server.script("model", says("NO_REPLY"), says('["one"]'), says('["https://made.example/two"]'))
+    turn = AgentTurn("List them.", output_schema='{"type":"array"}')
+    outcome = run(turn, config=chain_config(server, "model/m"), verify="grep -q two")
+    assert (outcome.summary, outcome.check.runs) == ('["https://made.example/two"]', 2)
+    assert [each.code for each in outcome.warnings] == ["unsourced"]

@@ -142,6 +142,8 @@ def _payload(job: Job) -> _Lines:
             yield "tools", _tools(job, payload)
             yield "context", "light" if payload.light_context else None
             yield "skills", ", ".join(payload.skills) or None
+            yield "reply", "always" if payload.always_reply else None
+            yield "output schema", payload.output_schema
             yield from _rights(job)
             yield "time limit", _duration(payload.timeout_seconds, SECOND)
         case Command():

@@ -203,6 +203,7 @@ def shown(stored: Stored, tz: str | None) -> dict[str, object]:
         remind=clip(job.payload.remind, 500) if isinstance(job.payload, Reminder) else None,
         sources=list(job.sources) if job.sources_within_rights else None,
         onChange=job.on_change,
+        alwaysReply=job.payload.always_reply if isinstance(job.payload, AgentTurn) else None,
         nextRun=state.next_run_at_ms and _local(state.next_run_at_ms, tz),
         lastStatus=state.last_run_status,
     )
@@ -219,7 +220,7 @@ def _add(tx: Tx, settings: Settings, spec: RunSpec, asked: ManageJobs, now: int)
     if asked.message or asked.sources:
         payload |= settings.with_rights(spec).rights.changes_from(settings.rights_for(spec.agent_id))
     if asked.message:
-        payload |= options_of(replace(spec.payload, message=asked.message))
+        payload = options_of(spec.payload.asking(asked.message)) | payload
         payload |= {"tools": None, "skills": None} if asked.sources else {}
         payload |= {"session": f"session:{spec.audience.group}"} if spec.audience.group else {}
     name = asked.name or text
@@ -271,7 +272,7 @@ def _payload_options(settings: Settings, asked: ManageJobs) -> dict[str, Any]:
     """The payload that the request gives. A reminder is sanitized like a reply, since no model sees it again."""
     remind = strip_tokens(answer_in(printable(asked.remind))) if asked.remind else None
     command = proposals.checked(settings, asked.command) if isinstance(asked, FromClient) and asked.command else None
-    return present(message=asked.message or None, remind=remind, command=command)
+    return present(message=asked.message or None, remind=remind, command=command, always_reply=asked.always_reply)
 
 
 def _source_options(settings: Settings, spec: RunSpec, asked: ManageJobs) -> dict[str, Any]:

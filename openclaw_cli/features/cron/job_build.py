@@ -1,6 +1,7 @@
 """Make a job from a patch, or change one by it. Every default is here, in `job_schedule` or on the job's record."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -46,7 +47,7 @@ from openclaw_cli.core.schedule import schedules
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.tool_names import is_openclaws, sort_tools
 from openclaw_cli.core.variables import filled, names_in
-from openclaw_cli.features.cron.job_rules import shell, suggest_name
+from openclaw_cli.features.cron.job_rules import can_try_again, shell, suggest_name
 from openclaw_cli.features.cron.job_schedule import in_kept_zone, on_old_grid, patched_schedule
 
 R = TypeVar("R", bound=msgspec.Struct)
@@ -124,8 +125,6 @@ def _with_settings(old: Job, schedule: Schedule, patch: JobPatch) -> Job:
         job = replace(job, delete_after_run=job.is_one_shot or None)
     if "projects" in patch.clear:
         job = job.without_projects()
-    if "verify" in patch.clear:
-        job = replace(job, verify_attempts=None)
     if "branch" in patch.clear:
         job = replace(job, pull_request=None, push=None, forge=None)
     if patch.push or patch.pull_request is False or "pull_request" in patch.clear:
@@ -142,6 +141,8 @@ def _with_settings(old: Job, schedule: Schedule, patch: JobPatch) -> Job:
 
         job = replace(job, sources=as_stored(patch.sources, None if job.projects else patch.folder))
     payload = changed_payload(old.payload, patch, in_projects=bool(job.projects))
+    if patch.verify_attempts is None and not can_try_again(job.verify, payload):
+        job = replace(job, verify_attempts=None)
     session = default_session(payload)
     delivery = old.delivery
     session_changed = session != default_session(old.payload)
@@ -182,7 +183,8 @@ def changed_payload(old: Payload, patch: JobPatch, *, in_projects: bool = False)
     if hasattr(payload, "timeout_seconds"):
         payload = replace(payload, timeout_seconds=getattr(old, "timeout_seconds", None))
     # With projects, cwd is a folder within each of them.
-    payload = _set_fields(payload, patch, patch.clear, None if in_projects else patch.folder)
+    is_in_each = in_projects and key != "message"
+    payload = _set_fields(payload, patch, patch.clear, None if is_in_each else patch.folder)
     return _with_env(payload, patch) if isinstance(payload, Command) and sets_or_clears(patch, ["env"]) else payload
 
 
@@ -284,6 +286,8 @@ def _read(name: str, value: Any, field: str, default: Any, folder: str | None) -
     if name in ("allow_read", "allow_write"):
         paths = (value,) if isinstance(value, str) else value
         return tuple(dict.fromkeys(readable_path(each, folder or "") for each in paths if each))
+    if name == "output_schema":
+        return _schema(value, folder or "")
     if name in _NAME_LISTS:
         return tuple(dict.fromkeys(map(_NAME_LISTS[name], words(value if isinstance(value, str) else " ".join(value)))))
     if isinstance(default, tuple):
@@ -297,6 +301,16 @@ def _read(name: str, value: Any, field: str, default: Any, folder: str | None) -
     if field == f"{name}_seconds":
         return -(-parse_duration(value) // SECOND)  # rounded up
     return value
+
+
+def _schema(given: str | dict[str, Any], folder: str) -> str:
+    """Read a schema from its file, unless it is given in place."""
+    from openclaw_cli.config.files import read_text
+    from openclaw_cli.core.output_schema import as_stored
+
+    if isinstance(given, dict):
+        return as_stored(msgspec.json.encode(given).decode())
+    return as_stored(given if given.lstrip().startswith("{") else read_text(Path(absolute_path(folder, given))))
 
 
 def words(names: Names) -> tuple[str, ...]:

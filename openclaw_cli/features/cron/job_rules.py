@@ -215,7 +215,7 @@ def _check_limits(job: Job) -> None:
     for option, values in (("projects", job.projects), ("deliver_to", job.deliver_to)):
         if len(values) > MAX_LIST or len(set(values)) < len(values):
             raise OptionError(option, f" takes up to {MAX_LIST} values, each of them once.", "Remove the repeats.")
-    for option, text in (("when", job.when), ("until", job.until), ("verify", job.verify), ("queue", job.queue)):
+    for option, text in (("when", job.when), ("until", job.until), ("queue", job.queue)):
         if text is not None and not text.strip():
             raise OptionError(option, " is empty.", "Give it a value, or leave it out.")
     _check_startable(job.when, job.until)
@@ -307,15 +307,12 @@ def _check_chore(job: Job) -> None:
     if isinstance(job.payload, Relay) and job.wants_worktree:
         raise UserError("Sources are read in the project itself, so this job has no use for a worktree.", "Do without.")
     check_base_and_setup(job.base, job.setup)
-    _check_startable(job.verify)
+    check_verify(job.verify, job.verify_attempts, job.payload)
     if job.branch and not is_branch_template(job.branch):
         raise OptionError("branch", " is not a name that git takes for a branch.", "For example: chore/lint-{date}")
     for option in ("verify", "branch"):
         if getattr(job, option) and not isinstance(job.payload, AgentTurn | Command):
             raise OptionError(option, " is for message and command jobs.", "In a flow, make it a step of its own.")
-    _check_range("verify_attempts", job.verify_attempts, 0, MAX_VERIFY_ATTEMPTS)
-    if job.verify_attempts is not None and not (job.verify and isinstance(job.payload, AgentTurn)):
-        raise OptionError("verify_attempts", " is for a message job that has a check.", "Leave it out, or clear it.")
     _check_offer(job)
 
 
@@ -333,6 +330,21 @@ def _check_offer(job: Job) -> None:
             " do not go together: the commit would be on the worker, where no approval reaches it.",
             "Run the job on the gateway, or take the changes from the worker's worktree.",
         )
+
+
+def can_try_again(verify: str | None, payload: Payload) -> bool:
+    """Whether there is a model to show a failed check to."""
+    return isinstance(payload, AgentTurn) and bool(verify or payload.output_schema)
+
+
+def check_verify(verify: str | None, attempts: int | None, payload: Payload) -> None:
+    if verify is not None and not verify.strip():
+        raise OptionError("verify", " is empty.", "Give it a value, or leave it out.")
+    _check_startable(verify)
+    _check_range("verify_attempts", attempts, 0, MAX_VERIFY_ATTEMPTS)
+    if attempts is not None and not can_try_again(verify, payload):
+        problem = " is for a message job that has a check or an output schema."
+        raise OptionError("verify_attempts", problem, "Leave it out, or clear it.")
 
 
 def check_base_and_setup(base: str | None, setup: str | None) -> None:

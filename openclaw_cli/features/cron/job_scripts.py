@@ -43,6 +43,8 @@ def with_scripts(patch: JobPatch, workspace: str) -> tuple[JobPatch, list[str]]:
         changes |= {option: at_home.with_whole_paths(getattr(patch, option)) for option in ("command", "when", "until")}
         if patch.sources:
             changes["sources"] = tuple(map(at_home.source_with_whole_paths, as_stored(patch.sources, None)))
+    if patch.verify and not homes:
+        changes["verify"] = at_home.with_whole_paths(patch.verify)
     warnings = [
         f"{name} is both beside the file and in the workspace, whose copy is used. Give a whole path, or a cwd."
         for name in dict.fromkeys(in_workspace.in_both + ([] if homes else at_home.in_both))
@@ -95,6 +97,8 @@ def run_by(job: Job, settings: Settings) -> Iterator[str]:
     if isinstance(payload, FlowFile):
         yield payload.path
     lines = [job.when, job.until, getattr(schedule, "command", None)]
+    if not job.projects:  # there a check is a part of the work, and is reviewed with it
+        lines.append(job.verify)
     folders = [settings.agent(job.agent_id).workspace, *(job.projects or ()), getattr(schedule, "cwd", None)]
     if isinstance(payload, Command):
         lines.append(payload.argv[-1] if payload.argv[:-1] == shell("")[:-1] else payload.argv)

@@ -11,7 +11,7 @@ from openclaw_cli.core.transcript import Message
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.runner.acp.launch import launch
 from openclaw_cli.runner.acp.permissions import Permissions
-from openclaw_cli.runner.agent.instructions import INSTRUCTIONS, clock, project_brief, with_notes
+from openclaw_cli.runner.agent.instructions import clock, instructions_for, project_brief, with_notes
 from openclaw_cli.runner.agent.skills.turn import take_skills
 from openclaw_cli.runner.agent.state import Stop, TurnState
 from openclaw_cli.runner.agent.trust import Trust
@@ -49,7 +49,7 @@ async def converse_over_acp(state: TurnState, name: str) -> str:
         state.note(line)
     prompt = joined(joined(brief, skills), f"(Current time: {clock(run, now_ms())})\n\n{prompt}")
     if run.spec.trigger != "user":
-        prompt = f"{INSTRUCTIONS[run.spec.trigger]}\n\n{prompt}"
+        prompt = f"{instructions_for(run.spec)}\n\n{prompt}"
     written = without_thoughts(well_formed(await conversation.ask(prompt)))
     reply = without_calls(written)
     if written and not reply:

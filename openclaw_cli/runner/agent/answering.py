@@ -20,7 +20,11 @@ _ASKS_FOR_NOTES = (
 
 
 def short_instructions(spec: RunSpec) -> str:
-    return _ANSWER if spec.trigger == "flow" else f"{_ANSWER} {_STAY_QUIET}"
+    return f"{_ANSWER} {_STAY_QUIET}" if may_stay_quiet(spec) else _ANSWER
+
+
+def may_stay_quiet(spec: RunSpec) -> bool:
+    return spec.trigger != "flow" and not (isinstance(spec.payload, AgentTurn) and spec.payload.must_reply)
 
 
 def question_after(data: str | None, message: str) -> str:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.masking import MASK, mask
-from openclaw_cli.core.runs import Trigger
+from openclaw_cli.core.runs import RunSpec, Trigger
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.times import to_local
 from openclaw_cli.host.trusted_files import open_trusted
-from openclaw_cli.runner.agent.answering import short_instructions
+from openclaw_cli.runner.agent.answering import may_stay_quiet, short_instructions
 from openclaw_cli.runner.agent.tools.commands import allow_list, allow_list_rule
 from openclaw_cli.runner.agent.tools.table import tools_for
 from openclaw_cli.runner.private_files import withheld
@@ -22,10 +22,8 @@ WORKSPACE_FILES = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "TOOLS.md",
 _FILES = {"user": WORKSPACE_FILES, "heartbeat": WORKSPACE_FILES, "cron": ("AGENTS.md", "USER.md")}
 
 _ALONE = "Nobody is watching, so ask no questions."
-_DELIVERED = (
-    "Answer briefly. Your final reply is delivered for you, so do not send it with a tool. "
-    "If there is nothing to report, reply with only NO_REPLY."
-)
+_DELIVERED = "Answer briefly. Your final reply is delivered for you, so do not send it with a tool."
+_STAY_QUIET = "If there is nothing to report, reply with only NO_REPLY."
 _IN_CHAT = "This is a chat. Answer briefly. Your final reply is delivered for you, so do not send it with a tool."
 _HONEST = "Never make up what a tool did not give. If you cannot do the job, begin your reply with FAILED: and say why."
 _ROLES: dict[Trigger, str] = {
@@ -41,11 +39,15 @@ _ROLES: dict[Trigger, str] = {
     "agent: give the result, and name any part that is left undone.",
     "user": "You are a personal assistant. Use your tools when they help.",
 }
-INSTRUCTIONS = {trigger: f"{role} {_HONEST}" for trigger, role in _ROLES.items()}
 # Small models build wrong absolute paths, from one that they are shown or from nothing.
 _PATHS = "Use file paths exactly as they are given. A relative path needs no folder before it."
 # Read past the cap, so that a secret lying across it is seen whole and hidden.
 _OVERREAD_CHARS = 4096
+
+
+def instructions_for(spec: RunSpec) -> str:
+    is_offered_silence = spec.trigger in ("cron", "hook") and may_stay_quiet(spec)
+    return " ".join([_ROLES[spec.trigger], *([_STAY_QUIET] if is_offered_silence else []), _HONEST])
 
 
 def system_prompt(run: Run, *, light: bool, note: Callable[[str], None]) -> str:
@@ -64,7 +66,7 @@ def system_prompt(run: Run, *, light: bool, note: Callable[[str], None]) -> str:
         return "\n\n".join([short_instructions(spec), *files])
     project = project_brief(run, light=light, note=note)
     facts += [_PATHS, *_rights(run)]
-    return "\n\n".join(filter(None, [INSTRUCTIONS[spec.trigger], *files, project, "\n".join(facts)]))
+    return "\n\n".join(filter(None, [instructions_for(spec), *files, project, "\n".join(facts)]))
 
 
 def project_brief(run: Run, *, light: bool, note: Callable[[str], None]) -> str:
@@ -77,7 +79,8 @@ def project_brief(run: Run, *, light: bool, note: Callable[[str], None]) -> str:
                 parts += _files(run, folder, ("AGENTS.md",), "Project", note, within=top)
     facts = (
         spec.place.setup and f"The working directory has been set up with `{spec.place.setup}`.",
-        spec.stages.verify and f"After your final reply, this check is run and has to pass: `{spec.stages.verify}`",
+        spec.stages.verify
+        and f"After your final reply, this check is run with it on stdin, and has to pass: `{spec.stages.verify}`",
         spec.stages.branch and "Your changes are then committed for you. Do not push or make a branch.",
     )
     return "\n\n".join(filter(None, [*parts, "\n".join(filter(None, facts))]))

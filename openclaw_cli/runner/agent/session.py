@@ -68,11 +68,13 @@ class Session:
         self._frame = replace(frame, system=mask(frame.system))
         stored = [masked(message) for message in repaired(without_repeats(await self._host.transcript()))]
         self._summary, self._history = split_summary(stored)
+        self._state.given.open(self._frame.system, stored)
 
     def add(self, *messages: Message) -> None:
         """Add messages to the turn, and store them in one write in the background. No write follows one that failed."""
         safe = [masked(message) for message in messages]
         self._turn += safe
+        self._state.given.add(safe)
         for view in self._views.values():
             view.turn += safe
         self._writing = asyncio.create_task(self._write(self._writing, safe))

@@ -14,7 +14,8 @@ from openclaw_cli.core.replies import strip_tokens
 from openclaw_cli.core.runs import CANCELLED, Attempt, Outcome, OutcomeStatus, Reason, Usage
 from openclaw_cli.core.text import well_formed
 from openclaw_cli.core.warnings import RunWarning, WarningCode
-from openclaw_cli.runner.agent.verdict import ToolTally, judge
+from openclaw_cli.runner.agent.given import Given
+from openclaw_cli.runner.agent.verdict import ToolTally, declares_failure, judge
 from openclaw_cli.runner.run import Run, outcome_of, wait_until_done
 
 _CLOSE_SECONDS = 60
@@ -46,6 +47,7 @@ class TurnState:
         self.diagnostics: list[str] = []
         self.warnings: list[RunWarning] = []
         self.tools = ToolTally()
+        self.given = Given()
         self.carryover: Carryover | None = None
         self.check: Check | None = None
         self.pending = ""  # what was under way when the time limit came
@@ -133,6 +135,7 @@ class TurnState:
             async with self._limit:
                 reply = await work(self)
             self.log(reply)
+            await self._check_links(reply)
         except (Exception, asyncio.CancelledError) as error:
             outcome = self._explain(error)
         closing = asyncio.create_task(asyncio.wait_for(self.cleanup.aclose(), _CLOSE_SECONDS))
@@ -153,9 +156,17 @@ class TurnState:
             attempts=tuple(self.attempts),
             carryover=self.carryover,
             check=self.check,
+            verbatim=bool(self.turn.output_schema and reply) and not declares_failure(reply),
             warnings=(*self.warnings, *spec.input.warnings),
         )
         return judge(stopped, self.tools, spec, settings.agent(spec.agent_id).heartbeat.ack_max_chars)
+
+    async def _check_links(self, reply: str) -> None:
+        if "http" not in reply.lower():
+            return
+        doubt = await asyncio.to_thread(self.given.doubt, reply, is_attended=self.run.spec.is_attended)
+        if doubt:
+            self.warn("unsourced", doubt)
 
     def _explain(self, error: BaseException) -> Outcome:
         if isinstance(error, Stop):

@@ -4,6 +4,7 @@ import re
 
 from msgspec.structs import replace
 
+from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.replies import is_silent, judge_patrol, strip_tokens
 from openclaw_cli.core.runs import Outcome, RunSpec
 from openclaw_cli.core.text import clip, one_line
@@ -12,6 +13,7 @@ from openclaw_cli.core.warnings import RunWarning
 _ACK_MAX_CHARS = 300
 _MOST_REFUSALS = 3
 _DECLARED_CHARS = 2_000
+_SILENT = "The model said nothing, and it must always reply. Say in the message what to write when there is no news."
 # Models often put the word in bold or in a heading.
 _DECLARED = re.compile(r"[\s#*_`]*FAILED[*_`]*[:：](?:[*_`]+(?=\s|$))?")
 
@@ -74,9 +76,12 @@ def judge(outcome: Outcome, tools: ToolTally, spec: RunSpec, ack_max_chars: int 
             error = f"The model could not do it: {clip(words, _DECLARED_CHARS)}\n{obstacle}".rstrip()
             rest = words if len(words) > _DECLARED_CHARS else ""
             return replace(outcome, status="failed", summary=rest, error=error, reason="declared")
-        if obstacle and _says_nothing(reply, spec, ack_max_chars):
+        is_quiet = not outcome.verbatim and _says_nothing(reply, spec, ack_max_chars)
+        if is_quiet and obstacle:
             error = f"{obstacle}\nThe model reported nothing."
             return replace(outcome, status="failed", summary="", error=error, reason="blocked")
+        if is_quiet and isinstance(spec.payload, AgentTurn) and spec.payload.must_reply:
+            return replace(outcome, status="failed", summary="", error=_SILENT, reason="unverified")
     return replace(outcome, warnings=(*tools.warnings(), *outcome.warnings))
 
 

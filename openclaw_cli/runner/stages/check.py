@@ -2,29 +2,29 @@
 
 import asyncio
 import contextlib
+import os
+import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from openclaw_cli.core.chores import VERIFY_ATTEMPTS, Check
+from openclaw_cli.core import exact_text
+from openclaw_cli.core.chores import Check
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import Command
 from openclaw_cli.core.runs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES, Outcome
-from openclaw_cli.core.text import cut_middle, joined, one_line, plural, printable
+from openclaw_cli.core.text import one_line, plural, printable
 from openclaw_cli.host.git import worktrees
 from openclaw_cli.host.process.child import ProcessResult, run_process
 from openclaw_cli.host.sandbox import confine as sandbox
 from openclaw_cli.host.sandbox import environment
+from openclaw_cli.host.sandbox.readable import resolve_readable
 from openclaw_cli.runner.agent.tools.home import link_into_home
 from openclaw_cli.runner.command import conclude, own_variables, shell_command
 from openclaw_cli.runner.run import Run, Work, uninterrupted
 
-if TYPE_CHECKING:
-    from openclaw_cli.runner.agent.state import Converse, TurnState
-
-_FOR_THE_MODEL_CHARS = 12_000
-_NOT_FOUND = 127
+_SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".ts", ".rb", ".pl", ".php", ".jq", ".awk")
+NOT_FOUND = 127
 _HIDDEN = (
     "The sandbox hides most programs outside the project and the system: install it with --setup, or see --allow-read."
 )
@@ -38,7 +38,7 @@ async def require_sandbox(run: Run, flag: str) -> None:
         raise UserError(f"{flag} runs in the sandbox, so nothing ran. {cause}", remedy)
 
 
-async def run_in_sandbox(run: Run, line: str) -> tuple[Command, ProcessResult]:
+async def run_in_sandbox(run: Run, line: str, stdin: str = "") -> tuple[Command, ProcessResult]:
     """Run a shell line with the model's rights. Files that it adds to a worktree, such as caches, are left out."""
     command, secrets = shell_command(run, line), run.settings.own_secrets
     own, masked = own_variables(run, command)
@@ -55,25 +55,45 @@ async def run_in_sandbox(run: Run, line: str) -> tuple[Command, ProcessResult]:
         result = await run_process(
             run.owner, argv, cwd=run.workdir, env={**run.variables, **env, **own},
             max_bytes=OUTPUT_MAX_BYTES, timeout=command.timeout_seconds or COMMAND_TIMEOUT_SECONDS,
-            on_output=run.host.log, pass_fds=descriptors, secrets=masked,
+            input=exact_text.to_bytes(stdin), on_output=run.host.log, pass_fds=descriptors, secrets=masked,
         )  # fmt: skip
     if path and (await uninterrupted(lambda: worktrees.leave_out_additions(path, before)))[1]:
         raise asyncio.CancelledError
     return command, result
 
 
-async def _check(run: Run, runs: int) -> tuple[Check, Outcome]:
+def _scripts_of(run: Run, line: str) -> list[str]:
+    """The scripts outside the run's folder that a check names by their whole paths. It may read them, the model not."""
+    try:
+        words = shlex.split(line)
+    except ValueError:
+        return []  # the shell will say what is wrong
+    named = (os.path.expanduser(word) for place, word in enumerate(words) if not place or word.endswith(_SCRIPTS))
+    found = []
+    for path in (each for each in named if os.path.isabs(each) and os.path.isfile(each)):
+        with contextlib.suppress(UserError):
+            # A link may be a model's, and lead anywhere.
+            if not (os.path.islink(path) or Path(path).is_relative_to(run.workdir)):
+                resolve_readable(run.settings.paths, Path(path))
+                found.append(path)
+    return found
+
+
+async def run_check(run: Run, result: str, runs: int) -> tuple[Check, Outcome]:
+    """Run the check with the result on its stdin. `runs` counts this time too."""
     line = run.spec.stages.verify or ""
     run.host.log(f"Checking: {line}\n")
-    command, result = await run_in_sandbox(run, line)
-    ended = conclude(result, command, printable, "It")
+    readable = (*run.spec.rights.allow_read, *await asyncio.to_thread(_scripts_of, run, line))
+    spec = replace(run.spec, grants=replace(run.spec.grants, allow_read=tuple(dict.fromkeys(readable))))
+    command, ran = await run_in_sandbox(replace(run, spec=spec), line, result)
+    ended = conclude(ran, command, printable, "It")
     return Check(line, ended.status == "succeeded", runs), ended
 
 
-def _unverified(check: Check, ended: Outcome) -> str:
+def why_unverified(check: Check, ended: Outcome) -> str:
     times = f" {plural(check.runs, 'time')}" if check.runs > 1 else ""
     said = f"The check `{one_line(check.command)}` failed{times}. {ended.error}"
-    if ended.exit_code == _NOT_FOUND:
+    if ended.exit_code == NOT_FOUND:
         return f"{said}\n{_HIDDEN}"
     last_line = one_line(ended.summary.rpartition("\n")[2])
     return said if last_line in said else f"{said} Its last line: {last_line}"
@@ -85,41 +105,10 @@ async def verified_command(run: Run, work: Work) -> Outcome:
     outcome = await work(run)
     if outcome.status != "succeeded":
         return outcome
-    check, ended = await _check(run, 1)
+    check, ended = await run_check(run, exact_text.passed_on(outcome), 1)
+    if not (run.spec.followed or run.spec.trigger == "flow"):
+        outcome = replace(outcome, stdout=None)  # it was kept only for the check
     if check.passed:
         return replace(outcome, check=check)
-    error = _unverified(check, ended)
+    error = why_unverified(check, ended)
     return replace(outcome, status="failed", error=error, reason="unverified", exit_code=ended.exit_code, check=check)
-
-
-async def verified_turn(state: "TurnState", converse: "Converse", *, outside: bool) -> str:
-    """Converse until the check passes. All of it is one turn, with one time limit and one budget."""
-    from openclaw_cli.runner.agent.state import Stop
-    from openclaw_cli.runner.agent.verdict import declares_failure
-
-    await require_sandbox(state.run, "--verify")
-    task, spec, runs = state.turn.message, state.run.spec, 0
-    attempts = VERIFY_ATTEMPTS if spec.stages.verify_attempts is None else spec.stages.verify_attempts
-    while True:
-        reply = await converse(state)
-        if declares_failure(reply):  # no check can make that a success, and the model's reason is the one to tell
-            return reply
-        # An outside agent ends here, so nothing changes the files between the check and the commit.
-        await state.cleanup.aclose()
-        state.pending = "The --verify command was still running."
-        runs += 1
-        state.check, ended = await _check(state.run, runs)
-        state.pending = ""
-        if state.check.passed:
-            return reply
-        state.log(f"The reply before that check: {reply}")
-        if runs > attempts:
-            raise Stop("unverified", _unverified(state.check, ended))
-        message = (
-            f"The work is not done: the check `{state.check.command}` failed, and its output follows. "
-            "Mend the cause without weakening the check. Then reply with a report of the whole job."
-        )
-        data = cut_middle(joined(ended.summary, ended.error), _FOR_THE_MODEL_CHARS)
-        if outside:  # it may be unable to resume its thread
-            message, data = f"The job was: {task}\n\n{message}", joined(spec.input.data, data)
-        state.ask_next(message, data)

@@ -56,6 +56,8 @@ turns = st.builds(
     maybe(some(st.sampled_from([*jobs.TOOLS, "*"]))),
     maybe(some(word)),
     some(word),
+    switch,
+    st.sampled_from([None, '{"type":"object","properties":{"价":{"const":null,"pattern":"\\\\d\'"}}}']),
 )
 webhooks = st.builds(jobs.Delivery, st.just("webhook"), to=st.just("https://a.example/x"), best_effort=switch)
 chats = st.builds(

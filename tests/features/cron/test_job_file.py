@@ -62,6 +62,7 @@ EVERY_OPTION = [
     dict(rrule="FREQ=DAILY", anchor=ANCHOR, flow="/f.toml", deliver=False, description="d", displayName="D"),
     dict(onExit="make", onExitCwd="/srv", remind="r", declarationKey="k"),
     dict(manual=True, remind="r"),
+    dict(manual=True, message="m", alwaysReply=True, outputSchema='{"type":"array"}'),
     dict(manual=True, sources=["/a", "cmd:b"], sourceSelect="p", onChange=True, sourcesWithinRights=True),
     dict(after="j0", afterStatus="any", remind="r"),
     dict(watch=["/srv"], remind="r"),

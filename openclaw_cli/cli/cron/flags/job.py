@@ -62,6 +62,10 @@ class PayloadFlags(Flags):
     ]
     tools: Annotated[str | None, option(f"The model's tools, from {', '.join(TOOLS)}.", "LIST")]
     light_context: Annotated[bool | None, option("Load no workspace file.", None, "--light-context/--no-light-context")]
+    always_reply: Annotated[bool | None, option("Silence is a failure.", None, "--always-reply/--no-always-reply")]
+    output_schema: Annotated[
+        str | None, option("The reply is JSON that fits this JSON Schema. The job keeps a copy.", "FILE")
+    ]
     command_cwd: Annotated[str | None, option("Where the command runs.", "DIR")]
     command_env: Annotated[list[str] | None, option("Its added environment. Repeatable.", "K=V")]
     command_input: Annotated[str | None, option("Its standard input.", "TEXT")]
@@ -123,8 +127,10 @@ class ChoreFlags(Flags):
 
     base: Annotated[str | None, option("Start the worktree here. A remote branch is fetched first.", "REF")]
     setup: Annotated[str | None, option("Prepare each new worktree, in the sandbox with the network.", "CMD")]
-    verify: Annotated[str | None, option("A check that must pass after the work, in the sandbox.", "CMD")]
-    verify_attempts: Annotated[int | None, option("How often the model goes on after a failed check (2).", "N")]
+    verify: Annotated[str | None, option("A check that must pass, in the sandbox, with the result on stdin.", "CMD")]
+    verify_attempts: Annotated[
+        int | None, option("How often the model goes on after a failed check or schema (2).", "N")
+    ]
     branch: Annotated[str | None, option("Commit verified changes here; {date} is filled in.", "NAME")]
     pull_request: Annotated[bool | None, option("Once you approve, push it and open a pull request.")]
     push: Annotated[bool | None, option("Once you approve, push it, with no pull request.")]

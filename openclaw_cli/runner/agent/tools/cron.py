@@ -29,6 +29,7 @@ _JOB_FIELDS: dict[str, Any] = {
     "sources": {"type": "array", "items": {"type": "string"}, "description": "URLs or paths, read for each run"},
     "sourceSelect": "CSS, to keep a part of a page",
     "onChange": {"type": "boolean", "description": "Run only when a source has changed"},
+    "alwaysReply": {"type": "boolean", "description": "For a message: silence is a failure"},
     "enabled": {"type": "boolean"},
 }
 _CHANGES = ("add", "update", "run")
