@@ -121,6 +121,7 @@ class JobOptions(Options, frozen=True):
     missed: MissedPolicy | None = None
     missed_window: str | None = None
     expect_every: str | None = None
+    nag: str | None = None
     overlap: OverlapPolicy | None = None
     retries: int | None = None
     when: str | None = None

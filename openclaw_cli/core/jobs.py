@@ -19,6 +19,7 @@ StreamMode = Literal["line", "match"]
 RunStatus = Literal["ok", "error", "skipped"]
 
 AGENT_ID = r"[a-z0-9][a-z0-9_-]{0,63}"
+NO_END = 200_000_000_000_000  # later than any pause, and still a date
 ALERT_AFTER = 2  # failures in a row, for a job that asks for alerts without saying when
 TOOLS = (
     "exec",
@@ -199,6 +200,7 @@ class Job(Grants, frozen=True):
     missed: MissedPolicy = "once"
     missed_window_ms: int | None = None
     expect_every_ms: int | None = None
+    nag_ms: int | None = None  # its reminder is sent again at this interval, until it is marked done
     overlap: OverlapPolicy = "skip"
     retries: int = 0
     when: str | None = None
@@ -274,6 +276,17 @@ class Unreached(Record, frozen=True):
     task_ids: tuple[str, ...] = ()
 
 
+class Pause(Record, frozen=True):
+    since_ms: int
+    until_ms: int | None = None
+    is_of_all: bool = False  # every job got it at once
+    is_by_model: bool = False  # and not at the owner's word, so a model may also end it
+
+    @property
+    def end_ms(self) -> int:
+        return NO_END if self.until_ms is None else self.until_ms
+
+
 class JobState(Record, frozen=True):
     next_run_at_ms: int | None = None
     last_run_at_ms: int | None = None
@@ -296,6 +309,8 @@ class JobState(Record, frozen=True):
     backoff_from_ms: int | None = None
     # Set while the cursor is a time that a run chose, which need not be a slot: the first slot that it stands in for.
     paced_from_ms: int | None = None
+    pause: Pause | None = None  # it stays past its end, until a claim has counted the slots in it
+    skip_through_ms: int | None = None  # the last slot that the owner asked to skip
     claim_error: str | None = None  # set while the job is postponed because its slots cannot be claimed
     alerted: bool = False  # it may be in an incident. It spares the rest a query at each run's end
     unhandled_gate: str | None = None  # a digest of the gate's output that the last run failed on
@@ -316,3 +331,28 @@ class JobState(Record, frozen=True):
     # Projects that were outside git when the job was saved. Any other that cannot have its worktree fails the run.
     in_place: tuple[str, ...] = ()
     hook_chain: str = ""  # the lifecycle hooks that led to this job
+
+    def is_paused(self, now: int) -> bool:
+        return self.pause is not None and now < self.pause.end_ms
+
+    @property
+    def runs_from_ms(self) -> int:
+        """The first instant that lies beyond the job's pause and its skips."""
+        return max(self.pause.end_ms if self.pause else 0, self.skip_through_ms + 1 if self.skip_through_ms else 0)
+
+    def passes_over(self, slot: int) -> bool:
+        return slot < self.runs_from_ms
+
+    def holds(self, not_before: int) -> bool:
+        """Whether a task that waits until then is waiting for the pause to end."""
+        return self.pause is not None and not_before == self.pause.end_ms
+
+    def without_ended_pauses(self, now: int) -> "JobState":
+        """The state less a pause or a skip that is over. --expect-every then counts from its end."""
+        state, since = self, self.expected_since_ms
+        if self.pause and self.pause.end_ms <= now:
+            state, since = msgspec.structs.replace(state, pause=None), since and max(since, self.pause.end_ms)
+        if self.skip_through_ms and self.skip_through_ms <= now:
+            state = msgspec.structs.replace(state, skip_through_ms=None)
+            since = since and max(since, self.skip_through_ms)
+        return msgspec.structs.replace(state, expected_since_ms=since)

@@ -7,7 +7,7 @@ import shlex
 from typing import assert_never
 
 from openclaw_cli.core.chores import MAX_VERIFY_ATTEMPTS, is_branch_template
-from openclaw_cli.core.durations import LONGEST, parse_duration
+from openclaw_cli.core.durations import LONGEST, SECOND, parse_duration
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.job_patch import OptionError
 from openclaw_cli.core.jobs import (
@@ -232,6 +232,7 @@ def _check_options_apply(job: Job) -> None:
     _check_rights(job)
     _check_budget(job)
     _check_timing_options(job)
+    _check_nag(job)
 
 
 def _check_queue(job: Job) -> None:
@@ -294,6 +295,17 @@ def _check_timing_options(job: Job) -> None:
         raise OptionError("expect_every", " is for jobs that run more than once.", "Leave it out, or clear it.")
     if job.delete_after_run and not job.is_one_shot:
         raise OptionError("delete_after_run", " is for one-shots.", "End a repeating job with an until command.")
+
+
+def _check_nag(job: Job) -> None:
+    if job.nag_ms is None:
+        return
+    if not isinstance(job.payload, Reminder):
+        raise OptionError("nag", " is for reminders.", "Give the job a text to remind of, or leave it out.")
+    if job.nag_ms < SECOND:
+        raise OptionError("nag", " must be a second or more.", "For example: 15m")
+    if not job.deliver_to and (not job.delivery or job.delivery.mode == "none"):
+        raise OptionError("nag", " has nobody to send to.", "Let the job deliver, or leave it out.")
 
 
 def _check_chore(job: Job) -> None:

@@ -5,6 +5,7 @@ import msgspec
 from openclaw_cli.config.settings import Agent, Settings
 from openclaw_cli.core import session_keys
 from openclaw_cli.core.durations import DAY
+from openclaw_cli.core.jobs import NO_END
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.times import next_opening, within_hours
 from openclaw_cli.features.heartbeat import past_alerts
@@ -15,6 +16,7 @@ from openclaw_cli.store import switches
 from openclaw_cli.store.database import Tx
 
 _OFF = "heartbeat-off"
+_PAUSED_UNTIL = "heartbeat-paused-until"
 _ALERTS_REMEMBERED = 500
 
 
@@ -26,6 +28,7 @@ class HeartbeatStatus(msgspec.Struct, frozen=True):
     owed_since: int | None
     events: int
     last: PatrolEntry | None
+    paused_until: int | None = None
 
     def is_due(self, now: int) -> bool:
         return self.next_at is not None and self.next_at <= now
@@ -40,6 +43,22 @@ def set_enabled(tx: Tx, enabled: bool) -> None:
     tx.wake("patrol")
 
 
+def pause(tx: Tx, until: int) -> None:
+    """Hold the periodic patrols until then. None is due before that, so none is late for it afterwards."""
+    switches.put(tx, _PAUSED_UNTIL, str(until))
+    tx.wake("patrol")
+
+
+def paused_until(tx: Tx, now: int) -> int | None:
+    until = _end_of_pause(tx)
+    return until if until > now else None
+
+
+def _end_of_pause(tx: Tx) -> int:
+    stored = switches.get(tx, _PAUSED_UNTIL) or ""
+    return int(stored) if stored.isdecimal() else 0
+
+
 def in_active_hours(agent: Agent, now: int) -> bool:
     hours = agent.heartbeat.active_hours
     return not hours or within_hours(hours.start, hours.end, hours.zone, now)
@@ -50,6 +69,8 @@ def status(tx: Tx, settings: Settings, agent: Agent, now: int) -> HeartbeatStatu
     last = next(iter(patrols.history(tx, agent.id, 1)), None)
     enabled = bool(agent.patrol_every_ms) and is_enabled(tx)
     next_at = state.counted_from + agent.patrol_every_ms if enabled and state.counted_from is not None else None
+    resumes = _end_of_pause(tx)
+    next_at = None if next_at is None or resumes == NO_END else max(next_at, resumes)
     # Quiet hours are entered in the history once. The patrol then stays due until they end.
     hours = agent.heartbeat.active_hours
     held = next_at is not None and next_at <= now and last and last.reason == "quiet-hours"
@@ -58,7 +79,8 @@ def status(tx: Tx, settings: Settings, agent: Agent, now: int) -> HeartbeatStatu
     wanted = (next_at is not None and next_at <= now) or agent.id in patrols.agents_to_wake(tx)
     owed = state.owed_since if wanted else None
     waiting = patrols.events_waiting(tx, agent.id)
-    return HeartbeatStatus(agent.id, enabled, agent.patrol_every_ms, next_at, owed, waiting, last)
+    paused = resumes if enabled and resumes > now else None
+    return HeartbeatStatus(agent.id, enabled, agent.patrol_every_ms, next_at, owed, waiting, last, paused)
 
 
 def lease_key(agent: Agent, session_key: str) -> str:

@@ -145,6 +145,8 @@ def valid_jobs(draw):
         fields["source_select"], fields["on_change"] = draw(maybe(word)), draw(switch)
         fields["sources_within_rights"] = draw(switch) if kind in ("turn", "relay") else None
     fields["urgent"] = draw(switch)
+    if isinstance(payload, jobs.Reminder):
+        fields["nag_ms"] = draw(maybe(st.integers(1000, 10**7)))
     one_shot = isinstance(schedule, jobs.AtSchedule | jobs.OnExitSchedule)
     if not one_shot:
         fields["expect_every_ms"] = draw(maybe(count))

@@ -50,6 +50,7 @@ class PayloadFlags(Flags):
     from_session: Annotated[str | None, option("Take the prompt last tried in this session.", "KEY")]
     system_event: Annotated[str | None, option("Text for the main session.", "TEXT")]
     remind: Annotated[str | None, option("Text to deliver as it is, with no model.", "TEXT")]
+    nag: Annotated[str | None, option("Send the reminder again this often, until it is marked done.", "DUR")]
     command: Annotated[str | None, option("Shell text, run by sh -lc.", "CMD")]
     command_argv: Annotated[str | None, option("A program and its arguments, as a JSON array.", "JSON")]
     flow: Annotated[str | None, option("A flow file, read anew for each run.", "FILE")]
