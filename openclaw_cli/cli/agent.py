@@ -4,11 +4,12 @@ import contextlib
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from msgspec.structs import replace
 
+from openclaw_cli.cli.agent_delivery import ReplyFlags, deliver, reply_target
 from openclaw_cli.cli.cron.flags.groups import Given, spread
 from openclaw_cli.cli.cron.flags.patch import job_patch, naming_flags
 from openclaw_cli.cli.cron.flags.rights import RightsFlags
@@ -28,21 +29,20 @@ from openclaw_cli.core.masking import hide
 from openclaw_cli.core.record import present
 from openclaw_cli.core.replies import strip_tokens
 from openclaw_cli.core.runs import Outcome, RunSpec
+from openclaw_cli.core.targets import Target
 from openclaw_cli.core.text import one_line, plural, short_id
+from openclaw_cli.core.time_limits import time_limit
 from openclaw_cli.features.cron.job_build import changed_payload, grants_of
 from openclaw_cli.features.cron.job_rules import MAX_TEXT, MAX_TIMEOUT_SECONDS, check_payload
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.ledger import sessions
 from openclaw_cli.ledger.tables import tasks
-from openclaw_cli.outbox.targets import default_target
+from openclaw_cli.outbox.targets import default_target, is_shared
 from openclaw_cli.store.commit import commit
 
 app = make_app("Send the agent a message.")
 
-_NOT_HERE = dict.fromkeys(
-    ("--deliver", "--channel", "--to", "--reply-to", "--reply-channel"),
-    "With --background, the reply goes to channels.defaultTarget.",
-) | {"--session-id": "Name the session with --session-key.", "--local": "Leave it out: the turn runs in this process."}
+_NOT_HERE = {"--session-id": "Name the session with --session-key."}
 
 
 @app.command(
@@ -54,7 +54,7 @@ _NOT_HERE = dict.fromkeys(
         'openclaw agent --project ~/app -m "Fix the lint."',
     ),
 )
-@spread(RightsFlags, clearing=False)
+@spread(ReplyFlags, RightsFlags, clearing=False)
 def agent(
     *,
     message: Annotated[str, typer.Option("--message", "-m", metavar="TEXT", help="The prompt; - reads stdin.")],
@@ -76,12 +76,13 @@ def agent(
     timeout_seconds: Annotated[
         int | None,
         typer.Option(
-            "--timeout-seconds", "--timeout", metavar="N", min=1, max=MAX_TIMEOUT_SECONDS, help="The turn's time limit."
+            "--timeout-seconds", "--timeout", metavar="N", min=0, max=MAX_TIMEOUT_SECONDS, help="The turn's time limit."
         ),
     ] = None,
     background: Annotated[
         bool, typer.Option("--background", help="Queue it as a task. The reply goes to the default target.")
     ] = False,
+    local: Annotated[bool, typer.Option("--local", hidden=True)] = False,
     given: Given,
     json: JsonFlag = False,
 ) -> None:
@@ -97,9 +98,11 @@ def agent(
         message = decode_text(sys.stdin.buffer.read(MAX_TEXT + 1), "The message on stdin", MAX_TEXT).strip()
     if not message.strip():
         raise UserError("The message is empty.", 'For example: openclaw agent --message "What is on my list?"')
+    target = reply_target(given.values)
+    limit = None if timeout_seconds is None else time_limit(timeout_seconds)
     with naming_flags(given):
         patch = job_patch(given)
-        turn = changed_payload(AgentTurn(message, model, thinking, timeout_seconds), patch)
+        turn = changed_payload(AgentTurn(message, model, thinking, limit), patch)
         grants = grants_of(patch)
     check_payload(turn)
     key = context.read(sessions.key_for_turn, settings, "main" if session_key is None else session_key, agent_id(agent))
@@ -119,17 +122,17 @@ def agent(
 
         warn_of(mcp_warnings(settings, chosen.id, turn, spec.rights, None))
     if background:
-        _queue(spec, json)
+        _queue(spec, target or default_target(settings), json)
     else:
-        _converse(spec, json)
+        _converse(spec, target, json, local=local)
 
 
-def _queue(spec: RunSpec, json: bool) -> None:
+def _queue(spec: RunSpec, target: Target, json: bool) -> None:
     from openclaw_cli.features.cron.reach import grant_warnings
     from openclaw_cli.features.cron.validate import model_warnings
     from openclaw_cli.ledger.control import queue_turn
 
-    settings, target = context.settings(), default_target(context.settings())
+    settings = context.settings()
     assert isinstance(spec.payload, AgentTurn)
     settings.policy.check_rights(spec.rights)
     warn_of([*model_warnings(settings, spec.agent_id, spec.payload), *grant_warnings(settings, spec.rights)])
@@ -142,10 +145,19 @@ def _queue(spec: RunSpec, json: bool) -> None:
     context.warn_if_no_gateway(f"the task waits.\nIt is also run by `openclaw tasks wait {short_id(task.id)}`")
 
 
-def _converse(spec: RunSpec, json: bool) -> None:
+def _converse(spec: RunSpec, target: Target | None, json: bool, *, local: bool) -> None:
     from openclaw_cli.gateway.foreground import converse
 
+    if target and context.read(is_shared, context.settings(), target):
+        spec = replace(spec, audience=replace(spec.audience, shared=True))
     outcomes: list[Outcome] = []
+    began = now_ms()
+
+    def show(outcome: Outcome, delivery: dict[str, Any] | None = None) -> None:
+        result = _result_json(outcome, now_ms() - began) | present(deliveryStatus=delivery)
+        # With --local, OpenClaw prints the result by itself.
+        _show(spec, outcome, json, {"result": result, **(result if local else present(deliveryStatus=delivery))})
+
     with contextlib.ExitStack() as spinner:
 
         def waiting() -> None:
@@ -154,19 +166,36 @@ def _converse(spec: RunSpec, json: bool) -> None:
         def answered(outcome: Outcome) -> None:
             spinner.close()
             outcomes.append(outcome)
-            _show(spec, outcome, json)
+            if not target:
+                show(outcome)
 
         spinner.enter_context(progress("Thinking"))
         converse(context.settings(), spec, waiting, answered)
-    if outcomes[0].status != "succeeded":
+    delivery = deliver(spec, outcomes[0], target) if target else None
+    if delivery:
+        show(outcomes[0], delivery)
+    if outcomes[0].status != "succeeded" or (delivery and not delivery["succeeded"]):
         raise typer.Exit(1)
 
 
-def _show(spec: RunSpec, outcome: Outcome, json: bool) -> None:
-    if outcome.commit:
-        from openclaw_cli.features.chores.pull_requests import with_standing
+def _result_json(outcome: Outcome, took_ms: int) -> dict[str, Any]:
+    """The reply under OpenClaw's keys."""
+    reply = strip_tokens(outcome.summary)
+    used = outcome.usage
+    usage = used and {"input": used.input_tokens, "output": used.output_tokens, "total": used.total_tokens}
+    return {
+        "payloads": [{"text": reply, "mediaUrl": None}] if reply else [],
+        "meta": {
+            "durationMs": took_ms,
+            "agentMeta": present(provider=outcome.provider, model=outcome.model, usage=usage),
+        },
+    }
 
-        outcome = context.read(with_standing, spec, outcome)
+
+def _show(spec: RunSpec, outcome: Outcome, json: bool, further_keys: dict[str, Any]) -> None:
+    from openclaw_cli.features.chores.views import branch_json
+
+    branch = context.read(branch_json, spec, outcome)
     reply, used = strip_tokens(outcome.summary), outcome.usage
     for note in outcome.diagnostics:
         warn(Styled(note, "dim"))
@@ -190,7 +219,11 @@ def _show(spec: RunSpec, outcome: Outcome, json: bool) -> None:
                 taskId=spec.id if spec.place.worktree else None,
                 worktree=outcome.worktree and outcome.worktree.path,
                 changes=(outcome.worktree and outcome.worktree.changes) or None,
-                **_chore_json(outcome),
+                check=outcome.check,
+                runId=spec.id,
+                summary="completed" if outcome.status == "succeeded" else outcome.status,
+                **branch,
+                **further_keys,
             )
         )
     elif reply:
@@ -199,30 +232,19 @@ def _show(spec: RunSpec, outcome: Outcome, json: bool) -> None:
         warn(Styled("The agent had nothing to say.", "dim"))
     warn_of_run(outcome.warnings)
     if outcome.worktree and not json:
-        _say_worktree(spec.place.worktree, outcome.worktree.changes, outcome)
+        _say_worktree(spec.place.worktree, outcome.worktree.changes, outcome, branch)
     started = [task for task in context.read(tasks.active_of_root, spec.id) if task.parent_id == spec.id]
     if started:
         where = default_target(context.settings())
         warn(Styled(f"{plural(len(started), 'subagent')} at work. What comes of it goes to: {where}", "dim"))
 
 
-def _chore_json(outcome: Outcome) -> dict[str, object]:
-    commit = outcome.commit
-    return {
-        "check": outcome.check,
-        "branch": commit and commit.branch,
-        "commit": commit and commit.id,
-        "pullRequest": (commit and commit.pull_request) or None,
-    }
-
-
-def _say_worktree(name: str | None, changes: str, outcome: Outcome) -> None:
+def _say_worktree(name: str | None, changes: str, outcome: Outcome, branch: dict[str, str]) -> None:
     warn(f"\nWorktree {name}: {changes or 'no changes'}")
-    commit = outcome.commit
     facts = {
         "Check": outcome.check and outcome.check.shown,
-        "Branch": commit and commit.branch,
-        "Pull request": commit and commit.pull_request,
+        "Branch": branch.get("branch"),
+        "Pull request": branch.get("pullRequest"),
     }
     for fact in filter(facts.get, facts):
         warn(f"{fact}: {facts[fact]}")

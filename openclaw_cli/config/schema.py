@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from typing import Annotated, Literal
 
-from msgspec import Meta, field
+from msgspec import Meta, field, structs
 
 from openclaw_cli.config.channels import Channels, Hours
 from openclaw_cli.config.mcp import Mcp
@@ -17,6 +17,7 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AGENT_ID, Thinking
 from openclaw_cli.core.phrases import Language
 from openclaw_cli.core.rights import Sandbox, host_name, variable_name
+from openclaw_cli.core.time_limits import time_limit
 
 Amount = Annotated[int, Meta(ge=0, le=1_000_000_000)]
 Dollars = Annotated[float, Meta(ge=0, le=1_000_000_000)]
@@ -37,6 +38,11 @@ def _check_zone(key: str, name: str | None) -> None:
         zone(name)
     except UserError as error:
         raise ValueError(f"{key}: {error}") from None
+
+
+def _read_time_limit(table: "Heartbeat | AgentDefaults") -> None:
+    if table.timeout_seconds is not None:
+        structs.force_setattr(table, "timeout_seconds", time_limit(table.timeout_seconds))
 
 
 class ModelChoice(Table, frozen=True):
@@ -76,15 +82,16 @@ class Heartbeat(Table, frozen=True):
     ] = None
     model: Annotated[str | None, Meta(description="The model for patrols")] = None
     prompt: Annotated[str | None, Meta(description="Replaces the patrol's prompt")] = None
-    target: Annotated[str | None, Meta(description="A channel or last; alerts go to the inbox with none")] = None
+    target: Annotated[str | None, Meta(description="A channel, last or owner; alerts go to the inbox with none")] = None
     to: Annotated[str | int | None, Meta(description="The recipient on that channel")] = None
     account_id: Annotated[str | None, Meta(description="The account on that channel")] = None
     ack_max_chars: Annotated[Amount | None, Meta(description="Longest all-clear beside HEARTBEAT_OK (300)")] = None
-    timeout_seconds: Annotated[Count | None, Meta(description="Time limit of one patrol (600)")] = None
+    timeout_seconds: Annotated[Amount | None, Meta(description="Time limit of one patrol (600); 0 is a week")] = None
     active_hours: ActiveHours | None = None
 
     def __post_init__(self) -> None:
         _check_duration("every", self.every)
+        _read_time_limit(self)
 
 
 class Subagents(Table, frozen=True):
@@ -138,7 +145,9 @@ class AgentDefaults(Table, frozen=True):
         str | None, Meta(description="IANA zone of jobs with no --tz, and of times shown (the host's)")
     ] = None
     language: Annotated[Language, Meta(description="Of all that the product itself writes to a chat")] = "en"
-    timeout_seconds: Annotated[Count, Meta(description="Time limit of a turn when its job sets none")] = 3600
+    timeout_seconds: Annotated[Amount, Meta(description="Time limit of a turn when its job sets none; 0 is a week")] = (
+        3600
+    )
     max_steps: Annotated[Count, Meta(description="Model calls in one turn")] = 40
     bootstrap_max_chars: Annotated[Count, Meta(description="Cap on each workspace file in a prompt")] = 20_000
     bootstrap_total_max_chars: Annotated[Count, Meta(description="Cap on all of them together")] = 60_000
@@ -149,6 +158,7 @@ class AgentDefaults(Table, frozen=True):
     def __post_init__(self) -> None:
         if self.user_timezone is not None:
             _check_zone("userTimezone", self.user_timezone)
+        _read_time_limit(self)
 
 
 class Agents(Table, frozen=True):
@@ -196,6 +206,19 @@ class FailureAlerts(Table, frozen=True):
     enabled: Annotated[bool, Meta(description="Alert for jobs that have no alert setting of their own")] = True
     after: Annotated[Count, Meta(description="Failures in a row before such a job alerts")] = 1
     cooldown_ms: Annotated[Amount | None, Meta(description="Repeat an alert this often, in place of once a day")] = None
+    include_skipped: Annotated[bool, Meta(description="Count skipped runs too")] = False
+    mode: Annotated[Literal["announce", "webhook"] | None, Meta(description="With webhook, `to` is a URL")] = None
+    channel: Annotated[str | None, Meta(description="The alerts' channel, for jobs that name none for theirs")] = None
+    to: Annotated[str | int | None, Meta(description="Their recipient or URL")] = None
+    account_id: Annotated[str | None, Meta(description="Their account")] = None
+
+    def __post_init__(self) -> None:
+        if self.mode == "webhook" and not str(self.to).startswith(("http://", "https://", "${")):
+            raise ValueError("the mode webhook needs a URL. Set cron.failureAlert.to first")
+
+    @property
+    def names_target(self) -> bool:
+        return bool(self.channel or self.to)
 
 
 class RunLog(Table, frozen=True):

@@ -1,11 +1,15 @@
 """What a person may do to tasks: queue, cancel and retry."""
 
+from msgspec.structs import replace
+
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.replies import strip_tokens
 from openclaw_cli.core.runs import Outcome, RunSpec
 from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.core.tasks import NotifyPolicy, Reply, Task
 from openclaw_cli.core.text import short_id
+from openclaw_cli.core.warnings import with_warnings
 from openclaw_cli.host.process import locks
 from openclaw_cli.ledger import lifecycle, receipts, results, run_ids, subagents
 from openclaw_cli.ledger.enqueue import enqueue, enqueue_anew
@@ -48,6 +52,15 @@ def cancel_task(tx: Tx, settings: Settings, reference: str, now: int, reason: st
 def queue_turn(tx: Tx, settings: Settings, spec: RunSpec, reply_to: Target, now: int) -> Task:
     settings.policy.check_automation()
     return enqueue(tx, settings, spec, "direct", now, Reply((reply_to,)))
+
+
+def post_reply(tx: Tx, settings: Settings, spec: RunSpec, outcome: Outcome, to: Target, now: int) -> outbox.PostResult:
+    """Send on the reply of a turn that a person ran at the terminal. Its prompt is private, so it has no title."""
+    said = strip_tokens(outcome.summary).rstrip()
+    text = with_warnings(said, outcome.warnings)
+    message = outbox.Message("result", "", text, spec.agent_id, task_id=spec.id, files=outcome.files)
+    message = replace(message, markdown_chars=len(said) if outcome.markdown else 0)
+    return outbox.post(tx, settings, message, [to], now)
 
 
 def set_notify(tx: Tx, reference: str, policy: NotifyPolicy) -> Task:

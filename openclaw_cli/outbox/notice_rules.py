@@ -304,12 +304,12 @@ def failure_rule(own: FailureAlert | bool | None, usual: FailureAlerts) -> Failu
     if own is False or (own is None and not usual.enabled):
         return None
     if own is None:
-        return FailureRule(usual.after or 1, usual.cooldown_ms, False, False)
+        return FailureRule(usual.after or 1, usual.cooldown_ms, usual.include_skipped, False)
     chosen = own if isinstance(own, FailureAlert) else FailureAlert()
     has_cooldown = chosen.cooldown_ms is not None
     return FailureRule(
         after=chosen.after or ALERT_AFTER,
         cooldown_ms=chosen.cooldown_ms if has_cooldown else usual.cooldown_ms,
-        include_skipped=bool(chosen.include_skipped),
+        include_skipped=usual.include_skipped if chosen.include_skipped is None else chosen.include_skipped,
         is_own=has_cooldown or bool(chosen.channel or chosen.to or chosen.account_id or chosen.mode == "webhook"),
     )

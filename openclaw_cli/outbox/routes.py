@@ -8,7 +8,7 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import FailureAlert, Job
 from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.outbox.tables.deliveries import Outgoing
-from openclaw_cli.outbox.targets import alert_target, default_target
+from openclaw_cli.outbox.targets import alert_target, default_target, usual_alert_target
 from openclaw_cli.store.database import Tx
 
 # Targets are looked up late, since the config may have made one unreadable. None passes on to the next.
@@ -69,17 +69,18 @@ def usual_candidates(tx: Tx, settings: Settings, job: Job | None) -> list[Candid
         if not job:
             return None
         target, rule = alert_target(tx, settings, job), job.failure_alert
-        names_one = isinstance(rule, FailureAlert) and (rule.channel or rule.to)
+        names_own = isinstance(rule, FailureAlert) and (rule.channel or rule.to)
+        names_one = names_own or settings.config.cron.failure_alert.names_target
         return None if target == INBOX and not names_one else target
 
     return [own, lambda: default_target(settings)]
 
 
 def shared_route(settings: Settings, own: Sequence[Candidate]) -> FirstOf:
-    """For an incident that several may share: the default target where there is one, and else the member's own."""
+    """For an incident that several may share: the config's target where it has one, else the member's own."""
 
     def default() -> Target | None:
         target = default_target(settings)
         return None if target == INBOX else target
 
-    return FirstOf(settings, [default, *own])
+    return FirstOf(settings, [lambda: usual_alert_target(None, settings), default, *own])

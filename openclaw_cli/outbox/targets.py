@@ -108,8 +108,11 @@ def job_targets(tx: Tx | None, settings: Settings, job: Job) -> list[Target]:
 
 
 def alert_target(tx: Tx | None, settings: Settings, job: Job) -> Target:
-    """The alert's own target, else the job's chat, else the default one."""
+    """The alert's own target, else the config's for alerts, else the job's chat, else the default one."""
     alert = job.failure_alert if isinstance(job.failure_alert, FailureAlert) else FailureAlert()
+    names_own = alert.channel or alert.to or alert.mode == "webhook"
+    if not names_own and (usual := usual_alert_target(tx, settings, job.agent_id, alert.account_id)):
+        return usual
     announce = job.delivery if job.delivery and job.delivery.mode == "announce" else None
     if alert.mode == "webhook":
         url = alert.to or (job.delivery.to if job.delivery and job.delivery.mode == "webhook" else None)
@@ -121,6 +124,21 @@ def alert_target(tx: Tx | None, settings: Settings, job: Job) -> Target:
     delivery = announce or Delivery("announce")
     delivery = replace(delivery, account_id=alert.account_id or delivery.account_id)
     return announce_target(tx, settings, job.agent_id or settings.default_agent_id, delivery, job)
+
+
+def usual_alert_target(
+    tx: Tx | None, settings: Settings, agent_id: str | None = None, account: str | None = None
+) -> Target | None:
+    """The target that cron.failureAlert names, if any."""
+    usual = settings.config.cron.failure_alert
+    if not usual.names_target:
+        return None
+    to = None if usual.to is None else str(usual.to)
+    if usual.mode == "webhook":
+        return _named("webhook", to, None, None)
+    channel = (usual.channel or "").strip().lower() or None
+    delivery = Delivery("announce", channel, to, account or usual.account_id, follow_last=channel == "last")
+    return announce_target(tx, settings, agent_id or settings.default_agent_id, delivery)
 
 
 def _alert_chat(alert: FailureAlert, announce: Delivery | None) -> Delivery:

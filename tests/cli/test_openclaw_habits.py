@@ -88,3 +88,35 @@ def test_a_retry_sends_to_a_chat_that_has_been_set_up_since(cli, paths, server, 
     cli.ok("tasks", "retry", task, "--wait")
     assert (len(telegram.texts), (tmp_path / "runs").read_text()) == (1, "ran\n")
     assert cli.ok("cron", "runs", "a").json["entries"][0]["deliveryStatus"] == "delivered"
+
+
+def test_a_reply_is_delivered_and_has_openclaws_keys(cli, paths, server):
+    telegram = Telegram(server)
+    use_model(paths, server, {"channels": {"telegram": telegram.config}})
+    flags = ["agent", "-m", "A private question", "--channel", "telegram", "--to", "7", "--json", "--timeout", "0"]
+    kept = cli.ok(*flags, "--local")
+    assert kept.json["payloads"] == kept.json["result"]["payloads"] == [{"text": "Done.", "mediaUrl": None}]
+    assert "--deliver" in kept.err and telegram.texts == []
+    assert cli.ok(*flags, "--deliver").json["deliveryStatus"]["status"] == "sent"
+    assert telegram.texts == ["Done."]
+    telegram.upcoming.append(lambda request: request.reply(403, "no"))
+    refused = cli(*flags, "--deliver")
+    assert (refused.code, refused.json["reply"], refused.json["deliveryStatus"]["status"]) == (1, "Done.", "failed")
+    server.routes["model"] = says("NO_REPLY")
+    assert cli.ok(*flags, "--deliver").json["deliveryStatus"]["status"] == "suppressed"
+
+
+def test_the_config_names_where_failure_alerts_go_unless_a_job_does(cli, paths, server):
+    server.routes["usual"] = server.routes["own"] = lambda request: request.reply(200)
+    write_config(paths, {"cron": {"failureAlert": {"mode": "webhook", "to": f"{server.url}/usual"}}})
+    own = ["--failure-alert-mode", "webhook", "--failure-alert-to", f"{server.url}/own", "--failure-alert-after", "1"]
+    for name, flags in (("a", []), ("b", own)):
+        cli.ok("cron", "add", name, "--manual", "--command", "false", *flags)
+        cli("cron", "run", name, "--wait")
+    assert [[each.json["jobName"] for each in server.requests(route)] for route in ("usual", "own")] == [["a"], ["b"]]
+
+
+def test_a_time_limit_of_0_in_the_config_is_none(cli, paths, server):
+    use_model(paths, server)
+    cli.ok("config", "set", "agents.defaults.timeoutSeconds", "0")
+    assert cli.ok("agent", "-m", "Hi").out == "Done.\n"
