@@ -1,5 +1,6 @@
 """A job: when it runs, what it runs and where the result goes. The JSON is OpenClaw's, with added keys."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
@@ -70,6 +71,15 @@ class ManualSchedule(Record, frozen=True, tag_field="kind", tag="manual"):
 class AfterSchedule(Record, frozen=True, tag_field="kind", tag="after"):
     job_id: str  # any reference to the job, until `features/cron/chains.py` has resolved it
     status: AfterStatus = "ok"
+    other_job_ids: tuple[str, ...] = ()  # each of these must have ended too
+
+    @property
+    def job_ids(self) -> tuple[str, ...]:
+        return (self.job_id, *self.other_job_ids)
+
+    def with_jobs(self, job_ids: Iterable[str]) -> "AfterSchedule":
+        first, *others = dict.fromkeys(job_ids)
+        return AfterSchedule(first, self.status, tuple(others))
 
 
 class WatchSchedule(Record, frozen=True, tag_field="kind", tag="watch"):
@@ -202,6 +212,7 @@ class Job(Grants, frozen=True):
     expect_every_ms: int | None = None
     nag_ms: int | None = None  # its reminder is sent again at this interval, until it is marked done
     overlap: OverlapPolicy = "skip"
+    locks: tuple[str, ...] = ()
     retries: int = 0
     when: str | None = None
     until: str | None = None

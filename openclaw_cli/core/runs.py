@@ -157,6 +157,9 @@ class RunSpec(Record, frozen=True):
     tz: str | None = None  # the job's zone; see `Settings.zone_for`
     hook_chain: str = ""  # the lifecycle hooks that led here
     followed: bool = False  # another job gets its output
+    locks: tuple[str, ...] = ()
+    scheduled_at: str | None = None  # its slot in the job's zone, or when it was asked for if it has none
+    slot_was_chosen: bool = False  # by a person, so it may lie far from now
 
     def child(self, run_id: str, label: str, trigger: Trigger, payload: Payload) -> "RunSpec":
         """A run that works for this one. It gets the same rights and place, and no session, input or stage."""
@@ -173,6 +176,8 @@ class RunSpec(Record, frozen=True):
             depth=self.depth,
             tz=self.tz,
             hook_chain=self.hook_chain,
+            scheduled_at=self.scheduled_at,
+            slot_was_chosen=self.slot_was_chosen,
         )
 
     def in_own_session(self, source: str) -> "RunSpec":

@@ -1,10 +1,12 @@
 """A task: one entry in the ledger. It goes from queued through running to one terminal state, which is final."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
 
+from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.origins import OriginKind
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.runs import Outcome, Reason, RunSpec
@@ -19,7 +21,7 @@ NotifyPolicy = Literal["done_only", "state_changes", "silent"]
 # jobs a person who waits in a chat.
 Lane = Literal["run", "subagent", "remote", "chat"]
 CHAT_SEATS = 4
-Resource = tuple[Literal["session", "job", "worktree"], str]
+Resource = tuple[Literal["session", "job", "worktree", "lock"], str]
 
 TASKS_PER_JOB = 20_000
 
@@ -65,6 +67,7 @@ class Task(msgspec.Struct, frozen=True):
     reason: Reason | None = None
     warnings_json: str | None = None
     has_acted: bool = False  # its turn has begun to use tools, so running it again may repeat something
+    locks: str = ""  # their names, with spaces between
 
     @property
     def warnings(self) -> tuple[RunWarning, ...]:
@@ -92,6 +95,13 @@ def terminal_status(outcome: Outcome) -> EndedStatus:
     return outcome.status
 
 
+def lock_name(written: str) -> str:
+    """A lock's name as it is stored. Its case does not count, or two spellings would guard nothing."""
+    if not re.fullmatch(r"[\w.-]{1,64}", written):
+        raise UserError("a lock's name has up to 64 letters, digits, dots, - and _.", "For example: database")
+    return written.casefold()
+
+
 def resources(task: Task) -> dict[Resource, str]:
     """What the task needs to itself while it runs, each with its holder. Tasks with one holder may share it."""
     needed: dict[Resource, str] = {}
@@ -101,12 +111,15 @@ def resources(task: Task) -> dict[Resource, str]:
         needed["job", f"{task.job_id} {task.project}"] = task.id
     if task.worktree:  # a request's steps and subagents work in it together
         needed["worktree", task.worktree] = task.root
+    for name in task.locks.split():
+        needed["lock", name] = task.id
     return needed
 
 
 def admit(queued: Iterable[Task], running: Iterable[Task], free_seats: int, leased: Iterable[str]) -> list[Task]:
     """The oldest tasks that fit: each has a seat, and its resources are free. `leased` are the sessions in use.
 
+    A task that waits only for locks keeps its place at each of them, or one that needs two might never have both.
     `queued` is read no further than needed, so a long queue costs nothing while the seats are full.
     """
     if free_seats <= 0:
@@ -117,7 +130,10 @@ def admit(queued: Iterable[Task], running: Iterable[Task], free_seats: int, leas
     admitted: list[Task] = []
     for task in queued:
         needed = resources(task)
-        if all(holders.get(resource, holder) == holder for resource, holder in needed.items()):
+        taken = {resource[0] for resource, holder in needed.items() if holders.get(resource, holder) != holder}
+        if taken == {"lock"}:
+            holders |= {resource: task.id for resource in needed if resource[0] == "lock"}
+        elif not taken:
             holders |= needed
             admitted.append(task)
             if len(admitted) == free_seats:

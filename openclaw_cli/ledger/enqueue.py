@@ -37,6 +37,7 @@ def enqueue(tx: Tx, settings: Settings, spec: RunSpec, origin: Origin, now: int,
         worktree=spec.place.worktree,
         session_key=spec.session_key,
         hook_chain=spec.hook_chain,
+        locks=" ".join(spec.locks),
     )
     task = _from_origin(task, origin)
     if spec.place.queue:
@@ -157,6 +158,7 @@ def _next_attempt(tx: Tx, task: Task, now: int) -> tuple[Task, RunSpec]:
         parent_id=task.parent_id,
         flow_id=task.flow_id if task.origin == "step" else None,
         step_id=task.step_id,
+        locks=task.locks,
         hook_chain=spec.hook_chain,
     )
     return again, spec

@@ -42,6 +42,7 @@ def admissible(tx: Tx, settings: Settings, owner: str, now: int, root: str | Non
     if not waiting:
         return []
     running = tasks.running(tx)
+    holding = [*running, *tasks.holding_locks(tx)]
     leased = [lease.session_key for lease in sessions.leases(tx)]
     seats: dict[Literal["chat", "run", "subagent"], int] = {
         "chat": CHAT_SEATS,
@@ -54,7 +55,7 @@ def admissible(tx: Tx, settings: Settings, owner: str, now: int, root: str | Non
             continue
         free = total - sum(task.owner == owner and task.lane == lane for task in running)
         ready = (task for task in tasks.ready(tx, lane, now, root) if not subagents.awaits_results(tx, task))
-        admitted += admit(ready, [*running, *admitted], free, leased)
+        admitted += admit(ready, [*holding, *admitted], free, leased)
     return admitted
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.runs import Outcome, RunSpec
-from openclaw_cli.core.tasks import Task
+from openclaw_cli.core.tasks import Task, admit
 from openclaw_cli.ledger import budgets, large_results, lifecycle, turns
 from openclaw_cli.ledger.results import result_message
 from openclaw_cli.ledger.tables import sessions, tasks
@@ -46,6 +46,8 @@ def hand_over(tx: Tx, settings: Settings, task_id: str, now: int) -> None:
         return
     others = tasks.active_of_job(tx, task.job_id) if task.job_id else []
     if any(each.project == task.project and (each.status == "running" or each.worker is not None) for each in others):
+        return
+    if task.locks and not admit([task], tasks.holding_locks(tx), 1, ()):
         return
     if lifecycle.prepare(tx, settings, task, now):
         tasks.update(tx, task.id, worker="")

@@ -14,6 +14,7 @@ from openclaw_cli.core.errors import UserError, missing_extra
 from openclaw_cli.core.tasks import Task, admit
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.ledger import lifecycle, remote
+from openclaw_cli.ledger.tables.tasks import holding_locks
 from openclaw_cli.runner.temporal.wire import Pollers, Progress, Report, Unreachable
 from openclaw_cli.runtime.runtime import Duty, Runtime
 from openclaw_cli.store.database import Tx
@@ -118,7 +119,7 @@ class Remote(Duty):
     async def _hand_over(self, waiting: list[Task], handed: list[Task]) -> None:
         """Hand Temporal as many of the waiting tasks as the queue's window has room for."""
         room = WINDOW - sum(task.status == "queued" for task in handed)
-        admitted = admit(waiting, handed, room, ())
+        admitted = admit(waiting, [*handed, *self.runtime.read(holding_locks)], room, ())
         hand_over = partial(remote.hand_over, settings=self.runtime.settings, now=now_ms())
         await asyncio.gather(*(self.runtime.write(partial(hand_over, task_id=task.id)) for task in admitted))
 

@@ -39,6 +39,7 @@ def task_json(task: Task) -> dict[str, Any]:
         parentTaskId=task.parent_id,
         parentFlowId=task.flow_id,
         stepId=task.step_id,
+        locks=task.locks.split() or None,
         worker=task.worker or None,
     )
 

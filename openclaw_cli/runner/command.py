@@ -215,6 +215,7 @@ async def start_command(
         **own,
         "OPENCLAW_JOB_ID": spec.job_id or "",
         "OPENCLAW_TASK_ID": spec.id,
+        "OPENCLAW_SCHEDULED_AT": spec.scheduled_at or "",
         "OPENCLAW_HOOK_CHAIN": spec.hook_chain,
     }
     argv, watch = _with_pipelines_watched(command.argv, run.settings)

@@ -19,7 +19,7 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import Job
 from openclaw_cli.core.text import short_id
 from openclaw_cli.features.cron.claim import run_now
-from openclaw_cli.features.cron.events import run_with
+from openclaw_cli.features.cron.events import run_for_slot, run_with
 from openclaw_cli.features.cron.history_views import outcome_words
 from openclaw_cli.features.cron.job_rules import MAX_TEXT
 from openclaw_cli.features.cron.tables import history, jobs
@@ -42,6 +42,7 @@ def run(
     reference: JobArgument,
     due: Annotated[bool, typer.Option("--due", help="Only if a slot has come.")] = False,
     text: Annotated[str | None, typer.Option("--input", metavar="TEXT", help="Data for this run; - is stdin.")] = None,
+    slot: Annotated[str | None, typer.Option(metavar="WHEN", help="Run for this time, as for a past day.")] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for the result. With no gateway, run it here.")] = False,
     wait_timeout: Annotated[str, typer.Option(metavar="DUR", help="With --wait: how long.")] = "10m",
     poll_interval: Annotated[str, typer.Option(metavar="DUR", help="With --wait: how often to look.")] = "200ms",
@@ -52,9 +53,14 @@ def run(
     Exits 1 if no run was started, and with --wait unless the run is ok and no recipient refused its result.
     """
     timeout_ms, poll_ms = parse_duration(wait_timeout), parse_duration(poll_interval)
-    if text is None:
-        if _is_piped_to():
-            warn("Its stdin was not read. To give it to the job, add: --input -")
+    if text is None and _is_piped_to():
+        warn("Its stdin was not read. To give it to the job, add: --input -")
+    if slot is not None:
+        if due:
+            raise UserError("--slot and --due cannot be used together.", "Keep one of them.")
+        text = text and read_input(text)
+        stored, requested = commit(context.store(), run_for_slot, context.settings(), reference, slot, text, now_ms())
+    elif text is None:
         stored, requested = commit(context.store(), run_now, context.settings(), reference, now_ms(), due_only=due)
     elif due:
         raise UserError("--input and --due cannot be used together.", "Keep one of them.")

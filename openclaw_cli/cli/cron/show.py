@@ -123,6 +123,7 @@ def _schedule(job: Job) -> _Lines:
     yield "missed window", _duration(job.missed_window_ms)
     yield "expected every", _duration(job.expect_every_ms)
     yield "overlap", None if job.overlap == "skip" else job.overlap
+    yield "locks", ", ".join(job.locks) or None
     yield "when", job.when
     yield "until", job.until
     yield "sources", "\n".join(job.sources) or None

@@ -61,7 +61,7 @@ def with_names(schedule: Schedule) -> Schedule:
         return schedule
     from openclaw_cli.features.cron.chains import leader_name
 
-    return AfterSchedule(context.read(lambda tx: leader_name(tx, schedule.job_id)), schedule.status)
+    return schedule.with_jobs(context.read(leader_name, each) for each in schedule.job_ids)
 
 
 def say_saved(verb: str, stored: Stored, now: int) -> None:

@@ -71,6 +71,9 @@ def _times(task: Task, now: int) -> _Lines:
 
 
 def _ending(task: Task, sent_lines: str) -> _Lines:
+    yield "Locks", ", ".join(task.locks.split()) or None
+    ahead = context.read(tasks.ahead_at_lock, task)
+    yield "Waits for", ahead and f"{short_id(ahead.id)} ({ahead.label})"
     yield "Exit code", task.exit_code
     yield "Notify", None if task.notify == "silent" else task.notify
     yield "Sent", sent_lines or None

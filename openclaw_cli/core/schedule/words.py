@@ -43,8 +43,8 @@ def as_typed(schedule: Schedule) -> str:
             return f"on exit of {command}"
         case ManualSchedule():
             return "manual"
-        case AfterSchedule(job_id, status):
-            return f"after {short_id(job_id)}{_ENDINGS[status]}"
+        case AfterSchedule(status=status):
+            return f"after {' and '.join(map(short_id, schedule.job_ids))}{_ENDINGS[status]}"
         case WatchSchedule(paths):
             return f"on changes to {', '.join(paths)}"
         case StreamSchedule(command):

@@ -201,31 +201,31 @@ def _begins_to_fill(old: Payload, new: Payload) -> bool:
 
 
 def _resolve_chains(tx: Tx, entries: list[_Entry], now: int) -> list[_Entry]:
-    """Turn each `after` into an id, and sort each job behind the one that it follows.
+    """Turn each `after` into an id, and sort each job behind those that it follows.
 
     A name in the files wins over a stored job's.
     """
-    if not any(chains.leader_id(each.job) for each in entries):
+    if not any(chains.leader_ids(each.job) for each in entries):
         return entries
     ids: dict[str, set[str]] = {}
     for each in entries:
         if each.old or not is_over(each.job, now):
             for name in (each.job.name, each.id):
                 ids.setdefault(name.casefold(), set()).add(each.id)
-    resolved = []
-    for each in entries:
-        reference = chains.leader_id(each.job)
-        if reference is None:
-            resolved.append(each)
-            continue
+
+    def leader_id(entry: _Entry, reference: str) -> str:
         found = ids.get(reference.casefold(), set())
-        if not found and each.old and chains.leader_id(each.old.job) == reference:
-            found = {reference}  # as exported, perhaps long after that job was removed
-        with _errors_at(each.place):
+        if not found and entry.old and reference in chains.leader_ids(entry.old.job):
+            return reference  # as exported, perhaps long after that job was removed
+        with _errors_at(entry.place):
             if len(found) > 1:
                 raise UserError(f"after: more than one job is named {reference!r}.", "Give its id.")
-            leader = next(iter(found), None) or jobs.find_id(tx, reference, removed_too=bool(each.old))
-        resolved.append(each._replace(job=chains.following(each.job, leader)))
+            return next(iter(found), None) or jobs.find_id(tx, reference, removed_too=bool(entry.old))
+
+    resolved = []
+    for each in entries:
+        leaders = [leader_id(each, reference) for reference in chains.leader_ids(each.job)]
+        resolved.append(each._replace(job=chains.following(each.job, leaders)) if leaders else each)
     depths = chains.depths_of(tx, [replace(each.job, id=each.id) for each in resolved])
     return sorted(resolved, key=lambda each: depths[each.id])
 

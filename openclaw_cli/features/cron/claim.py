@@ -22,6 +22,7 @@ from openclaw_cli.core.runs import Input, MissCause, Place, Reading, RunSpec, Sk
 from openclaw_cli.core.schedule.schedules import next_slot
 from openclaw_cli.core.tasks import TASKS_PER_JOB, Task
 from openclaw_cli.core.text import one_line
+from openclaw_cli.core.times import to_local
 from openclaw_cli.features.cron import absences, alerts, budgets, skips
 from openclaw_cli.features.cron.slots import GRACE_MS, MOST_CATCH_UP, sort_due, stretch_of
 from openclaw_cli.features.cron.tables import jobs, missed_runs
@@ -201,15 +202,18 @@ def is_backlogged(tx: Tx, job: Job) -> bool:
 
 def queue_run(
     tx: Tx, settings: Settings, job: Job, state: JobState, slot: int | None, request: str | None, data: str | None,
-    now: int, *, events: int = 0, flaw: str | None = None,
+    now: int, *, events: int = 0, flaw: str | None = None, chosen_slot: int | None = None,
 ) -> JobState:  # fmt: skip
     """Queue a task for each project. The run is for a slot, for a `request`, or else for `events`."""
     mark = f"{now}:{request}" if request else f"{now}:event:{state.tasks_made + 1}" if events else slot
     run_id = f"cron:{job.id}:{mark}"
     origin = JobRun("manual" if request else "event" if events else "slot", job.id, run_id, request or run_id, slot)
     hook_chain = tx.hook_chain if request or (events and tx.hook_chain) else state.hook_chain
+    due = next(each for each in (chosen_slot, slot, now) if each is not None)
+    scheduled_at = to_local(due, settings.zone_for(getattr(job.schedule, "tz", None))).isoformat(timespec="seconds")
     for project in job.projects or (None,):
         spec = _spec(settings, job, state, project, Input(data, events, flaw), hook_chain)
+        spec = replace(spec, scheduled_at=scheduled_at, slot_was_chosen=chosen_slot is not None)
         enqueue(tx, settings, spec, origin, now)
         state = replace(state, tasks_made=state.tasks_made + 1)
         if state.tasks_made % _TRIM_EVERY == 0:
@@ -266,6 +270,7 @@ def _spec(settings: Settings, job: Job, state: JobState, project: str | None, gi
         tz=getattr(job.schedule, "tz", None),
         hook_chain=hook_chain,
         followed=state.followed,
+        locks=job.locks,
     )
     if isinstance(job.payload, AgentTurn) and _keeps_session(job):
         return replace(spec, session_key=session_keys.full_key(agent_id, job.session_target))

@@ -90,7 +90,7 @@ def _with_leader(store: Store, job: Job, patch: JobPatch) -> Job:
     if patch.after is None:
         return job
     with store.read() as tx:
-        job = chains.following(job, jobs.find_id(tx, patch.after.strip()))
+        job = chains.following(job, (jobs.find_id(tx, each) for each in chains.leader_ids(job)))
         chains.refuse_cycle(tx, job)
     return job
 

@@ -12,13 +12,25 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.exact_text import passed_on
-from openclaw_cli.core.jobs import AfterSchedule, Job, Relay, Reminder, SourceFault, StreamSchedule, WatchSchedule
+from openclaw_cli.core.jobs import (
+    AfterSchedule,
+    AgentTurn,
+    Command,
+    FlowFile,
+    Job,
+    Relay,
+    Reminder,
+    SourceFault,
+    StreamSchedule,
+    WatchSchedule,
+)
 from openclaw_cli.core.runs import OUTPUT_MAX_BYTES, MissCause, Outcome, SkipReason
 from openclaw_cli.core.tasks import QUIET_SKIPS, Task
 from openclaw_cli.core.text import cut_middle, joined, one_line
-from openclaw_cli.features.cron import alerts, budgets, claim, skips
+from openclaw_cli.core.times import depends_on_now, parse_local_instant
+from openclaw_cli.features.cron import alerts, budgets, chains, claim, skips
 from openclaw_cli.features.cron.slots import MOST_CATCH_UP, Stretch
-from openclaw_cli.features.cron.tables import history, jobs
+from openclaw_cli.features.cron.tables import chain_links, history, jobs
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.store import outputs
@@ -34,6 +46,7 @@ class Event(msgspec.Struct, frozen=True):
     count: int = 1  # a batch of lines or of files' names is that many events
     flaw: str | None = None  # see `Input.flaw`
     request: str | None = None  # the id by which whoever asked knows the run
+    slot: int | None = None  # the time that whoever asked wants the run to be for
 
 
 def fire(tx: Tx, settings: Settings, stored: Stored, event: Event, now: int) -> Fate:
@@ -47,7 +60,7 @@ def fire(tx: Tx, settings: Settings, stored: Stored, event: Event, now: int) -> 
     if event.request:
         if is_full:
             return "dropped"
-        state = claim.queue_run(tx, settings, job, state, None, event.request, event.text, now)
+        state = claim.queue_run(tx, settings, job, state, None, event.request, event.text, now, chosen_slot=event.slot)
     elif job.is_one_shot:
         slot = max(now, (state.last_slot_ms or 0) + 1)
         state = claim.queue_run(tx, settings, job, replace(state, last_slot_ms=slot), slot, None, event.text, now)
@@ -127,10 +140,12 @@ def most_bytes(job: Job) -> int:
     return OUTPUT_MAX_BYTES
 
 
-def request_with(tx: Tx, settings: Settings, stored: Stored, text: str, now: int) -> claim.Requested:
-    """Request a run with input. It waits behind the job's other runs, so that no input is lost."""
+def request_with(
+    tx: Tx, settings: Settings, stored: Stored, text: str, now: int, slot: int | None = None
+) -> claim.Requested:
+    """Request a run with input, or for a slot. It waits behind the job's other runs, so that neither is lost."""
     run_id = claim.request_id(stored, now)
-    fate = fire(tx, settings, stored, Event(text, request=run_id), now)
+    fate = fire(tx, settings, stored, Event(text, request=run_id, slot=slot), now)
     return claim.Requested(run_id, "already-running" if fate == "dropped" else None)
 
 
@@ -141,6 +156,19 @@ def run_with(tx: Tx, settings: Settings, reference: str, text: str, now: int) ->
     if isinstance(stored.job.payload, Relay):
         raise UserError("This job only passes on its sources, so it takes no input.", "Leave the input out.")
     return stored, request_with(tx, settings, stored, text, now)
+
+
+def run_for_slot(
+    tx: Tx, settings: Settings, reference: str, when: str, text: str | None, now: int
+) -> tuple[Stored, claim.Requested]:
+    """Request a run for a chosen time, which is read in the job's zone. The schedule is left alone."""
+    stored = claim.find_to_run(tx, settings, reference, now)
+    if not isinstance(stored.job.payload, Command | AgentTurn | FlowFile):
+        raise UserError("Only a command, a message or a flow is told its slot.", "Leave the slot out.")
+    slot = parse_local_instant(when, settings.zone_for(getattr(stored.job.schedule, "tz", None)), now)
+    if depends_on_now(when):
+        raise UserError(f"{one_line(when)!r} does not say which day.", 'Give a date, as in "2031-03-01 02:00".')
+    return stored, request_with(tx, settings, stored, text or "", now, slot)
 
 
 def still_waiting(tx: Tx, began: Stored) -> Stored | None:
@@ -172,12 +200,39 @@ def note_fault(tx: Tx, began: Stored, error: str | None, now: int) -> int:
 
 def run_ended(tx: Tx, settings: Settings, job: Job, task: Task, verdict: Outcome, now: int) -> None:
     """Queue the jobs that follow. A run that a person cancelled, or that its own gate passed over, has no result."""
-    if verdict.reason in QUIET_SKIPS or (verdict.status == "cancelled" and not verdict.is_failure):
-        return
+    has_result = verdict.reason not in QUIET_SKIPS and (verdict.status != "cancelled" or verdict.is_failure)
     wanted = ("any", "ok" if verdict.status == "succeeded" else "error")
     for each in jobs.followers(tx, job.id):
-        if each.job.enabled and isinstance(each.job.schedule, AfterSchedule) and each.job.schedule.status in wanted:
-            fire(tx, settings, each, _result_for(tx, each.job, job, task, verdict), now)
+        schedule = each.job.schedule
+        if not (each.job.enabled and isinstance(schedule, AfterSchedule)):
+            continue
+        event = _result_for(tx, each.job, job, task, verdict) if has_result and schedule.status in wanted else None
+        if schedule.other_job_ids:
+            if event:
+                chain_links.keep_result(tx, each.job.id, job.id, event.text, event.flaw, now)
+            elif has_result:  # it has ended the wrong way since, which may have spoilt what the earlier run made
+                chain_links.drop_result(tx, each.job.id, job.id)
+            event = _take_all_results(tx, each.job.id, schedule)
+        if event:
+            fire(tx, settings, each, event, now)
+
+
+def _take_all_results(tx: Tx, job_id: str, schedule: AfterSchedule) -> Event | None:
+    """The latest result of each job that is followed, under its name, once there is one of each.
+
+    A run that was under way when the last of them came is waited for, since it replaces its job's.
+    """
+    results = chain_links.results(tx, job_id)
+    if any(leader not in results for leader in schedule.job_ids):
+        return None
+    complete_at = max(result.first_at for result in results.values())
+    if any(task.created_at < complete_at for leader in results for task in tasks.active_of_job(tx, leader)):
+        return None
+    chain_links.drop_results(tx, job_id)
+    if flaw := next((result.flaw for result in results.values() if result.flaw), None):
+        return Event("", flaw=flaw)
+    named = (joined(f"{chains.leader_name(tx, each)}:", results[each].text) for each in schedule.job_ids)
+    return Event("\n".join(text.removesuffix("\n") + "\n" for text in named))
 
 
 def _result_for(tx: Tx, follower: Job, job: Job, task: Task, verdict: Outcome) -> Event:

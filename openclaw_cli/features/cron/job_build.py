@@ -44,6 +44,7 @@ from openclaw_cli.core.jobs import (
 from openclaw_cli.core.masking import MASK
 from openclaw_cli.core.rights import Grants, host_name, readable_path, variable_name
 from openclaw_cli.core.schedule import schedules
+from openclaw_cli.core.tasks import lock_name
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.tool_names import is_openclaws, sort_tools
 from openclaw_cli.core.variables import filled, names_in
@@ -356,7 +357,7 @@ def _declaration_key(key: str) -> str:
 
 
 _NAME_LISTS: dict[str, Callable[[str], str]] = {
-    "allow_hosts": host_name, "secrets": variable_name, "mcp": str, "skills": str,
+    "allow_hosts": host_name, "secrets": variable_name, "mcp": str, "skills": str, "locks": lock_name,
 }  # fmt: skip
 # The options whose value is not stored just as it is given.
 _READERS: dict[str, Callable[[Any], Any]] = {

@@ -96,8 +96,8 @@ def _schedule(schedule: Schedule) -> dict[str, Any]:
             return {"on_exit": command, "on_exit_cwd": cwd}
         case ManualSchedule():
             return {"manual": True}
-        case AfterSchedule(job_id, status):
-            return {"after": job_id, "after_status": _unless("ok", status)}
+        case AfterSchedule(job_id, status, others):
+            return {"after": schedule.job_ids if others else job_id, "after_status": _unless("ok", status)}
         case WatchSchedule(paths):
             return {"watch": paths}
         case StreamSchedule():

@@ -10,6 +10,7 @@ from openclaw_cli.core.job_patch import (
     NOTHING,
     SCHEDULES,
     JobPatch,
+    OptionError,
     about_option,
     absolute_path,
     at_most_one,
@@ -31,6 +32,7 @@ from openclaw_cli.core.jobs import (
 from openclaw_cli.core.schedule import schedules
 from openclaw_cli.core.times import parse_instant
 from openclaw_cli.core.zones import LOCAL, stored_name
+from openclaw_cli.features.cron.job_rules import MAX_LIST
 
 _SCHEDULE_OPTIONS: dict[str, tuple[Any, str]] = {
     "tz": (CronSchedule | RruleSchedule | AtSchedule, "a cron expression, a recurrence rule or a time"),
@@ -95,6 +97,12 @@ def _on_exit_cwd(old: Schedule | None, patch: JobPatch) -> str | None:
     return old.cwd if isinstance(old, OnExitSchedule) and "on_exit_cwd" not in patch.clear else None
 
 
+def _after(references: tuple[str, ...]) -> AfterSchedule:
+    if not (0 < len(references) <= MAX_LIST and all(map(str.strip, references))):
+        raise OptionError("after", f" takes 1 to {MAX_LIST} jobs, and none may be empty.", "Give a job's name or id.")
+    return AfterSchedule("").with_jobs(map(str.strip, references))
+
+
 def _after_status(old: Schedule | None, patch: JobPatch) -> str:
     if patch.after_status:
         return patch.after_status
@@ -152,7 +160,7 @@ def _declared_schedule(patch: JobPatch, tz: str | None, anchor: int, now: int) -
     if patch.manual:
         return ManualSchedule()
     if patch.after is not None:
-        return AfterSchedule(patch.after.strip())
+        return _after((patch.after,) if isinstance(patch.after, str) else patch.after)
     if patch.stream_command is not None:
         return StreamSchedule(patch.stream_command)
     return None if patch.on_exit is None else OnExitSchedule(patch.on_exit)

@@ -10,7 +10,7 @@ from openclaw_cli.core.jobs import (
     StreamSchedule,
     WatchSchedule,
 )
-from openclaw_cli.core.phrases import Words, say, sentences
+from openclaw_cli.core.phrases import Words, say
 from openclaw_cli.core.text import one_line
 from openclaw_cli.features.cron import chains
 from openclaw_cli.features.cron.tables import jobs
@@ -23,15 +23,8 @@ def trigger_words(tx: Tx, schedule: EventSchedule) -> Words:
             return say("Only when it is asked to.")
         case OnExitSchedule(command):
             return say("When this command ends: {command}", command=one_line(command))
-        case AfterSchedule(job_id, status):
-            leader = jobs.get(tx, job_id)
-            name = one_line(chains.leader_name(tx, job_id))
-            when = {
-                "ok": say("When {name} succeeds.", name=name),
-                "error": say("When {name} fails.", name=name),
-                "any": say("When {name} succeeds or fails.", name=name),
-            }
-            return sentences(when[status], say("That job is disabled.") if leader and not leader.job.enabled else None)
+        case AfterSchedule():
+            return _after_words(tx, schedule)
         case WatchSchedule(paths):
             return say("When files change at: {names}", names=one_line(", ".join(paths), 400))
         case StreamSchedule(command, match=pattern):
@@ -39,3 +32,14 @@ def trigger_words(tx: Tx, schedule: EventSchedule) -> Words:
             return say("When this program prints {which}: {names}", which=which, names=one_line(" ".join(command)))
         case _:
             assert_never(schedule)
+
+
+def _after_words(tx: Tx, schedule: AfterSchedule) -> str:
+    names = {each: one_line(chains.leader_name(tx, each)) for each in schedule.job_ids}
+    disabled = [name for each, name in names.items() if (leader := jobs.get(tx, each)) and not leader.job.enabled]
+    if not schedule.other_job_ids:
+        ending = {"ok": "succeeds", "error": "fails", "any": "succeeds or fails"}[schedule.status]
+        return f"When {names[schedule.job_id]} {ending}.{' That job is disabled.' if disabled else ''}"
+    ending = {"ok": "succeeded", "error": "failed", "any": "ended"}[schedule.status]
+    when = f"When {' and '.join(names.values())} have each {ending} since it last ran."
+    return f"{when} Disabled: {', '.join(disabled)}." if disabled else when

@@ -141,7 +141,7 @@ def _waiting(look: Look) -> Iterator[Condition]:
     tx, gateway_up, now = look.tx, look.gateway_up, look.now
     tell: Tell = "if-it-lasts" if gateway_up else "never"
     for task in tasks.queued_before(tx, now - STALE_QUEUED_MS, MOST):
-        if subagents.awaits_results(tx, task):
+        if subagents.awaits_results(tx, task) or tasks.ahead_at_lock(tx, task):
             continue
         if look.waited(max(task.created_at, task.not_before)) < STALE_QUEUED_MS:
             continue

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from openclaw_cli.core.conditions import Condition
 from openclaw_cli.core.durations import HOUR
-from openclaw_cli.core.jobs import AfterSchedule, StreamSchedule
+from openclaw_cli.core.jobs import StreamSchedule
 from openclaw_cli.core.phrases import say
 from openclaw_cli.core.remedies import openclaw
 from openclaw_cli.core.text import one_line, short_id
+from openclaw_cli.features.cron.chains import leader_ids
 from openclaw_cli.features.cron.conditions import about, why_of
 from openclaw_cli.features.cron.tables import history, jobs
 from openclaw_cli.features.cron.tables.jobs import Stored
@@ -22,8 +23,9 @@ def conditions(look: Look) -> Iterator[Condition]:
     tx, now = look.tx, look.now
     for row in jobs.triggered(tx):
         schedule, fault, why = row.job.schedule, row.state.source_fault, why_of(row)
-        if isinstance(schedule, AfterSchedule) and jobs.name_of(tx, schedule.job_id) is None:
-            yield _orphan(tx, row, schedule, now)
+        removed = [each for each in leader_ids(row.job) if jobs.name_of(tx, each) is None]
+        if removed:
+            yield _orphan(tx, row, removed[0], now)
         elif fault and not isinstance(schedule, StreamSchedule):
             yield about(
                 row,
@@ -46,9 +48,9 @@ def conditions(look: Look) -> Iterator[Condition]:
             yield about(row, "warn", "events_dropped", say("Events dropped"), detail, why, dropped)
 
 
-def _orphan(tx: Tx, row: Stored, schedule: AfterSchedule, now: int) -> Condition:
-    gone = jobs.definition(tx, schedule.job_id)
-    name, since = one_line(gone.name, 60) if gone else short_id(schedule.job_id), jobs.removed_at(tx, schedule.job_id)
+def _orphan(tx: Tx, row: Stored, leader_id: str, now: int) -> Condition:
+    gone = jobs.definition(tx, leader_id)
+    name, since = one_line(gone.name, 60) if gone else short_id(leader_id), jobs.removed_at(tx, leader_id)
     remedy = openclaw(f"cron edit {short_id(row.job.id)} --after JOB")
     if gone and gone.delete_after_run and history.recent_statuses(tx, gone.id, 1) == ["ok"]:
         return about(

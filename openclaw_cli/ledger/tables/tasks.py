@@ -1,6 +1,7 @@
 """The ledger, and each task's log."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, TypedDict
 
 import msgspec
@@ -44,6 +45,7 @@ update = _rows.updater(TaskChanges)
 _ACTIVE = "INDEXED BY tasks_active WHERE status IN ('queued', 'running')"
 _QUEUED = "INDEXED BY tasks_queued WHERE status = 'queued'"
 _DELAYED = "INDEXED BY tasks_delayed WHERE status = 'queued' AND not_before > 0"
+_LOCKING = "INDEXED BY tasks_locking WHERE locks <> '' AND status IN ('queued', 'running')"
 _SUSPECT = (
     "INDEXED BY tasks_suspect WHERE started_at < created_at OR ended_at < started_at "
     "OR (status IN ('queued', 'running')) = (ended_at IS NOT NULL) OR (ended_at IS NOT NULL AND cleanup_after IS NULL)"
@@ -151,6 +153,21 @@ def total(
 
 def running(tx: Tx) -> list[Task]:
     return _rows.all(tx, "WHERE status = 'running'")
+
+
+def holding_locks(tx: Tx) -> list[Task]:
+    """The tasks that have locks: those that run, and those that have been handed to a worker's queue."""
+    return _rows.all(tx, f"{_LOCKING} AND (status = 'running' OR worker IS NOT NULL)")
+
+
+def ahead_at_lock(tx: Tx, task: Task) -> Task | None:
+    """The task whose turn at a lock comes before this queued one's: its holder, or else one that has waited longer."""
+    wanted = set(task.locks.split())
+    if not wanted or task.status != "queued" or task.worker is not None:
+        return None
+    older = f"{_LOCKING} AND seq < (SELECT seq FROM tasks WHERE id = ?) ORDER BY seq"
+    ahead = chain(holding_locks(tx), _rows.each(tx, older, task.id))
+    return next((each for each in ahead if wanted.intersection(each.locks.split())), None)
 
 
 def cancel_requested(tx: Tx) -> list[str]:

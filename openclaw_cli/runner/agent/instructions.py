@@ -78,6 +78,7 @@ def project_brief(run: Run, *, light: bool, note: Callable[[str], None]) -> str:
             if folder.resolve() != run.settings.agent(spec.agent_id).workspace.resolve():
                 parts += _files(run, folder, ("AGENTS.md",), "Project", note, within=top)
     facts = (
+        f"This run is for {spec.scheduled_at}. Do the work for that time." if spec.slot_was_chosen else None,
         spec.place.setup and f"The working directory has been set up with `{spec.place.setup}`.",
         spec.stages.verify
         and f"After your final reply, this check is run with it on stdin, and has to pass: `{spec.stages.verify}`",

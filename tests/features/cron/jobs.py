@@ -42,6 +42,7 @@ schedules = st.one_of(
     st.builds(jobs.OnExitSchedule, prose, maybe(folder)),
     st.just(jobs.ManualSchedule()),
     st.builds(jobs.AfterSchedule, word, st.sampled_from(["ok", "error", "any"])),
+    st.just(jobs.AfterSchedule("first", "any", ("second", "third"))),
     st.builds(jobs.WatchSchedule, st.tuples(folder)),
     st.builds(jobs.StreamSchedule, st.tuples(word, prose), maybe(folder), st.sampled_from([None, "line"])),
     st.just(jobs.StreamSchedule(("tail", "-F"), None, "match", r"^错误\s", 100, 2048)),
@@ -86,6 +87,7 @@ def valid_jobs(draw):
     schedule = draw(schedules)
     kind = draw(st.sampled_from(["turn", "command", "event", "flow", "remind", "relay"]))
     fields = {"session_target": "isolated", "delivery": draw(maybe(webhooks))}
+    fields["locks"] = draw(st.sampled_from([(), ("db",), ("db", "磁盘")]))
     if kind in ("turn", "command"):
         fields["projects"] = draw(some(folder))
         fields["worktree"] = draw(switch) if fields["projects"] else None
@@ -98,7 +100,7 @@ def valid_jobs(draw):
         if fields.get("base") and not fields["queue"]:
             fields["branch"], fields["pull_request"] = "chore/{date}", draw(switch)
             if fields["pull_request"]:
-                fields["forge"] = draw(st.sampled_from([None, "gitea"]))
+                fields["forge"] = draw(st.sampled_from(["gitea", "gitlab", None]))
             else:
                 fields["push"] = draw(switch)
     if kind != "event":

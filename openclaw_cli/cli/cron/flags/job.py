@@ -31,7 +31,7 @@ class TriggerFlags(Flags):
     not_cleared = ("manual", "after", "watch", "stream_command")
 
     manual: Annotated[bool | None, option("Run only when asked.")]
-    after: Annotated[str | None, option("Run when this job ends, with its result as input.", "JOB")]
+    after: Annotated[list[str] | None, option("Run when this job ends, with its result. With several, all.", "JOB")]
     after_status: Annotated[AfterStatus | None, option("How it must end: ok (default), error or any.", "HOW")]
     watch: Annotated[list[str] | None, option("Run when files change here, with their names. Repeatable.", "PATH")]
     stream_command: Annotated[str | None, option("A program, as a JSON array, whose lines start runs.", "JSON")]
@@ -111,6 +111,7 @@ class RunFlags(Flags):
     missed_window: Annotated[str | None, option("Never run a slot older than this.", "DUR")]
     expect_every: Annotated[str | None, option("Alert if it has not succeeded for this long.", "DUR")]
     overlap: Annotated[OverlapPolicy | None, option("A slot during a run: skip (default), queue or replace.", "HOW")]
+    lock: Annotated[list[str] | None, option("Runs that share this name take turns. Repeatable.", "NAME")]
     retries: Annotated[int | None, option("Further attempts after a failure.", "N")]
     when: Annotated[str | None, option("A shell gate: exit 0 runs the job, 1 passes quietly.", "CMD")]
     until: Annotated[str | None, option("Checked before each run: exit 0 ends the job.", "CMD")]

@@ -21,7 +21,7 @@ _OPTIONS = {
     "project": "projects", "command_argv": "command", "command_cwd": "cwd", "command_env": "env",
     "command_input": "input", "from_session": "message", "best_effort_deliver": "best_effort", "announce": "deliver",
     "failure_alert_account_id": "failure_alert.account", "allow_host": "allow_hosts", "secret": "secrets",
-    "skill": "skills", "source": "sources",
+    "skill": "skills", "source": "sources", "lock": "locks",
 }  # fmt: skip
 # Switches that set an option to false.
 _OPPOSITES = {

@@ -88,11 +88,20 @@ def _derived(tx: Tx, job: Job, state: JobState) -> tuple[Any, ...]:
 
 
 def save(tx: Tx, job: Job, state: JobState) -> None:
-    follows = job.schedule.job_id if isinstance(job.schedule, AfterSchedule) else None
-    values = (job.id, job.name, job.declaration_key, job.enabled, follows, to_json(job), *_derived(tx, job, state))
-    columns = ", ".join(("id", "name", "declaration_key", "enabled", "follows", "definition", *_DERIVED))
+    values = (job.id, job.name, job.declaration_key, job.enabled, to_json(job), *_derived(tx, job, state))
+    columns = ", ".join(("id", "name", "declaration_key", "enabled", "definition", *_DERIVED))
     tx.execute(f"REPLACE INTO jobs ({columns}) VALUES (?{', ?' * (len(values) - 1)})", values)
     tx.execute("DELETE FROM removed_jobs WHERE id = ?", (job.id,))
+    _link(tx, job)
+
+
+def _link(tx: Tx, job: Job) -> None:
+    """Store which jobs this one follows. While it is enabled and goes on following one, that one's result is kept."""
+    leaders = job.schedule.job_ids if isinstance(job.schedule, AfterSchedule) else ()
+    stale = "job_id = ? AND leader_id NOT IN (SELECT value FROM json_each(?))"
+    tx.execute(f"DELETE FROM chain_links WHERE {stale}", (job.id, to_json(leaders if job.enabled else ())))
+    for leader_id in leaders:
+        tx.execute("INSERT OR IGNORE INTO chain_links (job_id, leader_id) VALUES (?, ?)", (job.id, leader_id))
 
 
 def save_state(tx: Tx, job: Job, state: JobState) -> None:
@@ -131,6 +140,7 @@ def remove(tx: Tx, job_id: str, now: int) -> None:
     )
     tx.execute("DELETE FROM jobs WHERE id = ?", (job_id,))
     tx.execute("DELETE FROM watched_files WHERE job_id = ?", (job_id,))
+    tx.execute("DELETE FROM chain_links WHERE job_id = ?", (job_id,))
 
 
 def _row(tx: Tx, job_id: str, set_aside_too: bool) -> Stored | Corrupt | None:
@@ -271,11 +281,11 @@ def watching(tx: Tx) -> list[Stored]:
 
 
 def followers(tx: Tx, job_id: str) -> list[Stored]:
-    return _sound(tx, "WHERE follows = ?", job_id)
+    return _sound(tx, "WHERE id IN (SELECT job_id FROM chain_links WHERE leader_id = ?) ORDER BY rowid", job_id)
 
 
-def leader_of(tx: Tx, job_id: str) -> str | None:
-    return next((leader for (leader,) in tx.execute("SELECT follows FROM jobs WHERE id = ?", (job_id,))), None)
+def leaders_of(tx: Tx, job_id: str) -> tuple[str, ...]:
+    return tuple(each for (each,) in tx.execute("SELECT leader_id FROM chain_links WHERE job_id = ?", (job_id,)))
 
 
 def name_of(tx: Tx, job_id: str) -> str | None:
@@ -289,7 +299,7 @@ def removed_at(tx: Tx, job_id: str) -> int | None:
 
 def triggered(tx: Tx) -> list[Stored]:
     """The enabled jobs that wait for another job, a command or files."""
-    return [*watching(tx), *_sound(tx, "INDEXED BY jobs_following WHERE follows IS NOT NULL AND enabled")]
+    return [*watching(tx), *_sound(tx, "WHERE id IN (SELECT job_id FROM chain_links) AND enabled")]
 
 
 def failing(tx: Tx, limit: int) -> tuple[list[Stored], int]:
