@@ -1,5 +1,6 @@
 """`cron test`."""
 
+import contextlib
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
@@ -139,7 +140,14 @@ def _in_project(ran: Ran, text: str, is_one_of_many: bool) -> str:
 def _tools(findings: Findings) -> str:
     if findings.tools is None:
         return "not known"
-    return _listed([f"{each.name} {one_line(each.arguments, 100)}" for each in findings.tools]) or "none"
+    return _listed([f"{each.name} {_arguments(each.arguments)}" for each in findings.tools]) or "none"
+
+
+def _arguments(written: str) -> str:
+    """A call's arguments on one line, without the escapes in which some models write all but ASCII."""
+    with contextlib.suppress(ValueError, RecursionError):
+        written = msgspec.json.encode(msgspec.json.decode(written)).decode()
+    return one_line(written, 100)
 
 
 def _not_sent(findings: Findings) -> Iterator[str]:

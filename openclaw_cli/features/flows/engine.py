@@ -256,7 +256,7 @@ def _begin(
         grants=grants_in(shared.grants, step),
         place=replace(shared.place, queue=step.queue, after_model=step.after_model and bool(shared.place.worktree)),
         input=Input(data),
-        stages=Stages(reading=reading),
+        stages=Stages(verify=step.verify, verify_attempts=step.verify_attempts, reading=reading),
     )
     if isinstance(payload, AgentTurn):
         spec = spec.in_own_session(f"flow:{flow.id}")
@@ -416,5 +416,7 @@ def _approval_text(flow: Flow, step: Step, payload: Payload, data: str | None) -
         say("In the folder: {folder}", folder=folder) if folder else None,
         # A variable's value may be a secret, and this text is sent out.
         say("With the variables: {names}", names=listed(variables)) if variables else None,
+        f"sources: {', '.join(step.reading.specs)}" if step.reading else None,
+        f"verify: {step.verify}" if step.verify else None,
         lines(say("Its input:"), readable(data)) if data else None,
     )

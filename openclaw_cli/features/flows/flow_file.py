@@ -22,7 +22,13 @@ from openclaw_cli.core.sources import as_stored, check_sources
 from openclaw_cli.core.text import one_line
 from openclaw_cli.features.cron.job_build import PAYLOAD_OPTIONS, changed_payload, grants_of, tools_left_out, words
 from openclaw_cli.features.cron.job_file import require_one
-from openclaw_cli.features.cron.job_rules import MAX_RETRIES, check_agent_id, check_base_and_setup, check_payload
+from openclaw_cli.features.cron.job_rules import (
+    MAX_RETRIES,
+    check_agent_id,
+    check_base_and_setup,
+    check_payload,
+    check_verify,
+)
 from openclaw_cli.features.flows.definition import FlowDefinition, Step, When
 from openclaw_cli.features.sources.options import asks_for_tools
 
@@ -46,6 +52,8 @@ class _OwnKeys(Table, frozen=True):
     agent: str | None = None
     queue: str | None = None
     when: str = "success"
+    verify: str | None = None
+    verify_attempts: int | None = None
 
 
 _SOURCE_KEYS = ("sources", "source_select", "on_change")
@@ -138,6 +146,7 @@ def _step(table: dict[str, Any], keys: _OwnKeys, folder: Path) -> Step:
         _refuse_rights(table)
     patch = JobPatch(**{name: getattr(keys, name) for name in _JOB_KEYS}, folder=str(folder))
     payload = _payload(patch)
+    check_verify(keys.verify, keys.verify_attempts, payload)
     return Step(
         id=keys.id,
         payload=payload,
@@ -147,6 +156,8 @@ def _step(table: dict[str, Any], keys: _OwnKeys, folder: Path) -> Step:
         agent_id=keys.agent and keys.agent.lower(),
         queue=keys.queue,
         when=when,
+        verify=keys.verify,
+        verify_attempts=keys.verify_attempts,
         reading=_reading(patch, payload),
         written_sources=as_stored(patch.sources or (), None),
         written_cwd=getattr(keys, "cwd", None),

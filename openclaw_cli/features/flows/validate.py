@@ -39,8 +39,9 @@ def check_flow(settings: Settings, definition: FlowDefinition, owner: Job | RunS
     settings.policy.check_automation()
     _check_flow_project(settings, definition, owner)
     for step in definition.steps:
-        if isinstance(step.payload, AgentTurn):
+        if isinstance(step.payload, AgentTurn) or step.verify:
             settings.policy.check_rights(_step_rights(settings, step, owner))
+        if isinstance(step.payload, AgentTurn):
             _step_mcp_warnings(settings, step, owner)
         if step.queue:
             check_temporal()
@@ -76,7 +77,7 @@ def _check_command_step(
     if not isinstance(step.payload, Command):
         return
     if not (has_worktree and step.after_model):
-        if not has_setup and (right := next(iter(granted(step)), None)):
+        if not (has_setup or step.verify) and (right := next(iter(granted(step)), None)):
             raise UserError(
                 f"Step {step.id}: {key_name(right)} does not go with a command that runs outside the sandbox.",
                 "Leave it out.",
