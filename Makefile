@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 MODEL_CACHE ?= $(HOME)/.cache/openclaw-test-model
 URL ?= $(OPENCLAW_TEST_MODEL_URL)
 MODEL ?= $(OPENCLAW_TEST_MODEL)
-WITH_MODEL = $(if $(URL),OPENCLAW_TEST_MODEL_URL="$(URL)" OPENCLAW_TEST_MODEL="$(MODEL)",.ci/model-server "$(MODEL_CACHE)")
+WITH_MODEL = OPENCLAW_TEST_MODEL="$(MODEL)" $(if $(URL),OPENCLAW_TEST_MODEL_URL="$(URL)",.ci/model-server "$(MODEL_CACHE)")
 
 .PHONY: quickstart test test-real test-mcp test-chat test-sources test-agents test-temporal lint generate figures bench bench-model
 
@@ -68,9 +68,9 @@ figures: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks $(ONLY)
 
-# Ten small jobs for the model of test-real. make bench-model ONLY="read page"
+# Small jobs with sources for a real model: the tuning half, or make bench-model ONLY=held-out MODEL=smol3
 bench-model: $(VENV)/.installed-dev
-	$(WITH_MODEL) $(BIN)/python -m benchmarks.ten_jobs $(ONLY)
+	$(WITH_MODEL) $(BIN)/python -m benchmarks.model $(ONLY)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one, as in: make PYTHON=python3.12")'

@@ -32,7 +32,7 @@ def run(cli, paths, server):
 
     def add_and_run(flags, *answers):
         server.script("model", *(says(each) if isinstance(each, str) else each for each in answers))
-        payload = () if {"--command", "--flow"} & set(flags) else ("--message", "Look.")
+        payload = () if {"--command", "--flow", "--message"} & set(flags) else ("--message", "Look.")
         cli.ok("cron", "add", "--name", "job", "--manual", *payload, *flags)
         return cli("cron", "run", "job", "--wait", "--json").json["run"]
 
@@ -61,6 +61,23 @@ def test_a_job_that_must_reply_is_not_offered_silence_and_fails_on_it(cli, serve
     cli.ok("cron", "edit", "job", "--clear-always-reply", "--message", "Tell me if the price is over 5.")
     cli.ok("cron", "run", "job", "--wait")
     assert [b"NO_REPLY" in each.raw for each in server.requests("model")] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("message", "flags", "is_offered"),
+    [
+        ("What does tea cost?", [], False),
+        ("总结一下。", [], False),
+        ("What does tea cost?", ["--on-change"], True),
+        ("Tell me when tea is cheap.", [], True),
+        ("Summarize it. Say nothing on a dull day.", [], True),
+        ("如果茶叶降价，告诉我。", [], True),
+        ("Was kostet Tee?", [], True),
+    ],
+)
+def test_a_plain_question_on_sources_is_not_offered_silence(server, run, source, message, flags, is_offered):
+    run(["--message", message, "--source", source, *flags], "Three euros.")
+    assert (b"NO_REPLY" in server.requests("model")[0].raw) == is_offered
 
 
 def test_the_models_tool_can_make_a_job_that_must_reply(cli, paths, server):
@@ -148,10 +165,16 @@ def test_a_commands_check_reads_its_stdout_alone(run):
 
 @needs_sandbox
 def test_a_flows_steps_are_held_to_the_same(run, schema, tmp_path):
-    ask = step("ask", message="Price?", outputSchema=schema.name)
-    flow = write_flow(tmp_path, ask, step("use", "ask", command="cat"))
-    entry = run(["--flow", flow], "NO_REPLY", "Three.", '```\n{"price": 4}\n```')
+    ask = step("ask", message="Price?", outputSchema=schema.name, verify="grep -q 4", verifyAttempts=3)
+    flow = write_flow(tmp_path, ask, step("use", "ask", command="cat", verify="grep -q price"))
+    entry = run(["--flow", flow], "NO_REPLY", "Three.", '{"price": 3}', '```\n{"price": 4}\n```')
     assert (entry["status"], entry["summary"]) == ("ok", '{"price": 4}')
+
+
+@needs_sandbox
+def test_a_command_step_fails_with_its_check(run, tmp_path):
+    entry = run(["--flow", write_flow(tmp_path, step("say", command="echo one", verify="grep -q two"))], "")
+    assert entry["status"] == "error" and "grep -q two" in entry["error"]
 
 
 def test_a_silent_step_that_must_reply_fails_its_flow(run, tmp_path):
