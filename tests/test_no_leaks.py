@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import random
 import string
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -294,10 +295,11 @@ def test_a_secret_is_found_when_a_mask_is_taken_out(planted, monkeypatch, name, 
     assert [each for each in planted.leaks() if each.startswith(place)]
 
 
-def test_a_set_up_gets_only_the_secrets_that_were_granted(planted, tmp_path):
-    setup = ("--setup", f"env > {tmp_path}/given", "--secret", "DEPLOY_PASSWORD")
-    planted.run("deps", "--message", "Bump.", "--project", planted.project, *setup)
-    given = (tmp_path / "given").read_text()
+@pytest.mark.parametrize("sandbox", ["none", pytest.param("workspace-write", marks=needs_sandbox)])
+def test_a_set_up_gets_only_the_secrets_that_were_granted(planted, sandbox):
+    setup = ("--setup", "env > given", "--secret", "DEPLOY_PASSWORD", "--sandbox", sandbox)
+    run = planted.run("deps", "--message", "Bump.", "--project", planted.project, *setup)
+    given = Path(run["worktree"], "given").read_text()
     assert [place for place, secret in planted.secrets.items() if secret in given] == ["shell"] and "HOME=" in given
 
 

@@ -96,7 +96,7 @@ def test_a_queued_run_has_the_rights_that_it_was_queued_with(cli, scene, job, ri
 def test_a_queued_chore_goes_through_all_its_stages(cli, scene):
     run = carry_on(cli, scene, "chore")
     assert (run["status"], run["branch"], run["check"]["passed"]) == ("ok", "chore/notes", True)
-    assert new_stages(scene) == ["until", "when", "setup"]
+    assert new_stages(scene) == ["until", "when"]  # its set-up is in the sandbox, and the check saw what that made
     assert git(scene.root / "project", "diff", "--name-only", "origin/main", "chore/notes") == "NOTES.md"
     cli.ok("inbox", "approve", run["taskId"])
     assert git(scene.root / "remote", "rev-parse", "chore/notes") == run["commit"]

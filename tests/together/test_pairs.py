@@ -26,7 +26,7 @@ class Job:
         self.server = server
         self.case, self.cli, self.name, self.chat = case, cli, f"job{number:02}", str(100 + number)
         self.folder = root / self.name
-        self.folder.mkdir()
+        (self.folder / "logs").mkdir(parents=True)
         self.project = None if case.place == "home" else make_repo(self.folder / "project")
         self.workspace = root / "state/workspace"
         self.event = f"event-{self.name}"
@@ -72,7 +72,7 @@ class Job:
                 return ["--command", f"{fail[self.case.ending]}echo made > {self.name}.txt; echo done-{self.name}; cat"]
 
     def _log(self, stage):
-        return f"echo {stage} >> {self.folder}/log"
+        return f"echo {stage} >> {self.folder}/logs/stages"
 
     def _stages(self):
         case, project = self.case, ["--project", self.project]
@@ -90,6 +90,7 @@ class Job:
             "branch": "work",
         }
         chosen = [each for stage, value in stages.items() if getattr(case, stage) for each in (f"--{stage}", value)]
+        chosen += ["--allow-write", self.folder / "logs"] if case.setup and case.payload != "remind" else []
         return [*places[case.place], *chosen, *(["--retries", 1] if case.ending == "retried" else [])]
 
     def _delivery(self):
@@ -208,7 +209,7 @@ def check_subagents(job):
 
 
 def check_stages(job):
-    case, log = job.case, job.folder / "log"
+    case, log = job.case, job.folder / "logs/stages"
     attempts = 1 + (case.ending == "retried")
     expected = {
         "until": attempts * (case.until and case.place != "lasting"),
