@@ -19,7 +19,7 @@ from openclaw_cli.host.clock import now_ms
 from openclaw_cli.mcp_server import tools
 from openclaw_cli.runner.temporal.worker_run import WorkerRun
 from openclaw_cli.store.database import Store
-from tests.host.repos import git, make_repo
+from tests.host.repos import git, make_repo, needs_sandbox
 from tests.support.models import calls, says
 from tests.support.receivers import Telegram
 from tests.support.turns import use_model

@@ -45,7 +45,8 @@ async def _output_of(run: Run, line: str, *, sandboxed: bool) -> Document:
     run = replace(run, spec=run.spec.with_data(None))
     if sandboxed:
         await lazy.load("openclaw_cli.runner.stages.check")
-        from openclaw_cli.runner.stages.check import require_sandbox, run_in_sandbox
+        from openclaw_cli.runner.confined_command import require_sandbox
+        from openclaw_cli.runner.stages.check import run_in_sandbox
 
         await require_sandbox(run, "This command")
         command, result = await run_in_sandbox(run, line)

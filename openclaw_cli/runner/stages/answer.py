@@ -10,7 +10,8 @@ from openclaw_cli.core.replies import is_silent, strip_tokens
 from openclaw_cli.core.text import cut_middle, joined, one_line, printable
 from openclaw_cli.runner.agent.state import Converse, Stop, TurnState
 from openclaw_cli.runner.agent.verdict import declares_failure
-from openclaw_cli.runner.stages.check import NOT_FOUND, require_sandbox, run_check, why_unverified
+from openclaw_cli.runner.confined_command import require_sandbox
+from openclaw_cli.runner.stages.check import NOT_FOUND, run_check, why_unverified
 
 _FOR_THE_MODEL_CHARS = 12_000
 _AS_JSON = "Reply with only JSON that fits this JSON Schema, and not with the schema itself:"
@@ -74,6 +75,7 @@ async def _verified(state: TurnState, result: str) -> _Fault | None:
     check, ended = await run_check(state.run, stdin and f"{stdin}\n", 1 + (state.check.runs if state.check else 0))
     state.check, state.pending = check, ""
     if check.passed:
+        state.warnings += ended.warnings
         return None
     if ended.exit_code == NOT_FOUND and not state.run.spec.place.project:  # no other reply would mend that
         raise Stop("unverified", why_unverified(check, ended))

@@ -16,47 +16,33 @@ from openclaw_cli.core.runs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES, Ou
 from openclaw_cli.core.text import one_line, plural, printable
 from openclaw_cli.host.git import worktrees
 from openclaw_cli.host.process.child import ProcessResult, run_process
-from openclaw_cli.host.sandbox import confine as sandbox
 from openclaw_cli.host.sandbox import environment
 from openclaw_cli.host.sandbox.readable import resolve_readable
-from openclaw_cli.runner.agent.tools.home import link_into_home
 from openclaw_cli.runner.command import conclude, own_variables, shell_command
+from openclaw_cli.runner.confined_command import require_sandbox, start_confined
 from openclaw_cli.runner.run import Run, Work, uninterrupted
+from openclaw_cli.runner.stages.setup import renew_setup
 
 _SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".ts", ".rb", ".pl", ".php", ".jq", ".awk")
 NOT_FOUND = 127
-_HIDDEN = (
-    "The sandbox hides most programs outside the project and the system: install it with --setup, or see --allow-read."
-)
-
-
-async def require_sandbox(run: Run, flag: str) -> None:
-    if run.spec.rights.sandbox == "none":
-        return
-    if problem := await asyncio.to_thread(sandbox.sandbox_problem):
-        cause, _, remedy = problem.partition("\n")
-        raise UserError(f"{flag} runs in the sandbox, so nothing ran. {cause}", remedy)
+_HIDDEN = "Is it on the gateway's PATH? The sandbox hides programs that a script starts: see --allow-read."
 
 
 async def run_in_sandbox(run: Run, line: str, stdin: str = "") -> tuple[Command, ProcessResult]:
     """Run a shell line with the model's rights. Files that it adds to a worktree, such as caches, are left out."""
-    command, secrets = shell_command(run, line), run.settings.own_secrets
+    command = shell_command(run, line)
     own, masked = own_variables(run, command)
     path = run.settings.paths.worktrees / run.spec.place.worktree if run.spec.place.worktree else None
     before = await asyncio.to_thread(worktrees.changed_files, path) if path else set()
-    argv, env = ["/bin/sh", "-c", line], environment.unconfined(secrets)
-    descriptors: list[int] = []
-    async with contextlib.AsyncExitStack() as stack:
-        bounds = await asyncio.to_thread(run.bounds)
-        if bounds.confined:
-            confined = await stack.enter_async_context(sandbox.confine(bounds, run.owner, argv, secrets))
-            await asyncio.to_thread(link_into_home, confined.home, map(Path, run.spec.rights.allow_read))
-            argv, env, descriptors = confined.argv, confined.env, confined.descriptors
+    if run.spec.rights.sandbox == "none":
+        env = {**run.variables, **environment.unconfined(run.settings.own_secrets), **own}
         result = await run_process(
-            run.owner, argv, cwd=run.workdir, env={**run.variables, **env, **own},
-            max_bytes=OUTPUT_MAX_BYTES, timeout=command.timeout_seconds or COMMAND_TIMEOUT_SECONDS,
-            input=exact_text.to_bytes(stdin), on_output=run.host.log, pass_fds=descriptors, secrets=masked,
+            run.owner, ["/bin/sh", "-c", line], cwd=run.workdir, env=env, max_bytes=OUTPUT_MAX_BYTES,
+            timeout=command.timeout_seconds or COMMAND_TIMEOUT_SECONDS, input=exact_text.to_bytes(stdin),
+            on_output=run.host.log, secrets=masked,
         )  # fmt: skip
+    else:
+        result = await start_confined(replace(run, spec=run.spec.with_data(stdin)), command, run.workdir, (own, masked))
     if path and (await uninterrupted(lambda: worktrees.leave_out_additions(path, before)))[1]:
         raise asyncio.CancelledError
     return command, result
@@ -82,12 +68,15 @@ def _scripts_of(run: Run, line: str) -> list[str]:
 async def run_check(run: Run, result: str, runs: int) -> tuple[Check, Outcome]:
     """Run the check with the result on its stdin. `runs` counts this time too."""
     line = run.spec.stages.verify or ""
+    renewed = await renew_setup(run)
+    if renewed.status != "succeeded":
+        return Check(line, False, runs), renewed
     run.host.log(f"Checking: {line}\n")
     readable = (*run.spec.rights.allow_read, *await asyncio.to_thread(_scripts_of, run, line))
     spec = replace(run.spec, grants=replace(run.spec.grants, allow_read=tuple(dict.fromkeys(readable))))
     command, ran = await run_in_sandbox(replace(run, spec=spec), line, result)
     ended = conclude(ran, command, printable, "It")
-    return Check(line, ended.status == "succeeded", runs), ended
+    return Check(line, ended.status == "succeeded", runs), replace(ended, warnings=renewed.warnings)
 
 
 def why_unverified(check: Check, ended: Outcome) -> str:

@@ -70,7 +70,8 @@ async def _ask_until(run: Run, line: str) -> Outcome:
         return _judge_until(run, *await ask_command(run, line))
     # The job's work piles up in its lasting worktree. A model has been there, so the command runs in the sandbox.
     await lazy.load("openclaw_cli.runner.stages.check", "openclaw_cli.runner.stages.worktree")
-    from openclaw_cli.runner.stages.check import require_sandbox, run_in_sandbox
+    from openclaw_cli.runner.confined_command import require_sandbox
+    from openclaw_cli.runner.stages.check import run_in_sandbox
     from openclaw_cli.runner.stages.worktree import in_worktree
 
     async def ask(inside: Run) -> Outcome:
