@@ -34,7 +34,7 @@ class Slack(SocketService):
         return event
 
     def show_picture(self):
-        self.write("Look", subtype="file_share", files=[{"id": "F1", "mimetype": "image/png"}])
+        self.write("", subtype="file_share", files=[{"id": "F1", "mimetype": "image/png"}])
 
     def redeliver(self, event):
         self._envelope("events_api", {"type": "event_callback", "event_id": f"Ev{next(self.ids)}", "event": event})

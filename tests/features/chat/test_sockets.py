@@ -60,8 +60,8 @@ def test_the_owner_gets_things_done_and_the_loop_only_schedules(
     phone.write("No mention is needed here", chat=phone.group, reply_to=settled(answer))
     phone.wait_for("So far you said 2 things, first: 大家好", chat=phone.group)
     phone.show_picture()
-    phone.write("Why?", reply_to=settled(phone.wait_for("I read only text")))
-    eventually(lambda: b"I read only text" in server.requests("model")[-1].raw)
+    phone.write("Why?", reply_to=settled(phone.wait_for("I cannot see pictures")))
+    eventually(lambda: b"I cannot see pictures" in server.requests("model")[-1].raw)
     phone.wait_until_confirmed()
 
     if phone.channel == "feishu":
