@@ -85,19 +85,23 @@ def run(request, paths, owner):
 
 
 @pytest.mark.parametrize(
-    ("line", "summary", "stdout"),
+    ("line", "summary"),
     [
-        ("true", "", None),
-        ("echo 你好", "你好", None),
-        ("echo oops >&2", "oops", ""),
-        ("echo A; echo B >&2", "stdout:\nA\n\nstderr:\nB", "A"),
-        ("echo ' M file'", "M file", " M file"),
-        (r"printf '\033[2Jred\377\000'", "red\ufffd", None),
+        ("true", ""),
+        ("echo 你好", "你好"),
+        ("echo oops >&2", "oops"),
+        ("echo A; echo B >&2", "stdout:\nA\n\nstderr:\nB"),
+        ("echo ' M file'", "M file"),
+        (r"printf '\033[2Jred\377\000'", "red\ufffd"),
     ],
 )
-def test_the_summary_is_the_output(run, line, summary, stdout):
+def test_the_summary_is_the_output(run, line, summary):
     outcome = run(shell(line))
-    assert (outcome.status, outcome.exit_code, outcome.summary, outcome.stdout) == ("succeeded", 0, summary, stdout)
+    assert (outcome.status, outcome.exit_code, outcome.summary) == ("succeeded", 0, summary)
+
+
+def test_a_step_passes_on_exactly_its_stdout(run):
+    assert run(shell("echo ' M file'; echo B >&2"), trigger="flow").stdout == " M file\n"
 
 
 @pytest.mark.parametrize(
@@ -158,7 +162,7 @@ def test_the_log_flows_and_a_cancel_ends_the_group(run, tmp_path):
 def test_a_flood_keeps_its_start_and_end(run, cap):
     outcome = run(shell("echo start; yes 字字字 | head -n 300000 | tee /dev/stderr; echo end", output_max_bytes=cap))
     assert outcome.status == "succeeded"
-    assert outcome.stdout.startswith("start\n") and outcome.stdout.endswith("\nend")
+    assert outcome.summary.startswith("stdout:\nstart\n") and (run.queue or "\nend\n\nstderr:" in outcome.summary)
     assert "start\n" in run.host.logged[:100_000] and "end\n" in run.host.logged[-100_000:]
     assert ("bytes left out" in outcome.summary) == bool(not cap or run.queue)
 
