@@ -9,7 +9,7 @@ URL ?= $(OPENCLAW_TEST_MODEL_URL)
 MODEL ?= $(OPENCLAW_TEST_MODEL)
 WITH_MODEL = OPENCLAW_TEST_MODEL="$(MODEL)" $(if $(URL),OPENCLAW_TEST_MODEL_URL="$(URL)",.ci/model-server "$(MODEL_CACHE)")
 
-.PHONY: quickstart test test-real test-mcp test-chat test-sources test-chores test-agents test-temporal lint generate figures bench bench-model
+.PHONY: quickstart test test-real test-mcp test-chat test-sources test-chores test-agents test-temporal test-service lint generate figures bench bench-model
 
 quickstart: $(VENV)/.installed
 	PATH="$(abspath $(BIN)):$$PATH" sh examples/quickstart.sh
@@ -41,6 +41,10 @@ test-sources: $(VENV)/.installed-dev
 # Needs bubblewrap, gitea, tea, uv, pnpm, npm and git-lfs, and the package registries that this machine is set up for.
 test-chores: $(VENV)/.installed-dev
 	.ci/unprivileged $(BIN)/python -m pytest -q -p no:cacheprovider -m real_projects tests/chores
+
+# Needs root, bubblewrap, and Debian's systemd, dbus and libpam-systemd. It boots in namespaces of its own.
+test-service: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -rs -m systemd tests/service
 
 # Needs the temporal program on the PATH.
 test-temporal: $(VENV)/.installed-dev

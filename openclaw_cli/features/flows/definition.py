@@ -15,6 +15,7 @@ class Step(Grants, frozen=True):
     payload: Command | AgentTurn
     needs: tuple[str, ...] = ()
     retries: int = 0
+    locks: tuple[str, ...] = ()
     approval: bool = False
     agent_id: str | None = None
     queue: str | None = None

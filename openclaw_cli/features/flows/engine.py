@@ -256,6 +256,8 @@ def _begin(
         grants=grants_in(shared.grants, step),
         place=replace(shared.place, queue=step.queue, after_model=step.after_model and bool(shared.place.worktree)),
         input=Input(data),
+        # Under a lock that their job holds, steps take turns only with each other.
+        locks=tuple(f"{name}/{flow.id}" if name in shared.locks else name for name in step.locks),
         stages=Stages(verify=step.verify, verify_attempts=step.verify_attempts, reading=reading),
     )
     if isinstance(payload, AgentTurn):

@@ -19,6 +19,7 @@ from openclaw_cli.core.record import key_name
 from openclaw_cli.core.rights import FLAGS, OF_COMMANDS, granted, readable_path
 from openclaw_cli.core.runs import Reading
 from openclaw_cli.core.sources import as_stored, check_sources
+from openclaw_cli.core.tasks import lock_name
 from openclaw_cli.core.text import one_line
 from openclaw_cli.features.cron.job_build import PAYLOAD_OPTIONS, changed_payload, grants_of, tools_left_out, words
 from openclaw_cli.features.cron.job_file import require_one
@@ -48,6 +49,7 @@ class _OwnKeys(Table, frozen=True):
     id: str
     needs: Names = ()
     retries: Annotated[int, Meta(ge=0, le=MAX_RETRIES)] = 0
+    locks: Names = ()
     approval: bool = False
     agent: str | None = None
     queue: str | None = None
@@ -152,6 +154,7 @@ def _step(table: dict[str, Any], keys: _OwnKeys, folder: Path) -> Step:
         payload=payload,
         needs=tuple(dict.fromkeys(words(keys.needs))),
         retries=keys.retries,
+        locks=tuple(dict.fromkeys(map(lock_name, words(keys.locks)))),
         approval=keys.approval,
         agent_id=keys.agent and keys.agent.lower(),
         queue=keys.queue,

@@ -47,6 +47,17 @@ def check_flow(settings: Settings, definition: FlowDefinition, owner: Job | RunS
             check_temporal()
 
 
+def _check_locks(definition: FlowDefinition, held: tuple[str, ...]) -> None:
+    """Refuse to wait for one lock while holding another, since two such flows could wait for each other for ever."""
+    for step in definition.steps if held else ():
+        for name in step.locks:
+            if name not in held:
+                raise UserError(
+                    f"The step {step.id} would wait for the lock {name} while its job holds {', '.join(held)}.",
+                    f"Give the job the lock {name} too, or put all the locks on the steps.",
+                )
+
+
 def _check_flow_project(settings: Settings, definition: FlowDefinition, owner: Job | RunSpec | None) -> None:
     if isinstance(owner, Job) and owner.projects:
         has_worktree = owner.wants_worktree

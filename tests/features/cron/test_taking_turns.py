@@ -72,6 +72,16 @@ def test_a_lock_holds_between_this_machine_and_a_worker(world):
     assert labels(world.start()) == ["later"]
 
 
+@pytest.mark.parametrize("of_job", [[], ["--lock", "DB"]])
+def test_steps_take_turns_also_under_their_jobs_lock(cli, tmp_path, of_job):
+    step = 'locks = "db"\ncommand = "mkdir held && sleep 0.2 && rmdir held && test $OPENCLAW_SCHEDULED_AT"\n'
+    (flow := tmp_path / "flow.toml").write_text(f'[[steps]]\nid = "a"\n{step}[[steps]]\nid = "b"\n{step}')
+    cli.ok("cron", "add", "--name", "flow", "--manual", "--flow", flow, *of_job)
+    assert cli.ok("cron", "run", "flow", "--wait", "--json").json["status"] == "ok"
+    refused = cli("cron", "edit", "flow", "--lock", "other")
+    assert (refused.code, "would wait for the lock db" in refused.out + refused.err) == (1, True)
+
+
 @pytest.fixture
 def dumps(world):
     """Two jobs, and one that follows both."""
