@@ -11,7 +11,7 @@ from openclaw_cli.outbox.channels.interface import Part
 from openclaw_cli.outbox.channels.markup import Dialect, Span, needs_escape
 from openclaw_cli.outbox.channels.transport import encode, post_json, with_query
 
-_TRANSIENT = ("-1", "130101", "410100")  # busy, and two codes for too fast
+_TRANSIENT = ("-1", "130101", "410100", "660026")  # busy, and three codes for too fast
 _MARKDOWN = Dialect(str, code="", line_break="  \n  ")
 
 

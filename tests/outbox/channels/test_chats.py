@@ -62,6 +62,13 @@ def test_throttling_comes_back_with_the_services_words_and_wait(server, kind, wa
     assert send_one(channel_to(chat)) == Receipt("retry", None, words, wait_ms)
 
 
+@pytest.mark.parametrize("code", [130101, 660026])
+def test_dingtalks_other_codes_for_too_fast_are_tried_again(server, code):
+    chat = DingTalk(server)
+    chat.upcoming.append(lambda request: request.reply(200, {"errcode": code, "errmsg": "too many"}))
+    assert send_one(channel_to(chat)) == Receipt("retry", None, f"too many (code {code})", None)
+
+
 def test_telegram_says_why_it_refused_and_where_a_group_moved(server):
     telegram = Telegram(server)
     blocked = send_one(channel_to(telegram, telegram.blocked_chat))
