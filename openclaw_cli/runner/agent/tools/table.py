@@ -28,11 +28,13 @@ def _table(spec: RunSpec) -> list[Tool]:
         Tool(
             "exec", f"Run a shell command in the working directory.{limits}", {"command": ""},
             lambda box, given: box.exec(given["command"]), on_worker=True,
+            ignores=("timeout", "timeout_ms", "timeoutMs", "timeoutSeconds", "yieldMs"),
         ),
         Tool(
             "read", "Read a text file.", {"path": _PATH},
             lambda box, given: box.in_thread(files.read, box.overwrites, given["path"], given.get("offset", 1)),
             optional={"offset": {"type": "integer", "description": "First line, from 1"}}, on_worker=True,
+            ignores=("*",),
         ),
         Tool(
             "write", "Create or replace a file.", {"path": _PATH, "content": ""},
@@ -59,16 +61,18 @@ def _table(spec: RunSpec) -> list[Tool]:
             "Read the end of a past conversation, or more from a nextOffset. With no sessionKey, also list them.", {},
             on_host(ReadHistory),
             optional={"sessionKey": "", "limit": {"type": "integer"}, "offset": {"type": "integer"}},
-            offered=spec.reads_history,
+            offered=spec.reads_history, ignores=("*",),
         ),
         Tool(
             "web_fetch", "Read a web page, feed, JSON or PDF at a URL.", {"url": ""}, web.fetch,
             optional={"maxChars": {"type": "integer"}, "offset": {"type": "integer"}, **saving},
             offered=spec.rights.web or bool(spec.rights.allow_hosts), on_worker=True,
+            ignores=("extractMode", "format", "prompt", "timeout", "max_chars", "max_length"),
         ),
         Tool(
             "web_search", "Search the web.", {"query": ""}, web.search, optional={"count": {"type": "integer"}},
-            offered=spec.rights.web, on_worker=True,
+            offered=spec.rights.web, on_worker=True, ignores=("*",),
+            is_set_up=lambda settings: bool(settings.config.tools.web.search.provider),
         ),
     ]  # fmt: skip
 

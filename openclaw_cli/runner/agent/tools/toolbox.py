@@ -8,6 +8,7 @@ from typing import Any, Concatenate, ParamSpec
 
 import msgspec
 
+from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.actions import Action
 from openclaw_cli.core.errors import Refused, UserError
 from openclaw_cli.core.jobs import TOOLS
@@ -31,6 +32,9 @@ Handler = Callable[["Toolbox", dict[str, Any]], Awaitable[str]]  # what to tell 
 _MASK_AS_VALUE = r"""(?m)\w["']?(?:=|: ?| = )["']?\*\*\*(?:["'@]|$|\\n)"""
 _WRITES = r"(?<![2=-])>(?! ?/dev/null|&)|\btee\b|\bsed -i"
 
+# Arguments that models add to any tool, and that do not change what a call does.
+_REMARKS = ("description", "explanation", "justification", "reason")
+
 
 class Tool(msgspec.Struct, frozen=True):
     name: str
@@ -43,6 +47,12 @@ class Tool(msgspec.Struct, frozen=True):
     on_worker: bool = False  # it needs no store
     withheld: tuple[str, ...] = ()  # the values of `action` that other runs have a right to, and this one has not
     schema: dict[str, Any] | None = None  # an MCP server's own, in place of the fields. That server checks it
+    # Further arguments that a call can do without, or "*" for any. Others, such as append, may change what was meant.
+    ignores: tuple[str, ...] = ()
+    is_set_up: Callable[[Settings], bool] = lambda _: True  # if not, it is not offered, and a call says what it lacks
+
+    def can_ignore(self, argument: str) -> bool:
+        return "*" in self.ignores or argument in (*self.ignores, *_REMARKS)
 
     @property
     def definition(self) -> ToolDefinition:
@@ -68,7 +78,8 @@ def on_host(action: type[Action]) -> Handler:
 class Toolbox:
     def __init__(self, state: TurnState, tools: Sequence[Tool]) -> None:
         self.run = state.run
-        self.definitions = [tool.definition for tool in tools if tool.described]
+        self._usable = [tool for tool in tools if tool.is_set_up(self.run.settings)]
+        self.definitions = [tool.definition for tool in self._usable if tool.described]
         self.state = state
         self._tools = {tool.name: tool for tool in tools}
         self._commands = Commands(state)
@@ -111,7 +122,7 @@ class Toolbox:
     async def _dispatch(self, call: ToolCall) -> str:
         tool = self._tools.get(call.name)
         if not tool:
-            names = ", ".join(self._tools) or "none"
+            names = ", ".join(each.name for each in self._usable) or "none"
             cause, remedy = f"This run has no tool named {one_line(call.name, 60)!r}.", f"It has: {names}."
             if call.name in TOOLS:
                 raise Refused(cause, remedy, lift=self._how_to_offer(call.name))
@@ -123,7 +134,11 @@ class Toolbox:
             raise UserError(cause, remedy)  # a made-up name is the model's own slip
         if tool.schema:
             return await self._use(tool, _decoded(call.arguments, "Follow the tool's schema."))
-        return await self._use(tool, _arguments(tool.definition, call.arguments, tool.withheld))
+        given, left_out = _arguments(tool, call.arguments)
+        answer = await self._use(tool, given)
+        if left_out:
+            return f"{answer}\n[Left out, since {tool.name} does not take it: {one_line(', '.join(left_out), 200)}.]"
+        return answer
 
     async def _use(self, tool: Tool, given: dict[str, Any]) -> str:
         held: list[str] = []
@@ -199,23 +214,27 @@ def _typed(key: str, value: object, kind: str, usage: str) -> object:
     return str(value) if kind == "string" else value
 
 
-def _arguments(tool: ToolDefinition, written: str, withheld: Sequence[str]) -> dict[str, Any]:
-    """The arguments, checked against the very schema that the model was given."""
-    fields = tool.parameters["properties"]
+def _arguments(tool: Tool, written: str) -> tuple[dict[str, Any], list[str]]:
+    """The arguments, checked against the very schema that the model was given, and the names of those left out."""
+    fields = tool.definition.parameters["properties"]
     usage = f"{tool.name} takes a JSON object with: {', '.join(fields)}."
     given = {key: value for key, value in _decoded(written, usage).items() if value is not None}
-    for key, value in given.items():
-        if key not in fields:
+    missing = [key for key in tool.required if key not in given]
+    extra = [key for key in given if key not in fields]
+    for key in extra:
+        if missing or not tool.can_ignore(key):
             raise UserError(f"There is no argument {one_line(key, 60)!r}.", usage)
+        del given[key]
+    for key, value in given.items():
         given[key] = _typed(key, value, fields[key]["type"], usage)
         choices = fields[key].get("enum")
         if choices and value not in choices:
             cause = f"In this run {key} must be one of: {', '.join(choices)}."
             raise (
                 Refused(cause, lift=f"Only you can {value} this, from a chat or a terminal.")
-                if value in withheld
+                if value in tool.withheld
                 else UserError(cause)
             )
-    if missing := [key for key in tool.parameters["required"] if key not in given]:
+    if missing:
         raise UserError(f"Missing: {', '.join(missing)}.", usage)
-    return given
+    return given, extra

@@ -80,3 +80,25 @@ def test_an_unknown_tool_with_the_arguments_of_edit_edits_nothing(tools):
     run.ok("write", path="a.txt", content="one")
     assert "no tool named" in run.refused("patch", path="a.txt", oldText="one", newText="two")
     assert (run.workdir / "a.txt").read_text() == "one"
+
+
+def test_a_harmless_extra_argument_is_left_out_and_the_model_is_told(tools):
+    run = tools()
+    assert run.ok("write", path="a.txt", content="one", reason="Asked to").endswith("take it: reason.]")
+    assert run.ok("read", path="a.txt", limit=5) == "one\n[Left out, since read does not take it: limit.]"
+    assert run.ok("read", path="a.txt") == "one"
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("write", {"path": "a.txt", "content": "two", "append": True}),
+        ("exec", {"command": "rm a.txt", "workdir": "old"}),
+        ("message", {"text": "Hi", "target": "someone"}),
+    ],
+)
+def test_an_extra_argument_that_could_change_the_effect_refuses_the_call(tools, name, arguments):
+    run = tools()
+    run.ok("write", path="a.txt", content="one")
+    assert "no argument" in run.refused(name, **arguments)
+    assert (run.workdir / "a.txt").read_text() == "one" and not run.run.host.actions

@@ -14,10 +14,14 @@ from tests.support.models import calls, chain_config, refuses, says
 from tests.support.runs import make_run, run_turn
 from tests.support.turns import said_to_model, use_model, write_checklist
 
+SEARCH = {"tools": {"web": {"search": {"provider": "searxng", "baseUrl": "http://search.invalid"}}}}
+
 
 def first_request(paths, owner, server, **fields):
     turn = AgentTurn("Say hello.", light_context=True)
-    asyncio.run(run_turn(make_run(paths, owner, turn, chain_config(server, "model/a"), job_id="0" * 36, **fields)))
+    asyncio.run(
+        run_turn(make_run(paths, owner, turn, chain_config(server, "model/a") | SEARCH, job_id="0" * 36, **fields))
+    )
     return server.seen[-1]
 
 
@@ -37,7 +41,15 @@ def test_a_light_cron_request_with_the_web_is_at_most_4_kb(paths, owner, server)
     ],
 )
 def test_the_rights_choose_the_tools(tools, rights, offered):
-    assert [tool.name for tool in tools(**rights).box.definitions if tool.name.startswith("web_")] == offered
+    definitions = tools(config=SEARCH, **rights).box.definitions
+    assert [tool.name for tool in definitions if tool.name.startswith("web_")] == offered
+
+
+def test_search_is_not_offered_with_no_service(tools):
+    run = tools(allow_web=True)
+    assert [tool.name for tool in run.box.definitions if tool.name.startswith("web_")] == ["web_fetch"]
+    assert "web_search" not in run.refused("browse")
+    assert "No search service" in run.refused("web_search", query="tea")
 
 
 def test_a_job_and_a_patrol_use_the_web_clear_of_the_event_loop(cli, paths, server, gateway, tmp_path, monkeypatch):
