@@ -59,10 +59,12 @@ def set_up(answers: Answers, draft: Draft) -> str:
 def _ask_address(answers: Answers, draft: Draft, provider: str) -> None:
     table = draft.settings().config.models.providers.get(provider, Provider())
     preset = PRESETS.get(provider)
-    if preset and preset.key_variables and not table.base_url and "base_url" not in answers.flags:
+    current = table.base_url or (preset.address(None) if preset else "")
+    if preset and preset.needs_key and current and not table.base_url and "base_url" not in answers.flags:
         return
-    current = table.base_url or (preset.base_url if preset else "")
-    if not current:
+    if preset and not current:
+        answers.hint("base_url", "Give your resource's endpoint, as in https://NAME.openai.azure.com")
+    elif not current:
         answers.hint("base_url", f"{provider} is not a known provider. Give its address, as in http://host:8000/v1")
     address = answers.text("base_url", f"Address of {provider}", current)
     if address != current:
@@ -83,7 +85,8 @@ def _ask_key(answers: Answers, draft: Draft, provider: str) -> None:
     written = settings.written.get("models", {}).get("providers", {}).get(provider, {}).get("apiKey", "")
     reference = re.fullmatch(REFERENCE, written)
     variables = (reference[1],) if reference else key_variables(settings, provider)
-    if variables:
+    is_optional = provider in PRESETS and PRESETS[provider].key_is_optional
+    if variables and (reference or not is_optional):
         variable = next(filter(os.environ.get, variables), variables[0])
         draft.give(variable, answers.secret("api_key", "API key", variable))
     elif provider != "ollama" or "api_key" in answers.flags:

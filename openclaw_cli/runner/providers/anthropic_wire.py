@@ -40,8 +40,10 @@ def body(model: Model, request: Request) -> dict[str, Any]:
         "cache_control": {"type": "ephemeral"},
     }
     if request.tools:
+        # Claude would hold an argument back until it is whole, and a long file would look like a stall.
+        eager = {"eager_input_streaming": True} if model.service == "anthropic" or "claude" in model.id else {}
         fields["tools"] = [
-            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters, **eager}
             for tool in request.tools
         ]
     return fields | _thinking(model, request)

@@ -16,6 +16,7 @@ from openclaw_cli.runner.providers.exchange import REPLY_MAX_CHARS, Draft, Reque
 from openclaw_cli.runner.providers.failures import CallError, http_failure
 from openclaw_cli.runner.providers.parameters import Parameters
 from openclaw_cli.runner.providers.prompt_cut import prompt_cut
+from openclaw_cli.runner.providers.tool_schemas import fitted_tools
 from openclaw_cli.runner.providers.wires import WIRES
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ _REPLY_BYTES = 8 * REPLY_MAX_CHARS  # JSON may spend six bytes on a character
 class Call:
     def __init__(self, model: Model, request: Request) -> None:
         self.model = model
-        self.request = request
+        self.request = msgspec.structs.replace(request, tools=fitted_tools(model, request.tools))
         self.draft = Draft()
         self._wire = WIRES[model.api]
         self._response: httpx2.Response | None = None
@@ -105,7 +106,8 @@ class Call:
         headers = {"content-type": "application/json", "accept-encoding": "identity", **self._wire.headers(model)}
         headers |= {name.lower(): value for name, value in model.headers.items()}
         body = json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
-        async with self._client.stream("POST", self._wire.url(model), headers=headers, content=body) as response:
+        url = self._wire.url(model) + (f"?{model.query}" if model.query else "")
+        async with self._client.stream("POST", url, headers=headers, content=body) as response:
             self._response = response
             if not response.is_success:
                 raise await _refusal(response)

@@ -12,8 +12,16 @@ from openclaw_cli.config.secrets import require
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError, did_you_mean
 from openclaw_cli.core.runs import Usage
-from openclaw_cli.runner.providers.addresses import evident_api, host_of, is_address, is_local, mismatch
-from openclaw_cli.runner.providers.presets import PRESETS, Preset
+from openclaw_cli.runner.providers.addresses import (
+    api_root,
+    evident_api,
+    host_of,
+    is_address,
+    is_local,
+    is_within,
+    mismatch,
+)
+from openclaw_cli.runner.providers.presets import PRESETS, Preset, service_of
 
 if TYPE_CHECKING:
     from openclaw_cli.runner.providers.figures import Entry, Rates
@@ -53,6 +61,8 @@ class Model(msgspec.Struct, frozen=True):
     max_tokens: int | None
     cost: Cost | None
     tiers: tuple["Rates", ...] = ()
+    service: str = ""  # the preset whose habits its provider has, whatever the config calls it
+    query: str = ""  # of the baseUrl, to follow each call's path
 
     @property
     def name(self) -> str:
@@ -105,7 +115,7 @@ def model_problem(settings: Settings, name: str) -> str | None:
         model = _connection(settings, name)
     except UserError as error:
         return str(error)
-    hosted = {host_of(preset.base_url) for preset in PRESETS.values() if preset.key_variables}
+    hosted = {host_of(preset.base_url) for preset in PRESETS.values() if preset.needs_key}
     if host_of(model.base_url) in hosted and not (model.api_key or model.headers):
         return f"{host_of(model.base_url)} needs an API key. Set models.providers.{model.provider}.apiKey."
     return mismatch(model.provider, model.id, model.api, model.base_url)
@@ -208,7 +218,11 @@ def _window(settings: Settings, provider: str, own: ModelEntry, listed: "Entry |
     _, preset = _provider(settings, provider)
     if preset.windows_from and not (listed and listed.window):
         other_host, prefix = preset.windows_from
-        listed = figures.find_entry(figures.current_table(settings.paths), other_host, prefix + own.id)
+        # A name such as gemini-pro-latest is known there only as the model that it stands for.
+        names = (own.id, *(name.removeprefix("^") for name in (listed.names if listed else ())))
+        catalogue = figures.current_table(settings.paths)
+        found = (figures.find_entry(catalogue, other_host, prefix + name) for name in names)
+        listed = next((each for each in found if each and each.window), None)
     if listed and listed.window:
         return listed.window, "catalogue"
     return DEFAULT_CONTEXT_WINDOW, "assumed"
@@ -232,10 +246,8 @@ def key_variables(settings: Settings, provider: str) -> tuple[str, ...]:
     table, preset = _provider(settings, provider)
     if table.api_key is not None:
         return ()
-    if table.base_url and preset.domains:
-        host = f".{host_of(table.base_url)}" if is_address(table.base_url) else ""
-        if not host.endswith(tuple(f".{domain}" for domain in preset.domains)):
-            return ()
+    if table.base_url and preset.domains and not is_within(table.base_url, preset.domains):
+        return ()
     return preset.key_variables
 
 
@@ -273,11 +285,14 @@ def _connection(settings: Settings, name: str) -> Model:
     if provider not in configured and provider not in PRESETS:
         advice = did_you_mean(provider, [*configured, *PRESETS]) or set_address
         raise UserError(f"There is no provider named {provider!r}.", advice)
-    base_url = require(table.base_url or preset.address(table.api), f"{key}.baseUrl").rstrip("/")
+    base_url, _, query = require(table.base_url or preset.address(table.api), f"{key}.baseUrl").partition("?")
+    base_url = base_url.rstrip("/")
     if not is_address(base_url):
+        if preset.address_variable and not table.base_url:
+            set_address = f"Put {preset.address_variable} in gateway.env and restart the gateway, or set {key}.baseUrl."
         raise UserError(f"The provider {provider} has no http:// or https:// address.", set_address)
     try:
-        api_key = _api_key(provider, table, key_variables(settings, provider))
+        api_key = _api_key(provider, table, key_variables(settings, provider), is_needed=preset.needs_key)
     except UserError as error:
         raise ApiKeyError(error.cause, error.remedy) from None
     entry = _entry(table, model_id)
@@ -285,24 +300,27 @@ def _connection(settings: Settings, name: str) -> Model:
         provider=provider,
         id=model_id,
         api=_api(provider, table, preset, base_url),
-        base_url=base_url,
+        base_url=api_root(base_url),
         api_key=api_key,
         headers={header: _header(value, f"{key}.headers.{header}") for header, value in table.headers.items()},
         stall_seconds=table.stall_timeout_seconds,
         context_window=entry.context_window or DEFAULT_CONTEXT_WINDOW,
         max_tokens=entry.max_tokens,
         cost=entry.cost,
+        service=service_of(provider, base_url),
+        query=query,
     )
 
 
-def _api_key(provider: str, table: Provider, variables: tuple[str, ...]) -> str:
+def _api_key(provider: str, table: Provider, variables: tuple[str, ...], *, is_needed: bool) -> str:
     key = f"models.providers.{provider}.apiKey"
     if table.api_key is not None:
         return _header(table.api_key, key)
     for variable in variables:
         if value := os.environ.get(variable, "").strip():
             return _header(value, variable)
-    if variables:
+    is_in_a_header = any(name.lower() in ("authorization", "api-key", "x-api-key") for name in table.headers)
+    if variables and is_needed and not is_in_a_header:
         remedy = f"Put {variables[0]} in gateway.env and restart the gateway, or set {key}."
         raise UserError(f"The provider {provider} has no API key.", remedy)
     return ""

@@ -14,8 +14,18 @@ TRANSIENT: frozenset[AttemptOutcome] = frozenset(
 # Spent money comes as 400, 402, 403 or 429, so only the words tell it from a rate limit or a bad key.
 _QUOTA = (
     r"insufficient.(quota|balance|credits)|credit.balance|spend.limit|usage_limit_exceeded|api usage limits"
-    r"|setlimitexceeded|accountoverdue|^(?!.*queu).*quotaexceeded"
+    r"|setlimitexceeded|accountoverdue|arrearage|^(?!.*queu).*quotaexceeded|(free|hour|week|month) allocated quota"
 )
+# Alibaba gives its limit of tokens a minute the code that OpenAI has for spent money.
+_BY_THE_MINUTE = r"#token-limit|(?<!free )(?<!hour )(?<!week )(?<!month )allocated quota exceeded"
+# Google and xAI answer a wrong key with a 400.
+_WRONG_KEY = r"api.key.(not.valid|invalid|expired)|pass a valid api key|incorrect api key"
+# Groq checks a tool call itself. A proxy may pass on its words without its code.
+_BAD_TOOL_CALL = r"tool_use_failed|failed to call a function|tool call validation failed"
+# Zhipu's codes, whose words are in either of two languages: no balance, a plan that is used up or over, a long prompt.
+_BY_CODE: dict[str, AttemptOutcome] = {
+    "1113": "quota", "1304": "quota", "1308": "quota", "1309": "quota", "1310": "quota", "1261": "context_overflow",
+}  # fmt: skip
 _OVERFLOW = (
     r"context.(length|window|size|limit)|(prompt|input) is too long|request_too_large|exceed.{0,20}max.{0,20} tokens"
 )
@@ -63,7 +73,8 @@ def stream_failure(error: Any) -> CallError:
 
 
 def _refusal(status: int, error: Any, text: str, retry_after_ms: int | None = None) -> CallError:
-    failure = CallError(_classify(status, str(error)), text, retry_after_ms)
+    code = str(error.get("code")) if isinstance(error, dict) else ""
+    failure = CallError(_BY_CODE.get(code) or _classify(status, str(error)), text, retry_after_ms)
     failure.status = status
     failure.parameter = str(error.get("param") or "") if isinstance(error, dict) else ""
     return failure
@@ -81,6 +92,10 @@ def _words(error: Any) -> str:
 
 def _classify(status: int, error: str) -> AttemptOutcome:
     error = error[:4000].lower()
+    if re.search(_BAD_TOOL_CALL, error):
+        return "malformed"
+    if status == 429 and re.search(_BY_THE_MINUTE, error):
+        return "rate_limit"
     if status == 402 or re.search(_QUOTA, error):
         return "quota"
     if status in (503, 529) or (status >= 429 and "overloaded" in error):
@@ -89,6 +104,8 @@ def _classify(status: int, error: str) -> AttemptOutcome:
         return "rate_limit"
     if status == 413 or re.search(_OVERFLOW, error):
         return "context_overflow"
+    if status == 400 and re.search(_WRONG_KEY, error):
+        return "auth"
     if status == 401 or (status == 403 and not re.search("moderation|flagged", error)):
         return "auth"
     return "server_error" if status == 408 or status >= 500 else "bad_request"

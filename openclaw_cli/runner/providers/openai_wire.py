@@ -17,6 +17,9 @@ OPENAI_REASONER = r"o\d|gpt-([5-9]|\d\d)(?!.*turbo)"
 # Google documents this value for a call that Gemini did not make, or whose signature is gone.
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _PLAIN_REASONING = seal({"field": "reasoning"})
+# These always think, at one of three efforts, and take no switch for it.
+_THREE_EFFORTS = r"kimi-k3|glm-5\.[3-9]"
+_MISTRALS = r"m[a-z]*[sx]tral|codestral|devstral"
 
 
 def url(model: Model) -> str:
@@ -30,15 +33,17 @@ def body(model: Model, request: Request) -> dict[str, Any]:
         "stream": True,
         "stream_options": {"include_usage": True},
     }
+    if model.service == "mistral":
+        del fields["stream_options"]  # it reports the usage unasked, and refuses keys that it does not know
     if request.tools:
         fields["tools"] = [{"type": "function", "function": tool.as_json()} for tool in request.tools]
     if model.max_tokens:
         # OpenAI's reasoning models refuse the older name, and Ollama knows no other.
-        is_openai = model.provider == "openai" or re.match(OPENAI_REASONER, model.id)
+        is_openai = model.service == "openai" or re.match(OPENAI_REASONER, model.id)
         fields["max_completion_tokens" if is_openai else "max_tokens"] = model.max_tokens
-    if model.provider == "openai":
+    if model.service == "openai":
         fields["prompt_cache_key"] = cache_key(request)
-    if model.provider == "openrouter" and "anthropic/" in model.id:
+    if model.service == "openrouter" and "anthropic/" in model.id:
         fields["cache_control"] = {"type": "ephemeral"}  # the other makers cache unasked
     return fields | (_thinking(model, request.thinking) if request.thinking else {})
 
@@ -57,13 +62,17 @@ def effort(model: Model, level: Thinking | None) -> str | None:
     if level is None or level == "adaptive":
         return None
     nearest = {"off": "none"}
-    if model.provider == "openrouter":
+    if model.service == "openrouter":
         pass  # it finds the nearest itself
-    elif model.provider == "deepseek":
+    elif model.service == "deepseek":
         nearest |= {"minimal": "low", "xhigh": "high"}
+    elif model.service in ("moonshot", "zhipu", "zai"):
+        nearest |= {"off": "low", "minimal": "low", "medium": "high", "xhigh": "high"}
+    elif model.service == "mistral" and "glm" not in model.id:
+        return "none" if level in ("off", "minimal") else "high"
     elif "gemini" in model.id:
         nearest |= {"xhigh": "high", "max": "high"}
-    elif model.provider in ("volcengine", "ark", "ollama", "groq"):
+    elif model.service in ("volcengine", "ark", "ollama", "groq"):
         nearest |= {"minimal": "low", "xhigh": "high", "max": "high"}
     elif re.match(OPENAI_REASONER, model.id) and not re.match(r"gpt-5(-|$)", model.id):
         nearest |= {"minimal": "low"}  # only the first GPT-5 models have it
@@ -74,29 +83,49 @@ def _thinking(model: Model, level: Thinking) -> dict[str, Any]:
     chosen = effort(model, level)
     fields: dict[str, Any] = {"reasoning_effort": chosen} if chosen else {}
     switch = {"thinking": {"type": "disabled" if level == "off" else "enabled"}}
-    if model.provider == "openrouter":
+    if model.service == "openrouter":
         return {"reasoning": {"effort": chosen} if chosen else {"enabled": True}}
-    if model.provider in ("deepseek", "volcengine", "ark"):
+    if model.service in ("deepseek", "volcengine", "ark"):
         return switch if level == "off" else switch | fields
-    if model.provider in ("moonshot", "zhipu", "zai"):
-        return switch
-    if model.provider in ("dashscope", "qwen"):
+    if model.service in ("moonshot", "zhipu", "zai"):
+        return _kimi_or_glm_thinking(model, level, switch, fields)
+    if model.service in ("dashscope", "qwen"):
         return {"enable_thinking": level != "off"}
     return fields
+
+
+def _kimi_or_glm_thinking(
+    model: Model, level: Thinking, switch: dict[str, Any], fields: dict[str, Any]
+) -> dict[str, Any]:
+    if re.match(_THREE_EFFORTS, model.id):
+        return fields
+    if model.id.startswith("glm-5.2") and level not in ("off", "adaptive"):
+        return switch | {"reasoning_effort": "max" if level == "max" else "high"}
+    return switch
+
+
+def _call_id(model: Model, call_id: str | None) -> str | None:
+    """A call's id as this model takes it. Mistral's models refuse any but nine letters and digits."""
+    is_mistral = model.service == "mistral" or re.search(_MISTRALS, model.id.lower())
+    if is_mistral and call_id and not re.fullmatch(r"[A-Za-z0-9]{9}", call_id):
+        return hashlib.sha256(call_id.encode()).hexdigest()[:9]
+    return call_id
 
 
 def _message(model: Model, message: Message) -> dict[str, Any]:
     fields: dict[str, Any] = {"role": message.role, "content": message.text}
     if message.role == "tool":
-        fields["tool_call_id"] = message.tool_call_id
+        fields["tool_call_id"] = _call_id(model, message.tool_call_id)
     if message.tool_calls:
         fields["tool_calls"] = _tool_calls(model, message)
     own = own_reasoning(model, message)
     fields |= _sealed_reasoning(model, own)
     if thought := "".join(each.text for each in own if not each.sealed):
         fields["reasoning_content"] = thought
-    elif message.role == "assistant" and model.provider == "deepseek":
+    elif message.role == "assistant" and model.service == "deepseek":
         fields["reasoning_content"] = ""  # DeepSeek demands the key even on another model's messages
+    elif message.tool_calls and model.service == "moonshot":
+        fields["reasoning_content"] = " "  # Moonshot demands some with every call, and takes an empty text for none
     return fields
 
 
@@ -104,10 +133,11 @@ def _tool_calls(model: Model, message: Message) -> list[dict[str, Any]]:
     """A message's tool calls, each with the thought signature that Gemini wants back."""
     states = ((each.calls_before, unsealed(each)) for each in own_reasoning(model, message))
     extras = {index: state for index, state in states if "extra_content" in state}
-    if not extras and "gemini" in model.id and model.provider != "openrouter":
+    if not extras and "gemini" in model.id and model.service != "openrouter":
         extras = {0: {"extra_content": _UNSIGNED}}
     return [
-        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments_text(call)}}
+        {"id": _call_id(model, call.id), "type": "function"}
+        | {"function": {"name": call.name, "arguments": arguments_text(call)}}
         | extras.get(index, {})
         for index, call in enumerate(message.tool_calls)
     ]
@@ -119,7 +149,7 @@ def _sealed_reasoning(model: Model, own: tuple[Reasoning, ...]) -> dict[str, Any
     if details := [_detail(each, state) for each, state in states if str(state.get("type")).startswith("reasoning.")]:
         return {"reasoning_details": details}
     plain = [each.text for each in own if each.sealed == _PLAIN_REASONING]
-    return {"reasoning": plain[0]} if plain and model.provider == "openrouter" else {}
+    return {"reasoning": plain[0]} if plain and model.service == "openrouter" else {}
 
 
 def _detail(reasoning: Reasoning, state: dict[str, Any]) -> dict[str, Any]:

@@ -110,8 +110,9 @@ class Parameters:
         body = self._wire.body(model, request)
         for path in names.intersection(self._wire.extras):
             outer, _, inner = path.partition(".")
-            if inner:
-                body.get(outer, {}).pop(inner, None)
+            holder = body.get(outer, {}) if inner else []
+            for each in holder if isinstance(holder, list) else [holder]:
+                each.pop(inner, None)
             if not (inner and body.get(outer)):
                 body.pop(outer, None)
         return body

@@ -1,8 +1,11 @@
-"""The providers that need only a key, under the names and variables that OpenClaw has for them."""
+"""The providers that need little but a key, under the names and variables that OpenClaw has for them."""
+
+import os
 
 import msgspec
 
 from openclaw_cli.config.models import Api
+from openclaw_cli.runner.providers.addresses import AZURE_DOMAINS, host_of, is_within
 
 
 class Preset(msgspec.Struct, frozen=True):
@@ -16,8 +19,16 @@ class Preset(msgspec.Struct, frozen=True):
     # Where the catalogue has the same models' windows under another provider: its name, and the models' prefix there.
     windows_from: tuple[str, str] | None = None
     openai_url: str | None = None  # where it serves OpenAI's formats, if that is elsewhere
+    address_variable: str = ""  # holds the address, where each customer has one of their own
+    key_is_optional: bool = False
+
+    @property
+    def needs_key(self) -> bool:
+        return bool(self.key_variables) and not self.key_is_optional
 
     def address(self, api: Api | None) -> str:
+        if self.address_variable:
+            return os.environ.get(self.address_variable, "").strip()
         return self.openai_url if self.openai_url and api and api.startswith("openai") else self.base_url
 
 
@@ -27,6 +38,7 @@ _GEMINI = Preset(
     ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
     catalogue="google",
     domains=("googleapis.com",),
+    windows_from=("openrouter", "google/"),
 )
 _QWEN = Preset(
     "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
@@ -41,6 +53,14 @@ PRESETS = {
     "gemini": _GEMINI,
     "xai": Preset("https://api.x.ai/v1", ("XAI_API_KEY",), "openai-responses", "x-ai", domains=("x.ai",)),
     "groq": Preset("https://api.groq.com/openai/v1", ("GROQ_API_KEY",), catalogue="groq", domains=("groq.com",)),
+    "azure": Preset(
+        key_variables=("AZURE_OPENAI_API_KEY", "AZURE_API_KEY"),
+        api="openai-responses",
+        catalogue="azure",
+        domains=AZURE_DOMAINS,
+        address_variable="AZURE_OPENAI_ENDPOINT",
+    ),
+    "mistral": Preset("https://api.mistral.ai/v1", ("MISTRAL_API_KEY",), catalogue="mistral", domains=("mistral.ai",)),
     "deepseek": Preset("https://api.deepseek.com", ("DEEPSEEK_API_KEY",), catalogue="deepseek"),
     "moonshot": Preset(
         "https://api.moonshot.ai/v1",
@@ -77,4 +97,13 @@ PRESETS = {
     "ark": _ARK,
     "openrouter": Preset("https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",), catalogue="openrouter"),
     "ollama": Preset("http://localhost:11434", api="ollama", openai_url="http://localhost:11434/v1"),
+    "lmstudio": Preset("http://localhost:1234/v1", ("LM_API_TOKEN",), key_is_optional=True),
 }
+
+
+def service_of(provider: str, base_url: str) -> str:
+    """The preset whose habits a provider has: the one of its name, else the hosted one at its address."""
+    if provider in PRESETS:
+        return provider
+    hosted = ((name, each.domains or (host_of(each.base_url),)) for name, each in PRESETS.items() if each.needs_key)
+    return next((name for name, domains in hosted if is_within(base_url, domains)), provider)

@@ -12,8 +12,12 @@ from openclaw_cli.runner.providers.exchange import Draft, Request
 from openclaw_cli.runner.providers.failures import CallError
 
 
-def _bearer(model: Model) -> dict[str, str]:
-    return {"authorization": f"Bearer {model.api_key}"} if model.api_key else {}
+def _key_header(model: Model) -> dict[str, str]:
+    if not model.api_key:
+        return {}
+    if "api-version=" in model.query:  # Azure's dated API, where a bearer token has to be Entra's
+        return {"api-key": model.api_key}
+    return {"authorization": f"Bearer {model.api_key}"}
 
 
 class Wire(msgspec.Struct, frozen=True):
@@ -21,7 +25,7 @@ class Wire(msgspec.Struct, frozen=True):
     body: Callable[[Model, Request], dict[str, Any]]
     read: Callable[[Draft, str], None]  # one event of a stream
     read_whole: Callable[[Draft, str], None]  # a reply that came in one piece
-    headers: Callable[[Model], dict[str, str]] = _bearer
+    headers: Callable[[Model], dict[str, str]] = _key_header
     # Dotted paths of the parameters that nobody asked for, and that a call can do without.
     extras: tuple[str, ...] = ()
     # Adjusts what `body` will send after a failure. True means that the call is worth making again.
@@ -50,7 +54,7 @@ WIRES: dict[Api, Wire] = {
         anthropic_wire.read,
         anthropic_wire.read_whole,
         headers=anthropic_wire.headers,
-        extras=("thinking.display", "cache_control"),
+        extras=("thinking.display", "cache_control", "tools.eager_input_streaming"),
     ),
     "ollama": Wire(
         ollama_wire.url,

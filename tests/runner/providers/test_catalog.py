@@ -121,6 +121,7 @@ def test_a_model_that_cannot_be_called_as_configured(paths, name, table, words):
 
 @pytest.mark.parametrize("name", [name for name in PRESETS if name != "ollama"])
 def test_each_variable_of_a_preset_is_enough(paths, monkeypatch, name):
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", "https://mine.openai.azure.com/")
     for variable in PRESETS[name].key_variables:
         with monkeypatch.context() as patch:
             patch.setenv(variable, "key")
@@ -144,6 +145,15 @@ def test_a_newer_presets_key_goes_only_to_its_provider(paths, monkeypatch, host,
     [
         ("openai", {}, "openai-responses", "https://api.openai.com/v1"),
         ("openai", {"api": "openai-completions"}, "openai-completions", "https://api.openai.com/v1"),
+        (
+            "azure",
+            {"baseUrl": "https://a.openai.azure.com/"},
+            "openai-responses",
+            "https://a.openai.azure.com/openai/v1",
+        ),
+        ("azure", {"baseUrl": "https://a.openai.azure.com/x"}, "openai-completions", "https://a.openai.azure.com/x"),
+        ("mistral", {}, "openai-completions", "https://api.mistral.ai/v1"),
+        ("lmstudio", {}, "openai-completions", "http://localhost:1234/v1"),
         ("ollama", {}, "ollama", "http://localhost:11434"),
         ("ollama", {"baseUrl": "http://box:11434/"}, "ollama", "http://box:11434"),
         ("ollama", {"baseUrl": "http://box:11434/v1"}, "openai-completions", "http://box:11434/v1"),
@@ -156,3 +166,38 @@ def test_a_newer_presets_key_goes_only_to_its_provider(paths, monkeypatch, host,
 def test_a_presets_address_follows_the_format(paths, name, table, api, address):
     model = find_model(with_provider(paths, name, apiKey="k", **table), f"{name}/x")
     assert (model.api, model.base_url) == (api, address)
+
+
+def test_azure_says_what_it_lacks_and_takes_the_portals_endpoint(paths, monkeypatch):
+    settings = Settings(paths, {})
+    monkeypatch.delenv("AZURE_OPENAI_ENDPOINT", raising=False)
+    assert "Put AZURE_OPENAI_ENDPOINT in gateway.env" in model_problem(settings, "azure/gpt-5")
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", "https://mine.openai.azure.com/")
+    assert "Put AZURE_OPENAI_API_KEY in gateway.env" in model_problem(settings, "azure/gpt-5")
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", "key")
+    model = find_model(settings, "azure/gpt-5")
+    assert (model.api, model.base_url) == ("openai-responses", "https://mine.openai.azure.com/openai/v1")
+    assert model.cost.input > 0
+
+
+def test_a_key_in_a_header_is_enough(paths):
+    settings = with_provider(paths, "azure", baseUrl="https://a.openai.azure.com/openai/v1", headers={"api-key": "k"})
+    assert model_problem(settings, "azure/gpt-5") is None
+
+
+def test_lm_studio_is_free_and_its_key_is_optional(paths, monkeypatch):
+    monkeypatch.delenv("LM_API_TOKEN", raising=False)
+    assert model_problem(Settings(paths, {}), "lmstudio/qwen/qwen3") is None
+    monkeypatch.setenv("LM_API_TOKEN", "token")
+    model = find_model(Settings(paths, {}), "lmstudio/qwen/qwen3")
+    assert (model.api_key, model.cost.input) == ("token", 0)
+
+
+@pytest.mark.parametrize(("host", "service"), [("api.moonshot.cn", "moonshot"), ("api.deepseek.com", "deepseek")])
+def test_a_service_is_known_by_its_address_under_any_name(paths, host, service):
+    assert find_model(with_provider(paths, "mine", baseUrl=f"https://{host}/v1"), "mine/x").service == service
+
+
+@pytest.mark.parametrize("name", ["gemini-pro-latest", "gemini-3.1-pro-preview"])
+def test_geminis_pro_models_have_their_window(paths, name):
+    assert find_model(with_provider(paths, "google", apiKey="k"), f"google/{name}").context_window == 1_048_576

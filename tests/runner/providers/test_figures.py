@@ -26,7 +26,8 @@ def refresh_as(paths, version):
     return text
 
 
-def test_the_table_prices_a_call_as_the_catalogue_does(paths):
+def test_the_table_prices_a_call_as_the_catalogue_does(paths, monkeypatch):
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", "https://mine.openai.azure.com")
     refresh_as(paths, "999.0")
     draw, compared = random.Random(1), 0
     for name, preset in PRESETS.items():

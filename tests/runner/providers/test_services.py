@@ -1,6 +1,7 @@
 """What each service demands, against stand-ins that refuse what it refuses."""
 
 import json
+import re
 from typing import get_args
 
 import msgspec
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from openclaw_cli.config.models import Api
 from openclaw_cli.core.jobs import Thinking
 from openclaw_cli.core.runs import Usage
-from openclaw_cli.core.transcript import Message
+from openclaw_cli.core.transcript import Message, ToolCall
 from openclaw_cli.runner.providers.failures import CallError
 from openclaw_cli.runner.providers.wires import WIRES
 from tests.runner.providers.conversation import ASK, after
@@ -238,3 +239,57 @@ def test_an_ollama_stream_that_goes_wrong(call, server, ending, outcome):
     with pytest.raises(CallError) as raised:
         call("ollama/m", api="ollama")
     assert raised.value.outcome == outcome
+
+
+FOREIGN_STEP = Message("assistant", "", (ToolCall("call_1", "read", "{}"), ToolCall("abcDEF123", "read", "{}")))
+
+
+def test_kimi_gets_reasoning_with_a_call_that_another_model_made(call, server):
+    call("moonshot/kimi-k2.6", after(FOREIGN_STEP))
+    call("groq/moonshotai/kimi-k2", after(FOREIGN_STEP))
+    assert [each.json["messages"][2].get("reasoning_content") for each in server.seen] == [" ", None]
+
+
+def test_mistral_gets_ids_of_nine_letters_and_digits(call, server):
+    call("mistral/any", after(FOREIGN_STEP))
+    body = server.seen[0].json
+    ids = [each["id"] for each in body["messages"][2]["tool_calls"]]
+    assert ids == [each["tool_call_id"] for each in body["messages"][3:]]
+    assert re.fullmatch("[A-Za-z0-9]{9}", ids[0]) and ids[1] == "abcDEF123" and "stream_options" not in body
+
+
+@pytest.mark.parametrize(
+    ("name", "level", "switch", "effort"),
+    [
+        ("moonshot/kimi-k3", "off", None, "low"),
+        ("moonshot/kimi-k3", "medium", None, "high"),
+        ("moonshot/kimi-k3", "adaptive", None, None),
+        ("zai/glm-5.3-flash", "max", None, "max"),
+        ("zhipu/glm-5.2", "low", "enabled", "high"),
+        ("zhipu/glm-5.2", "off", "disabled", None),
+        ("zhipu/glm-5.1", "max", "enabled", None),
+        ("mistral/mistral-small-latest", "minimal", None, "none"),
+        ("mistral/mistral-small-latest", "low", None, "high"),
+    ],
+)
+def test_models_with_few_efforts(call, server, name, level, switch, effort):
+    call(name, thinking=level)
+    body = server.seen[0].json
+    assert (body.get("thinking", {}).get("type"), body.get("reasoning_effort")) == (switch, effort)
+
+
+def test_claude_streams_a_tools_arguments_unless_a_proxy_refuses_that(call, server):
+    def strict(request):
+        is_eager = request.json["tools"][0].get("eager_input_streaming")
+        return refuses(400, "tools.0.eager_input_streaming: not permitted")(request) if is_eager else claude(request)
+
+    server.routes["model"] = strict
+    [warning] = call("anthropic/claude-opus-5-5")[1].warnings
+    assert len(server.seen) == 2 and "eager_input_streaming" in warning.message
+
+
+def test_the_query_of_an_address_follows_the_path(call, server):
+    call("azure/m", baseUrl=f"{server.url}/model/openai/deployments/m/?api-version=2024-10-21")
+    [request] = server.seen
+    assert request.path == "/model/openai/deployments/m/chat/completions?api-version=2024-10-21"
+    assert (request.headers["api-key"], request.headers["authorization"]) == ("sk-test-secret", None)
