@@ -15,6 +15,7 @@ from openclaw_cli.core.runs import Attempt, AttemptOutcome, Usage
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.transcript import Message
 from openclaw_cli.runner.agent.context import bound_to, request_tokens, tokens
+from openclaw_cli.runner.agent.rate_limits import RateLimits
 from openclaw_cli.runner.agent.session import Session
 from openclaw_cli.runner.agent.state import Stop, TurnState
 from openclaw_cli.runner.providers.call import Call
@@ -72,6 +73,7 @@ _SHARES: dict[AttemptOutcome, tuple[float, ...]] = {
 _MOST_CORRECTIONS = 2
 _SUMMARY_TRIES = 2
 _CALL_AS_TEXT = "You wrote a tool call as text, so nothing ran. Call the tool properly, or answer without it."
+_CALL_REFUSED = "Your tool call was not valid, so nothing ran. Call the tool as its schema says, or answer without it."
 _CALL_CUT = "Your tool call was cut off, so nothing ran. Do the work in smaller calls."
 
 
@@ -86,10 +88,17 @@ class Chain:
         self._last_failure: dict[str, Attempt] = {}
         self._models = models
         self.usable = [model for model in self._models.values() if isinstance(model, Model)]
+        self._limits = self._new_limits()
+
+    def _new_limits(self) -> RateLimits:
+        return RateLimits(person_waits=self._run.spec.trigger == "user")
 
     async def answer(self, session: Session) -> Message:
-        """The next assistant message, from the first model that gives one."""
-        order = self._order()
+        """The next assistant message, from the first model that gives one.
+
+        If none does, a rate limit is waited out, where the turn has the time.
+        """
+        order, self._limits = self._order(), self._new_limits()
         for position, name in enumerate(order):
             model = self._models[name]
             if isinstance(model, UserError):
@@ -100,11 +109,24 @@ class Chain:
             later = sum(isinstance(self._models[each], Model) for each in order[position + 1 :])
             if message := await self._ask(model, session, later):
                 return message
+        while limited := await self._wait_out_limit():
+            if message := await self._ask(limited, session, later=0):
+                return message
         failures = [self._last_failure[name] for name in self._names]
         # One model that may recover makes the whole failure transient.
         decisive = next((each for each in failures if each.outcome in TRANSIENT), failures[0])
         error = " ".join(_describe(each).rstrip(".") + "." for each in failures)
         raise Stop(decisive.outcome, error, transient=decisive.outcome in TRANSIENT)
+
+    async def _wait_out_limit(self, only: str | None = None) -> Model | None:
+        """Wait for the rate limit that ends first, and return its model. None if no wait is worth it."""
+        wait = self._limits.next_wait(self._clock(), self._state.deadline, only)
+        if not wait:
+            return None
+        name, seconds = wait
+        self._state.note(f"The turn waited for the rate limit of {name}.")
+        await asyncio.sleep(seconds)
+        return next(model for model in self.usable if model.name == name)
 
     def _order(self) -> list[str]:
         now = time.monotonic()
@@ -119,6 +141,7 @@ class Chain:
     async def _ask(self, model: Model, session: Session, later: int) -> Message | None:
         waits = iter(RETRY_WAITS if len(self.usable) == 1 else ())
         shrinks = 0
+        refused_as: set[AttemptOutcome] = set()
         while True:
             request = await session.request_for(model, functools.partial(self._summary, model, later))
             try:
@@ -126,6 +149,8 @@ class Chain:
             except CallError as error:
                 failure = error
             else:
+                if refused_as:
+                    message = await self._checked_guess(model, session, later, refused_as) or message
                 self._ruled_out.discard(model.name)
                 session.answered(model)
                 return message
@@ -134,15 +159,39 @@ class Chain:
                 await asyncio.sleep(wait)
                 continue
             # A server's error is most often an outage, for which the next model is the quicker remedy.
-            guessed = failure.outcome == "server_error"
-            shares = () if guessed and later else _SHARES.get(failure.outcome, ())[shrinks:]
-            if not (shares and session.shrink(model, shares[0], guessed=guessed)):
-                session.forget(model)
+            is_outage = failure.outcome == "server_error" and later
+            shares = () if is_outage else _SHARES.get(failure.outcome, ())[shrinks:]
+            if not (shares and session.shrink(model, shares[0], guessed=failure.outcome != "context_overflow")):
+                if failure.outcome != "rate_limit":  # after the wait, a summary would be paid for again
+                    session.forget(model)
                 return None
             shrinks += 1
+            refused_as.add(failure.outcome)
+
+    async def _checked_guess(
+        self, model: Model, session: Session, later: int, refused_as: set[AttemptOutcome]
+    ) -> Message | None:
+        """Send the whole request once more after a shorter one was answered, and return its reply if it has one.
+
+        The error may have passed by itself. The session is cut only if it comes again, so that the length caused it.
+        """
+        whole = session.request_before_guess(model)
+        if not whole:
+            return None
+        try:
+            message = await self._usable_reply(model, whole, later)
+        except Stop:  # the budget has no room for the check, and the session stays whole
+            return None
+        except CallError as error:
+            if error.outcome in (*refused_as, "context_overflow"):
+                session.settle_guess(model, was_too_long=True)
+                COOLDOWNS.note(model, "ok", None, time.monotonic())
+            return None
+        session.settle_guess(model, was_too_long=False)
+        return message
 
     def _retry_wait(self, failure: CallError, least: float | None) -> float | None:
-        if least is None or failure.outcome not in TRANSIENT or failure.outcome == "stalled":
+        if least is None or failure.outcome not in TRANSIENT or failure.outcome in ("stalled", "rate_limit"):
             return None
         wait = max(least, (failure.retry_after_ms or 0) / 1000)
         return wait if wait <= min(_LONGEST_RETRY_WAIT, (self._state.deadline - self._clock()) / 2) else None
@@ -150,21 +199,38 @@ class Chain:
     async def _summary(self, model: Model, later: int, request: Request) -> str:
         """Ask for a summary. One that is not whole, or says nothing, is asked for again and never used."""
         for _ in range(_SUMMARY_TRIES):
-            message, stop_reason = await self._attempt(model, request, later)
+            message, stop_reason = await self._patient_attempt(model, request, later)
             text = without_calls(message.text).strip()
             if stop_reason in _WHOLE and text and not is_silent(text):
                 return text
         raise CallError("empty" if stop_reason in _WHOLE else "malformed", "The summary cannot be used")
 
+    async def _patient_attempt(self, model: Model, request: Request, later: int) -> tuple[Message, str]:
+        """Make a call that no other model can make instead. The chain's last model waits out its rate limit."""
+        while True:
+            try:
+                return await self._attempt(model, request, later)
+            except CallError:
+                if later or not await self._wait_out_limit(only=model.name):
+                    raise
+
     async def _usable_reply(self, model: Model, request: Request, later: int) -> Message:
         """Ask the model until its reply can be used.
 
-        A reply that was broken off, or a tool call that is written as text or cut off, is never run or shown. The
-        model is asked again.
+        A reply that was broken off, or a tool call that is written as text, cut off or refused by the provider, is
+        never run or shown. The model is asked again.
         """
         names, sent = [tool.name for tool in request.tools], request
         for _ in range(1 + _MOST_CORRECTIONS):
-            message, stop_reason = await self._attempt(model, sent, later)
+            try:
+                message, stop_reason = await self._attempt(model, sent, later)
+            except CallError as error:
+                if error.outcome != "malformed":
+                    raise
+                said = self._last_failure[model.name].error
+                problem = f"Its provider refused its tool calls. Use a model that is better at them. {said}"
+                sent = _corrected(request, "", f"{_CALL_REFUSED} {said}")
+                continue
             if stop_reason not in (*_WHOLE, *_CUT_SHORT):
                 problem = f"It broke off its reply (stop reason: {one_line(stop_reason, 60)})"
                 self._state.log(f"{model.name}: {problem}.")
@@ -184,8 +250,7 @@ class Chain:
                     )
                 return bound_to(sent, replace(message, text=text))
             self._state.log(f"{model.name} gave a tool call that cannot be run.")
-            exchange = [Message("assistant", text.strip() or "(A tool call.)"), Message("user", correction)]
-            sent = replace(request, messages=request.messages + exchange)
+            sent = _corrected(request, text, correction)
         self._failed(model.name, Attempt(model.provider, model.id, "malformed", 0, problem))
         raise CallError("malformed", problem)
 
@@ -253,10 +318,16 @@ class Chain:
 
     def _failed(self, name: str, attempt: Attempt) -> None:
         self._last_failure[name] = attempt
+        self._limits.note(name, attempt, self._clock())
         if attempt.outcome not in TRANSIENT:
             self._ruled_out.add(name)
         self._state.attempts.append(attempt)
         self._state.log(_describe(attempt))
+
+
+def _corrected(request: Request, said: str, correction: str) -> Request:
+    exchange = [Message("assistant", said.strip() or "(A tool call.)"), Message("user", correction)]
+    return replace(request, messages=request.messages + exchange)
 
 
 def _describe(attempt: Attempt) -> str:

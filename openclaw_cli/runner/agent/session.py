@@ -41,7 +41,8 @@ class _View(msgspec.Struct):
     unsummarized: str = ""  # why older turns were left out with no summary
     summary_failed: bool = False  # for a cause that may pass, so a later turn asks again
     turn_cut: bool = False
-    guessed: bool = False  # it was made smaller for an error that may have passed by itself
+    # What it was before it was made smaller on a guess, for an error that may have passed by itself.
+    before_guess: "_View | None" = None
 
     @property
     def messages(self) -> list[Message]:
@@ -77,6 +78,8 @@ class Session:
         self._state.given.add(safe)
         for view in self._views.values():
             view.turn += safe
+            if view.before_guess:
+                view.before_guess.turn += safe
         self._writing = asyncio.create_task(self._write(self._writing, safe))
 
     async def _write(self, earlier: "asyncio.Task[None] | None", messages: list[Message]) -> None:
@@ -147,9 +150,21 @@ class Session:
         size = total_tokens(view.messages)
         if least >= size:
             return False
+        if guessed and not view.before_guess:
+            view.before_guess = replace(view, turn=list(view.turn))
         view.room = max(int(size * share), least)
-        view.guessed |= guessed
         return True
+
+    def request_before_guess(self, model: Model) -> Request | None:
+        """The request as it would be if it had not been made smaller on a guess. None if it was not."""
+        whole = self._views[model.name].before_guess
+        return as_sent(replace(self._frame, messages=whole.messages), model.name) if whole else None
+
+    def settle_guess(self, model: Model, *, was_too_long: bool) -> None:
+        """Keep the smaller view if the whole one was too long, and else go back to the whole one."""
+        view = self._views[model.name]
+        assert view.before_guess
+        self._views[model.name] = replace(view, before_guess=None) if was_too_long else view.before_guess
 
     def answered(self, model: Model) -> None:
         """Record that the model has answered, and report what was left out to fit it.
@@ -189,12 +204,12 @@ class Session:
 
     async def _keep_what_fits(self, first_model: Model) -> None:
         view = self._views.get(first_model.name)
-        if view and view.answered and not view.unsummarized:
+        if view and view.answered and not (view.unsummarized or view.before_guess):
             kept = view.summary + view.history
         else:
             # This turn is not counted: one that is too long by itself is no reason to lose what came before it.
             # The session waits, within a bound, for a model that gave no answer or no summary.
-            sure = view and view.answered and not (view.guessed or view.summary_failed)
+            sure = view and view.answered and not (view.before_guess or view.summary_failed)
             room = view.room if view and sure else 2 * self._room_in(first_model)
             kept = self._summary + fitted(self._history, [], room)[0]
             if not sure and kept != self._summary + self._history:

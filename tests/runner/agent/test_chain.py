@@ -6,7 +6,8 @@ import pytest
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.jobs import AgentTurn
-from openclaw_cli.runner.agent import chain
+from openclaw_cli.core.runs import Attempt
+from openclaw_cli.runner.agent import chain, rate_limits
 from openclaw_cli.runner.agent.chain import Cooldowns
 from openclaw_cli.runner.providers.catalog import find_model
 from tests.support.gateway import write_config
@@ -20,6 +21,7 @@ SPENT = refuses(429, {"error": {"message": "No credit left", "type": "insufficie
 def fresh_chain(monkeypatch):
     monkeypatch.setattr(chain, "COOLDOWNS", Cooldowns())
     monkeypatch.setattr(chain, "RETRY_WAITS", (0, 0))
+    monkeypatch.setattr(rate_limits, "WAITS", (0,) * len(rate_limits.WAITS))
 
 
 @pytest.fixture
@@ -140,11 +142,69 @@ def test_the_only_model_is_retried_briefly(take, server):
     assert tried(take("p/a")) == ["p/a server_error"] * 3
 
 
-def test_a_long_retry_after_is_reported_and_not_waited_for(take, server):
-    server.routes["p"] = refuses(429, "", {"retry-after-ms": 90_000})
-    outcome = take("p/a")
-    assert tried(outcome) == ["p/a rate_limit"]
+def limited(ms):
+    return refuses(429, "", {"retry-after-ms": ms})
+
+
+def test_a_retry_after_that_the_turn_has_no_time_for_is_reported(take, server):
+    server.routes["p"] = limited(90_000)
+    outcome = take("p/a", timeout=120)
+    assert (tried(outcome), outcome.transient) == (["p/a rate_limit"], True)
     assert "retry after 1m30s" in outcome.error
+
+
+def test_a_rate_limit_is_waited_out_when_no_fallback_can_serve(take, server):
+    server.script("p", limited(200), limited(200), says("Back."))
+    server.routes["q"] = refuses(503)
+    outcome = take("p/a", "q/b")
+    assert tried(outcome) == ["p/a rate_limit", "q/b overloaded", "p/a rate_limit", "p/a ok"]
+    first, second, _ = server.requests("p")
+    assert second.at - first.at >= 0.2
+    assert outcome.diagnostics == ("The turn waited for the rate limit of p/a.",)
+
+
+def test_the_limit_that_ends_first_is_waited_for(take, server):
+    server.routes["p"] = limited(100_000)
+    server.script("q", limited(10), says("Back."))
+    assert tried(take("p/a", "q/b")) == ["p/a rate_limit", "q/b rate_limit", "q/b ok"]
+
+
+def test_a_limit_that_never_ends_fails_the_turn(take, server):
+    server.routes["p"] = refuses(429)
+    assert tried(take("p/a")) == ["p/a rate_limit"] * 7
+
+
+@pytest.mark.parametrize(
+    ("retry_after_ms", "person_waits", "waits"),
+    [
+        (None, False, [1, 2, 4, 8, 16, 32]),
+        (60_000, True, [60, 60]),
+        (250_000, False, [250, 250]),
+        (900_000, False, []),
+    ],
+)
+def test_the_waits_for_one_call(monkeypatch, retry_after_ms, person_waits, waits):
+    monkeypatch.undo()
+    limits, now, made = rate_limits.RateLimits(person_waits=person_waits), 0, []
+    while True:
+        limits.note("p/a", Attempt("p", "a", "rate_limit", 0, "", retry_after_ms), now)
+        if not (wait := limits.next_wait(now, deadline=3600)):
+            break
+        made.append(wait[1])
+        now += wait[1]
+    assert made == waits
+
+
+BAD_CALL = {"error": {"message": "No such property: file", "type": "invalid_request_error", "code": "tool_use_failed"}}
+
+
+@pytest.mark.parametrize("answer", [refuses(400, BAD_CALL), streams(BAD_CALL)])
+def test_a_tool_call_that_the_provider_refuses_is_asked_for_again(take, server, answer):
+    server.script("p", answer, says("Done."), answer)
+    assert tried(take("p/a")) == ["p/a malformed", "p/a ok"]
+    assert "No such property: file" in server.seen[1].json["messages"][-1]["content"]
+    outcome = take("p/a")
+    assert (outcome.reason, len(server.seen)) == ("malformed", 5)
 
 
 def slow_error_body(request):

@@ -97,7 +97,7 @@ def test_a_model_that_cannot_summarize_is_not_paid_to_try_at_every_patrol(patrol
 
 def test_a_summary_that_was_refused_is_asked_for_at_the_next_patrol(patrol):
     host = Quiet().talk(range(40))
-    assert "Only excerpts" in patrol(host, refuses(429))[1]
+    assert "Only excerpts" in patrol(host, refuses(429, "", {"Retry-After": 7200}))[1]
     assert "The notes." in patrol(host)[1]
 
 

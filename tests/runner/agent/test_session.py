@@ -6,7 +6,7 @@ import pytest
 
 from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.transcript import Message
-from openclaw_cli.runner.agent import chain, turn
+from openclaw_cli.runner.agent import chain, rate_limits, turn
 from openclaw_cli.runner.agent.summary import SUMMARY_PROMPT
 from tests.support.models import calls, chain_config, delta, refuses, says, streams
 from tests.support.runs import RecordingHost, make_run, run_turn
@@ -133,6 +133,34 @@ def test_a_refusal_that_is_no_overflow_costs_the_session_nothing(take, server, s
     outcome = take(host)
     assert "No such thing" in outcome.error and not outcome.warnings
     assert host.messages[:-1] == session().messages
+
+
+@pytest.mark.parametrize(("status", "times"), [(400, 1), (400, 2), (500, 3)])
+def test_an_error_that_passes_by_itself_costs_the_session_nothing(take, server, status, times):
+    host, answers = session(), iter([refuses(status, "Try later")] * times)
+
+    def answer(request):
+        next(answers, says("All." if "Question 0" in request.raw.decode() else "Some."))(request)
+
+    server.routes["model"] = model(answer)
+    outcome = take(host)
+    assert (outcome.summary, outcome.diagnostics) == ("All.", ())
+    assert host.messages[:-2] == session().messages
+
+
+def test_the_session_stays_whole_while_it_is_unsure_that_the_length_was_the_cause(take, server):
+    host, answers = session(), iter([refuses(400), says("Some."), refuses(503)])
+    server.routes["model"] = model(lambda request: next(answers)(request))
+    assert take(host).summary == "Some."
+    assert host.messages[:-2] == session().messages
+
+
+def test_a_summary_waits_out_a_rate_limit_and_is_paid_for_once(take, server, monkeypatch):
+    monkeypatch.setattr(rate_limits, "WAITS", (0, 0))
+    summaries, answers = iter([refuses(429), says("The notes.")]), iter([refuses(429), says("Done.")])
+    server.routes["model"] = model(lambda request: next(answers)(request), lambda request: next(summaries)(request))
+    outcome = take(session(14), provider=SMALL)
+    assert (outcome.summary, codes(outcome), len(server.seen)) == ("Done.", [], 4)
 
 
 def test_cutting_this_turns_tool_output_is_a_warning(take, server, paths):
