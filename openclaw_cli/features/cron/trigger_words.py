@@ -10,7 +10,7 @@ from openclaw_cli.core.jobs import (
     StreamSchedule,
     WatchSchedule,
 )
-from openclaw_cli.core.phrases import Words, say
+from openclaw_cli.core.phrases import Words, join, listed, say, sentences
 from openclaw_cli.core.text import one_line
 from openclaw_cli.features.cron import chains
 from openclaw_cli.features.cron.tables import jobs
@@ -34,12 +34,21 @@ def trigger_words(tx: Tx, schedule: EventSchedule) -> Words:
             assert_never(schedule)
 
 
-def _after_words(tx: Tx, schedule: AfterSchedule) -> str:
+def _after_words(tx: Tx, schedule: AfterSchedule) -> Words:
     names = {each: one_line(chains.leader_name(tx, each)) for each in schedule.job_ids}
     disabled = [name for each, name in names.items() if (leader := jobs.get(tx, each)) and not leader.job.enabled]
     if not schedule.other_job_ids:
-        ending = {"ok": "succeeds", "error": "fails", "any": "succeeds or fails"}[schedule.status]
-        return f"When {names[schedule.job_id]} {ending}.{' That job is disabled.' if disabled else ''}"
-    ending = {"ok": "succeeded", "error": "failed", "any": "ended"}[schedule.status]
-    when = f"When {' and '.join(names.values())} have each {ending} since it last ran."
-    return f"{when} Disabled: {', '.join(disabled)}." if disabled else when
+        name = names[schedule.job_id]
+        when = {
+            "ok": say("When {name} succeeds.", name=name),
+            "error": say("When {name} fails.", name=name),
+            "any": say("When {name} succeeds or fails.", name=name),
+        }
+        return sentences(when[schedule.status], say("That job is disabled.") if disabled else None)
+    leaders = join(say(" and "), names.values())
+    when = {
+        "ok": say("When {names} have each succeeded since it last ran.", names=leaders),
+        "error": say("When {names} have each failed since it last ran.", names=leaders),
+        "any": say("When {names} have each ended since it last ran.", names=leaders),
+    }
+    return sentences(when[schedule.status], say("Disabled: {names}.", names=listed(disabled)) if disabled else None)
