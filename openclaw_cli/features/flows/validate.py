@@ -37,6 +37,7 @@ def job_warnings(settings: Settings, job: Job) -> PayloadWarnings:
 
 def check_flow(settings: Settings, definition: FlowDefinition, owner: Job | RunSpec | None = None) -> None:
     settings.policy.check_automation()
+    _check_locks(definition, owner.locks if owner else ())
     _check_flow_project(settings, definition, owner)
     for step in definition.steps:
         if isinstance(step.payload, AgentTurn) or step.verify:
