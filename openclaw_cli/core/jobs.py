@@ -102,6 +102,7 @@ Schedule = CronSchedule | EverySchedule | AtSchedule | RruleSchedule | EventSche
 
 class SystemEvent(Record, frozen=True, tag_field="kind", tag="systemEvent"):
     text: str
+    tools_allow: tuple[str, ...] | None = None  # for the turn that it wakes
 
 
 class AgentTurn(Record, frozen=True, tag_field="kind", tag="agentTurn"):

@@ -120,3 +120,24 @@ def test_a_time_limit_of_0_in_the_config_is_none(cli, paths, server):
     use_model(paths, server)
     cli.ok("config", "set", "agents.defaults.timeoutSeconds", "0")
     assert cli.ok("agent", "-m", "Hi").out == "Done.\n"
+
+
+@pytest.mark.parametrize("payload", ["--message", "--command"])
+def test_a_jobs_time_limit_of_0_is_a_week(cli, payload):
+    job = cli.ok("cron", "add", "--every", "1h", payload, "date", "--timeout-seconds", "0").json
+    assert job["payload"]["timeoutSeconds"] == 7 * 86_400
+
+
+def test_names_lose_their_padding(cli):
+    job = cli.ok("cron", "add", "--every", " 1H ", "--message", "Go", "--agent", " Main ", "--to", " telegram:7 ").json
+    assert (job["agentId"], job["delivery"]["to"]) == ("main", "telegram:7")
+
+
+def test_a_system_events_turn_has_only_its_tools(cli, paths, server):
+    use_model(paths, server)
+    cli.ok("cron", "add", "a", "--manual", "--system-event", "Look", "--tools", "read")
+    cli.ok("cron", "run", "a", "--wait")
+    [request] = server.requests("model")
+    assert [tool["function"]["name"] for tool in request.json["tools"]] == ["read"]
+    assert "cannot be limited" in cli("cron", "edit", "a", "--wake", "next-heartbeat").err
+    assert "toolsAllow" not in cli.ok("cron", "edit", "a", "--clear-tools").json["payload"]

@@ -138,7 +138,7 @@ def _payload(job: Job) -> _Lines:
         case AgentTurn():
             yield "message", text
             yield "model", payload.model or context.settings().agent(job.agent_id).model or "none is set"
-            yield "fallbacks", None if payload.fallbacks is None else ", ".join(payload.fallbacks) or "none"
+            yield "fallbacks", _names(payload.fallbacks)
             yield "thinking", payload.thinking
             yield "tools", _tools(job, payload)
             yield "context", "light" if payload.light_context else None
@@ -163,6 +163,7 @@ def _payload(job: Job) -> _Lines:
             yield "reminder", text
         case SystemEvent():
             yield "event", text
+            yield "tools", _names(payload.tools_allow)
         case _:
             assert_never(payload)
 
@@ -173,7 +174,11 @@ def _tools(job: Job, turn: AgentTurn) -> str | None:
 
         if job_reading(job).without_tools:
             return "none, since it has sources"
-    return None if turn.tools_allow is None else ", ".join(turn.tools_allow) or "none"
+    return _names(turn.tools_allow)
+
+
+def _names(names: tuple[str, ...] | None) -> str | None:
+    return None if names is None else ", ".join(names) or "none"
 
 
 def _rights(job: Job) -> _Lines:

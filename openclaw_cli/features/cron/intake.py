@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.core.durations import DAY, SECOND, format_duration
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.jobs import AtSchedule, Job
+from openclaw_cli.core.jobs import AtSchedule, Job, SystemEvent
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.text import clip, one_line
 from openclaw_cli.core.time_limits import UNLIMITED_SECONDS
@@ -144,6 +144,9 @@ def _within_our_rules(job: Job, notes: Notes) -> Job:
     if len(job.name) > MAX_NAME:
         notes.append(f"its name is cut to {MAX_NAME} characters.")
         job = replace(job, name=clip(job.name, MAX_NAME))
+    if isinstance(job.payload, SystemEvent) and job.payload.tools_allow is not None and job.wake_mode != "now":
+        notes.append("it waits for the next heartbeat, which has the agent's tools, so its own list is left out.")
+        job = replace(job, payload=replace(job.payload, tools_allow=None))
     if job.delete_after_run and not job.is_one_shot:
         notes.append("deleteAfterRun applies to one-shots only, so this job keeps repeating.")
         job = replace(job, delete_after_run=None)

@@ -46,6 +46,7 @@ from openclaw_cli.core.rights import Grants, host_name, readable_path, variable_
 from openclaw_cli.core.schedule import schedules
 from openclaw_cli.core.tasks import lock_name
 from openclaw_cli.core.text import one_line
+from openclaw_cli.core.time_limits import time_limit
 from openclaw_cli.core.tool_names import is_openclaws, sort_tools
 from openclaw_cli.core.variables import filled, names_in
 from openclaw_cli.features.cron.job_rules import can_try_again, shell, suggest_name
@@ -300,7 +301,8 @@ def _read(name: str, value: Any, field: str, default: Any, folder: str | None) -
     if field == f"{name}_ms":
         return parse_duration(value, allow_zero=True)
     if field == f"{name}_seconds":
-        return -(-parse_duration(value) // SECOND)  # rounded up
+        seconds = -(-parse_duration(value, allow_zero=name == "timeout") // SECOND)  # rounded up
+        return time_limit(seconds)
     return value
 
 
@@ -344,7 +346,7 @@ def _thread(written: str | int) -> str | int:
     It is stored as a number, as OpenClaw does, unless it is text (Slack, Feishu) or too long for a JavaScript number
     (Discord).
     """
-    text = str(written)
+    text = str(written).strip()
     if not text.strip("0") or text.startswith("-"):
         raise UserError(f"{text} is not a thread.", "Give its id, such as 7.")
     return int(text) if text.isascii() and text.isdecimal() and len(text) < 16 else text
@@ -363,13 +365,15 @@ _NAME_LISTS: dict[str, Callable[[str], str]] = {
 _READERS: dict[str, Callable[[Any], Any]] = {
     "name": str.strip,
     "declaration_key": _declaration_key,
-    "agent": str.lower,
+    **dict.fromkeys(("model", "account", "session_key", "queue"), str.strip),
+    "agent": lambda agent: agent.strip().lower(),
+    "timeout_seconds": time_limit,
     "session": _lower_first_part,
     "command": lambda command: shell(command) if isinstance(command, str) else command,
     "tools": _tools,
     "fallbacks": words,
     "channel": lambda channel: _lower_first_part(channel) or None,
-    "to": str,
+    "to": lambda to: str(to).strip(),
     "thread_id": _thread,
     "delete_after_run": lambda value: None if value == NOTHING else value,
     "after": lambda value: None if value == NOTHING else value,

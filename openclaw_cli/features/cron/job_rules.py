@@ -195,6 +195,11 @@ def _check_session(job: Job) -> None:
             "A main-session job has no announcement of its own: its reply goes where heartbeat alerts go.",
             "Leave the delivery out, or give a message instead.",
         )
+    if isinstance(job.payload, SystemEvent) and job.payload.tools_allow is not None and job.wake_mode != "now":
+        raise UserError(
+            "An event that waits for the next heartbeat has no turn of its own, so its tools cannot be limited.",
+            "Wake it now, or leave the tools out.",
+        )
     if ":run:" in target:
         raise UserError(
             f"{target.removeprefix('session:')} is the session of a single run, and is not stored for long.",

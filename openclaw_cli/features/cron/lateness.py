@@ -19,7 +19,7 @@ def marked(settings: Settings, task: Task, spec: RunSpec, now: int) -> RunSpec:
     match spec.payload:
         case Reminder(text) | SystemEvent(text):
             told = translated(say("This reminder is late. It was due at {time}.", time=due), settings.language)
-            return replace(spec, payload=type(spec.payload)(f"{text}\n\n{told}"))
+            return replace(spec, payload=replace(spec.payload, text=f"{text}\n\n{told}"))
         case AgentTurn() as turn:
             told = f"(This run was due at {due} and is late. If that matters to its reader, say so.)"
             return replace(spec, payload=replace(turn, message=f"{turn.message}\n\n{told}"))

@@ -150,7 +150,7 @@ def _beyond_in_tools(spec: RunSpec, job: Job) -> Iterator[str]:
     job_tools = job.payload.tools_allow if isinstance(job.payload, AgentTurn) else None
     if own_tools is not None and "*" not in own_tools and (job_tools is None or not set(job_tools) <= set(own_tools)):
         yield "--tools"
-    if "sessions_history" in (job_tools or ()) and not spec.reads_history:
+    if "sessions_history" in (getattr(job.payload, "tools_allow", None) or ()) and not spec.reads_history:
         yield "--tools sessions_history"
 
 

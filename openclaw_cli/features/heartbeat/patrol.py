@@ -11,7 +11,7 @@ from openclaw_cli.core import session_keys
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.durations import SECOND
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.jobs import AgentTurn, SystemEvent
 from openclaw_cli.core.masking import mask
 from openclaw_cli.core.memory import SeenSources
 from openclaw_cli.core.notices import FailureCause
@@ -145,9 +145,11 @@ def for_job(tx: Tx, settings: Settings, spec: RunSpec, text: str, data: str | No
     key, agent = spec.session_key, settings.agent(spec.agent_id)
     assert key
     # An isolated patrol does not hold the session, so it may be reading those events just now.
-    waiting = _waiting(tx, agent, key) if due.lease_key(agent, key) == key else []
+    # Nor do they join a turn with fewer tools.
+    tools = spec.payload.tools_allow if isinstance(spec.payload, SystemEvent) else None
+    waiting = _waiting(tx, agent, key) if due.lease_key(agent, key) == key and tools is None else []
     own = Event(spec.id, agent.id, key, text, True, now, spec.hook_chain)
-    turn = spec.child(spec.id, spec.label, "heartbeat", _turn(agent, [*waiting, own]))
+    turn = spec.child(spec.id, spec.label, "heartbeat", replace(_turn(agent, [*waiting, own]), tools_allow=tools))
     spec = replace(turn, session_key=key, input=replace(spec.input, data=data), budget=spec.budget)
     for_a_person = replace(own, text=f"{text}\n{data}") if data else own
     return Patrol(_for_its_readers(tx, settings, spec), "cron", now, [*waiting, for_a_person])

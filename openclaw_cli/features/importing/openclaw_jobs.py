@@ -215,7 +215,9 @@ def _payload(written_kind: str, fields: Fields, notes: Notes) -> Payload:
     match kind:
         case "systemevent":
             text = pop_first(fields, "text", "message")
-            return fit(fields | {"text": text}, SystemEvent, "payload.", notes)
+            event = fit(fields | {"text": text}, SystemEvent, "payload.", notes)
+            tools = None if "*" in (event.tools_allow or ()) else _tools_here(event.tools_allow, notes)
+            return replace(event, tools_allow=tools)
         case "agentturn":
             return _agent_turn(fields, notes)
         case "command":
@@ -258,12 +260,15 @@ def _agent_turn(fields: Fields, notes: Notes) -> AgentTurn:
         if isinstance(fields.get(key), str):
             fields[key] = words(fields[key])
     turn = fit(fields, AgentTurn, "payload.", notes)
-    tools = turn.tools_allow
+    return replace(turn, model=turn.model or None, tools_allow=_tools_here(turn.tools_allow, notes))
+
+
+def _tools_here(tools: tuple[str, ...] | None, notes: Notes) -> tuple[str, ...] | None:
     if tools is not None and not {*tools} <= {*TOOLS, "*"}:
         tools, absent = sort_tools(tools)
         if absent:
             notes.append(f"these tools do not exist here: {', '.join(absent)}.")
-    return replace(turn, model=turn.model or None, tools_allow=tools)
+    return tools
 
 
 def _take_session_target(job: Fields, payload: Payload, notes: Notes) -> str:

@@ -108,7 +108,7 @@ def test_options_make_the_job(cron, line, expected):
         ("1h --command date --model a/b", "--model goes with a message job"),
         ("1h Hi --command-cwd /", "--command-cwd goes with"),
         ("1h --system-event x --timeout-seconds 5", "--timeout-seconds goes with"),
-        ("1h --command date --timeout-seconds 0", "--timeout-seconds is 0"),
+        ("1h --command date --timeout-seconds -1", "--timeout-seconds is -1"),
         ("1h --command-argv 'ls -l'", "JSON array"),
         ("1h --command date --command-env MODE", "MODE=prod"),
         ("1h Hi --tools raed", "Did you mean read?"),

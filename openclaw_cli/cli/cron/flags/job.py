@@ -54,7 +54,7 @@ class PayloadFlags(Flags):
     command: Annotated[str | None, option("Shell text, run by sh -lc.", "CMD")]
     command_argv: Annotated[str | None, option("A program and its arguments, as a JSON array.", "JSON")]
     flow: Annotated[str | None, option("A flow file, read anew for each run.", "FILE")]
-    timeout_seconds: Annotated[int | None, option("Time limit: 600 for a command, 3600 for a turn.", "N")]
+    timeout_seconds: Annotated[int | None, option("Time limit: 600 for a command, 3600 for a turn. 0 is a week.", "N")]
     model: Annotated[str | None, option("provider/name, an alias, or acp/NAME.", "MODEL")]
     fallbacks: Annotated[str | None, option("Models to try next; '' for none.", "LIST")]
     thinking: Annotated[

@@ -13,7 +13,7 @@ from openclaw_cli.config.files import decode_text
 from openclaw_cli.config.front_matter import MAX_BYTES, FrontMatter, Metadata, parse_front_matter, parse_metadata
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.text import one_line
+from openclaw_cli.core.text import one_line, printable
 from openclaw_cli.host.guarded_files import leads_through, open_regular
 from openclaw_cli.host.trusted_files import open_trusted
 
@@ -138,7 +138,7 @@ def _read(paths: Paths, skill: SkillFolder, root: Path | None) -> SkillFolder:
         text = decode_text(_load(paths, skill.file, root), source, MAX_BYTES)
         front, body = parse_front_matter(text, source, _FrontMatter, _EXAMPLE, MAX_FRONT_MATTER_CHARS)
         name = one_line(front.name or skill.name, MAX_NAME_CHARS)
-        skill = msgspec.structs.replace(skill, name=name, description=" ".join(front.description.split()))
+        skill = msgspec.structs.replace(skill, name=name, description=" ".join(printable(front.description).split()))
         if not skill.description:
             raise UserError(f"{source} has no description.", "Add a description: line that says when to use it.")
     except UserError as error:
