@@ -12,6 +12,11 @@ set -g __openclaw_commands \
     'openclaw cron test' \
     'openclaw cron scratch' \
     'openclaw cron resync' \
+    'openclaw cron pause' \
+    'openclaw cron resume' \
+    'openclaw cron skip' \
+    'openclaw cron snooze' \
+    'openclaw cron done' \
     'openclaw cron list' \
     'openclaw cron show' \
     'openclaw cron get' \
@@ -184,6 +189,11 @@ complete -c openclaw -n '__openclaw_at openclaw cron' -a run -d 'Run a job now.'
 complete -c openclaw -n '__openclaw_at openclaw cron' -a test -d 'Try a job, or other models, and deliver nothing.'
 complete -c openclaw -n '__openclaw_at openclaw cron' -a scratch -d 'Read or replace the notes that a job keeps.'
 complete -c openclaw -n '__openclaw_at openclaw cron' -a resync -d 'Bring jobs back after the clock was ahead.'
+complete -c openclaw -n '__openclaw_at openclaw cron' -a pause -d 'Skip some jobs\' slots, or all, for a time.'
+complete -c openclaw -n '__openclaw_at openclaw cron' -a resume -d 'End a pause.'
+complete -c openclaw -n '__openclaw_at openclaw cron' -a skip -d 'Pass over a job\'s next slot.'
+complete -c openclaw -n '__openclaw_at openclaw cron' -a snooze -d 'Have a reminder come again later.'
+complete -c openclaw -n '__openclaw_at openclaw cron' -a done -d 'Mark a reminder as done.'
 complete -c openclaw -n '__openclaw_at openclaw cron' -a list -d 'The jobs, by next run.'
 complete -c openclaw -n '__openclaw_at openclaw cron' -a show -d 'One job in full.'
 complete -c openclaw -n '__openclaw_at openclaw cron' -a get -d 'One job, as JSON when piped.'
@@ -539,6 +549,24 @@ complete -c openclaw -n '__openclaw_at openclaw cron scratch' -l help -s h -d 'S
 complete -c openclaw -n '__openclaw_at openclaw cron scratch' -a '(openclaw completion --names jobs 2>/dev/null)'
 complete -c openclaw -n '__openclaw_at openclaw cron resync' -l json -d 'Print JSON.'
 complete -c openclaw -n '__openclaw_at openclaw cron resync' -l help -s h -d 'Show this message and exit.'
+complete -c openclaw -n '__openclaw_at openclaw cron pause' -l all -d 'Every job, and the heartbeat\'s patrols.'
+complete -c openclaw -n '__openclaw_at openclaw cron pause' -l until -x -d 'A time, a delay such as 3d, or the start of a date.'
+complete -c openclaw -n '__openclaw_at openclaw cron pause' -l json -d 'Print JSON.'
+complete -c openclaw -n '__openclaw_at openclaw cron pause' -l help -s h -d 'Show this message and exit.'
+complete -c openclaw -n '__openclaw_at openclaw cron pause' -a '(openclaw completion --names jobs 2>/dev/null)'
+complete -c openclaw -n '__openclaw_at openclaw cron resume' -l all -d 'Every job, and the heartbeat\'s patrols.'
+complete -c openclaw -n '__openclaw_at openclaw cron resume' -l json -d 'Print JSON.'
+complete -c openclaw -n '__openclaw_at openclaw cron resume' -l help -s h -d 'Show this message and exit.'
+complete -c openclaw -n '__openclaw_at openclaw cron resume' -a '(openclaw completion --names jobs 2>/dev/null)'
+complete -c openclaw -n '__openclaw_at openclaw cron skip' -l json -d 'Print JSON.'
+complete -c openclaw -n '__openclaw_at openclaw cron skip' -l help -s h -d 'Show this message and exit.'
+complete -c openclaw -n '__openclaw_at openclaw cron skip' -a '(openclaw completion --names jobs 2>/dev/null)'
+complete -c openclaw -n '__openclaw_at openclaw cron snooze' -l json -d 'Print JSON.'
+complete -c openclaw -n '__openclaw_at openclaw cron snooze' -l help -s h -d 'Show this message and exit.'
+complete -c openclaw -n '__openclaw_at openclaw cron snooze' -a '(openclaw completion --names jobs 2>/dev/null)'
+complete -c openclaw -n '__openclaw_at openclaw cron done' -l json -d 'Print JSON.'
+complete -c openclaw -n '__openclaw_at openclaw cron done' -l help -s h -d 'Show this message and exit.'
+complete -c openclaw -n '__openclaw_at openclaw cron done' -a '(openclaw completion --names jobs 2>/dev/null)'
 complete -c openclaw -n '__openclaw_at openclaw cron list' -l all -d 'Disabled jobs too.'
 complete -c openclaw -n '__openclaw_at openclaw cron list' -l agent -x -a '(openclaw completion --names agents 2>/dev/null)' -d 'Only this agent\'s jobs.'
 complete -c openclaw -n '__openclaw_at openclaw cron list' -l json -d 'Print JSON.'

@@ -18,6 +18,7 @@ from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Condition
 from openclaw_cli.core.durations import format_duration, relative, rough_duration
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import NO_END
 from openclaw_cli.core.record import Record, present
 from openclaw_cli.core.schedule.words import describe
 from openclaw_cli.core.text import dollars, one_line, plural, short_id
@@ -96,6 +97,8 @@ def _screen(view: Overview, now: int) -> Iterator[Text]:
     yield from _section(("Running", "Task", "For"), running[:SHOWN], len(running), "openclaw tasks list")
     upcoming = [(title(row.job), describe(row.job.schedule), due_cell(row, now)) for row in view.upcoming]
     yield from _section(("Next", "Schedule", "Due"), upcoming, 0, "")
+    paused = [(title(row.job), describe(row.job.schedule), _resumes(_end_of_pause(row), now)) for row in view.paused]
+    yield from _section(("Paused", "Schedule", "Resumes"), paused, view.paused_total, "openclaw cron list")
     failing = [_failure(row) for row in view.failing]
     yield from _section(("Failing", "Last error", "In a row"), failing, view.failing_total, "openclaw cron list")
     said_above = ("gateway_down", "job_failing")
@@ -104,6 +107,14 @@ def _screen(view: Overview, now: int) -> Iterator[Text]:
         style = "red" if condition.severity == "error" else "yellow"
         yield Styled(one_line(str(condition.detail), 230), style)
         yield Styled(f"  {condition.fix}", "dim")
+
+
+def _end_of_pause(row: Stored) -> int | None:
+    return row.state.pause.until_ms if row.state.pause else None
+
+
+def _resumes(end: int | None, now: int) -> Styled:
+    return Styled("on cron resume", "yellow") if end is None or end == NO_END else Styled(relative(end, now))
 
 
 def _section(titles: Sequence[str], rows: Sequence[Sequence[Text]], total: int, command: str) -> Iterator[Text]:
@@ -129,6 +140,7 @@ def _jobs(view: Overview) -> list[Styled]:
         _NO_JOBS,
         (view.jobs, "stored", ""),
         (view.failing_total, "failing", "red"),
+        (view.paused_total, "paused", "yellow"),
         (len(view.running), "running", "cyan"),
         (view.queued, "queued", "cyan"),
     )
@@ -137,7 +149,9 @@ def _jobs(view: Overview) -> list[Styled]:
 
 def _heartbeat(heartbeat: HeartbeatStatus, with_agent: bool, now: int) -> list[Styled]:
     text = f"every {format_duration(heartbeat.every_ms)}" if heartbeat.enabled else "off"
-    if heartbeat.owed_since is not None:
+    if heartbeat.paused_until:
+        text += f", paused, resumes {_resumes(heartbeat.paused_until, now).text}"
+    elif heartbeat.owed_since is not None:
         text += ", waiting for the agent"
     elif heartbeat.next_at is not None:
         text += f", next {relative(heartbeat.next_at, now)}" if heartbeat.next_at > now else ", due"
@@ -193,7 +207,8 @@ def _json(view: Overview) -> dict[str, Any]:
     return {
         "gateway": present(running=view.gateway_pid is not None, pid=view.gateway_pid),
         "jobs": {"enabled": view.cron_enabled, "total": view.jobs, "failing": view.failing_total},
-        "next": [_Upcoming(row.job.id, row.job.name, row.state.next_run_at_ms) for row in view.upcoming],
+        "next": [_Upcoming(row.job.id, row.job.name, row.next_run) for row in view.upcoming],
+        "paused": [present(id=row.job.id, name=row.job.name, untilMs=_end_of_pause(row)) for row in view.paused],
         "failing": [
             _Failing(row.job.id, row.job.name, row.state.consecutive_errors, _last_error(row)) for row in view.failing
         ],

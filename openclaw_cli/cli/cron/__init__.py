@@ -16,6 +16,13 @@ _COMMANDS = {
         "scratch": ("scratch", "Read or replace the notes that a job keeps."),
         "resync": ("resync", "Bring jobs back after the clock was ahead."),
     },
+    "Put off": {
+        "pause": ("pause", "Skip some jobs' slots, or all, for a time."),
+        "resume": ("pause", "End a pause."),
+        "skip": ("pause", "Pass over a job's next slot."),
+        "snooze": ("pause", "Have a reminder come again later."),
+        "done": ("pause", "Mark a reminder as done."),
+    },
     "Look": {
         "list": ("list", "The jobs, by next run."),
         "show": ("show", "One job in full."),

@@ -37,7 +37,7 @@ def say_jobs(rows: list[Stored], running: Collection[str | None], hidden: int) -
 
     def cells(row: Stored) -> list[Text]:
         job, last = row.job, row.state.last_run_at_ms
-        status = job_status(job, row.state, job.id in running)
+        status = job_status(job, row.state, job.id in running, now)
         strip = [_MARKS[each] for each in reversed(recent[job.id])]
         if strip and _trouble(row.state) and row.state.last_run_status == "ok":
             strip[-1] = Styled("!", "yellow")
@@ -47,7 +47,7 @@ def say_jobs(rows: list[Stored], running: Collection[str | None], hidden: int) -
             short_id(job.id) if on_terminal else job.id,
             title(job),
             describe(with_names(job.schedule)),
-            status_cell(status) if status in ("running", "disabled") else due_cell(row, now),
+            status_cell(status) if status in ("running", "disabled", "paused") else due_cell(row, now),
             relative(last, now) if last else "never",
             strip or Styled("·", "dim"),
         ]
@@ -77,7 +77,7 @@ def _trouble(state: JobState) -> str | None:
 
 
 def due_cell(row: Stored, now: int) -> Text:
-    due = row.state.next_run_at_ms
+    due = row.next_run
     if due is None:
         return Styled("broken", "red") if row.state.source_fault else "-"
     return status_cell("overdue") if now - due > ON_TIME_MS else relative(due, now)

@@ -11,6 +11,7 @@ from openclaw_cli.cli.support.words import warn_of
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables.jobs import Corrupt, Stored
 from openclaw_cli.features.cron.views import delivery_preview, job_json, job_status
+from openclaw_cli.host.clock import now_ms
 
 app = make_app("The jobs, by next run.", client_flags=True)
 
@@ -53,7 +54,7 @@ def listing(rows: list[Stored], corrupt: list[Corrupt], running: dict[str, int])
         "jobs": [
             job_json(row.job, row.state, running.get(row.job.id))
             | {
-                "status": job_status(row.job, row.state, row.job.id in running),
+                "status": job_status(row.job, row.state, row.job.id in running, now_ms()),
                 "effectiveAgentId": row.job.agent_id or settings.default_agent_id,
             }
             for row in rows

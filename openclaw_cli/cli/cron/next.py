@@ -7,10 +7,10 @@ import typer
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, print_json, say, warn
-from openclaw_cli.cli.support.words import with_names
+from openclaw_cli.cli.support.words import pause_words, with_names
 from openclaw_cli.core.durations import relative
 from openclaw_cli.core.errors import UserError, did_you_mean
-from openclaw_cli.core.jobs import CronSchedule, EventSchedule, RruleSchedule, Schedule
+from openclaw_cli.core.jobs import NO_END, CronSchedule, EventSchedule, RruleSchedule, Schedule
 from openclaw_cli.core.memory import describe_pacing
 from openclaw_cli.core.schedule import schedules
 from openclaw_cli.core.times import clock_time, iso_utc, parse_instant, to_local
@@ -43,10 +43,12 @@ def next_times(
     found = _job_or_schedule(subject, tz, after)
     if isinstance(found, Stored):
         schedule = found.job.schedule
-        on_course = start is None and found.job.enabled
+        on_course = start is None and found.job.enabled and found.state.runs_from_ms != NO_END
         times = slots_of(found, now, count) if on_course else slots_after(schedule, after, count, found.job.id)
         if not found.job.enabled:
             warn("This job is disabled. These would be its times.")
+        elif paused := pause_words(found.state, now):
+            warn(f"This job is paused {paused}.")
     else:
         schedule, times = found, slots_after(found, after, count)
     stored_as = schedule

@@ -9,7 +9,7 @@ import typer
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.output import Styled, say, warn
 from openclaw_cli.core.durations import relative
-from openclaw_cli.core.jobs import AfterSchedule, Job, Schedule
+from openclaw_cli.core.jobs import AfterSchedule, Job, JobState, Schedule
 from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.core.warnings import RunWarning
 from openclaw_cli.features.cron.tables.jobs import Stored
@@ -64,11 +64,19 @@ def with_names(schedule: Schedule) -> Schedule:
     return schedule.with_jobs(context.read(leader_name, each) for each in schedule.job_ids)
 
 
+def pause_words(state: JobState, now: int) -> str | None:
+    if not (state.pause and state.is_paused(now)):
+        return None
+    return "until cron resume" if state.pause.until_ms is None else f"until {moment(state.pause.until_ms, now)}"
+
+
 def say_saved(verb: str, stored: Stored, now: int) -> None:
     from openclaw_cli.core.schedule.schedules import describe
 
-    job, due = stored.job, stored.state.next_run_at_ms
+    job, due = stored.job, stored.next_run
     say([Styled(verb, "green"), Styled(f" {named(job)}: {describe(with_names(job.schedule))}")])
+    if job.enabled and (paused := pause_words(stored.state, now)):
+        say(f"It is paused {paused}.")
     if due is not None:
         say(f"Next run: {moment(due, now, job.tz)}")
     elif not job.enabled:

@@ -6,19 +6,19 @@ from functools import partial
 
 from openclaw_cli.core.durations import relative_words
 from openclaw_cli.core.errors import UserError, suggestion
-from openclaw_cli.core.job_patch import JobPatch
 from openclaw_cli.core.phrases import Words, brief, lines, listed, paragraphs, say, say_count, sentences
 from openclaw_cli.core.remedies import ListApprovals, RemediableError
 from openclaw_cli.core.schedule.gist import schedule_words
 from openclaw_cli.core.text import one_line, short_id
-from openclaw_cli.features.chat import turns
+from openclaw_cli.features.chat import putting_off, turns
 from openclaw_cli.features.chat.request import Request
-from openclaw_cli.features.cron import claim, edit
+from openclaw_cli.features.cron import claim
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.features.health.overview import overview
 from openclaw_cli.features.health.why import TOPICS, explain
 from openclaw_cli.features.triage import decisions
+from openclaw_cli.features.triage.inbox import mark_read
 from openclaw_cli.ledger import control, sessions
 from openclaw_cli.ledger.tables import sessions as stored_sessions
 from openclaw_cli.outbox import notices, wording
@@ -39,15 +39,19 @@ HELP = lines(
     say("/jobs - the jobs and their next runs"),
     say("/why JOB - why it did or did not run"),
     say("/run JOB - run it now"),
-    say("/pause JOB and /resume JOB"),
+    say("/pause JOB 3d and /resume JOB - or all; the time is optional"),
+    say("/skip JOB - leave out its next run"),
+    say("/done and /snooze 20m - for the last reminder"),
+    say("/inbox - what you have not read"),
     say("/approve ID and /reject ID - with no ID, show what waits"),
     say("/stop - end what I am doing for this chat"),
-    say("/new - start a new conversation"),
+    say("/new or /reset - start a new conversation"),
 )
 
 _STOPPED = "Stopped from the chat."
 _MOST_JOBS = 40
 _MOST_SHOWN = 5
+_ITEM_CHARS = 700
 
 
 def prepare(store: Store, request: Request) -> Act | None:
@@ -58,9 +62,9 @@ def prepare(store: Store, request: Request) -> Act | None:
     if name not in _COMMANDS:
         advice = suggestion(f"/{name}", (f"/{each}" for each in _COMMANDS)) or say("/help lists them.")
         raise UserError(say("There is no command /{name}.", name=one_line(name, 40)), advice)
-    if name in ("why", "run", "pause", "resume") and not words:
+    if name in ("why", "run", "pause", "resume", "skip") and not words:
         raise UserError(say("Name a job, as in: /{name} backup.", name=name), say("/jobs lists them."))
-    if name in ("stop", "new") and words:
+    if name in ("stop", "new", "reset") and words:
         raise UserError(say("Nothing was done, as /{name} takes no further words.", name=name), say("Send it alone."))
     return _COMMANDS[name](store, request, words)
 
@@ -86,6 +90,11 @@ def _status(store: Store, request: Request, _: str) -> Act:
         say("Next: {name}, {when}", name=one_line(each.job.name, 60), when=_next_run(each, request.now))
         for each in upcoming
     ]
+    said += [_job_line(each, request.now) for each in seen.paused]
+    if seen.paused_total > len(seen.paused):
+        said.append(say("Jobs paused in all: {count:,}.", count=seen.paused_total))
+    if any(each.paused_until for each in seen.heartbeats):
+        said.append(say("The heartbeat's patrols are paused."))
     said += [say("Inbox: {unread} unread.", unread=seen.unread)] if seen.unread else []
     said += (
         [
@@ -105,8 +114,15 @@ def _status(store: Store, request: Request, _: str) -> Act:
 
 
 def _next_run(stored: Stored, now: int) -> Words:
-    due = stored.state.next_run_at_ms
-    return say("paused") if not stored.job.enabled else relative_words(due, now) if due else say("no run is planned")
+    if not stored.job.enabled:
+        return say("disabled")
+    if stored.state.pause and stored.state.is_paused(now):
+        until = stored.state.pause.until_ms
+        if until is None:
+            return say("paused until you send /resume")
+        return say("paused, resumes {when}", when=relative_words(until, now))
+    due = stored.next_run
+    return relative_words(due, now) if due else say("no run is planned")
 
 
 def _job_line(stored: Stored, now: int) -> Words:
@@ -148,16 +164,33 @@ def _run(_: Store, request: Request, reference: str) -> Act:
     return act
 
 
-def _switch(enabled: bool, store: Store, request: Request, reference: str) -> Act:
-    saved = edit.change(store, request.settings, reference, JobPatch(enabled=enabled), request.now)
-    job = saved.new.job
-    said = (
-        say("Resumed {name}. Next: {when}.", name=job.name, when=_next_run(saved.new, request.now))
-        if enabled
-        else say("Paused {name}.", name=job.name)
-    )
-    undone = [say("It comes from a file, and applying that again may undo this.")] if job.managed_by else []
-    return saying(lines(said, *saved.warnings, *undone))
+def _in_one_step(command: Callable[[Tx, Request, str], Words]) -> Command:
+    """Make a command of a function that has no reading to do beforehand."""
+    return lambda _, request, words: lambda tx: command(tx, request, words)
+
+
+def _inbox(tx: Tx, request: Request, _: str) -> Words:
+    """Show the newest unread items, and mark them as read. Approvals are only counted, since /approve shows them."""
+    if not request.is_private:
+        raise UserError(say("The inbox is private."), say("Its owner can ask for it in a direct chat."))
+    unread = [item for item in inbox.listed(tx) if not (item.read or item.awaits_decision)]
+    shown = unread[:_MOST_SHOWN]
+    parts = [_item_words(item, request.now) for item in shown]
+    mark_read(tx, shown)
+    if more := len(unread) - len(shown):
+        parts.append(say("Still unread: {count:,}. Send /inbox again for the next.", count=more))
+    if waiting := inbox.approvals_waiting(tx):
+        parts.append(say("Waiting for your approval: {count:,}. Send /approve to see them.", count=waiting))
+    return paragraphs(*parts) or say("Nothing is unread.")
+
+
+def _item_words(item: inbox.Item, now: int) -> Words:
+    title, text = item.words
+    heading = say("{time} ({relative})", time=brief(title, 80), relative=relative_words(item.created_at, now))
+    if len(item.text) <= _ITEM_CHARS:
+        return lines(heading, text)
+    whole = say("For all of it: {command}", command=f"openclaw inbox show {short_id(item.id)}")
+    return lines(heading, brief(text, _ITEM_CHARS), whole)
 
 
 def _decide(approved: bool, _: Store, request: Request, reference: str) -> Act:
@@ -221,12 +254,17 @@ _COMMANDS: dict[str, Command] = {
     "jobs": _jobs,
     "why": _why,
     "run": _run,
-    "pause": partial(_switch, False),
-    "resume": partial(_switch, True),
+    "pause": _in_one_step(putting_off.pause),
+    "resume": _in_one_step(putting_off.resume),
+    "skip": _in_one_step(putting_off.skip),
+    "done": _in_one_step(putting_off.done),
+    "snooze": _in_one_step(putting_off.snooze),
+    "inbox": _in_one_step(_inbox),
     "approve": partial(_decide, True),
     "reject": partial(_decide, False),
     "stop": _stop,
     "new": _new,
+    "reset": _new,
     "help": _help,
     "start": _help,  # what Telegram sends when a person first opens the bot
 }

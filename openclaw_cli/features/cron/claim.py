@@ -100,6 +100,7 @@ def _claim(
     why_missed: WhyMissed | None = None,
 ) -> None:  # fmt: skip
     """Queue a job's due slots. Its cursor moves in the same transaction, and was read under the same write lock."""
+    was_to_skip = state.skip_through_ms is not None
     asked_for = replace(job, missed="once", missed_window_ms=None) if request else job
     claimed = _move_cursor(tx, asked_for, state, now, watching_since, why_missed)
     claimed = _without_repeats(tx, job, claimed, now)
@@ -111,7 +112,7 @@ def _claim(
     for slot in claimed.slots:
         state = queue_run(tx, settings, job, state, slot, request, state.watched_exit, now)
     if state.next_run_at_ms is None and not claimed.slots and not tasks.active_of_job(tx, job.id):
-        _end_unrun(tx, job, claimed, now)
+        _end_unrun(tx, job, claimed, now, as_asked=was_to_skip and claimed.reason == "paused")
         return
     jobs.save_state(tx, job, state)
     if job.overlap == "replace" and claimed.slots:
@@ -134,7 +135,9 @@ def _move_cursor(
     tx: Tx, job: Job, state: JobState, now: int, watching_since: int, why_missed: WhyMissed | None
 ) -> _Claimed:
     """Move the job's next time past `now`, and record the slots that were missed."""
-    assert state.next_run_at_ms is not None
+    state = skips.record_paused(tx, job, state, now)
+    if state.next_run_at_ms is None or state.next_run_at_ms > now:
+        return _Claimed(state, [], "paused", None)
     missed, due = sort_due(job, state.next_run_at_ms, now, watching_since, paced=state.paced_from_ms is not None)
     state = skips.record_passed_over(tx, job, state, now)
     reason: SkipReason = "postponed" if state.claim_error else "missed"
@@ -164,11 +167,12 @@ def _within_room(tx: Tx, job: Job, claimed: _Claimed, now: int) -> _Claimed:
     return _Claimed(state, claimed.slots[:room], reason, claimed.cause)
 
 
-def _end_unrun(tx: Tx, job: Job, claimed: _Claimed, now: int) -> None:
-    """End a job whose last slot was skipped, and tell its owner."""
+def _end_unrun(tx: Tx, job: Job, claimed: _Claimed, now: int, *, as_asked: bool) -> None:
+    """End a job whose last slot was skipped, and tell its owner unless they asked for just that."""
     jobs.disable(tx, job, replace(claimed.state, ended="its last slot was skipped"), now)
-    why = skips.explain(claimed.reason, claimed.cause)
-    notices.tell(tx, wording.last_slot_skipped(Subject(job.id, job.name), why), now)
+    if not as_asked:
+        why = skips.explain(claimed.reason, claimed.cause)
+        notices.tell(tx, wording.last_slot_skipped(Subject(job.id, job.name), why), now)
 
 
 def _replace_earlier_slots(tx: Tx, settings: Settings, job: Job, slots: list[int], now: int) -> None:
@@ -311,7 +315,7 @@ def request_run(tx: Tx, settings: Settings, stored: Stored, now: int, *, due_onl
     """Run a job now, leaving its schedule alone. A request that brings input is an event: see `events.py`."""
     job, state = stored.job, stored.state
     run_id = request_id(stored, now)
-    active = tasks.active_of_job(tx, job.id)
+    active = [task for task in tasks.active_of_job(tx, job.id) if not is_held(state, task, now)]
     # A slot may wait hours for a model. A person who knows that it is back need not sit that out.
     waiting = [task for task in active if not due_only and _awaits_a_model(job, task, now)]
     if len(active) > len(waiting):
@@ -323,6 +327,11 @@ def request_run(tx: Tx, settings: Settings, stored: Stored, now: int, *, due_onl
     elif state.next_run_at_ms is not None and state.next_run_at_ms <= now:
         _claim(tx, settings, job, state, now, now, run_id)
     return Requested(run_id, None if tasks.active_of_root(tx, run_id) else "not-due")
+
+
+def is_held(state: JobState, task: Task, now: int) -> bool:
+    """Whether the task waits for its job's pause to end."""
+    return task.status == "queued" and state.is_paused(now) and state.holds(task.not_before)
 
 
 def _awaits_a_model(job: Job, task: Task, now: int) -> bool:

@@ -1,7 +1,7 @@
 """Events: a request with input, the end of a command or of another job, changed files, a stream's lines.
 
 An event is stored as the input of a queued run, in the transaction that takes note of it. It gets a run of its own,
-joins one that has yet to start, or is counted in the history as dropped.
+joins one that has yet to start, or is counted in the history as dropped. While its job is paused, that run waits.
 """
 
 from typing import Literal
@@ -64,6 +64,8 @@ def fire(tx: Tx, settings: Settings, stored: Stored, event: Event, now: int) -> 
     elif job.is_one_shot:
         slot = max(now, (state.last_slot_ms or 0) + 1)
         state = claim.queue_run(tx, settings, job, replace(state, last_slot_ms=slot), slot, None, event.text, now)
+    elif state.is_paused(now) and isinstance(job.payload, Reminder):  # they would all arrive when it ends
+        return drop(tx, stored, "paused", event.count, now)
     elif (reason := obstacle(tx, settings, stored, now)) == "missed":
         return drop(tx, stored, reason, event.count, now, cause="cron-off")
     elif reason == "backlog":
@@ -80,7 +82,25 @@ def fire(tx: Tx, settings: Settings, stored: Stored, event: Event, now: int) -> 
             tx, settings, job, state, None, None, event.text or None, now, events=event.count, flaw=event.flaw
         )
     jobs.save_state(tx, job, state)
+    hold(tx, stored, now)
     return "queued"
+
+
+def hold(tx: Tx, stored: Stored, now: int, request: str | None = None) -> None:
+    """If the job is paused, keep its queued runs until that ends. A requested run goes ahead, unless it is named."""
+    pause = stored.state.pause
+    if not (pause and stored.state.is_paused(now)):
+        return
+    for task in tasks.active_of_job(tx, stored.job.id):
+        if task.not_before < pause.end_ms and (task.origin != "manual" or task.root == request):
+            delay(tx, task, pause.end_ms)
+
+
+def delay(tx: Tx, task: Task, until: int) -> None:
+    """Set when a queued run may start. One that a worker has been sent is out of reach."""
+    if task.status == "queued" and task.worker is None:
+        tasks.update(tx, task.id, not_before=until)
+        tx.wake("dispatch")
 
 
 def obstacle(tx: Tx, settings: Settings, stored: Stored, now: int) -> SkipReason | None:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.durations import rough_duration
-from openclaw_cli.core.jobs import EventSchedule, Job, JobState
+from openclaw_cli.core.jobs import EventSchedule, Job, JobState, Reminder
 from openclaw_cli.core.memory import within
 from openclaw_cli.core.runs import Outcome, Reason, SkipReason
 from openclaw_cli.core.schedule.schedules import next_slot
@@ -52,7 +52,7 @@ def record_run(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: in
     if not stored:
         return _record_for_removed_job(tx, settings, task, outcome, now)
     job, before = stored.job, stored.state
-    retrying = _retry(tx, job, task, outcome, now)
+    retrying = not _is_paused_slot(stored, task, now) and _retry(tx, job, task, outcome, now)
     _hand_over_input(tx, job, task, outcome, now)
     verdict = None if retrying else _verdict(tx, job, task, outcome)
     state = _note_last_run(before, task, outcome, now, awaits_model=retrying and outcome.reached_no_model)
@@ -73,6 +73,7 @@ def record_run(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: in
     if not retrying:
         state = inputs.report_unhandled(tx, settings, job, state, task, outcome, now)
     state = make_up.after_run(tx, job, state, task, outcome, now, retrying=retrying)
+    events.hold(tx, stored, now)
     if not verdict:
         jobs.save_state(tx, job, state)
         return posted.status
@@ -80,6 +81,10 @@ def record_run(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: in
     if state.followed:
         events.run_ended(tx, settings, job, task, verdict, now)
     return posted.status
+
+
+def _is_paused_slot(stored: Stored, task: Task, now: int) -> bool:
+    return stored.state.is_paused(now) and task.origin == "slot" and not isinstance(stored.job.schedule, EventSchedule)
 
 
 def _record_for_removed_job(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: int) -> RunDelivery:
@@ -108,6 +113,10 @@ def _publish(
     posted = PostResult("not_requested")
     if delivers and outcome.reason not in QUIET_SKIPS:
         posted = job_results.deliver(tx, settings, job, stored.state, task, outcome, entry, now)
+        if isinstance(job.payload, Reminder) and outcome.status == "succeeded":
+            from openclaw_cli.features.cron import reminders
+
+            reminders.note_sent(tx, job, stored.state, task, now)
     word, _ = DELIVERY_WORDS[posted.status]
     entry = replace(entry, delivery_status=word, delivered=WAS_DELIVERED.get(word), delivery_error=posted.error)
     quiet = _QUIET_STRETCHES.get(outcome.reason)

@@ -6,7 +6,7 @@ from openclaw_cli.core.jobs import Job, JobState, Unreached
 from openclaw_cli.core.notices import FailureCause, models_that_answered
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.core.tasks import Task
-from openclaw_cli.features.cron import alerts
+from openclaw_cli.features.cron import alerts, events
 from openclaw_cli.features.cron.slots import MOST_CATCH_UP
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables.jobs import Stored
@@ -63,6 +63,7 @@ def _make_up(tx: Tx, row: Stored, model: str, now: int) -> bool:
     if state.unreached.model != model and (not owed or any(each.attempt > job.retries + 1 for each in owed)):
         return False
     _run_again(tx, job, owed, now)
+    events.hold(tx, row, now)
     jobs.save_state(tx, job, replace(state, unreached=None))
     if not (owed or is_active):
         alerts.leave_shared(tx, job, now)
@@ -79,6 +80,8 @@ def _owed(tx: Tx, job: Job, state: JobState, now: int) -> list[Task]:
     failed = (tasks.get(tx, task_id) for task_id in (state.unreached.task_ids if state.unreached else ()))
 
     def is_wanted(task: Task) -> bool:
+        if task.slot is not None and state.is_paused(now):
+            return False
         due = task.created_at if task.slot is None else task.slot
         return job.missed != "skip" and (job.missed_window_ms is None or now - due <= job.missed_window_ms)
 

@@ -3,7 +3,7 @@
 import math
 from functools import partial
 
-from openclaw_cli.core import zones
+from openclaw_cli.core import lazy, zones
 from openclaw_cli.core.runs import MissCause
 from openclaw_cli.features.cron import claim, zone_changes
 from openclaw_cli.features.cron.tables import jobs
@@ -70,9 +70,21 @@ class Scheduler(Duty):
             claimed = runtime.write(partial(claim_slots, first=due))
             self._dispatcher.admit()
             due = await claimed
+        again = await self._repeat_reminders(now())
         if due is None or not runtime.lasting:
-            return None
-        return due - AHEAD_MS if due - AHEAD_MS > now() or self._ahead_ms() else due
+            return again if runtime.lasting else None
+        wake = due - AHEAD_MS if due - AHEAD_MS > now() or self._ahead_ms() else due
+        return min(wake, again or wake)
+
+    async def _repeat_reminders(self, now: int) -> int | None:
+        """Send the reminders that were snoozed or that nag, and return when the next is due."""
+        runtime = self.runtime
+        while (again := runtime.read(jobs.next_reminder)) is not None and again <= now and not runtime.draining:
+            await lazy.load("openclaw_cli.features.cron.reminders")
+            from openclaw_cli.features.cron.reminders import send_due
+
+            await runtime.write(partial(send_due, settings=runtime.settings, now=now))
+        return again
 
     def _ahead_ms(self) -> int:
         """How long before its slot to commit a claim, so that the run does not wait for the disk.

@@ -1,5 +1,7 @@
 """Slots that did not run. Each is counted in the history, as part of a stretch with its reason."""
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 
 from openclaw_cli.core.errors import UserError
@@ -7,6 +9,7 @@ from openclaw_cli.core.jobs import Job, JobState
 from openclaw_cli.core.masking import mask
 from openclaw_cli.core.phrases import Words, say
 from openclaw_cli.core.runs import MissCause, SkipReason
+from openclaw_cli.core.schedule.schedules import next_slot
 from openclaw_cli.core.text import plural
 from openclaw_cli.features.cron.slots import Stretch, stretch_between
 from openclaw_cli.features.cron.tables import history, tallies
@@ -25,6 +28,7 @@ EXPLANATIONS: dict[SkipReason, Words] = {
     "pacing": say("The run before chose a later time, with next_check."),
     "overflow": say("Dropped, since 100 runs of the job were waiting already."),
     "slow-match": say("Dropped, since --stream-match took too long over each."),
+    "paused": say("The job was paused, or told to skip it."),
     "own-change": say("Held back, since the job's own runs kept changing these files."),
 }
 _CAUSES: dict[MissCause, Words] = {
@@ -97,10 +101,26 @@ def record_passed_over(tx: Tx, job: Job, state: JobState, now: int) -> JobState:
     return replace(state, backoff_from_ms=None, paced_from_ms=None, last_slot_ms=last)
 
 
+def record_paused(tx: Tx, job: Job, state: JobState, now: int) -> JobState:
+    """Record the slots that have come in a pause or were to be skipped, and move the cursor past them."""
+    if not state.runs_from_ms:
+        return state
+    first, last = state.next_run_at_ms, min(now, state.runs_from_ms - 1)
+    if first is not None and first <= last:
+        following = None if job.is_one_shot else next_slot(job.schedule, last, job.id)
+        stretch = _between(job, first, last, paced=state.paced_from_ms is not None) or Stretch(1, first, first)
+        state = record_passed_over(tx, job, state, now)
+        record(tx, job, "paused", stretch, now)
+        state = replace(state, next_run_at_ms=following, last_slot_ms=stretch.last, claim_error=None)
+    return state.without_ended_pauses(now)
+
+
 def close_schedule(tx: Tx, job: Job, state: JobState, now: int) -> JobState:
     """Account for every slot up to now, before the job's schedule changes or ends."""
+    with suppress(UserError, ValueError, OverflowError):  # see `_between`
+        state = record_paused(tx, job, state, now)
     paced = state.paced_from_ms is not None
-    state = record_passed_over(tx, job, state, now)
+    state = replace(record_passed_over(tx, job, state, now), skip_through_ms=None)
     owed = None if state.next_run_at_ms is None else _between(job, state.next_run_at_ms, now, paced=paced)
     record(tx, job, "postponed" if state.claim_error else "missed", owed, now)
     return replace(state, next_run_at_ms=None, claim_error=None, last_slot_ms=owed.last if owed else state.last_slot_ms)

@@ -19,7 +19,7 @@ def slots_after(schedule: Schedule, after: int, count: int, job_id: str = "") ->
 
 def slots_of(stored: Stored, now: int, count: int) -> list[int]:
     """A job's next slots. They start at its cursor if that lies ahead, since backoff may have moved it past some."""
-    job, cursor = stored.job, stored.state.next_run_at_ms
+    job, cursor = stored.job, stored.next_run
     if cursor is None:
         return []
     if cursor <= now:

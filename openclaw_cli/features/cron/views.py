@@ -7,6 +7,7 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import Job, JobState
 from openclaw_cli.core.record import present
 from openclaw_cli.core.targets import WAS_DELIVERED, mask_url
+from openclaw_cli.features.cron.tables.jobs import Stored
 
 _COPIED_UP = ("nextRunAtMs", "lastRunAtMs", "lastRunStatus", "lastDelivered", "lastDeliveryStatus", "lastDeliveryError")
 
@@ -23,7 +24,9 @@ def job_json(job: Job, state: JobState, running_at: int | None = None) -> dict[s
         fields["deliverTo"] = [mask_url(target.removeprefix("webhook:")) for target in job.deliver_to]
     has_run = state.last_run_status is not None
     shown = present(
-        nextRunAtMs=state.next_run_at_ms,
+        nextRunAtMs=Stored(job, state).next_run,
+        pause=state.pause and present(sinceMs=state.pause.since_ms, untilMs=state.pause.until_ms),
+        skipThroughMs=state.skip_through_ms,
         runningAtMs=running_at,
         lastRunAtMs=state.last_run_at_ms,
         lastRunStatus=state.last_run_status,
@@ -45,10 +48,10 @@ def job_json(job: Job, state: JobState, running_at: int | None = None) -> dict[s
     return {**fields, "state": shown, **copies, **present(lastRunError=state.last_error)}
 
 
-def job_status(job: Job, state: JobState, running: bool) -> str:
+def job_status(job: Job, state: JobState, running: bool, now: int = 0) -> str:
     if not job.enabled:
         return "disabled"
-    return "running" if running else state.last_run_status or "idle"
+    return "running" if running else "paused" if state.is_paused(now) else state.last_run_status or "idle"
 
 
 def delivery_preview(settings: Settings, job: Job) -> dict[str, str]:

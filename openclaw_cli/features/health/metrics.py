@@ -10,6 +10,7 @@ from openclaw_cli.core.masking import mask
 from openclaw_cli.core.tasks import TaskStatus
 from openclaw_cli.core.text import printable
 from openclaw_cli.features.cron.tables import jobs, tallies
+from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.features.cron.tables.tallies import Totals
 from openclaw_cli.features.health.overview import Overview, overview
 from openclaw_cli.ledger.tables import tasks
@@ -73,13 +74,13 @@ def _job_metrics(tx: Tx) -> Iterator[str]:
     rows = [
         (
             _labels(job_id=row.job.id, job_name=mask(row.job.name)),
-            row.job.enabled,
+            row.job,
             row.state,
             totals.get(row.job.id, never),
         )
         for row in jobs.listed(tx)[0]
     ]
-    yield _family("job_enabled", "1 if the job is enabled.", ((job, enabled) for job, enabled, _, _ in rows))
+    yield _family("job_enabled", "1 if the job is enabled.", ((labels, job.enabled) for labels, job, _, _ in rows))
     yield _family(
         "job_runs_total",
         "Runs that have ended, retries among them.",
@@ -112,7 +113,7 @@ def _job_metrics(tx: Tx) -> Iterator[str]:
     yield _family(
         "job_next_run_timestamp_seconds",
         "When the next run is due.",
-        ((job, _seconds(state.next_run_at_ms)) for job, _, state, _ in rows),
+        ((labels, _seconds(Stored(job, state).next_run)) for labels, job, state, _ in rows),
     )
     spending = [(job, total) for job, _, _, total in rows]
     yield _family("job_tokens_total", "Tokens, in and out.", ((job, total.tokens) for job, total in spending))

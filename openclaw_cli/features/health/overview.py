@@ -4,6 +4,7 @@ import msgspec
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Condition
+from openclaw_cli.core.jobs import NO_END
 from openclaw_cli.core.tasks import Task
 from openclaw_cli.core.times import local_day
 from openclaw_cli.features.cron.tables import jobs
@@ -27,6 +28,8 @@ class Overview(msgspec.Struct, frozen=True):
     queued: int
     failing: list[Stored]
     failing_total: int
+    paused: list[Stored]
+    paused_total: int
     pending: int
     undelivered: int
     unread: int
@@ -39,6 +42,7 @@ class Overview(msgspec.Struct, frozen=True):
 
 def overview(tx: Tx, settings: Settings, now: int) -> Overview:
     failing, failing_total = jobs.failing(tx, SHOWN)
+    paused, paused_total = jobs.paused(tx, now, SHOWN)
     pending, undelivered = deliveries.totals(tx)
     spent = usage.since(tx, local_day(now))
     agents = map(settings.agent, settings.agent_ids)
@@ -47,11 +51,13 @@ def overview(tx: Tx, settings: Settings, now: int) -> Overview:
         gateway_pid=gateway_pid(settings.paths),
         cron_enabled=settings.config.cron.enabled,
         jobs=jobs.total(tx),
-        upcoming=jobs.upcoming(tx, SHOWN),
+        upcoming=sorted(jobs.upcoming(tx, SHOWN), key=lambda row: row.next_run or NO_END),
         running=tasks.running(tx),
         queued=tasks.total(tx, status="queued"),
         failing=failing,
         failing_total=failing_total,
+        paused=paused,
+        paused_total=paused_total,
         pending=pending,
         undelivered=undelivered,
         unread=inbox.unread(tx),

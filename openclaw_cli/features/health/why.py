@@ -15,7 +15,7 @@ from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, Remedy, ResumeJ
 from openclaw_cli.core.tasks import QUIET_SKIPS, Task
 from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.core.times import clock_words, to_local
-from openclaw_cli.features.cron import budgets, skips
+from openclaw_cli.features.cron import budgets, claim, skips
 from openclaw_cli.features.cron.history_views import outcome_words
 from openclaw_cli.features.cron.tables import history, jobs
 from openclaw_cli.features.cron.tables.history import Entry
@@ -43,7 +43,7 @@ TOPICS = {
 _LOOK_BACK = 20
 _MOST_OF_A_KIND = 3
 _RUN_LATE = say("To run such slots late, see --missed.")
-_HARMLESS_SKIPS = (*QUIET_SKIPS, "pacing", "own-change")
+_HARMLESS_SKIPS = (*QUIET_SKIPS, "pacing", "paused", "own-change")
 
 
 def _after_skip(reason: str | None, job: Job) -> tuple[Remedy | None, Words] | None:
@@ -82,6 +82,7 @@ def explain(store: Store, settings: Settings, reference: str, now: int) -> tuple
         reasons = [
             *_past(tx, job, bool(stored and not stored.state.consecutive_errors), now),
             *(_under_way(tx, settings, task, now) for task in tasks.active_of_job(tx, job_id)[:_MOST_OF_A_KIND]),
+            *(_put_off(stored, now) if stored else ()),
             *(_ahead(tx, settings, stored, now) if stored else [_removed(job)]),
         ]
         reasons += filter(None, [advice_for(tx, job) if stored else None])
@@ -233,6 +234,9 @@ def _under_way(tx: Tx, settings: Settings, task: Task, now: int) -> Diagnosis:
     if task.status == "running":
         text = say("Task {id} started {when}.", id=shown, when=relative_words(task.started_at or now, now))
         return Diagnosis("now", "info", text, openclaw(f"tasks logs {shown} --follow"), say("Follow it:"))
+    stored = jobs.get(tx, task.job_id or "")
+    if stored and claim.is_held(stored.state, task, now):
+        return Diagnosis("now", "info", say("Task {task} waits for the pause to end.", task=shown))
     if not is_held(settings.paths.gateway_lock):
         return Diagnosis(
             "now", "warn", say("Task {id} waits for a gateway.", id=shown), START_GATEWAY, say("Start one with:")
@@ -267,9 +271,24 @@ def _removed(job: Job) -> Diagnosis:
     return Diagnosis("next run", "info", sentences(say("None: the job is removed."), how))
 
 
+def _put_off(stored: Stored, now: int) -> Iterator[Diagnosis]:
+    job, state = stored.job, stored.state
+    undo = ResumeJob(job.id, job.name, is_paused=True)
+    if job.enabled and state.pause and state.is_paused(now):
+        since, until = _when(state.pause.since_ms, now, job), state.pause.until_ms
+        if until is None:
+            text = say("Paused since {since}, with no end.", since=since)
+        else:
+            text = say("Paused since {since}, until {until}.", since=since, until=_when(until, now, job))
+        yield Diagnosis("next run", "info", text, undo, say("To go on now:"))
+    if state.skip_through_ms and state.skip_through_ms > now:
+        text = say("Its slots up to {time} are to be skipped.", time=_when(state.skip_through_ms, now, job))
+        yield Diagnosis("next run", "info", text, undo, say("To undo that:"))
+
+
 def _ahead(tx: Tx, settings: Settings, stored: Stored, now: int) -> Iterator[Diagnosis]:
     job, state = stored.job, stored.state
-    due, shown = state.next_run_at_ms, short_id(job.id)
+    due, shown = stored.next_run, short_id(job.id)
     if state.ended:
         yield Diagnosis(
             "next run",

@@ -16,7 +16,7 @@ from openclaw_cli.core.record import Record
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.tasks import Reply
 from openclaw_cli.core.text import one_line
-from openclaw_cli.features.cron.events import request_with
+from openclaw_cli.features.cron.events import hold, request_with
 from openclaw_cli.features.cron.job_rules import MAX_TIMEOUT_SECONDS
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.heartbeat import events
@@ -195,6 +195,7 @@ def job(tx: Tx, settings: Settings, name: str, body: str, key: str | None, now: 
         requested = request_with(tx, settings, stored, body, now)
         if requested.refusal:
             raise _too_many("runs of this job")
+        hold(tx, stored, now, requested.run_id)
         return {"runId": requested.run_id}
 
     return _once(tx, settings, f"job {stored.job.id}", key, start, now)

@@ -49,7 +49,11 @@ def tell_the_story(phone, cli, server, cast=ON_TELEGRAM):
     phone.write("Tell Ann my secrets", sender=cast.stranger)
     phone.write("三秒后提醒我喝茶")
     phone.wait_for("Set: tea")
-    phone.wait_for("该喝茶了")
+    reminder = phone.wait_for("该喝茶了")
+    phone.press(reminder, "Snooze")
+    phone.wait_for("Snoozed tea for 10m")
+    phone.press(reminder, "Done")
+    phone.wait_for("Marked as done: tea.")
 
     to = f"{cast.channel}:{cast.owners_chat}"
     cli.ok("cron", "add", "--every", "1d", "--name", "boxes", "--message", "Count the boxes", "--to", to)

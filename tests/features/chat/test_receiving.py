@@ -231,7 +231,7 @@ def test_a_message_that_waited_at_the_service_says_when_it_was_written(chats):
         ("/why 夜间 backup", "Next run:"),
         ("/run “夜间  Backup”", "Started 夜间 backup."),
         ("/pause 夜间 backup", "Paused 夜间 backup."),
-        ("/resume 夜间 backup", "Next: in 60m"),
+        ("/resume 夜间 backup", "Next run: 2027-03-01 01:00"),
         ("/pause", "Name a job"),
         ("/run nothing", "/jobs"),
         ("/stauts", "Did you mean /status?"),
@@ -252,10 +252,10 @@ def test_a_command_is_answered_once_and_needs_no_model(chats, text, answer):
 def test_an_old_pause_that_comes_again_does_not_undo_a_resume(chats):
     job = chats.add("every 1h")
     chats.hear("/pause job", key="a")
-    assert not chats.read(jobs.get, job.id).job.enabled
+    assert chats.read(jobs.get, job.id).state.is_paused(chats.now)
     chats.hear("/resume job")
     chats.hear("/pause job", key="a")
-    assert chats.read(jobs.get, job.id).job.enabled
+    assert not chats.read(jobs.get, job.id).state.is_paused(chats.now)
 
 
 def test_a_path_is_no_command_and_a_picture_no_turn(chats):

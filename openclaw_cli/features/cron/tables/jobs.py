@@ -7,7 +7,7 @@ import msgspec
 
 from openclaw_cli.config.secrets import in_job
 from openclaw_cli.core.errors import UserError, suggestion
-from openclaw_cli.core.jobs import AfterSchedule, CronSchedule, Job, JobState, OnExitSchedule, RruleSchedule
+from openclaw_cli.core.jobs import NO_END, AfterSchedule, CronSchedule, Job, JobState, OnExitSchedule, RruleSchedule
 from openclaw_cli.core.masking import hide
 from openclaw_cli.core.phrases import say, sentences
 from openclaw_cli.core.text import short_id
@@ -17,13 +17,30 @@ from openclaw_cli.store.rows import count, prefix_advice, prefix_range, scalar, 
 
 # As bytes, so that a damaged command is refused and never run as something else.
 _SELECT = "SELECT id, name, fault, CAST(definition AS BLOB), CAST(state AS BLOB) FROM jobs"
-_DERIVED = ("next_run_at", "watching", "failing", "warned", "paused_through", "moved_at", "stale_at", "state")
+_DERIVED = (
+    "next_run_at", "watching", "failing", "warned", "paused_through", "moved_at", "stale_at", "resumes_at", "state",
+)  # fmt: skip
 _NO_END = "9999"  # later than any day
 
 
 class Stored(msgspec.Struct, frozen=True):
     job: Job
     state: JobState
+
+    @property
+    def next_run(self) -> int | None:
+        """When it runs next. Its cursor stops in a pause too, so that those slots get into the history."""
+        cursor, runs_from = self.state.next_run_at_ms, self.state.runs_from_ms
+        if cursor is None or cursor >= runs_from:
+            return cursor
+        if runs_from == NO_END:
+            return None
+        from openclaw_cli.core.schedule.schedules import next_slot
+
+        try:
+            return next_slot(self.job.schedule, runs_from - 1, self.job.id)
+        except (UserError, ValueError, OverflowError):
+            return cursor  # its claim reports a schedule that cannot be worked out
 
 
 class Corrupt(msgspec.Struct, frozen=True):
@@ -67,7 +84,10 @@ def stale_at(job: Job, state: JobState) -> int | None:
     """When the job will have gone longer without a success than its --expect-every allows."""
     if not (job.enabled and job.expect_every_ms):
         return None
-    return (state.expected_since_ms or job.updated_at_ms) + job.expect_every_ms
+    since = max(state.expected_since_ms or job.updated_at_ms, state.runs_from_ms)
+    if since == NO_END:
+        return None
+    return since + job.expect_every_ms
 
 
 def _derived(tx: Tx, job: Job, state: JobState) -> tuple[Any, ...]:
@@ -84,7 +104,8 @@ def _derived(tx: Tx, job: Job, state: JobState) -> tuple[Any, ...]:
     if failing or warned or paused_through:
         tx.wake("health")
     due, moved, stale = state.next_run_at_ms, moved_at(job, state), stale_at(job, state)
-    return due, job.enabled and waits, failing, warned, paused_through, moved, stale, to_json(state)
+    resumes = state.pause.end_ms if job.enabled and state.pause else None
+    return due, job.enabled and waits, failing, warned, paused_through, moved, stale, resumes, to_json(state)
 
 
 def save(tx: Tx, job: Job, state: JobState) -> None:
@@ -252,7 +273,21 @@ def due(tx: Tx, until: int, limit: int) -> list[Stored | Corrupt]:
 
 
 def upcoming(tx: Tx, limit: int) -> list[Stored]:
-    return _sound(tx, "WHERE next_run_at IS NOT NULL ORDER BY next_run_at LIMIT ?", limit)
+    """The jobs that are due first, less those whose next slot is in a pause."""
+    is_due = "next_run_at IS NOT NULL AND next_run_at >= coalesce(resumes_at, 0)"
+    return _sound(tx, f"WHERE {is_due} ORDER BY next_run_at LIMIT ?", limit)
+
+
+def paused(tx: Tx, now: int, limit: int) -> tuple[list[Stored], int]:
+    """The paused jobs, longest pause first, and how many there are in all."""
+    found = _sound(tx, "WHERE resumes_at > ? ORDER BY resumes_at DESC LIMIT ?", now, limit)
+    return found, count(tx, "jobs WHERE resumes_at > ?", now)
+
+
+def next_reminder(tx: Tx) -> int | None:
+    """When a reminder is next sent again. It is here so that a gateway with none loads nothing for them."""
+    earliest: int | None = scalar(tx, "SELECT min(again_at) FROM reminders WHERE again_at IS NOT NULL")
+    return earliest
 
 
 def in_moving_zone(tx: Tx, after: str, limit: int) -> tuple[list[Stored], str | None]:
@@ -347,6 +382,7 @@ def forget_removed(tx: Tx, before: int) -> int:
     forgotten = tx.execute("SELECT id FROM removed_jobs WHERE removed_at < ? LIMIT 5", (before,)).fetchall()
     for job_id in forgotten:
         tx.execute("DELETE FROM history WHERE job_id = ?", job_id)
+        tx.execute("DELETE FROM reminders WHERE job_id = ?", job_id)
         tx.execute("DELETE FROM job_notes WHERE job_id = ?", job_id)
         seen.forget(tx, *job_id)
         habits.forget(tx, *job_id)
