@@ -5,6 +5,7 @@ import importlib
 import io
 import os
 import sys
+from collections.abc import Sequence
 from functools import partial
 from itertools import takewhile
 
@@ -56,8 +57,8 @@ GROUPS = {
 ALIASES = {"automations": "cron"}
 
 
-def _load(name: str) -> Command:
-    return command_for(importlib.import_module(f"{__package__}.{name}").app, name)
+def _load(name: str, args: Sequence[str] | None = None) -> Command:
+    return command_for(importlib.import_module(f"{__package__}.{name}").app, name, args)
 
 
 def _show_version(_context: object, _option: object, asked: bool) -> None:

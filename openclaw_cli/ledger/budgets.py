@@ -18,7 +18,6 @@ from openclaw_cli.core.runs import Outcome, RunSpec
 from openclaw_cli.core.text import dollars
 from openclaw_cli.core.times import local_day
 from openclaw_cli.ledger.tables import tasks, usage
-from openclaw_cli.outbox import notices
 from openclaw_cli.store import switches
 from openclaw_cli.store.database import Tx
 
@@ -77,6 +76,8 @@ def spent_limit(tx: Tx, settings: Settings, now: int) -> Limit | None:
 
 
 def spent_condition(tx: Tx, settings: Settings, now: int) -> Condition | None:
+    if not usage.has_cost(tx):  # so that an owner who pays for no model never has a time zone loaded for this
+        return None
     limit = spent_limit(tx, settings, now)
     return limit and Condition(
         topic="gateway",
@@ -159,6 +160,8 @@ def after_spending(tx: Tx, settings: Settings, now: int) -> None:
         switch, told = f"budget-low:{limit.key}", f"{limit.first_day} {limit.allowed}"
         if limit.spent >= round(limit.allowed * LOW_SHARE, 8) and switches.get(tx, switch) != told:
             switches.put(tx, switch, told)
+            from openclaw_cli.outbox import notices
+
             notices.tell(tx, _running_low(limit), now)
             tx.wake("health")
 

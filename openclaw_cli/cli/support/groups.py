@@ -3,9 +3,9 @@
 import copy
 import importlib
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import typer
 from typer._click import Command, Context, HelpFormatter, Parameter, exceptions
@@ -21,7 +21,11 @@ from openclaw_cli.core.errors import UserError, did_you_mean
 # This is the only file that imports from inside Typer. The others take these names from here.
 __all__ = ["Command", "Context", "Parameter", "TyperOption", "exceptions"]
 
-Loader = Callable[[], Command]
+
+class Loader(Protocol):
+    def __call__(self, args: Sequence[str] | None = None) -> Command:
+        """Convert a command. With `args`, it is needed only to parse those."""
+
 
 # OpenClaw's flags for reaching a gateway, and whether each takes a value.
 _CLIENT_FLAGS = {
@@ -185,7 +189,7 @@ class Group(_WithExamples, TyperGroup):
         if args[0] not in self.loaders:
             meant = _ALSO_CALLED[args[0]] if _ALSO_CALLED.get(args[0]) in self.loaders else args[0]
             ctx.fail(f"No such command: {args[0]}. {did_you_mean(meant, self.loaders)}".rstrip())
-        return args[0], self.loaders[args[0]](), args[1:]
+        return args[0], self.loaders[args[0]](args[1:]), args[1:]
 
     def format_commands(self, ctx: Context, formatter: HelpFormatter) -> None:
         for heading, summaries in self.listing().items():
@@ -213,18 +217,18 @@ def _argument_name(argument: Parameter) -> str:
     return name if argument.required else f"[{name}]"
 
 
-def command_for(app: App | Command, name: str) -> Command:
+def command_for(app: App | Command, name: str, args: Sequence[str] | None = None) -> Command:
     """Convert a Typer app to a command. An app with a single command becomes that command."""
     if isinstance(app, Command):
         return app
     if len(app.registered_commands) == 1 and not app.registered_groups and not app.registered_callback:
-        return _leaf(app.registered_commands[0], app.client_flags)
+        return _leaf(app.registered_commands[0], app.client_flags, args)
     return _group(TyperInfo(app, name=name), client=False)
 
 
-def _from_module(module: str, name: str) -> Command:
-    loaded = command_for(importlib.import_module(module).app, name)
-    return loaded.loaders[name]() if isinstance(loaded, Group) and name in loaded.loaders else loaded
+def _from_module(module: str, name: str, args: Sequence[str] | None = None) -> Command:
+    loaded = command_for(importlib.import_module(module).app, name, args)
+    return loaded.loaders[name](args) if isinstance(loaded, Group) and name in loaded.loaders else loaded
 
 
 def load_on_use(
@@ -240,7 +244,25 @@ def load_on_use(
     group.loaders = loaders | {alias: loaders[name] for alias, name in aliases.items()}
 
 
-def _leaf(info: CommandInfo, client: bool) -> Command:
+def _leaf(info: CommandInfo, client: bool, args: Sequence[str] | None = None) -> Command:
+    narrowed = None if args is None else _narrowed(info, client, args)
+    return narrowed or _converted(info, client)
+
+
+def _narrowed(info: CommandInfo, client: bool, args: Sequence[str]) -> Command | None:
+    """A command that has a hundred flags, with only those that were typed. None for help or an unknown flag."""
+    with_only = getattr(info.callback, "with_only", None)
+    if not with_only:
+        return None
+    typed = {each.partition("=")[0] for each in args if each.startswith("-")}
+    info = copy.copy(info)
+    info.callback = with_only(typed)
+    command = _converted(info, client)
+    known = {name for each in command.params for name in (*each.opts, *each.secondary_opts)}
+    return command if typed <= known else None
+
+
+def _converted(info: CommandInfo, client: bool) -> Command:
     info.cls = Leaf if info.cls is TyperCommand else info.cls
     command = get_command_from_info(info, pretty_exceptions_short=False, rich_markup_mode=None)
     if client or isinstance(command, ClientCommand):
@@ -249,7 +271,7 @@ def _leaf(info: CommandInfo, client: bool) -> Command:
     return command
 
 
-def _group(info: TyperInfo, client: bool) -> Command:
+def _group(info: TyperInfo, client: bool, args: Sequence[str] | None = None) -> Command:
     app = info.typer_instance
     assert isinstance(app, App)
     bare = copy.copy(info)

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Subject
-from openclaw_cli.core.durations import DAY, HOUR
+from openclaw_cli.core.durations import HOUR
 from openclaw_cli.core.jobs import Job
 from openclaw_cli.core.notices import Notice
 from openclaw_cli.core.phrases import Words, lines, say, sentences
@@ -23,7 +23,6 @@ from openclaw_cli.outbox import notices
 from openclaw_cli.outbox.routes import FirstOf, usual_candidates
 from openclaw_cli.store.database import Tx
 
-SHOWN_MS = DAY  # how long the loss stays a condition
 _SHORTEST_DAY_MS = 23 * HOUR  # when the clocks go forward
 _MOST_NAMED = 30
 _MOST_ABSENCES = 50
@@ -63,7 +62,7 @@ def tell(tx: Tx, settings: Settings, now: int) -> None:
     untold = missed_runs.untold(tx)
     if not untold:
         return
-    missed_runs.forget_told(tx, now - SHOWN_MS)
+    missed_runs.forget_told(tx, now - missed_runs.SHOWN_MS)
     missed_runs.mark_told(tx)
     tx.wake("health")
     by_chat: dict[Target | None, list[_Loss]] = defaultdict(list)

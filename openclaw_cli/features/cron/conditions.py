@@ -14,7 +14,7 @@ from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, AskWhy, Remedy,
 from openclaw_cli.core.tasks import TASKS_PER_JOB
 from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.core.times import local_day
-from openclaw_cli.features.cron import absences, budgets, skips
+from openclaw_cli.features.cron import budgets
 from openclaw_cli.features.cron.tables import jobs, missed_runs
 from openclaw_cli.features.cron.tables.jobs import Corrupt, Stored
 from openclaw_cli.ledger.tables import tasks
@@ -178,6 +178,8 @@ def _stale(look: Look) -> Iterator[Condition]:
         stale_at, every = jobs.stale_at(row.job, row.state), row.job.expect_every_ms
         if stale_at is None or not every or stale_at >= look.now:
             continue
+        from openclaw_cli.features.cron import absences
+
         since = absences.shown_time(look.settings, row.job, stale_at - every)
         detail = say(
             "is expected to succeed every {duration}, and has not since {since}.",
@@ -196,12 +198,14 @@ def _is_about_to_run(look: Look, row: Stored) -> bool:
 
 def _missed(look: Look) -> Iterator[Condition]:
     """Jobs that have lately lost a day's work. `absences.tell` has told of them all in one notice."""
-    for missed in missed_runs.noticed_between(look.tx, look.now - absences.SHOWN_MS, look.now, look.job_id, MOST):
+    for missed in missed_runs.noticed_between(look.tx, look.now - missed_runs.SHOWN_MS, look.now, look.job_id, MOST):
         row = jobs.get(look.tx, missed.job_id)
         if row:
             condition = about(
                 row, "warn", "runs_missed", say("Missed runs"), "", why_of(row), missed.noticed_at, "never"
             )
+            from openclaw_cli.features.cron import absences, skips
+
             lost, why = absences.describe(look.settings, row.job, missed), skips.explain("missed", missed.cause)
             yield replace(condition, detail=sentences(lost, why))
 

@@ -1,6 +1,7 @@
 """Add, change and remove jobs. Every front end saves a job through this module."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
@@ -10,16 +11,17 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.job_patch import JobPatch
 from openclaw_cli.core.jobs import AtSchedule, EventSchedule, Job, JobState, StreamSchedule, WatchSchedule
 from openclaw_cli.core.schedule.schedules import as_typed, next_slot
-from openclaw_cli.core.tasks import Task
 from openclaw_cli.core.text import short_id
-from openclaw_cli.features.cron import chains, skips
+from openclaw_cli.features.cron import chains
 from openclaw_cli.features.cron.job_build import changed_job, new_job, redeclared
 from openclaw_cli.features.cron.rerouting import without_old_address
-from openclaw_cli.features.cron.tables import jobs, watched_files
+from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.features.cron.validate import Validation, validate_job
-from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.store.database import Store, Tx
+
+if TYPE_CHECKING:
+    from openclaw_cli.core.tasks import Task
 
 
 class Saved(msgspec.Struct, frozen=True):
@@ -168,8 +170,12 @@ def save(tx: Tx, settings: Settings, job: Job, validation: Validation, now: int)
 
 
 def _rescheduled(tx: Tx, old: Stored, job: Job, now: int) -> JobState:
+    from openclaw_cli.features.cron import skips
+
     state = skips.close_schedule(tx, old.job, old.state, now)
     state = replace(state, armed_at_ms=None, scanned=False, source_fault=None, dropped_at_ms=None)
+    from openclaw_cli.features.cron.tables import watched_files
+
     watched_files.forget(tx, job.id)
     if not job.enabled:
         return state
@@ -188,17 +194,21 @@ def _rescheduled(tx: Tx, old: Stored, job: Job, now: int) -> JobState:
     )
 
 
-def remove_named(store: Store, settings: Settings, reference: str, now: int) -> tuple[Job | None, list[Task]]:
+def remove_named(store: Store, settings: Settings, reference: str, now: int) -> tuple[Job | None, list["Task"]]:
     """Remove a job by name or id. Returns the job, unless its row was corrupt, and its active runs."""
     with store.write() as tx:
         job_id = jobs.find_id(tx, reference)
         remove(tx, settings, job_id, now)
+        from openclaw_cli.ledger.tables import tasks
+
         return jobs.definition(tx, job_id), tasks.active_of_job(tx, job_id)
 
 
 def remove(tx: Tx, settings: Settings, job_id: str, now: int) -> None:
     """Remove a job and cancel its queued runs. A run under way goes on, and the history stays readable."""
     if stored := jobs.get(tx, job_id):
+        from openclaw_cli.features.cron import skips
+
         skips.close_schedule(tx, stored.job, stored.state, now)
     jobs.remove(tx, job_id, now)
     tx.wake("schedule", "health")
@@ -206,6 +216,8 @@ def remove(tx: Tx, settings: Settings, job_id: str, now: int) -> None:
 
 
 def _cancel_queued(tx: Tx, settings: Settings, job_id: str, reason: str, now: int) -> None:
+    from openclaw_cli.ledger.tables import tasks
+
     for task in tasks.active_of_job(tx, job_id):
         if task.status == "queued":
             from openclaw_cli.ledger.control import cancel

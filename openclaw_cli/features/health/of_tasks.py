@@ -16,10 +16,8 @@ from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.flows.tables import flows
 from openclaw_cli.features.health.probes import Probes
 from openclaw_cli.host.process import locks
-from openclaw_cli.ledger import subagents
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox.tables import incidents
-from openclaw_cli.outbox.wording import status_words
 from openclaw_cli.runtime.features import Look
 from openclaw_cli.store import switches
 from openclaw_cli.store.database import Tx
@@ -141,6 +139,8 @@ def _waiting(look: Look) -> Iterator[Condition]:
     tx, gateway_up, now = look.tx, look.gateway_up, look.now
     tell: Tell = "if-it-lasts" if gateway_up else "never"
     for task in tasks.queued_before(tx, now - STALE_QUEUED_MS, MOST):
+        from openclaw_cli.ledger import subagents
+
         if subagents.awaits_results(tx, task) or tasks.ahead_at_lock(tx, task):
             continue
         if look.waited(max(task.created_at, task.not_before)) < STALE_QUEUED_MS:
@@ -177,6 +177,8 @@ def _damaged(tx: Tx) -> Iterator[Condition]:
                 task, "warn", "missing_cleanup", say("has no cleanup time."), MAINTAIN, task.created_at, "never"
             )
         else:
+            from openclaw_cli.outbox.wording import status_words
+
             times = f"created {task.created_at}, started {task.started_at}, ended {task.ended_at}"
             detail = say(
                 "is {status}, which does not fit its times: {times}.", status=status_words(task.status), times=times

@@ -8,7 +8,6 @@ from openclaw_cli.core.durations import DAY
 from openclaw_cli.core.jobs import NO_END
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.times import next_opening, within_hours
-from openclaw_cli.features.heartbeat import past_alerts
 from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.features.heartbeat.tables.patrols import PatrolEntry, PatrolTrigger
 from openclaw_cli.ledger.tables import sessions, tasks
@@ -119,6 +118,8 @@ def record_if_new(tx: Tx, agent_id: str, text: str, now: int) -> bool:
     sent = {each: at for each, at in patrols.state(tx, agent_id).alerts_sent.items() if 0 <= now - at < DAY}
     if digest not in sent:
         patrols.change(tx, agent_id, alerts_sent=dict([*sent.items(), (digest, now)][-_ALERTS_REMEMBERED:]))
+        from openclaw_cli.features.heartbeat import past_alerts
+
         past_alerts.remember(tx, agent_id, text, now)
     return digest not in sent
 

@@ -71,3 +71,7 @@ def calls_of(tx: Tx, run: str) -> int:
 
 def prune_calls(tx: Tx, before: int) -> int:
     return delete_chunk(tx, "run_calls", "last_at < ?", before)
+
+
+def has_cost(tx: Tx) -> bool:
+    return tx.execute("SELECT 1 FROM usage WHERE cost_usd > 0 LIMIT 1").fetchone() is not None

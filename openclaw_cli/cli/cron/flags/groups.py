@@ -1,7 +1,7 @@
 """Groups of flags that are declared once, as classes, and taken by several commands."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Annotated, Any, ClassVar
 
 import msgspec
@@ -62,17 +62,32 @@ def spread(*groups: type[Flags], clearing: bool) -> Callable[[Callable[..., None
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         flags = [parameter for group in groups for parameter in _parameters(group, clearing)]
-        own = inspect.signature(command).parameters
-        parameters = [each for name in own for each in (flags if name == "given" else [own[name]])]
 
-        def gather(**values: Any) -> None:
-            of_groups = {each.name: values.pop(each.name) for each in flags}
-            typed = {name: value for name, value in of_groups.items() if value is not None}
-            command(given=_given(typed), **values)
+        def with_only(typed: Collection[str]) -> Callable[..., None]:
+            return _taking(command, [each for each in flags if any(name in typed for name in _names(each))])
 
-        parameters.sort(key=lambda parameter: parameter.name.startswith("clear_"))
-        gather.__dict__["__signature__"] = inspect.Signature(parameters)
-        gather.__name__, gather.__doc__ = command.__name__, command.__doc__
-        return gather
+        whole = _taking(command, flags)
+        whole.__dict__["with_only"] = with_only  # see `_narrowed` in cli/support/groups.py
+        return whole
 
     return decorate
+
+
+def _names(parameter: inspect.Parameter) -> list[str]:
+    declared = parameter.annotation.__metadata__[0]
+    return [name.strip() for each in (declared.default, *declared.param_decls) for name in each.split("/")]
+
+
+def _taking(command: Callable[..., None], flags: list[inspect.Parameter]) -> Callable[..., None]:
+    own = inspect.signature(command).parameters
+    parameters = [each for name in own for each in (flags if name == "given" else [own[name]])]
+
+    def gather(**values: Any) -> None:
+        of_groups = {each.name: values.pop(each.name) for each in flags}
+        typed = {name: value for name, value in of_groups.items() if value is not None}
+        command(given=_given(typed), **values)
+
+    parameters.sort(key=lambda parameter: parameter.name.startswith("clear_"))
+    gather.__dict__["__signature__"] = inspect.Signature(parameters)
+    gather.__name__, gather.__doc__ = command.__name__, command.__doc__
+    return gather

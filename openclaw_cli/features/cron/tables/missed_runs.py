@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+from openclaw_cli.core.durations import DAY
 from openclaw_cli.core.runs import MissCause
 from openclaw_cli.store.database import Tx
+
+SHOWN_MS = DAY  # how long a loss stays a condition
 
 
 class MissedRuns(NamedTuple):
