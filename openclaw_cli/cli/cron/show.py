@@ -7,7 +7,7 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, PipedJsonFlag, Styled, fields, print_json
 from openclaw_cli.cli.support.tables import status_cell
-from openclaw_cli.cli.support.words import JobArgument, moment, with_names
+from openclaw_cli.cli.support.words import JobArgument, moment, pause_words, with_names
 from openclaw_cli.core.durations import SECOND, format_duration, rough_duration
 from openclaw_cli.core.jobs import (
     AgentTurn,
@@ -59,7 +59,7 @@ def _show(reference: str, as_json: bool) -> None:
     job = stored.job
     started = next((task.started_at for task in active if task.status == "running"), None)
     if as_json:
-        status = job_status(job, stored.state, started is not None)
+        status = job_status(job, stored.state, started is not None, now_ms())
         agent = job.agent_id or context.settings().default_agent_id
         print_json(job_json(job, stored.state, started) | {"status": status, "effectiveAgentId": agent})
     else:
@@ -67,13 +67,13 @@ def _show(reference: str, as_json: bool) -> None:
 
 
 def say_job(stored: Stored, running_at: int | None, now: int) -> None:
-    job, state = stored.job, stored.state
+    job, state, due = stored.job, stored.state, stored.next_run
     fields([
         ("name", Styled(job.name, "bold")),
         ("id", job.id),
         ("display name", job.display_name),
         ("description", job.description),
-        ("status", status_cell(job_status(job, state, running_at is not None))),
+        ("status", status_cell(job_status(job, state, running_at is not None, now))),
         ("ended", state.ended),
         *_schedule(job),
         *_payload(job),
@@ -82,7 +82,9 @@ def say_job(stored: Stored, running_at: int | None, now: int) -> None:
         ("declared as", job.declaration_key),
         ("job file", job.managed_by),
         ("running since", running_at and moment(running_at, now, job.tz)),
-        ("next run", state.next_run_at_ms and moment(state.next_run_at_ms, now, job.tz)),
+        ("paused", pause_words(state, now) if job.enabled else None),
+        ("skips through", state.skip_through_ms and moment(state.skip_through_ms, now, job.tz)),
+        ("next run", due and moment(due, now, job.tz)),
         ("chosen by", state.paced_from_ms and "an earlier run, with next_check"),
         ("last run", state.last_run_at_ms and moment(state.last_run_at_ms, now, job.tz)),
         ("took", None if state.last_duration_ms is None else rough_duration(state.last_duration_ms)),
@@ -121,6 +123,7 @@ def _schedule(job: Job) -> _Lines:
     yield "pacing", job.pacing and describe_pacing(job.pacing)
     yield "missed slots", None if job.missed == "once" else job.missed
     yield "missed window", _duration(job.missed_window_ms)
+    yield "nag every", _duration(job.nag_ms)
     yield "expected every", _duration(job.expect_every_ms)
     yield "overlap", None if job.overlap == "skip" else job.overlap
     yield "locks", ", ".join(job.locks) or None
