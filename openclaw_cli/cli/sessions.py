@@ -165,11 +165,9 @@ def delete(
     json: JsonFlag = False,
 ) -> None:
     """Remove sessions and their messages for good. Exits 1 if one is unknown or in use."""
-    if not (yes or dry_run):
-        if json or not sys.stdin.isatty():
-            raise UserError("Deleting a session cannot be undone.", "Add --yes, or look first with --dry-run.")
-        typer.confirm(f"Delete {plural(len(keys), 'session')} for good?", abort=True, err=True)
-    results = [_delete(name, agent_id(agent), dry_run) for name in keys]
+    if not (yes or dry_run or json) and sys.stdin.isatty():
+        yes = typer.confirm(f"Delete {plural(len(keys), 'session')} for good?", abort=True, err=True)
+    results = [_delete(name, agent_id(agent), dry_run, yes) for name in keys]
     is_whole = all(each["ok"] for each in results)
     if json:
         error = None if is_whole else {"type": "cli_error", "message": "Not every session was deleted."}
@@ -182,12 +180,14 @@ def delete(
     raise typer.Exit(0 if is_whole else 1)
 
 
-def _delete(name: str, agent: str | None, dry_run: bool) -> dict[str, Any]:
+def _delete(name: str, agent: str | None, dry_run: bool, is_confirmed: bool) -> dict[str, Any]:
     from openclaw_cli.features.health.maintenance import delete_session
 
     settings, session = context.settings(), None
     try:
         session = context.read(sessions.find, settings, name, agent)
+        if not (is_confirmed or dry_run):
+            raise UserError(f"Deleting {session.key} cannot be undone.", "Add --yes, or look first with --dry-run.")
         commit(context.store(), delete_session, settings, session, now_ms(), dry_run=dry_run)
     except UserError as error:
         return {"key": name, "ok": False, "status": "failed" if session else "not_found", "error": str(error)}

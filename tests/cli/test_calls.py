@@ -29,6 +29,7 @@ def test_a_job_is_added_run_read_and_removed(cli, call):
     assert call("tasks.get", taskId=task["id"])["task"]["result"] == "hi"
     assert call("tasks.list", status=["failed", "queued"]) == {"tasks": []}
     call("cron.scratch.set", id="a", content="-")
+    assert call("cron.scratch.set", id="a", content="x", expectedRevision=0)["reason"] == "revision-conflict"
     assert call("cron.scratch.get", id="a")["scratch"]["content"] == "-"
     assert call("cron.remove", id=job["id"])["removed"] and call("cron.status")["jobs"] == 0
 

@@ -31,7 +31,8 @@ def test_a_profile_has_its_own_jobs_and_its_commands_stay_in_it(cli, monkeypatch
     assert folder.endswith("/openclaw-work") and "OPENCLAW_STATE_DIR" not in os.environ
     monkeypatch.setenv("OPENCLAW_STATE_DIR", folder)
     assert cli.ok("--profile", "default", "cron", "list", "--json").json["jobs"] == []
-    assert cli("--profile", "../x", "status").code == cli("--profile", "a", "--profile", "b", "status").code == 1
+    assert cli("--profile", "../x", "status").code == 2
+    assert "more than once" in cli("--profile", "a", "--profile", "b", "status").err
 
 
 def test_strict_json_takes_nothing_else(cli):

@@ -163,6 +163,9 @@ def _get_notes(params: OfJob) -> None:
 def _set_notes(params: NewNotes) -> None:
     job, current = context.read(notes.read, params.job, None)
     expected = current.revision if params.expected_revision is None else params.expected_revision
+    if expected != current.revision:
+        print_json({"ok": False, "reason": "revision-conflict", "currentRevision": current.revision})
+        return
     stored = commit(context.store(), notes.change, job.id, None, params.content, expected, now_ms())
     print_json({"ok": True, **notes.notes_json(stored)})
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from openclaw_cli.cli.support.output import warn
+import typer
+
+from openclaw_cli.cli.support.output import report_error, warn
 from openclaw_cli.config.paths import APP, expanded
-from openclaw_cli.core.errors import UserError
 
 _VARIABLE = "OPENCLAW_STATE_DIR"
 
@@ -36,7 +37,8 @@ def _state_folder(name: str, chosen: str | None) -> str | None:
     import platformdirs
 
     if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", name, re.ASCII):
-        raise UserError("--profile needs a name of letters, digits, - and _.", "For example: --profile work")
+        report_error("--profile needs a name of letters, digits, - and _.", "For example: --profile work")
+        raise typer.Exit(2)  # as OpenClaw does, for this error alone
     usual = platformdirs.user_data_path(APP)
     if chosen and not _is_a_profile(expanded(chosen), usual):
         warn(f"Warning: --profile has no effect, since {_VARIABLE} names a folder.")

@@ -19,6 +19,7 @@ from openclaw_cli.core.jobs import (
     FlowFile,
     Job,
     Payload,
+    Relay,
     Reminder,
     SystemEvent,
     Thinking,
@@ -225,6 +226,8 @@ def _payload(written_kind: str, fields: Fields, notes: Notes) -> Payload:
             return fit(fields | {"argv": shell(argv) if isinstance(argv, str) else argv}, Command, "payload.", notes)
         case "reminder":
             return fit(fields, Reminder, "payload.", notes)
+        case "relay":
+            return Relay()
         case "flow":
             return fit(fields, FlowFile, "payload.", notes)
         case "script":

@@ -45,6 +45,7 @@ def job_patch(given: Given, reference: str | None = None) -> JobPatch:
         if name in _OPPOSITES:
             value = False
         values[option] = tuple(value) if isinstance(value, list) else value
+    values |= {name: values[name].strip() for name in ("description", "display_name") if name in values}
     if "command_argv" in given.values:
         values["command"] = _argv("--command-argv", values["command"])
     if "stream_command" in given.values:
