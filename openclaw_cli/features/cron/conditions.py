@@ -230,7 +230,7 @@ def _turned_off(look: Look) -> Iterator[Condition]:
 
 def _slots(look: Look, row: Stored) -> Iterator[Condition]:
     tx, settings, gateway_up, now = look.tx, look.settings, look.gateway_up, look.now
-    if (due := row.state.next_run_at_ms) is None:
+    if (due := row.next_run) is None:
         return
     if row.state.claim_error or look.waited(due) >= OVERDUE_MS:
         detail = say("was due {duration} ago.", duration=rough_words(now - due))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.job_patch import JobPatch
-from openclaw_cli.core.jobs import AtSchedule, EventSchedule, Job, JobState, StreamSchedule, WatchSchedule
+from openclaw_cli.core.jobs import AtSchedule, EventSchedule, Job, JobState, Reminder, StreamSchedule, WatchSchedule
 from openclaw_cli.core.schedule.schedules import as_typed, next_slot
 from openclaw_cli.core.text import short_id
 from openclaw_cli.features.cron import chains
@@ -164,6 +164,7 @@ def save(tx: Tx, settings: Settings, job: Job, validation: Validation, now: int)
     jobs.save(tx, job, state)
     tx.wake("schedule")
     if old and old.job.enabled and not job.enabled:
+        _stop_reminding(tx, job)
         _cancel_queued(tx, settings, job.id, "Its job was disabled.", now)
         return jobs.get(tx, job.id) or Stored(job, state)
     return Stored(job, state)
@@ -213,6 +214,13 @@ def remove(tx: Tx, settings: Settings, job_id: str, now: int) -> None:
     jobs.remove(tx, job_id, now)
     tx.wake("schedule", "health")
     _cancel_queued(tx, settings, job_id, "Its job was removed.", now)
+
+
+def _stop_reminding(tx: Tx, job: Job) -> None:
+    if isinstance(job.payload, Reminder):
+        from openclaw_cli.features.cron.reminders import call_off
+
+        call_off(tx, job.id)
 
 
 def _cancel_queued(tx: Tx, settings: Settings, job_id: str, reason: str, now: int) -> None:
