@@ -210,6 +210,7 @@ def remove(tx: Tx, settings: Settings, job_id: str, now: int) -> None:
     if stored := jobs.get(tx, job_id):
         from openclaw_cli.features.cron import skips
 
+        _stop_reminding(tx, stored.job)
         skips.close_schedule(tx, stored.job, stored.state, now)
     jobs.remove(tx, job_id, now)
     tx.wake("schedule", "health")

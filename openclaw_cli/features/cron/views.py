@@ -48,7 +48,7 @@ def job_json(job: Job, state: JobState, running_at: int | None = None) -> dict[s
     return {**fields, "state": shown, **copies, **present(lastRunError=state.last_error)}
 
 
-def job_status(job: Job, state: JobState, running: bool, now: int = 0) -> str:
+def job_status(job: Job, state: JobState, running: bool, now: int) -> str:
     if not job.enabled:
         return "disabled"
     return "running" if running else "paused" if state.is_paused(now) else state.last_run_status or "idle"
