@@ -16,10 +16,12 @@ def marked(settings: Settings, task: Task, spec: RunSpec, now: int) -> RunSpec:
     if task.slot is None or now - task.slot <= GRACE_MS:
         return spec
     due = f"{to_local(task.slot, settings.zone_for(spec.tz)):%Y-%m-%d %H:%M}"
+    is_late = translated(say("This reminder is late. It was due at {time}.", time=due), settings.language)
     match spec.payload:
-        case Reminder(text) | SystemEvent(text):
-            told = translated(say("This reminder is late. It was due at {time}.", time=due), settings.language)
-            return replace(spec, payload=replace(spec.payload, text=f"{text}\n\n{told}"))
+        case Reminder(text):
+            return replace(spec, payload=Reminder(f"{text}\n\n{is_late}"))
+        case SystemEvent(text) as event:
+            return replace(spec, payload=replace(event, text=f"{text}\n\n{is_late}"))
         case AgentTurn() as turn:
             told = f"(This run was due at {due} and is late. If that matters to its reader, say so.)"
             return replace(spec, payload=replace(turn, message=f"{turn.message}\n\n{told}"))
