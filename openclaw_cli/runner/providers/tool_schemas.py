@@ -4,6 +4,7 @@ Only what the model is shown changes. The tool's own server still checks a call 
 """
 
 import json
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
@@ -61,7 +62,7 @@ class _Fitter:
 
     def top(self) -> Schema:
         """The whole schema, as one object with properties. Anthropic, OpenAI and Moonshot take nothing else there."""
-        schema = self._part(self._as_one_object(self._root, 0), 0)
+        schema = _without_unused_definitions(self._part(self._as_one_object(self._root, 0), 0))
         return schema | {"properties": schema.get("properties", {})}
 
     def _as_one_object(self, written: Any, level: int) -> Schema:
@@ -83,9 +84,9 @@ class _Fitter:
         if not (isinstance(reference, str) and reference.startswith("#/")):
             return None
         found: Any = self._root
-        for step in unquote(reference).split("/")[1:]:
+        for step in _steps(reference):
             steps = {str(index): each for index, each in enumerate(found)} if isinstance(found, list) else _dict(found)
-            found = steps.get(step.replace("~1", "/").replace("~0", "~"))
+            found = steps.get(step)
         return found
 
     def _part(self, written: Any, level: int) -> Schema:
@@ -102,8 +103,8 @@ class _Fitter:
 
     def _may_stay(self, reference: Any) -> bool:
         """Whether the model takes this reference, and it points to a definition, which stays in its place."""
-        steps = str(reference).split("/")
-        is_to_definition = len(steps) == 3 and steps[1] in _DEFINITIONS and self._target(reference) is not None
+        steps = _steps(str(reference))
+        is_to_definition = len(steps) == 2 and steps[0] in _DEFINITIONS and self._target(reference) is not None
         return is_to_definition and not self._dialect.plain
 
     def _written_out(self, schema: Schema, level: int) -> Schema:
@@ -146,6 +147,8 @@ class _Fitter:
                 fitted[key] = [self._part(each, level) for each in value]
             elif key == "items" or (key in _SINGLE and isinstance(value, dict) and value):
                 fitted[key] = self._part(value, level)
+        if self._dialect.plain and "anyOf" in fitted:  # a choice has to have a type, so choices are not nested
+            fitted["anyOf"] = [inner for each in fitted["anyOf"] for inner in each.get("anyOf") or [each]]
         return fitted
 
 
@@ -155,6 +158,32 @@ def _list(value: Any) -> list[Any]:
 
 def _dict(value: Any) -> Schema:
     return value if isinstance(value, dict) else {}
+
+
+def _steps(reference: str) -> tuple[str, ...]:
+    return tuple(step.replace("~1", "/").replace("~0", "~") for step in unquote(reference).split("/")[1:])
+
+
+def _references(value: Any) -> Iterator[str]:
+    waiting = [value]
+    while waiting:
+        each = waiting.pop()
+        if isinstance(reference := _dict(each).get("$ref"), str):
+            yield reference
+        waiting += [*_dict(each).values(), *_list(each)]
+
+
+def _without_unused_definitions(schema: Schema) -> Schema:
+    """Drop the definitions that nothing refers to. Some servers send all of theirs with each tool."""
+    kept = {key: value for key, value in schema.items() if key not in _DEFINITIONS}
+    defined = {(key, name): each for key in _DEFINITIONS for name, each in schema.get(key, {}).items()}
+    waiting = list(_references(kept))
+    while waiting:
+        place = _steps(waiting.pop())[:2]
+        if len(place) == 2 and place in defined:
+            definition = kept.setdefault(place[0], {})[place[1]] = defined.pop(place)
+            waiting += _references(definition)
+    return kept
 
 
 def _required(schema: Schema) -> list[str]:

@@ -53,7 +53,6 @@ def test_alternatives_at_the_top_become_one_object(name):
     by_text = {"properties": {"name": TEXT, "text": TEXT}, "required": ["name", "text"]}
     by_url = {"properties": {"name": TEXT, "url": TEXT}, "required": ["name", "url"]}
     schema = fitted(name, {"oneOf": [by_text, {"$ref": "#/$defs/url"}], "$defs": {"url": by_url}})
-    schema.pop("$defs", None)
     assert schema == {"type": "object", "properties": {"name": TEXT, "text": TEXT, "url": TEXT}, "required": ["name"]}
 
 
@@ -78,6 +77,7 @@ def test_what_is_mended_for_all(name, written, shown):
         ({"type": "array"}, {"type": "array", "items": TEXT}),
         ({"type": "unknown"}, TEXT),
         ({"type": ["string", "null"]}, {"anyOf": [TEXT, {"type": "null"}]}),
+        ({"anyOf": [{"type": ["string", "null"]}]}, {"anyOf": [TEXT, {"type": "null"}]}),
         ({"type": "string", "oneOf": [{"const": "a"}]}, {"anyOf": [{"type": "string", "enum": ["a"]}]}),
         ({"allOf": [{"$ref": "#/$defs/id"}], "description": "Own"}, {"type": "string", "description": "Own"}),
         ({"$ref": "#/$defs/tree"}, {"type": "object", "properties": {"child": {"type": "object"}}}),
@@ -91,6 +91,12 @@ def test_gemini_and_kimi_get_plain_types_and_no_references(name, written, shown)
 def test_others_keep_a_reference_unless_it_leads_nowhere():
     assert argument("openai/m", {"$ref": "#/$defs/id"}, **{"$defs": {"id": TEXT}}) == {"$ref": "#/$defs/id"}
     assert argument("openai/m", {"$ref": "#/$defs/gone", "description": "Own"}) == {"description": "Own"}
+
+
+def test_only_the_definitions_in_use_are_sent():
+    used = {"a/b": {"type": "array", "items": {"$ref": "#/$defs/id"}}, "id": TEXT}
+    schema = {"properties": {"a": {"$ref": "#/$defs/a~1b"}}, "$defs": used | {"other": TEXT}}
+    assert fitted("openai/m", schema)["$defs"] == used
 
 
 def test_a_limit_that_is_refused_moves_into_the_description():
