@@ -117,6 +117,8 @@ def _web_rights(run: Run, tools: set[str]) -> Iterator[str]:
             "say that it takes --allow-web." if is_job else f"say: {run.settings.how_to_grant(run.spec, 'allow_web')}"
         )
         yield f"You have no web access. If you need it, {remedy}"
+    if "web_search" in tools and not run.settings.config.tools.web.search.provider:
+        yield "You cannot search the web. If you need to, say that it takes tools.web.search.provider."
     if rights.allow_hosts and "web_fetch" in tools:
         yield f"web_fetch reaches {'also' if rights.web else 'only'} these hosts: {', '.join(rights.allow_hosts)}"
 

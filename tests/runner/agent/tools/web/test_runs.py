@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.runner.agent.instructions import system_prompt
 from tests.gateway.test_loop_audit import is_allowed
 from tests.support import gateway as gateway_support
 from tests.support import loop_audit
@@ -48,6 +49,7 @@ def test_the_rights_choose_the_tools(tools, rights, offered):
 def test_search_is_not_offered_with_no_service(tools):
     run = tools(allow_web=True)
     assert [tool.name for tool in run.box.definitions if tool.name.startswith("web_")] == ["web_fetch"]
+    assert "takes tools.web.search.provider" in system_prompt(run.run, light=True, note=print)
     assert "web_search" not in run.refused("browse")
     assert "No search service" in run.refused("web_search", query="tea")
 
