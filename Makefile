@@ -9,7 +9,7 @@ URL ?= $(OPENCLAW_TEST_MODEL_URL)
 MODEL ?= $(OPENCLAW_TEST_MODEL)
 WITH_MODEL = OPENCLAW_TEST_MODEL="$(MODEL)" $(if $(URL),OPENCLAW_TEST_MODEL_URL="$(URL)",.ci/model-server "$(MODEL_CACHE)")
 
-.PHONY: quickstart test test-real test-mcp test-chat test-sources test-chores test-agents test-temporal test-service lint generate figures bench bench-model
+.PHONY: quickstart test test-real test-mcp test-chat test-sources test-chores test-agents test-litellm test-temporal test-service lint generate figures bench bench-model
 
 quickstart: $(VENV)/.installed
 	PATH="$(abspath $(BIN)):$$PATH" sh examples/quickstart.sh
@@ -45,6 +45,10 @@ test-chores: $(VENV)/.installed-dev
 # Needs root, bubblewrap, and Debian's systemd, dbus and libpam-systemd. It boots in namespaces of its own.
 test-service: $(VENV)/.installed-dev
 	$(BIN)/pytest -q -rs -m systemd tests/service
+
+# Needs bubblewrap, and litellm (pip install 'litellm[proxy]') on the PATH. It gets no network but loopback.
+test-litellm: $(VENV)/.installed-dev
+	bwrap --dev-bind / / --unshare-net --die-with-parent $(BIN)/pytest -q -m litellm tests/runner/providers
 
 # Needs the temporal program on the PATH.
 test-temporal: $(VENV)/.installed-dev
