@@ -181,7 +181,7 @@ _openclaw_option() {
         ' cron add --command-input') value=: ;;
         ' cron add --no-output-timeout-seconds') value=: ;;
         ' cron add --output-max-bytes') value=: ;;
-        ' cron add --source') value=: ;;
+        ' cron add --source') value=:files ;;
         ' cron add --source-select') value=: ;;
         ' cron add --name') value=: ;;
         ' cron add --description') value=: ;;
@@ -267,7 +267,7 @@ _openclaw_option() {
         ' cron edit --command-input') value=: ;;
         ' cron edit --no-output-timeout-seconds') value=: ;;
         ' cron edit --output-max-bytes') value=: ;;
-        ' cron edit --source') value=: ;;
+        ' cron edit --source') value=:files ;;
         ' cron edit --source-select') value=: ;;
         ' cron edit --name') value=: ;;
         ' cron edit --description') value=: ;;
@@ -369,9 +369,9 @@ _openclaw_option() {
         ' agent --timeout' | ' agent --timeout-seconds') value=: ;;
         ' agent --channel') value=:channels ;;
         ' agent --to' | ' agent -t') value=:targets ;;
-        ' agent --reply-channel') value=: ;;
+        ' agent --reply-channel') value=:channels ;;
         ' agent --reply-to') value=:targets ;;
-        ' agent --reply-account') value=: ;;
+        ' agent --reply-account') value=:accounts ;;
         ' agent --sandbox') value='read-only workspace-write none' ;;
         ' agent --allow-host') value=: ;;
         ' agent --allow-read') value=:files ;;

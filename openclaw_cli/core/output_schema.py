@@ -1,5 +1,6 @@
 """--output-schema: read a JSON Schema, and say where a reply does not fit it."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
@@ -66,13 +67,14 @@ def _refuse_reference(address: str) -> NoReturn:
 def as_stored(text: str) -> str:
     """The schema in its shortest form. Raises if it is not one, or if a part of it would not be checked."""
     try:
-        schema = msgspec.json.decode(text)
+        schema = json.loads(text)  # whose errors name the line
+        shortest = json.dumps(schema, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode()
     except (ValueError, RecursionError) as error:
         raise UserError(f"the schema is not JSON ({error}).", _EXAMPLE) from None
     if not isinstance(schema, dict) or _ASSERTING.isdisjoint(schema):
         raise UserError("this JSON is not a schema: it has no type, properties or the like.", _EXAMPLE)
-    stored = msgspec.json.encode(schema).decode()
-    if len(stored.encode()) > MAX_SCHEMA_BYTES:
+    stored = shortest.decode()
+    if len(shortest) > MAX_SCHEMA_BYTES:
         raise UserError(f"the schema is over {MAX_SCHEMA_BYTES // 1024} KiB.", "Shorten it: every run sends it.")
     _validator(stored)
     for part in _schemas_in(schema):

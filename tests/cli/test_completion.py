@@ -101,9 +101,9 @@ def test_the_shell_is_taken_from_the_environment(cli, monkeypatch):
 # Placeholders for what a person makes up, and options whose ID, NAME or KEY is nothing that this program knows.
 FREE_TEXT = {
     "CMD", "COMMAND", "DUR", "EXPR", "HOST", "JSON", "K=V", "MESSAGE", "MINUTES", "N", "RE", "RECIPIENT", "REF", "RULE",
-    "SCHEDULE", "SECRET", "TEXT", "URL", "USD", "VALUE", "WHEN",
+    "CSS", "LANGUAGE", "METHOD", "SCHEDULE", "SECRET", "TEXT", "URL", "USD", "VALUE", "WHEN",
 }  # fmt: skip
-NOT_OURS = {"--branch", "--declaration-key", "--queue", "--secret", "--thread-id"}
+NOT_OURS = {"--branch", "--declaration-key", "--lock", "--profile", "--queue", "--secret", "--thread-id", "--user"}
 
 
 def test_every_id_and_name_in_the_command_tree_completes():

@@ -16,8 +16,9 @@ _BY_PLACEHOLDER = {
 _BY_OPTION = {
     "--agent": "agents", "--run-id": "runs", "--mcp": "servers", "--skill": "skills", "--tools": "tools",
     "--fallbacks": "models", "--session-key": "sessions", "--from-session": "sessions", "--active-key": "sessions",
-    "--channel": "channels", "--failure-alert-channel": "channels",
-    "--account": "accounts", "--failure-alert-account-id": "accounts",
+    "--channel": "channels", "--reply-channel": "channels", "--failure-alert-channel": "channels",
+    "--account": "accounts", "--reply-account": "accounts",
+    "--source": "files", "--failure-alert-account-id": "accounts",
 }  # fmt: skip
 _BY_GROUP = {
     ("config", "KEY"): "keys", ("sessions", "KEY"): "sessions", ("deliveries", "ID"): "deliveries",

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import MOST, Code, Condition, Severity, Tell
 from openclaw_cli.core.durations import MINUTE, exact_words, rough_words
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.gists import error_words, warning_words
-from openclaw_cli.core.jobs import FailureAlert
 from openclaw_cli.core.phrases import Words, brief, say, sentences
 from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, AskWhy, Remedy, openclaw
 from openclaw_cli.core.tasks import TASKS_PER_JOB
@@ -18,6 +18,7 @@ from openclaw_cli.features.cron import budgets
 from openclaw_cli.features.cron.tables import jobs, missed_runs
 from openclaw_cli.features.cron.tables.jobs import Corrupt, Stored
 from openclaw_cli.ledger.tables import tasks
+from openclaw_cli.outbox.notice_rules import failure_rule
 from openclaw_cli.runtime.features import Look
 from openclaw_cli.store.database import Tx
 
@@ -49,7 +50,7 @@ def conditions(look: Look) -> Iterator[Condition]:
             )
         elif row.job.enabled or row.state.ended:
             yield from _runs(row, now)
-            yield from _pauses(tx, row, now)
+            yield from _pauses(tx, look.settings, row, now)
             yield from _slots(look, row)
     yield from _stale(look)
     yield from _missed(look)
@@ -123,7 +124,7 @@ def _failures(count: int, error: str) -> Words:
     return say("failed: {error}", error=error) if error else say("failed.")
 
 
-def _pauses(tx: Tx, row: Stored, now: int) -> Iterator[Condition]:
+def _pauses(tx: Tx, settings: Settings, row: Stored, now: int) -> Iterator[Condition]:
     job, state = row.job, row.state
     since, why = state.last_run_at_ms or now, why_of(row)
     if state.claim_error:
@@ -155,14 +156,15 @@ def _pauses(tx: Tx, row: Stored, now: int) -> Iterator[Condition]:
         )
         yield replace(over, cause="budget", is_loss=True)
     elif state.last_run_status == "skipped" and state.last_error and state.budget_alert_day != local_day(since):
-        yield _skipped(tx, row, one_line(state.last_error, 400), since)
+        yield _skipped(tx, settings, row, one_line(state.last_error, 400), since)
 
 
-def _skipped(tx: Tx, row: Stored, error: str, since: int) -> Condition:
+def _skipped(tx: Tx, settings: Settings, row: Stored, error: str, since: int) -> Condition:
     """Jobs that are skipped for want of a model share one incident."""
     alert, task = row.job.failure_alert, tasks.get(tx, row.state.last_task_id or "")
     said = error_words(error, task.reason if task else None)
-    counts_as_failure = isinstance(alert, FailureAlert) and alert.include_skipped
+    rule = failure_rule(alert, settings.config.cron.failure_alert)
+    counts_as_failure = rule and rule.include_skipped
     tell: Tell = "never" if alert is False or counts_as_failure else "at-once"
     skipped = about(
         row, "error", "job_paused", say("Skipped"), say("is skipped: {said}", said=said), why_of(row), since, tell
