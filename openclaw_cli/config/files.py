@@ -122,3 +122,13 @@ def _keep_owner(draft: int, path: Path) -> None:
         os.fchown(draft, like.st_uid, like.st_gid)
         if old and not old.st_uid and old.st_gid:  # root's, and read by the service through its group
             os.fchmod(draft, 0o600 | old.st_mode & 0o040)
+
+
+def zone_in(written: dict[str, Any]) -> str | None:
+    """The owner's zone in a config as it is written, which need not be valid."""
+    from openclaw_cli.config.secrets import expand
+
+    match written:
+        case {"agents": {"defaults": {"userTimezone": str(name)}}}:
+            return str(expand(name))
+    return None

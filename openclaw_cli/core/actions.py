@@ -19,6 +19,7 @@ class ManageJobs(Record, frozen=True):
     name: str | None = None
     schedule: str | None = None  # as `cron add` takes it: a cron expression, "every 1h", a time or a delay
     tz: str | None = None
+    workdays: str | None = None  # a country, or "none"
     message: str | None = None
     remind: str | None = None
     enabled: bool | None = None

@@ -77,6 +77,7 @@ class JobOptions(Options, frozen=True):
     stagger: str | None = None
     exact: bool | None = None
     anchor: Any = None
+    workdays: str | None = None
     pacing_min: str | None = None
     pacing_max: str | None = None
 

@@ -211,6 +211,7 @@ class Job(Grants, frozen=True):
     missed: MissedPolicy = "once"
     missed_window_ms: int | None = None
     expect_every_ms: int | None = None
+    workdays: str | None = None  # the country whose days off are skipped
     nag_ms: int | None = None  # its reminder is sent again at this interval, until it is marked done
     overlap: OverlapPolicy = "skip"
     locks: tuple[str, ...] = ()

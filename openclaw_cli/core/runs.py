@@ -42,6 +42,7 @@ SkipReason = Literal[
     "when",
     "unchanged",
     "pacing",
+    "day-off",
     "overflow",
     "slow-match",
     "own-change",

@@ -51,6 +51,7 @@ class _Work(Arguments, kw_only=True):
     remind: Annotated[str, _text("Text to deliver as it is, with no model.")] | Unset = UNSET
     command: Annotated[str, _text("A shell line. Begin with cd to choose its folder.")] | Unset = UNSET
     tz: Annotated[str, _text("An IANA zone. By default the user's.", 100)] | Unset = UNSET
+    workdays: Annotated[str, _text("A country such as CN, whose days off are skipped; or none.", 10)] | Unset = UNSET
     sources: Annotated[list[str], Meta(description=_SOURCES, max_length=20)] | Unset = UNSET
     sourceSelect: Annotated[str, _text("CSS, to keep a part of a page.", 500)] | Unset = UNSET
     onChange: Annotated[bool, Meta(description="Run only when a source has changed.")] | Unset = UNSET
@@ -123,6 +124,7 @@ def _save_job(store: Store, client: Client, arguments: Add | Edit) -> Json:
         name=_given(arguments.name),
         schedule=_given(arguments.schedule),
         tz=_given(arguments.tz),
+        workdays=_given(arguments.workdays),
         message=_given(arguments.message),
         remind=_given(arguments.remind),
         command=_given(arguments.command),

@@ -3,10 +3,11 @@
 import importlib
 import sqlite3
 from collections.abc import Iterator
+from functools import cache, partial
 from pathlib import Path
 
 from openclaw_cli.config.paths import Paths
-from openclaw_cli.core.errors import StoreError
+from openclaw_cli.core.errors import StoreError, UserError
 
 # Migration N brings a store to format N. It is a script, or a folder of steps. A released one never changes.
 MIGRATIONS = tuple(Path(__file__).with_name(name) for name in ("schema.sql", "migration_2.sql", "migration_3"))
@@ -59,6 +60,7 @@ def _upgrade_live_store(connection: sqlite3.Connection, paths: Paths) -> None:
 def _run_steps(connection: sqlite3.Connection, paths: Paths) -> None:
     """Run the missing steps in the caller's transaction, and commit it."""
     found = checked_format(connection, paths)
+    connection.create_function("owner_zone_may_differ", 0, cache(partial(_owner_zone_may_differ, paths)))
     # A step that committed could leave the store between two formats.
     connection.set_authorizer(lambda action, *_: sqlite3.SQLITE_DENY * (action == sqlite3.SQLITE_TRANSACTION))
     for step in steps_after(found):
@@ -72,6 +74,21 @@ def _run_steps(connection: sqlite3.Connection, paths: Paths) -> None:
         connection.execute("COMMIT")
     except sqlite3.Error as error:
         raise _not_upgraded(paths, "the commit", error) from error
+
+
+def _owner_zone_may_differ(paths: Paths) -> bool:
+    """Whether the owner's clock differs from the host's, or the config cannot tell.
+
+    It reads the config itself, since any process may be the first to open the store, whatever it has read so far.
+    """
+    from openclaw_cli.config.files import parse_toml, read_text, zone_in
+    from openclaw_cli.core.zones import differs_from_host
+
+    try:
+        written = parse_toml(read_text(paths.config), str(paths.config)) if paths.config.exists() else {}
+        return differs_from_host(zone_in(written))
+    except (UserError, OSError):
+        return True
 
 
 def _not_upgraded(paths: Paths, step: str, error: Exception) -> StoreError:

@@ -27,7 +27,7 @@ Limit = Annotated[int, Meta(ge=1, le=10**9)]
 Offset = Annotated[int, Meta(ge=0, le=10**9)]
 
 _ORDERS: dict[str, Callable[[Stored], Any]] = {
-    "nextRunAtMs": lambda row: row.state.next_run_at_ms or float("inf"),
+    "nextRunAtMs": lambda row: row.next_run or float("inf"),
     "updatedAtMs": lambda row: row.job.updated_at_ms,
     "name": lambda row: row.job.name.casefold(),
 }

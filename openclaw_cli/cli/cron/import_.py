@@ -93,7 +93,7 @@ def _say_needs(needs: list[Need]) -> None:
 
 
 def _row(row: Stored, now: int) -> tuple[Text, ...]:
-    due = row.state.next_run_at_ms
+    due = row.next_run
     return (
         title(row.job),
         describe(row.job.schedule),

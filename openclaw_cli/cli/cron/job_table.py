@@ -7,10 +7,9 @@ from collections.abc import Collection
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.output import Styled, Text, warn
 from openclaw_cli.cli.support.tables import Column, status_cell, table
-from openclaw_cli.cli.support.words import title, with_names
+from openclaw_cli.cli.support.words import title, when_it_runs
 from openclaw_cli.core.durations import relative
 from openclaw_cli.core.jobs import AgentTurn, JobState
-from openclaw_cli.core.schedule.words import describe
 from openclaw_cli.core.text import one_line, plural, short_id
 from openclaw_cli.features.cron.slots import ON_TIME_MS
 from openclaw_cli.features.cron.tables import history
@@ -46,7 +45,7 @@ def say_jobs(rows: list[Stored], running: Collection[str | None], hidden: int) -
         brief: list[Text] = [
             short_id(job.id) if on_terminal else job.id,
             title(job),
-            describe(with_names(job.schedule)),
+            when_it_runs(job),
             status_cell(status) if status in ("running", "disabled", "paused") else due_cell(row, now),
             relative(last, now) if last else "never",
             strip or Styled("·", "dim"),

@@ -132,7 +132,7 @@ def _why_not(stored: Stored, refusal: str, now: int, *, has_input: bool) -> str:
         return f"{named(stored.job)} has too many runs waiting, so the input was not taken. See: openclaw tasks list"
     if refusal == "already-running":
         return f"{named(stored.job)} is running or queued already. See: openclaw tasks list"
-    due = stored.state.next_run_at_ms
+    due = stored.next_run
     return f"{named(stored.job)} is not due" + (f" until {moment(due, now)}." if due else ".")
 
 

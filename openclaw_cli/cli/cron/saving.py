@@ -21,12 +21,12 @@ def remarks(job: Job, patch: JobPatch) -> Iterator[str]:
 
 
 def preview(stored: Stored, now: int, as_json: bool) -> None:
-    from openclaw_cli.cli.cron.next import say_times, zone_of
+    from openclaw_cli.cli.cron.next import say_times
     from openclaw_cli.cli.cron.show import say_job
     from openclaw_cli.features.cron.upcoming import slots_after
 
     job = stored.job
-    times = slots_after(job.schedule, now, _PREVIEWED_TIMES, job.id)
+    times = slots_after(job, now, _PREVIEWED_TIMES)
     if as_json:
         added = {"deliveryPreview": delivery_preview(context.settings(), job), "next": list(map(iso_utc, times))}
         print_json(job_json(job, stored.state) | added | {"dryRun": True})
@@ -34,5 +34,5 @@ def preview(stored: Stored, now: int, as_json: bool) -> None:
     say_job(stored, None, now)
     if times:
         say(Styled("coming:", "dim"))
-        say_times(times, zone_of(job.schedule), now)
+        say_times(job, times, job.tz, now)
     say("This was a dry run: nothing was stored.")

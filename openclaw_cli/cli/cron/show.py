@@ -122,6 +122,7 @@ def _schedule(job: Job) -> _Lines:
         yield "after success", "removed" if job.delete_after_run else "kept"
     yield "pacing", job.pacing and describe_pacing(job.pacing)
     yield "missed slots", None if job.missed == "once" else job.missed
+    yield "working days", job.workdays
     yield "missed window", _duration(job.missed_window_ms)
     yield "nag every", _duration(job.nag_ms)
     yield "expected every", _duration(job.expect_every_ms)

@@ -3,9 +3,8 @@
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, fields, print_json, say
-from openclaw_cli.cli.support.words import JobArgument, named, with_names
+from openclaw_cli.cli.support.words import JobArgument, named, when_it_runs
 from openclaw_cli.core.conditions import Diagnosis
-from openclaw_cli.core.schedule.schedules import describe
 from openclaw_cli.features.health.why import explain
 from openclaw_cli.host.clock import now_ms
 
@@ -21,7 +20,7 @@ def why(reference: JobArgument, json: JsonFlag = False) -> None:
     if json:
         print_json({"jobId": job.id, "name": job.name, "reasons": [each.as_json() for each in reasons]})
         return
-    say([Styled(named(job), "bold"), Styled(f": {describe(with_names(job.schedule))}")])
+    say([Styled(named(job), "bold"), Styled(f": {when_it_runs(job)}")])
     fields((reason.topic, _lines(reason)) for reason in reasons)
 
 

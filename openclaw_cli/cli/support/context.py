@@ -118,14 +118,10 @@ def learn_zone() -> None:
     """Adopt the owner's zone, also when the config is not valid."""
     if settings.cache_info().currsize:
         return
-    from openclaw_cli.config import secrets
+    from openclaw_cli.config.files import zone_in
     from openclaw_cli.core import zones
 
-    match _config_as_written():
-        case {"agents": {"defaults": {"userTimezone": str(name)}}}:
-            zones.adopt(secrets.expand(name))
-        case _:
-            zones.adopt(None)
+    zones.adopt(zone_in(_config_as_written()))
 
 
 @cache

@@ -70,11 +70,16 @@ def pause_words(state: JobState, now: int) -> str | None:
     return "until cron resume" if state.pause.until_ms is None else f"until {moment(state.pause.until_ms, now)}"
 
 
-def say_saved(verb: str, stored: Stored, now: int) -> None:
+def when_it_runs(job: Job) -> str:
     from openclaw_cli.core.schedule.schedules import describe
 
+    words = describe(with_names(job.schedule))
+    return f"{words}, on working days in {job.workdays}" if job.workdays else words
+
+
+def say_saved(verb: str, stored: Stored, now: int) -> None:
     job, due = stored.job, stored.next_run
-    say([Styled(verb, "green"), Styled(f" {named(job)}: {describe(with_names(job.schedule))}")])
+    say([Styled(verb, "green"), Styled(f" {named(job)}: {when_it_runs(job)}")])
     if job.enabled and (paused := pause_words(stored.state, now)):
         say(f"It is paused {paused}.")
     if due is not None:

@@ -134,7 +134,7 @@ def _job_line(stored: Stored, now: int) -> Words:
 def _jobs(store: Store, request: Request, _: str) -> Act:
     with store.read() as tx:
         found, corrupt = jobs.listed(tx)
-    found.sort(key=lambda each: (not each.job.enabled, each.state.next_run_at_ms or float("inf")))
+    found.sort(key=lambda each: (not each.job.enabled, each.next_run or float("inf")))
     rows = [_job_line(each, request.now) for each in found[:_MOST_JOBS]]
     if more := len(found) + len(corrupt) - len(rows):
         rows.append(say("And {more:,} more: openclaw cron list --all", more=more))

@@ -11,6 +11,7 @@ from openclaw_cli.core.targets import Target
 from openclaw_cli.core.tasks import Task
 from openclaw_cli.core.times import local_day
 from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.ledger import budgets
 from openclaw_cli.outbox import incidents, notices, wording
 from openclaw_cli.outbox import notice_rules as rules
@@ -102,7 +103,7 @@ def awaits_model(tx: Tx, settings: Settings, job: Job, state: JobState, outcome:
 def _trouble(
     settings: Settings, job: Job, state: JobState, task: Task, outcome: Outcome, times: int, now: int
 ) -> Trouble:
-    following = state.next_run_at_ms
+    following = Stored(job, state).next_run
     runs_soon = following is not None and following - now <= rules.SOON_MS
     stands_alone = task.slot is not None and (following is None or following - task.slot >= rules.LONG_MS)
     cause = FailureCause.of(outcome)

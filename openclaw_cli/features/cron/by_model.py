@@ -204,7 +204,8 @@ def shown(stored: Stored, tz: str | None) -> dict[str, object]:
         sources=list(job.sources) if job.sources_within_rights else None,
         onChange=job.on_change,
         alwaysReply=job.payload.always_reply if isinstance(job.payload, AgentTurn) else None,
-        nextRun=state.next_run_at_ms and _local(state.next_run_at_ms, tz),
+        workdays=job.workdays,
+        nextRun=stored.next_run and _local(stored.next_run, tz),
         lastStatus=state.last_run_status,
     )
 
@@ -228,6 +229,7 @@ def _add(tx: Tx, settings: Settings, spec: RunSpec, asked: ManageJobs, now: int)
         name=name and (one_line(strip_tokens(name), 100 if asked.name else 40) or "reminder"),
         schedule=schedule,
         tz=tz,
+        workdays=None if asked.workdays in ("", "none") else asked.workdays,
         agent=spec.agent_id,
         enabled=asked.enabled,
         **payload,
@@ -313,6 +315,10 @@ def _update_patch(settings: Settings, spec: RunSpec, old: Job, asked: ManageJobs
         **_payload_options(settings, asked),
         **_source_options(settings, spec, asked),
     )
+    if asked.workdays == "none":
+        patch = replace(patch, clear=patch.clear | {"workdays"})
+    elif asked.workdays:
+        patch = replace(patch, workdays=asked.workdays)
     if asked.schedule:
         zone = patch.tz or old.tz
         schedule, tz = _schedule_in_zone(asked.schedule, zone, now)

@@ -135,15 +135,22 @@ def _move_cursor(
     tx: Tx, job: Job, state: JobState, now: int, watching_since: int, why_missed: WhyMissed | None
 ) -> _Claimed:
     """Move the job's next time past `now`, and record the slots that were missed."""
-    state = skips.record_paused(tx, job, state, now)
-    if state.next_run_at_ms is None or state.next_run_at_ms > now:
-        return _Claimed(state, [], "paused", None)
-    missed, due = sort_due(job, state.next_run_at_ms, now, watching_since, paced=state.paced_from_ms is not None)
+    if job.workdays:
+        from openclaw_cli.features.cron.days_off import tell_if_unknown
+
+        tell_if_unknown(tx, job, now)
+    excuse: SkipReason = "paused" if state.passes_over(state.next_run_at_ms or now) else "day-off"
+    state = skips.record_excused(tx, job, state, now)
+    cursor = state.next_run_at_ms
+    if cursor is None or cursor > now:
+        return _Claimed(state, [], excuse, None)
+    missed, due = sort_due(job, cursor, now, watching_since, paced=state.paced_from_ms is not None)
     state = skips.record_passed_over(tx, job, state, now)
     reason: SkipReason = "postponed" if state.claim_error else "missed"
     cause = why_missed(missed.first) if missed and why_missed and not state.claim_error else None
     skips.record(tx, job, reason, missed, now, cause=cause)
     last_slot = due[-1] if due else missed.last if missed else now
+    skips.record_days_off(tx, job, cursor, now, now)  # those that an absence has left among the missed slots
     following = None if job.is_one_shot else next_slot(job.schedule, max(now, last_slot), job.id)
     if missed and reason == "missed" and (due or following):  # a job that ends unrun is told of by itself
         absences.note(tx, job, missed, cause, now, made_up=bool(due))

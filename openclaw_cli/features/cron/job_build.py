@@ -352,6 +352,12 @@ def _thread(written: str | int) -> str | int:
     return int(text) if text.isascii() and text.isdecimal() and len(text) < 16 else text
 
 
+def _country(typed: str) -> str:
+    from openclaw_cli.core.workdays import country_code
+
+    return country_code(typed)
+
+
 def _declaration_key(key: str) -> str:
     if not 0 < len(key.strip()) <= 200:
         raise UserError("a key has 1 to 200 characters.", "For example: ops:backup")
@@ -364,6 +370,7 @@ _NAME_LISTS: dict[str, Callable[[str], str]] = {
 # The options whose value is not stored just as it is given.
 _READERS: dict[str, Callable[[Any], Any]] = {
     "name": str.strip,
+    "workdays": _country,
     "declaration_key": _declaration_key,
     **dict.fromkeys(("model", "account", "session_key", "queue"), str.strip),
     "agent": lambda agent: agent.strip().lower(),

@@ -124,6 +124,10 @@ def check_job(job: Job) -> None:
     if job.agent_id is not None:
         check_agent_id(job.agent_id)
     schedules.check_schedule(job.schedule)
+    if job.workdays:
+        from openclaw_cli.core import workdays
+
+        workdays.check_job(job)
     _check_sources(job)
     if not isinstance(job.payload, Relay):
         check_payload(job.payload)

@@ -56,7 +56,7 @@ def _make_up(tx: Tx, row: Stored, model: str, now: int) -> bool:
     job, state = row.job, row.state
     assert state.unreached
     owed, is_active = _owed(tx, job, state, now), bool(tasks.active_of_job(tx, job.id))
-    runs_soon = is_active or (state.next_run_at_ms is not None and state.next_run_at_ms - now <= SOON_MS)
+    runs_soon = is_active or (row.next_run is not None and row.next_run - now <= SOON_MS)
     latest = max((each.slot for each in owed if each.slot is not None), default=None)
     owed = [each for each in owed if _stands_alone(job, each) or (each.slot == latest and not runs_soon)]
     # Another model's answer is worth one try, since a refused key fails them all. The fault may also be this model's.

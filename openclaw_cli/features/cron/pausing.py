@@ -1,7 +1,7 @@
 """Pause and resume jobs, and skip a slot. Each returns the answer for whoever asked.
 
-A paused job stays enabled and its cursor keeps moving: `skips.record_paused` counts each slot as it comes. Its events
-wait in queued runs (`events.hold`).
+A paused job stays enabled and its cursor keeps moving: `skips.record_excused` counts each slot as it comes. Its
+events wait in queued runs (`events.hold`).
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,10 +1,12 @@
 """The alarm clock: sleep until the next slot, and claim it."""
 
+import asyncio
 import math
 from functools import partial
 
 from openclaw_cli.core import lazy, zones
 from openclaw_cli.core.runs import MissCause
+from openclaw_cli.core.times import to_local
 from openclaw_cli.features.cron import claim, zone_changes
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.host.clock import now_ms
@@ -23,6 +25,7 @@ class Scheduler(Duty):
         self._pulse = pulse
         self._started_at = now_ms()
         self._zone = ""
+        self._has_calendar = False
         self._off_until: float = 0  # when cron.enabled last became true
 
     @classmethod
@@ -48,6 +51,15 @@ class Scheduler(Duty):
             after = await self.runtime.write(partial(zone_changes.follow, mark=mark, after=after, now=now_ms()))
         self._zone = mark
 
+    async def _load_calendar(self) -> None:
+        """Load the library of holidays off the event loop, once a job needs it."""
+        if not self._has_calendar and (country := self.runtime.read(jobs.workday_country)):
+            await lazy.load("openclaw_cli.features.cron.days_off")
+            from openclaw_cli.core import workdays
+
+            await asyncio.to_thread(lambda: workdays.is_known(country, to_local(now_ms()).year))
+            self._has_calendar = True
+
     async def step(self) -> int | None:
         runtime = self.runtime
         self._off_until = min(self._off_until, now_ms()) if runtime.settings.config.cron.enabled else math.inf
@@ -58,6 +70,7 @@ class Scheduler(Duty):
         now = now_ms if runtime.lasting else lambda: self._started_at
         # Under `--once` nothing watches between two passes, so a slot that has only just come counts as on time.
         watching_since = self._started_at if runtime.lasting else 0
+        await self._load_calendar()
         await self._follow_the_zone()
         due = runtime.read(jobs.next_due)
 

@@ -11,7 +11,7 @@ from openclaw_cli.core.phrases import Words, say
 from openclaw_cli.core.runs import MissCause, SkipReason
 from openclaw_cli.core.schedule.schedules import next_slot
 from openclaw_cli.core.text import plural
-from openclaw_cli.features.cron.slots import Stretch, stretch_between
+from openclaw_cli.features.cron.slots import Stretch, first_to_run, first_working, on_days_off, stretch_between
 from openclaw_cli.features.cron.tables import history, tallies
 from openclaw_cli.store.database import Tx
 
@@ -26,6 +26,7 @@ EXPLANATIONS: dict[SkipReason, Words] = {
     "when": say("--when had nothing to report."),
     "unchanged": say("Its sources had not changed."),
     "pacing": say("The run before chose a later time, with next_check."),
+    "day-off": say("It was a day off."),
     "overflow": say("Dropped, since 100 runs of the job were waiting already."),
     "slow-match": say("Dropped, since --stream-match took too long over each."),
     "paused": say("The job was paused, or told to skip it."),
@@ -90,37 +91,54 @@ def _between(job: Job, first: int, last: int, *, paced: bool = False) -> Stretch
         return Stretch(1, first, first)  # a job whose schedule cannot be worked out must still be editable
 
 
+def record_days_off(tx: Tx, job: Job, first: int, last: int, now: int) -> Stretch | None:
+    """Record the slots from `first` to `last` that fell on days off, and return them."""
+    try:
+        stretch = on_days_off(job, first, last)
+    except (UserError, ValueError, OverflowError):
+        return None  # as in `_between`
+    record(tx, job, "day-off", stretch, now)
+    return stretch
+
+
 def record_passed_over(tx: Tx, job: Job, state: JobState, now: int) -> JobState:
     """Record the slots that backoff or pacing has passed over so far. The caller then moves the cursor."""
     first = state.backoff_from_ms or state.paced_from_ms
     if first is None:
         return state
-    stretch = _between(job, first, min(now, (state.next_run_at_ms or now + 1) - 1))
+    until = min(now, (state.next_run_at_ms or now + 1) - 1)
+    stretch = _between(job, first, until)
+    record_days_off(tx, job, first, until, now)
     record(tx, job, "backoff" if state.backoff_from_ms else "pacing", stretch, now)
     last = stretch.last if stretch else state.last_slot_ms
     return replace(state, backoff_from_ms=None, paced_from_ms=None, last_slot_ms=last)
 
 
-def record_paused(tx: Tx, job: Job, state: JobState, now: int) -> JobState:
-    """Record the slots that have come in a pause or were to be skipped, and move the cursor past them."""
-    if not state.runs_from_ms:
-        return state
-    first, last = state.next_run_at_ms, min(now, state.runs_from_ms - 1)
-    if first is not None and first <= last:
+def record_excused(tx: Tx, job: Job, state: JobState, now: int) -> JobState:
+    """Move the cursor past the slots that have come and are not to run: paused, skipped or on days off. Record them."""
+    first = state.next_run_at_ms
+    if first is not None and first <= now and (runs_at := first_to_run(job, state, first)) != first:
+        last = now if runs_at is None else min(now, runs_at - 1)
         following = None if job.is_one_shot else next_slot(job.schedule, last, job.id)
-        stretch = _between(job, first, last, paced=state.paced_from_ms is not None) or Stretch(1, first, first)
+        paused = _between(job, first, last, paced=state.paced_from_ms is not None)
         state = record_passed_over(tx, job, state, now)
-        record(tx, job, "paused", stretch, now)
-        state = replace(state, next_run_at_ms=following, last_slot_ms=stretch.last, claim_error=None)
-    return state.without_ended_pauses(now)
+        if not paused and first_working(job, first) == first:
+            paused = Stretch(1, first, first)  # as in `sort_due`
+        record(tx, job, "paused", paused, now)
+        days_off = record_days_off(tx, job, first, last, now)
+        last_slot = max((each.last for each in (paused, days_off) if each), default=first)
+        state = replace(state, next_run_at_ms=following, last_slot_ms=last_slot, claim_error=None)
+    return state.without_ended_pauses(now) if state.runs_from_ms else state
 
 
 def close_schedule(tx: Tx, job: Job, state: JobState, now: int) -> JobState:
     """Account for every slot up to now, before the job's schedule changes or ends."""
     with suppress(UserError, ValueError, OverflowError):  # see `_between`
-        state = record_paused(tx, job, state, now)
+        state = record_excused(tx, job, state, now)
     paced = state.paced_from_ms is not None
     state = replace(record_passed_over(tx, job, state, now), skip_through_ms=None)
     owed = None if state.next_run_at_ms is None else _between(job, state.next_run_at_ms, now, paced=paced)
     record(tx, job, "postponed" if state.claim_error else "missed", owed, now)
+    if state.next_run_at_ms is not None:
+        record_days_off(tx, job, state.next_run_at_ms, now, now)
     return replace(state, next_run_at_ms=None, claim_error=None, last_slot_ms=owed.last if owed else state.last_slot_ms)

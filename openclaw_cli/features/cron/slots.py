@@ -3,7 +3,7 @@
 import msgspec
 
 from openclaw_cli.core.durations import DAY, MINUTE, SECOND
-from openclaw_cli.core.jobs import Command, Job, Relay, Reminder
+from openclaw_cli.core.jobs import NO_END, Command, Job, JobState, Relay, Reminder
 from openclaw_cli.core.schedule import schedules
 
 MOST_CATCH_UP = 100
@@ -33,14 +33,52 @@ def _slots_between(job: Job, first: int, last: int, keep: int, paced: bool) -> t
 
     With `paced`, a run chose `first`. It counts as a slot, whether or not the schedule has one there.
     """
-    count, latest = schedules.slots_between(job.schedule, first + paced, last, job.id, keep)
-    return (count + 1, [first, *latest][-keep:]) if paced else (count, latest)
+    count, latest = working_slots(job, first + paced, last, keep)
+    is_extra = paced and first_working(job, first) == first
+    return (count + 1, [first, *latest][-keep:]) if is_extra else (count, latest)
+
+
+def working_slots(job: Job, first: int, last: int, keep: int) -> tuple[int, list[int]]:
+    """Like `schedules.slots_between`, without the slots on the job's days off."""
+    if not job.workdays:
+        return schedules.slots_between(job.schedule, first, last, job.id, keep)
+    from openclaw_cli.core import workdays
+
+    return workdays.slots_between(job, first, last, keep)
+
+
+def first_working(job: Job, slot: int | None) -> int | None:
+    """This slot, or the next one that is not on a day off."""
+    if not job.workdays:
+        return slot
+    from openclaw_cli.core import workdays
+
+    return workdays.first_slot_from(job, slot)
+
+
+def first_to_run(job: Job, state: JobState, slot: int) -> int | None:
+    """This slot, or the next one that is not excused: in a pause, to be skipped, or on a day off."""
+    if not state.passes_over(slot):
+        return first_working(job, slot)
+    if state.runs_from_ms == NO_END:
+        return None
+    return first_working(job, schedules.next_slot(job.schedule, state.runs_from_ms - 1, job.id))
+
+
+def on_days_off(job: Job, first: int, last: int) -> Stretch | None:
+    """The slots from `first` to `last` that fall on the job's days off."""
+    if not job.workdays:
+        return None
+    from openclaw_cli.core import workdays
+
+    count, latest = workdays.slots_between(job, first, last, 1, off=True)
+    return Stretch(count, workdays.first_slot_from(job, first, off=True) or first, latest[0]) if count else None
 
 
 def stretch_between(job: Job, first: int, last: int, *, paced: bool = False) -> Stretch | None:
     """The slots from `first` to `last`, if there are any. `first` must be a slot, or a paced time."""
     count, latest = _slots_between(job, first, last, 1, paced) if first <= last else (0, [])
-    return Stretch(count, first, latest[0]) if count else None
+    return Stretch(count, first_working(job, first) or first, latest[0]) if count else None
 
 
 def sort_due(

@@ -2,15 +2,17 @@
 
 import msgspec
 
-from openclaw_cli.core.jobs import Job, Schedule
+from openclaw_cli.core.jobs import Job
 from openclaw_cli.core.schedule import schedules
+from openclaw_cli.features.cron.slots import first_working, working_slots
 from openclaw_cli.features.cron.tables.jobs import Stored
 
 
-def slots_after(schedule: Schedule, after: int, count: int, job_id: str = "") -> list[int]:
+def slots_after(job: Job, after: int, count: int) -> list[int]:
+    """The job's next slots, without those on its days off."""
     slots: list[int] = []
     while len(slots) < count:
-        slot = schedules.next_slot(schedule, slots[-1] if slots else after, job_id)
+        slot = first_working(job, schedules.next_slot(job.schedule, slots[-1] if slots else after, job.id))
         if not slot:
             break
         slots.append(slot)
@@ -23,8 +25,8 @@ def slots_of(stored: Stored, now: int, count: int) -> list[int]:
     if cursor is None:
         return []
     if cursor <= now:
-        return slots_after(job.schedule, now, count, job.id)
-    return [cursor, *slots_after(job.schedule, cursor, count - 1, job.id)]
+        return slots_after(job, now, count)
+    return [cursor, *slots_after(job, cursor, count - 1)]
 
 
 class Plan(msgspec.Struct, frozen=True):
@@ -37,12 +39,12 @@ class Plan(msgspec.Struct, frozen=True):
     def runs(self, start: int, stop: int) -> int:
         """How many lie from `start` to `stop`, both included. They are counted, not listed."""
         later = max(start, self.first + 1), min(stop, self.end)
-        count = schedules.slots_between(self.job.schedule, *later, self.job.id, 0)[0] if later[0] <= later[1] else 0
+        count = working_slots(self.job, *later, 0)[0] if later[0] <= later[1] else 0
         return count + (start <= self.first <= stop)
 
     def times(self, most: int) -> list[int]:
         later = min(most, self.runs(self.first, self.end)) - 1
-        return [self.first, *slots_after(self.job.schedule, self.first, later, self.job.id)]
+        return [self.first, *slots_after(self.job, self.first, later)]
 
 
 def planned(stored: Stored, now: int, end: int) -> Plan | None:

@@ -19,6 +19,7 @@ from openclaw_cli.core.jobs import (
     Command,
     FlowFile,
     Job,
+    JobState,
     Payload,
     Relay,
     Reminder,
@@ -35,6 +36,7 @@ from openclaw_cli.core.variables import filled, names_in
 from openclaw_cli.features.cron import reach
 from openclaw_cli.features.cron.job_build import tools_left_out
 from openclaw_cli.features.cron.job_rules import check_job, shell
+from openclaw_cli.features.cron.tables.jobs import stale_at
 from openclaw_cli.outbox.targets import alert_target, job_targets
 from openclaw_cli.runtime.features import PAYLOADS, PayloadWarnings
 
@@ -74,6 +76,7 @@ def validate_job(settings: Settings, job: Job, patch: JobPatch | None = None) ->
         warnings += _patch_warnings(patch)
     warnings += _reach_warnings(settings, job)
     warnings += _expectation_warnings(job)
+    warnings += _workday_warnings(job)
     warnings += _setup_warnings(settings, job, in_place)
     return Validation(tuple(dict.fromkeys(warnings)), in_place, tuple(dict.fromkeys(faults)))
 
@@ -110,6 +113,13 @@ def _patch_warnings(patch: JobPatch) -> Iterator[str]:
         yield f"${{{names[0]}}} is passed on as that text. Only the env of a job file is filled in."
 
 
+def _workday_warnings(job: Job) -> Iterator[str]:
+    if job.workdays:
+        from openclaw_cli.core import workdays
+
+        yield from workdays.warnings(job)
+
+
 def _expectation_warnings(job: Job) -> Iterator[str]:
     """Warn if the job's coming slots are further apart than --expect-every allows, as over a weekend."""
     if not job.expect_every_ms:
@@ -119,11 +129,12 @@ def _expectation_warnings(job: Job) -> Iterator[str]:
         following = slot and schedules.next_slot(job.schedule, slot, job.id)
         if not (slot and following):
             return
-        if following - slot > job.expect_every_ms:
+        if following > (stale_at(job, JobState(expected_since_ms=slot)) or following):
             gap = format_duration(following - slot)
             yield f"Some of its slots are {gap} apart, so --expect-every will raise an alert even when all is well."
             return
-        slot = schedules.slots_between(job.schedule, following, slot + job.expect_every_ms, job.id, 1)[1][0]
+        covered = max(following, slot + job.expect_every_ms)
+        slot = schedules.slots_between(job.schedule, following, covered, job.id, 1)[1][0]
 
 
 def _setup_warnings(settings: Settings, job: Job, in_place: tuple[str, ...]) -> Iterator[str]:

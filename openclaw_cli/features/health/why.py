@@ -43,7 +43,7 @@ TOPICS = {
 _LOOK_BACK = 20
 _MOST_OF_A_KIND = 3
 _RUN_LATE = say("To run such slots late, see --missed.")
-_HARMLESS_SKIPS = (*QUIET_SKIPS, "pacing", "paused", "own-change")
+_HARMLESS_SKIPS = (*QUIET_SKIPS, "pacing", "day-off", "paused", "own-change")
 
 
 def _after_skip(reason: str | None, job: Job) -> tuple[Remedy | None, Words] | None:

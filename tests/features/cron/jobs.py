@@ -152,6 +152,8 @@ def valid_jobs(draw):
     one_shot = isinstance(schedule, jobs.AtSchedule | jobs.OnExitSchedule)
     if not one_shot:
         fields["expect_every_ms"] = draw(maybe(count))
+    if isinstance(schedule, jobs.EverySchedule):
+        fields["workdays"] = draw(maybe(st.just("CN")))
     job = jobs.Job(
         id=draw(st.uuids().map(str)),
         name=draw(prose.map(str.strip)),

@@ -55,7 +55,7 @@ EVERY_OPTION = [
          timeout="1m", noOutputTimeout="9s", outputMaxBytes=99, keepBackground=True, queue="q",
          webhook="${URL}", ping="${PING}",
          bestEffort=True, missed="all", missedWindow="1h", overlap="queue", retries=2, when="w", until="u",
-         expectEvery="9d", urgent=True),
+         expectEvery="9d", workdays="CN", urgent=True),
     dict(at="2030-01-01T00:00:00.000Z", deleteAfterRun=False, remind="r", channel="slack", to="C1", account="a",
          threadId="1.2", deliverTo=["inbox"], failureAlert={"after": 3}),
     dict(every="1h", anchor=ANCHOR, systemEvent="e", wake="next-heartbeat", sessionKey="k", enabled=False),

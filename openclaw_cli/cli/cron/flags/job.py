@@ -20,6 +20,7 @@ class ScheduleFlags(Flags):
     on_exit: Annotated[str | None, option("Once, when this shell command ends.", "CMD")]
     on_exit_cwd: Annotated[str | None, option("Where that command runs.", "DIR")]
     tz: Annotated[str | None, option("An IANA zone, or local for the host's (userTimezone).", "ZONE")]
+    workdays: Annotated[str | None, option("Skip the days off of CN, US, DE-BY and so on.", "COUNTRY")]
     stagger: Annotated[str | None, option("Delay each cron slot by one fixed amount below this.", "DUR")]
     exact: Annotated[bool | None, option("No stagger, even at the top of the hour.")]
     pacing_min: Annotated[str | None, option("A run may choose the next one, no sooner than this.", "DUR")]

@@ -29,16 +29,14 @@ class Stored(msgspec.Struct, frozen=True):
 
     @property
     def next_run(self) -> int | None:
-        """When it runs next. Its cursor stops in a pause too, so that those slots get into the history."""
-        cursor, runs_from = self.state.next_run_at_ms, self.state.runs_from_ms
-        if cursor is None or cursor >= runs_from:
+        """When it runs next. Its cursor also stops in a pause and on days off, so those slots get into the history."""
+        cursor = self.state.next_run_at_ms
+        if cursor is None or not (self.job.workdays or self.state.passes_over(cursor)):
             return cursor
-        if runs_from == NO_END:
-            return None
-        from openclaw_cli.core.schedule.schedules import next_slot
+        from openclaw_cli.features.cron.slots import first_to_run
 
         try:
-            return next_slot(self.job.schedule, runs_from - 1, self.job.id)
+            return first_to_run(self.job, self.state, cursor)
         except (UserError, ValueError, OverflowError):
             return cursor  # its claim reports a schedule that cannot be worked out
 
@@ -87,6 +85,10 @@ def stale_at(job: Job, state: JobState) -> int | None:
     since = max(state.expected_since_ms or job.updated_at_ms, state.runs_from_ms)
     if since == NO_END:
         return None
+    if job.workdays:
+        from openclaw_cli.core.workdays import after_working_time
+
+        return after_working_time(job, since, job.expect_every_ms)
     return since + job.expect_every_ms
 
 
@@ -134,6 +136,15 @@ def disable(tx: Tx, job: Job, state: JobState, now: int) -> None:
     job = msgspec.structs.replace(job, enabled=False, updated_at_ms=now)
     values = (to_json(job), *_derived(tx, job, state), job.id)
     tx.execute(f"UPDATE jobs SET enabled = 0, definition = ?, {' = ?, '.join(_DERIVED)} = ? WHERE id = ?", values)
+
+
+def workday_country(tx: Tx) -> str | None:
+    """The country of one job that has --workdays."""
+    row = tx.execute(
+        "SELECT json_extract(definition, '$.workdays') FROM jobs "
+        """WHERE instr(definition, '"workdays":"') AND enabled AND json_valid(definition) LIMIT 1"""
+    ).fetchone()
+    return row[0] if row else None
 
 
 def any_paused(tx: Tx) -> bool:

@@ -17,7 +17,7 @@ from openclaw_cli.store.rows import CHUNK
 
 KEEP_DAYS = 90
 _QUARTER = 15 * MINUTE
-_QUIET = (*QUIET_SKIPS, "pacing", "paused", "own-change")
+_QUIET = (*QUIET_SKIPS, "pacing", "day-off", "paused", "own-change")
 
 
 class Tally(msgspec.Struct, frozen=True, gc=False):

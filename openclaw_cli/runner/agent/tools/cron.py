@@ -24,6 +24,7 @@ _JOB_FIELDS: dict[str, Any] = {
     "name": "",
     "schedule": "Cron expression, 'every 1h', a local time such as 17:00 or 2030-01-02T17:00, or a delay such as 20m",
     "tz": "Only if not the user's zone",
+    "workdays": "Skip this country's days off, as CN, with a daily schedule; or none",
     "message": "The prompt to run",
     "remind": "Or text to send as it is",
     "sources": {"type": "array", "items": {"type": "string"}, "description": "URLs or paths, read for each run"},
