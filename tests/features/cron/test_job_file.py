@@ -61,7 +61,7 @@ EVERY_OPTION = [
     dict(every="1h", anchor=ANCHOR, systemEvent="e", wake="next-heartbeat", sessionKey="k", enabled=False),
     dict(rrule="FREQ=DAILY", anchor=ANCHOR, flow="/f.toml", deliver=False, description="d", displayName="D"),
     dict(onExit="make", onExitCwd="/srv", remind="r", declarationKey="k"),
-    dict(manual=True, remind="r"),
+    dict(manual=True, remind="r", nag="15m", locks=["db"]),
     dict(manual=True, message="m", alwaysReply=True, outputSchema='{"type":"array"}'),
     dict(manual=True, sources=["/a", "cmd:b"], sourceSelect="p", onChange=True, sourcesWithinRights=True),
     dict(after="j0", afterStatus="any", remind="r"),
