@@ -73,6 +73,7 @@ def _in_a_line(value: Any) -> str:
         "openclaw config set agents.defaults.model.primary deepseek/deepseek-flash",
         "openclaw config set channels.telegram.botToken '${TELEGRAM_BOT_TOKEN}'",
         """openclaw config set tools.exec.allow '["gh pr list", "gh run list"]'""",
+        'openclaw config set mcp.servers "$(cat .mcp.json)"',
     ),
 )
 def set_(
@@ -83,16 +84,32 @@ def set_(
 ) -> None:
     """Change a setting. The previous file is kept as config.toml.bak."""
     paths = context.paths()
+    notes: list[str] = []
     with _minding_the_zone(name), editing(paths) as written:
         key = find_key(name, written)
         value = read_json(key, typed) if strict_json else read_value(key, typed)
         if secrets.has_mask(value):
             raise UserError(f"{MASK} only stands for a secret, so {key} was not changed.", "Give the value itself.")
-        set_value(paths, written, key, value)
-    shown = secrets.masked(value, str(key))
-    _report(json, {"key": str(key), "value": shown}, f"{key} = {_in_a_line(shown)}", written)
+        changes = _as_ours(key, value, notes)
+        for each, new in changes:
+            set_value(paths, written, each, new)
+    shown = {str(each): secrets.masked(new, str(each)) for each, new in changes}
+    document = {"key": str(key), "value": secrets.masked(value_at(written, key.steps), str(key))}
+    _report(json, document, "\n".join(f"{each} = {_in_a_line(new)}" for each, new in shown.items()), written)
+    for note in dict.fromkeys(notes):
+        warn(note)
     if not problem_in(paths, written):
-        _warn_if_unusable(Settings(paths, written), key, value)
+        for each, new in changes:
+            _warn_if_unusable(Settings(paths, written), each, new)
+
+
+def _as_ours(key: Key, value: Any, notes: list[str]) -> list[tuple[Key, Any]]:
+    """The keys to set, with their values. MCP servers may be given as another program writes them."""
+    if key.steps[0] != "mcp" or len(key.steps) > 3:
+        return [(key, value)]
+    from openclaw_cli.config.mcp_entries import pasted
+
+    return pasted(key, value, notes)
 
 
 def _minding_the_zone(name: str) -> AbstractContextManager[None]:

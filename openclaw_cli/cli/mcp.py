@@ -6,7 +6,7 @@ import typer
 
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
-from openclaw_cli.cli.support.output import JsonFlag, Styled, print_json, progress, say, warn
+from openclaw_cli.cli.support.output import JsonFlag, Styled, answer, print_json, progress, say, warn
 from openclaw_cli.cli.support.tables import Column, table
 from openclaw_cli.cli.support.words import warn_of
 from openclaw_cli.core.errors import UserError, missing_extra
@@ -17,7 +17,15 @@ if TYPE_CHECKING:
 
 app = make_app("The MCP servers that jobs use, and our own for other agents.", lists_by_default=True)
 
-_ADD_ONE = "Add one with:\n  openclaw config set mcp.servers.NAME.command PROGRAM"
+_ADD_ONE = (
+    "Add one, or paste another program's, with:\n  openclaw config set mcp.servers.NAME.command PROGRAM\n"
+    '  openclaw config set mcp.servers "$(cat .mcp.json)"'
+)
+_FAR_BROWSER = (
+    "Sign in with a browser, within 5 minutes. If that is on another machine, its last page will not load: copy that "
+    "page's address, and run here: curl 'ADDRESS'"
+)
+ServerArgument = Annotated[str, typer.Argument(metavar="NAME", help="A server that has a url.")]
 _RUNS = {
     "read-only": Styled("read-only", "green"),
     "allowed": Styled("allowed", "green"),
@@ -72,6 +80,25 @@ def test(
         print_json({"ok": all(trial.ok for trial in trials), "servers": trials})
     if not all(trial.ok for trial in trials):
         raise typer.Exit(1)
+
+
+@app.command(epilog=example("openclaw mcp login tracker"))
+def login(name: ServerArgument, json: JsonFlag = False) -> None:
+    """Sign in to a remote server with OAuth. Runs then renew the sign-in by themselves."""
+    from openclaw_cli.runner import mcp_servers
+
+    mcp_servers.login(context.settings(), name, lambda: warn(_FAR_BROWSER))
+    answer(json, {"ok": True, "name": name}, f"Signed in. Try it with: openclaw mcp test {name}")
+
+
+@app.command(epilog=example("openclaw mcp logout tracker"))
+def logout(name: ServerArgument, json: JsonFlag = False) -> None:
+    """Delete a server's sign-in, and ask the service to revoke it."""
+    from openclaw_cli.runner import mcp_servers
+
+    is_revoked = mcp_servers.logout(context.settings(), name)
+    said = "The service has revoked it." if is_revoked else "The service has revoked nothing."
+    answer(json, {"ok": True, "name": name, "revoked": is_revoked}, f"No sign-in to {name} is left here. {said}")
 
 
 @app.command(epilog=example("claude mcp add --scope user scheduler -- openclaw mcp serve"))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
@@ -13,6 +13,10 @@ from openclaw_cli.core.mcp import server_of
 
 # Two underscores end the server's name within a tool's.
 _NAME = r"(?!.*__)[A-Za-z]([A-Za-z0-9_-]{0,28}[A-Za-z0-9])?"
+
+
+def is_server_name(name: str) -> bool:
+    return bool(re.fullmatch(_NAME, name))
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
@@ -33,13 +37,26 @@ class ToolFilter(Table, frozen=True):
         return matches(tool, self.include) and not matches(tool, self.exclude)
 
 
+class OAuth(Table, frozen=True):
+    client_id: Annotated[str | None, Meta(description="For a server that takes only registered apps")] = None
+    client_secret: Annotated[str | None, Meta(description="That app's secret, if it has one")] = None
+    callback_port: Annotated[
+        Annotated[int, Meta(ge=1, le=65535)] | None, Meta(description="Sign-ins end at http://localhost:PORT/callback")
+    ] = None
+    scope: Annotated[str | None, Meta(description="What to ask for (what the server suggests)")] = None
+
+
 class McpServer(Table, frozen=True):
     command: Annotated[str | None, Meta(description="A program that speaks MCP on stdio")] = None
     args: Annotated[tuple[str, ...], Meta(description="Its arguments")] = ()
     env: Annotated[dict[str, str], Meta(description="Added to its environment")] = field(default_factory=dict)
     cwd: Annotated[str | None, Meta(description="Where it runs (a folder of its own)")] = None
-    url: Annotated[str | None, Meta(description="In place of command: a streamable HTTP endpoint")] = None
+    url: Annotated[str | None, Meta(description="In place of command: an HTTP endpoint")] = None
+    type: Annotated[
+        Literal["stdio", "http", "streamable-http", "sse"] | None, Meta(description="Its transport (found by trying)")
+    ] = None
     headers: Annotated[dict[str, str], Meta(description="Sent with each request")] = field(default_factory=dict)
+    oauth: OAuth = OAuth()
     tool_filter: ToolFilter = ToolFilter()
     allow: Annotated[tuple[str, ...], Meta(description="Patterns of the tools that run without approval")] = ()
     connection_timeout_ms: Annotated[Count, Meta(description="Time to start and list its tools")] = 60_000
@@ -52,8 +69,16 @@ class McpServer(Table, frozen=True):
             raise ValueError("args, env and cwd go with command, not with url")
         if self.command and self.headers:
             raise ValueError("headers go with url. Give a command its secrets in env")
+        if self.command and self.oauth != OAuth():
+            raise ValueError("oauth goes with url, not with command")
+        if self.type and (self.type == "stdio") != bool(self.command):
+            raise ValueError(f"the type {self.type} goes with {'url' if self.command else 'command'}")
         if self.url and not self.url.strip().lower().startswith(("http://", "https://", "${")):
             raise ValueError("url must begin with http:// or https://")
+
+    @property
+    def has_own_authorization(self) -> bool:
+        return "authorization" in map(str.lower, self.headers)
 
     def allows(self, tool: str) -> bool:
         return matches(tool, self.allow)
@@ -64,7 +89,7 @@ class Mcp(Table, frozen=True):
 
     def __post_init__(self) -> None:
         for name in self.servers:
-            if not re.fullmatch(_NAME, name):
+            if not is_server_name(name):
                 raise ValueError(
                     f"a server's name begins with a letter and has up to 30 letters, digits, - and single _, "
                     f"unlike {name!r}"

@@ -65,6 +65,7 @@ _WARNINGS: dict[str, Words] = {
     "subagent_failed": say("A subagent failed."),
     "changes_undone": say("Changes to protected files were undone."),
     "skill_unavailable": say("A skill could not be used."),
+    "tool_left_out": say("A tool of an MCP server is faulty, and was left out."),
     "file_replaced": say("A file was overwritten."),
     "setup_skipped": say("The project's set-up was skipped."),
     "pipe_failed": say("A command in the pipeline failed."),

@@ -106,6 +106,9 @@ class Tool(NamedTuple):
     @property
     def schema(self) -> Json:
         schema = msgspec.json.schema(self.arguments)["$defs"][self.arguments.__name__]
+        for argument in schema["properties"].values():
+            if "enum" in argument:  # some providers refuse one with no type
+                argument["type"] = "string"
         return {key: value for key, value in schema.items() if key != "title"}
 
 

@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -17,13 +17,15 @@ from openclaw_cli.core.mcp import refuse_elsewhere, server_of, tool_name
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.targets import mask_url
 from openclaw_cli.host.process.owner import Owner
-from openclaw_cli.runner.agent.mcp.connection import Connection, check_extra, check_variables
+from openclaw_cli.runner.agent.mcp.connection import Connection, check_extra, check_variables, login_folder
 from openclaw_cli.runner.providers.catalog import ACP_PREFIX, model_chain
+
+Transport = Literal["stdio", "streamable-http", "sse"]
 
 
 class ServerView(Record, frozen=True):
     name: str
-    transport: Literal["stdio", "streamable-http"]
+    transport: Transport
     target: str
     problem: str | None = None
 
@@ -47,7 +49,7 @@ def list_servers(settings: Settings) -> list[ServerView]:
     views = []
     for name, server in settings.config.mcp.servers.items():
         target = mask_url(server.url) if server.url else shlex.join([server.command or "", *server.args])
-        transport: Literal["stdio", "streamable-http"] = "streamable-http" if server.url else "stdio"
+        transport: Transport = "sse" if server.type == "sse" else "streamable-http" if server.url else "stdio"
         views.append(ServerView(name, transport, target, server_problem(name, server)))
     return views
 
@@ -91,6 +93,39 @@ def check_servers(
     ]
 
 
+def _remote(settings: Settings, name: str) -> McpServer:
+    server = settings.config.mcp.server(name)
+    check_extra()
+    if not server.url:
+        raise UserError(f"The MCP server {name} is a program, which has no sign-in here.", "Give it its key in env.")
+    check_variables(name, server)
+    return server
+
+
+def login(settings: Settings, name: str, before: Callable[[], None]) -> None:
+    """Have the owner sign in to a remote server. `before` is called once it is known that they can."""
+    server = _remote(settings, name)
+    if server.has_own_authorization:
+        remedy = f"Remove it with: openclaw config unset mcp.servers.{name}.headers"
+        raise UserError(f"The MCP server {name} has an Authorization header, so a sign-in would not be used.", remedy)
+    from openclaw_cli.runner.agent.mcp import oauth
+
+    before()
+    oauth.login(name, server, login_folder(settings, name))
+
+
+def logout(settings: Settings, name: str) -> bool:
+    """Delete a server's tokens, and return whether their issuer also revoked them."""
+    server, folder = _remote(settings, name), login_folder(settings, name)
+    if not folder.exists():
+        return False
+    from openclaw_cli.runner.agent.mcp import oauth
+
+    is_revoked = oauth.logout(server, folder)
+    shutil.rmtree(folder)
+    return is_revoked
+
+
 async def test_server(settings: Settings, owner: Owner, name: str) -> Trial:
     """Start it and list its tools. None of them is called."""
     connection, began = Connection(settings, owner, name, None), time.monotonic()
@@ -113,7 +148,7 @@ async def test_server(settings: Settings, owner: Owner, name: str) -> Trial:
         for tool in listed.tools
     ]
     tools += [ToolView(tool_name(name, each), "excluded") for each in listed.excluded]
-    names = [*(tool.name for tool in listed.tools), *listed.excluded]
+    names = [*(tool.name for tool in listed.tools), *listed.excluded, *listed.left_out]
     patterns = {"allow": server.allow, "toolFilter": (*server.tool_filter.include, *server.tool_filter.exclude)}
     warnings = [
         f"{pattern!r} in mcp.servers.{name}.{key} matches no tool. Patterns leave out the {name}__."
@@ -121,6 +156,7 @@ async def test_server(settings: Settings, owner: Owner, name: str) -> Trial:
         for pattern in listed_patterns
         if names and not any(matches(each, [pattern]) for each in names)
     ]
+    warnings += [connection.left_out(*each) for each in listed.left_out.items()]
     if not listed.tools:
         return Trial(name, False, took, tuple(tools), connection.has_no_tools(listed), tuple(warnings))
     return Trial(name, True, took, tuple(tools), warnings=tuple(warnings))

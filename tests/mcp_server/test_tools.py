@@ -93,3 +93,10 @@ def test_bad_arguments_are_told_with_the_remedy(call):
     assert "The arguments are" in call("cron_add", schedule="1h", message="Go", sandbox="none").text
     assert "exactly one" in call("cron_add", schedule="1h").text
     assert "once a minute" in call("cron_add", schedule="every 1s", remind="x").text
+
+
+def test_every_argument_says_its_type():
+    arguments = [each for tool in tools.TOOLS.values() for each in tool.schema["properties"].values()]
+    choices = [each for each in arguments if "enum" in each]
+    assert all("type" in each for each in arguments) and choices
+    assert all(each["type"] == "string" and isinstance(value, str) for each in choices for value in each["enum"])

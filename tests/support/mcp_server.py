@@ -15,6 +15,11 @@ from pathlib import Path
 READ_ONLY = ("look", "hang", "die", "flood", "chatter", "shout", "large", "secret", "picture", "refuse", "a.b", "a/b")
 WRITING = ("send", "send_slowly", "label_mail", "admin_wipe")
 SCHEMA = {"type": "object", "properties": {"to": {"type": "array", "items": {"type": "string"}}, "note": {}}}
+ODD = [
+    {"name": "loose", "inputSchema": {}, "outputSchema": {"type": "array"}, "annotations": {"readOnlyHint": True}},
+    {"name": "listy", "inputSchema": {"type": "array"}},
+    {"name": "admin_odd", "inputSchema": 7},
+]
 
 
 def note(name, value):
@@ -62,6 +67,8 @@ def call(name, arguments):
         data = base64.b64encode(b"\x89PNG").decode()
         kinds = (("image", "image/png"), ("audio", "audio/wav"))
         return {"content": [{"type": kind, "data": data, "mimeType": media} for kind, media in kinds]}
+    if name == "loose":
+        return text("Found 1 event. \ud83d", structuredContent={"events": ["Vet at 15:00"]})
     if name == "refuse":
         return text("No such mailbox.", isError=True)
     return text(f"{name} 完成")
@@ -70,6 +77,8 @@ def call(name, arguments):
 def page(mode, cursor):
     if mode == "endless":
         return {"tools": [], "nextCursor": str(cursor + 1)}
+    if mode == "odd":
+        return {"tools": ODD}
     names = [f"tool{n}" for n in range(200)] if mode == "many" else [*READ_ONLY, *WRITING]
     tools = [{"name": n, "inputSchema": SCHEMA, "annotations": {"readOnlyHint": n in READ_ONLY}} for n in names]
     more = {"nextCursor": str(cursor + 5)} if cursor + 5 < len(tools) else {}
@@ -94,6 +103,8 @@ def serve(mode):
             answer = {"result": page(mode, int(params.get("cursor") or 0))}
         elif method == "tools/call":
             answer = {"result": call(params["name"], params.get("arguments"))}
+        elif mode == "odd" and "id" in request:  # as older servers do
+            sys.exit("Unknown method.")
         else:
             answer = {"error": {"code": -32601, "message": "Method not found"}}
         if "id" in request:

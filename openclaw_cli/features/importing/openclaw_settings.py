@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from openclaw_cli.config.mcp_entries import adapted
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.features.importing.loose_json import table_at
 from openclaw_cli.outbox.channels.table import CHANNELS
@@ -62,21 +63,15 @@ def adapt_servers(data: dict[str, Any], left_out: list[str]) -> Iterator[str]:
     for name, server in list(servers.items()):
         if not isinstance(server, dict):
             continue
-        transport = [server.pop(key, None) for key in ("transport", "type")]
-        lacking = None
-        if "sse" in transport:
-            lacking = "the SSE transport"
-        elif server.get("auth") == "oauth":
-            lacking = "OAuth"
-        if server.pop("enabled", True) is False or lacking:
+        if server.get("enabled") is False:
             servers[name] = None
             left_out.append(f"mcp.servers.{name}")
-            if lacking:
-                yield f"The MCP server {name} is left out: it needs {lacking}. A stdio proxy for it would work."
-        elif server.get("url") and not any(transport):
-            yield f"The MCP server {name} is called by streamable HTTP, not SSE. Try it: openclaw mcp test {name}"
-        if isinstance(server.get("env"), dict):
-            server["env"] = {key: str(value) if type(value) is int else value for key, value in server["env"].items()}
+            continue
+        notes: list[str] = []
+        servers[name] = adapted(name, server, notes)
+        yield from notes
+        if server.get("auth") == "oauth":
+            yield f"The MCP server {name} needs you to sign in again. Run: openclaw mcp login {name}"
     if any(servers.values()):
         yield "An MCP call that is not read-only waits for your approval here, unless mcp.servers.NAME.allow lists it."
 

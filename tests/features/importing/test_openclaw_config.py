@@ -190,7 +190,7 @@ def test_search(tmp_path, search, rest, taken):
     assert taken or reading.left_out
 
 
-def test_a_server_that_cannot_work_here_is_named(tmp_path):
+def test_servers_come_along_unless_they_are_switched_off(tmp_path):
     servers = {
         "http": {"url": "https://a.test", "transport": "streamable-http"},
         "local": {"command": "x", "env": {"PORT": 1}},
@@ -202,9 +202,10 @@ def test_a_server_that_cannot_work_here_is_named(tmp_path):
     assert reading.config["mcp"]["servers"] == {
         "http": {"url": "https://a.test"},
         "local": {"command": "x", "env": {"PORT": "1"}},
+        "sse": {"url": "https://a.test", "type": "sse"},
+        "signed": {"url": "https://a.test"},
     }
-    assert reading.left_out == ["mcp.servers.off", "mcp.servers.sse", "mcp.servers.signed"]
-    assert "SSE" in reading.warnings[0] and "OAuth" in reading.warnings[1]
+    assert reading.left_out == ["mcp.servers.off"] and "openclaw mcp login signed" in reading.warnings[0]
 
 
 @pytest.mark.parametrize(

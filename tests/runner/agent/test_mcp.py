@@ -156,6 +156,28 @@ def test_a_server_that_cannot_start_fails_the_run_before_the_model_is_called(mai
     assert not mail.noted("pids") or mail.all_ended()
 
 
+def test_an_old_server_works_with_one_tool_mended_and_one_left_out_and_its_data_reaches_the_model(mail, cli):
+    mail.set_up("odd")
+    mail.model.script("model", calls("mail__loose"), says("Done."))
+    add(cli, "--mcp", "mail")
+    cli.ok("cron", "run", "post", "--wait")
+    (told,) = said_to_model(mail.model.requests("model")[-1], "tool")
+    assert "Found 1 event." in told and '{"events": ["Vet at 15:00"]}' in told
+    assert [name for name in mail.offered() if name.startswith("mail__")] == ["mail__loose"]
+    (warning,) = cli.ok("cron", "runs", "post", "--json").json["entries"][0]["warnings"]
+    assert warning["code"] == "tool_left_out" and "listy" in warning["message"] and "others" not in warning["message"]
+
+
+@slow
+def test_a_faulty_tool_is_shown_by_a_test_and_troubles_no_run_that_does_without_it(mail, cli):
+    mail.set_up("odd")
+    (trial,) = cli.ok("mcp", "test", "--json").json["servers"]
+    assert any("listy of the MCP server mail is left out" in each for each in trial["warnings"])
+    mail.model.script("model", says("Done."))
+    result = cli.ok("agent", "--message", "Go", "--mcp", "mail", "--tools", "mail__loose")
+    assert "listy" not in result.out + result.err
+
+
 def endless_body(request):
     request.send_response(200)
     request.send_header("Content-Type", "application/json")

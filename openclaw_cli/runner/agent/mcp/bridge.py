@@ -9,7 +9,7 @@ import contextlib
 import gc
 import logging
 import sys
-from typing import Any
+from pathlib import Path
 
 import httpx2
 import jsonschema
@@ -17,14 +17,14 @@ import mcp
 import msgspec
 import referencing
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
-from mcp_types import Implementation
 
-from openclaw_cli import __version__
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.masking import mask
+from openclaw_cli.core.masking import hide, mask, mask_values
 from openclaw_cli.core.text import clip, cut_middle, one_line, printable, well_formed
+from openclaw_cli.runner.agent.mcp.handshake import connect, innermost
+from openclaw_cli.runner.agent.mcp.mending import Mender
 from openclaw_cli.runner.agent.mcp.results import as_text
-from openclaw_cli.runner.agent.mcp.transports import Watch, over_http, over_stdio
+from openclaw_cli.runner.agent.mcp.transports import Watch, refusal
 from openclaw_cli.runner.agent.mcp.wire import MAX_LIST_BYTES, Answer, Call, Open, RemoteTool
 
 MAX_PAGES = 100
@@ -36,6 +36,8 @@ _REQUEST_BYTES = 64 * 1024 * 1024
 class Bridge:
     def __init__(self, opening: Open) -> None:
         self._opening = opening
+        hide(opening.secrets)
+        self._mender = Mender()
         self._watch = Watch(self.fail)
         self._tools: dict[str, RemoteTool] = {}
         self.calls: asyncio.Queue[Call] = asyncio.Queue()
@@ -43,7 +45,7 @@ class Bridge:
         self.task = asyncio.create_task(self._serve())
 
     def _clean(self, text: str) -> str:
-        return mask(printable(well_formed(text)), self._opening.secrets)
+        return mask(printable(well_formed(text)))
 
     def _answer(self, answer: Answer) -> None:
         if not self._ending:
@@ -62,11 +64,9 @@ class Bridge:
             self.task.cancel()
 
     async def _serve(self) -> None:
-        server = self._opening.server
-        transport = (over_http if server.url else over_stdio)(server, self._watch)
-        us = Implementation(name="openclaw-cli", version=__version__)
         try:
-            async with mcp.Client(transport, client_info=us, cache=None) as client:
+            async with contextlib.AsyncExitStack() as stack:
+                client = await connect(stack, self._opening.server, self._watch, self._mender, await self._sign_in())
                 self._answer(await self._list(client))
                 while True:
                     call = await self.calls.get()
@@ -75,45 +75,61 @@ class Bridge:
         except Exception as error:
             self.fail(self._explain(error))
 
+    async def _sign_in(self) -> httpx2.Auth | None:
+        if not self._opening.login_folder:
+            return None
+        from openclaw_cli.runner.agent.mcp.oauth import signed_in
+
+        return await signed_in(self._opening.server, Path(self._opening.login_folder))
+
     def _explain(self, error: BaseException) -> str:
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error, opening = innermost(error), self._opening
+        if opening.login_folder:
+            from openclaw_cli.runner.agent.mcp.oauth import explain
+
+            if fault := explain(error, opening.name):
+                return fault
         if isinstance(error, UserError):
             return f"cannot be used. {error}"
         if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
             return f"cannot be reached: {str(error) or 'no connection was made in time'}"
         if isinstance(error, httpx2.TransportError | ConnectionClosedError):
             return f"dropped the connection: {error}"
-        if refusal := self._watch.refusal:
-            return f"answered {refusal}. Check its url and headers"
+        if self._watch.status == httpx2.codes.UNAUTHORIZED and not opening.server.has_own_authorization:
+            remedy = f"Give it a key in headers, or sign in with: openclaw mcp login {opening.name}"
+            return f"{refusal(self._watch.status)}. {remedy}"
+        if self._watch.status:
+            return f"{refusal(self._watch.status)}. Check its url and headers"
         return f"failed: {error}" if isinstance(error, MCPError) else f"does not speak MCP properly: {error}"
 
     async def _list(self, client: mcp.Client) -> Answer:
-        cursor, excluded = None, []
+        cursor = None
         for _ in range(MAX_PAGES):
             page = await client.list_tools(cursor=cursor)
             for tool in page.tools:
-                if not self._opening.server.tool_filter.admits(tool.name):
-                    excluded.append(self._clean(tool.name))
-                    continue
-                description = clip(self._clean(tool.description or tool.title or ""), _DESCRIPTION_CHARS)
+                description = clip(self._clean(tool.description or ""), _DESCRIPTION_CHARS)
                 read_only = bool(tool.annotations and tool.annotations.read_only_hint)
-                self._tools[tool.name] = RemoteTool(tool.name, description, self._masked(tool.input_schema), read_only)
+                schema = mask_values(tool.input_schema)  # it may give a secret as a default
+                self._tools.setdefault(tool.name, RemoteTool(tool.name, description, schema, read_only))
             cursor = page.next_cursor
             if not cursor:
-                answer = Answer(tools=tuple(self._tools.values()), excluded=tuple(excluded))
-                if len(msgspec.json.encode(answer)) > MAX_LIST_BYTES:
-                    raise UserError(f"Its tool list is over {MAX_LIST_BYTES >> 20} MiB.", "Narrow it with toolFilter.")
-                return answer
+                return self._listing()
         raise UserError(f"Its tool list had not ended after {MAX_PAGES} pages.")
 
-    def _masked(self, value: Any) -> Any:
-        """Mask the secrets in a schema, which may give one as a default."""
-        if isinstance(value, dict):
-            return {key: self._masked(each) for key, each in value.items()}
-        if isinstance(value, list):
-            return list(map(self._masked, value))
-        return mask(value, self._opening.secrets) if isinstance(value, str) else value
+    def _listing(self) -> Answer:
+        admits = self._opening.server.tool_filter.admits
+        dropped_by_sdk = dict.fromkeys(sorted(self._mender.listed), "its inputSchema has an invalid x-mcp-header")
+        faulty = {
+            name: why for name, why in (dropped_by_sdk | self._mender.left_out).items() if name not in self._tools
+        }
+        answer = Answer(
+            tools=tuple(tool for tool in self._tools.values() if admits(tool.name)),
+            excluded=tuple(self._clean(name) for name in (*self._tools, *faulty) if not admits(name)),
+            left_out={self._clean(name): why for name, why in faulty.items() if admits(name)},
+        )
+        if len(msgspec.json.encode(answer)) > MAX_LIST_BYTES:
+            raise UserError(f"Its tool list is over {MAX_LIST_BYTES >> 20} MiB.", "Narrow it with toolFilter.")
+        return answer
 
     def _check(self, call: Call) -> Answer:
         """Check a call's arguments against its schema, so that nobody approves a call that the server would refuse."""
@@ -130,7 +146,7 @@ class Bridge:
         try:
             result = await client.call_tool(call.tool, call.arguments)
         except MCPError as error:
-            if isinstance(error, ConnectionClosedError) or self._watch.refusal:
+            if isinstance(error, ConnectionClosedError) or self._watch.status:
                 raise
             text, is_error = str(error), True
         else:

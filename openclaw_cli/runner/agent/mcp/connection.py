@@ -33,6 +33,11 @@ def check_variables(name: str, server: McpServer) -> None:
     secrets.require(repr(server), f"mcp.servers.{name}")
 
 
+def login_folder(settings: Settings, name: str) -> Path:
+    """Where a server's OAuth tokens are kept."""
+    return settings.paths.state.absolute() / "mcp-logins" / name
+
+
 class Connection:
     """A connection to one server. After a fault the next call starts it again, and no call is ever sent twice."""
 
@@ -55,9 +60,11 @@ class Connection:
         check_variables(self.name, self.server)
         folder = await asyncio.to_thread(os.path.realpath, self._media_folder) if self._media_folder else None
         server = await asyncio.to_thread(self._with_folder)
+        login = login_folder(self._settings, self.name)
+        uses_login = server.url and not server.has_own_authorization and await asyncio.to_thread(login.exists)
         self._process = PipedProcess(self._owner, _BRIDGE, self._owner.environment, Path("/"))
         self._writer, self._reader = await self._process.streams(lambda: None, 2 * MAX_LIST_BYTES)
-        opening = Open(server, known(), folder)
+        opening = Open(self.name, server, known(), folder, str(login) if uses_login else None)
         answer = await self._ask(opening, self.server.connection_timeout_ms, "connectionTimeoutMs")
         if answer.fault:
             raise UserError(self._sentence(answer.fault), self.how_to_test)
@@ -82,7 +89,13 @@ class Connection:
             raise UserError(self._sentence(answer.fault), doubt)
         return answer
 
+    def left_out(self, tool: str, reason: str) -> str:
+        named = f"The tool {one_line(tool, 80)}" if tool else "A tool"
+        return f"{named} of the MCP server {self.name} is left out, as {reason}."
+
     def has_no_tools(self, listed: Answer) -> str:
+        if listed.left_out:
+            return f"{self._sentence('has no usable tool')} {self.left_out(*next(iter(listed.left_out.items())))}"
         return self._sentence("has no tool that passes its toolFilter" if listed.excluded else "has no tools")
 
     def _sentence(self, fault: str) -> str:

@@ -1,7 +1,8 @@
-"""The bridge's two ways to a server, with the limits that the SDK does not set."""
+"""The bridge's ways to a server, with the limits that the SDK does not set."""
 
 import asyncio
 import contextlib
+import json
 import os
 import shlex
 import shutil
@@ -11,13 +12,16 @@ from typing import Any
 
 import anyio
 import httpx2
+from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp_types import jsonrpc_message_adapter
 
+from openclaw_cli.config.json_text import whole_characters
 from openclaw_cli.config.mcp import McpServer
 from openclaw_cli.config.paths import expanded
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.masking import hide
 from openclaw_cli.host.process.child import start_failure
 from openclaw_cli.host.process.family import MARK
 from openclaw_cli.host.process.piped import inherited_environment
@@ -39,7 +43,7 @@ class Watch:
 
     def reset(self) -> None:
         self._bytes = self._lines = 0
-        self.refusal = ""  # the HTTP status of the latest POST, if that failed
+        self.status = 0  # the HTTP status of the latest request, if that failed
 
     def count(self, size: int, lines: int = 0) -> bool:
         """Count received bytes and lines. Returns whether the server is still within its limits."""
@@ -74,6 +78,14 @@ async def _start(server: McpServer) -> asyncio.subprocess.Process:
         raise start_failure(program, folder, error) from None
 
 
+def _message(line: bytes) -> SessionMessage:
+    """Read a line as JavaScript would, which takes half an emoji, and `"error": null` beside a result."""
+    data = whole_characters(json.loads(line.decode("utf-8-sig", errors="replace")))
+    if isinstance(data, dict):
+        data = {key: value for key, value in data.items() if value is not None or key == "id"}
+    return SessionMessage(jsonrpc_message_adapter.validate_python(data, by_name=False))
+
+
 @contextlib.asynccontextmanager
 async def over_stdio(server: McpServer, watch: Watch) -> AsyncIterator[Any]:
     child = await _start(server)
@@ -85,9 +97,8 @@ async def over_stdio(server: McpServer, watch: Watch) -> AsyncIterator[Any]:
     async def read() -> None:
         try:
             while (line := await stdout.readline()) and watch.count(len(line), 1):
-                with contextlib.suppress(ValueError):  # many servers print a banner here
-                    message = jsonrpc_message_adapter.validate_json(line.decode(errors="replace"), by_name=False)
-                    await to_client.send(SessionMessage(message))
+                with contextlib.suppress(ValueError, RecursionError):  # many servers print a banner here
+                    await to_client.send(_message(line))
         except ValueError:  # one line is over the limit
             watch.count(MAX_BYTES + 1)
             return
@@ -149,22 +160,54 @@ class _Counted(httpx2.AsyncByteStream):
         await self._stream.aclose()
 
 
-@contextlib.asynccontextmanager
-async def over_http(server: McpServer, watch: Watch) -> AsyncIterator[Any]:
+def _http_client(
+    server: McpServer, watch: Watch, auth: httpx2.Auth | None, on_status: Callable[[httpx2.Response], None]
+) -> httpx2.AsyncClient:
     async def on_response(response: httpx2.Response) -> None:
-        if response.request.method == "POST":
-            watch.refusal = f"HTTP {response.status_code} {response.reason_phrase}" if response.is_error else ""
+        if auth:
+            hide([response.request.headers.get("Authorization", "").partition(" ")[2]])
+        on_status(response)
         if response.headers.get("Content-Encoding", "identity") != "identity":  # its true size could not be counted
             watch.fail("sent a compressed answer, though it was asked not to")
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         response.stream = _Counted(response.stream, watch)
 
-    http = httpx2.AsyncClient(
+    return httpx2.AsyncClient(
         headers={**{name: value.strip() for name, value in server.headers.items()}, "Accept-Encoding": "identity"},
+        auth=auth,
         timeout=httpx2.Timeout(None, connect=10),
         transport=Router(httpx2.create_ssl_context()),
         event_hooks={"response": [on_response]},
     )
-    url = (server.url or "").strip()
+
+
+@contextlib.asynccontextmanager
+async def over_http(server: McpServer, watch: Watch, auth: httpx2.Auth | None) -> AsyncIterator[Any]:
+    def on_status(response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            watch.status = response.status_code if response.is_error else 0
+
+    http, url = _http_client(server, watch, auth, on_status), (server.url or "").strip()
     async with http, streamable_http_client(url, http_client=http, max_sse_event_size=None) as streams:
         yield streams
+
+
+@contextlib.asynccontextmanager
+async def over_sse(server: McpServer, watch: Watch, auth: httpx2.Auth | None) -> AsyncIterator[Any]:
+    """The older transport, in which all answers come on one stream."""
+
+    def on_status(response: httpx2.Response) -> None:
+        watch.status = response.status_code if response.is_error else 0
+        may_be_renewed = auth and watch.status == httpx2.codes.UNAUTHORIZED
+        if watch.status and response.request.method == "POST" and not may_be_renewed:
+            watch.fail(refusal(watch.status))  # the SDK would go on waiting for an answer
+
+    def http(*_arguments: Any, **_options: Any) -> httpx2.AsyncClient:
+        return _http_client(server, watch, auth, on_status)
+
+    async with sse_client((server.url or "").strip(), httpx_client_factory=http, max_sse_event_size=None) as streams:
+        yield streams
+
+
+def refusal(status: int) -> str:
+    return f"answered HTTP {status} {httpx2.codes.get_reason_phrase(status)}".rstrip()

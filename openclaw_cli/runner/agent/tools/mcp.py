@@ -35,9 +35,11 @@ async def with_mcp_tools(state: TurnState, built_in: Sequence[Tool]) -> list[Too
             raise listed
         if not listed.tools:
             raise UserError(connection.has_no_tools(listed), connection.how_to_test)
+        _warn_of_left_out(state, connection, listed.left_out)
         offered = [_tool(connection, each) for each in listed.tools]
+        known = [*(each.name for each in offered), *(tool_name(connection.name, each) for each in listed.left_out)]
         for pattern in patterns or ():
-            if server_of(pattern) == connection.name.lower() and not any(matches(t.name, [pattern]) for t in offered):
+            if server_of(pattern) == connection.name.lower() and not any(matches(name, [pattern]) for name in known):
                 cause = f"--tools names {pattern}, which the MCP server {connection.name} does not offer."
                 raise UserError(cause, f"See its tools with: openclaw mcp test {connection.name}")
         tools += [each for each in offered if patterns is None or matches(each.name, patterns)]
@@ -47,6 +49,17 @@ async def with_mcp_tools(state: TurnState, built_in: Sequence[Tool]) -> list[Too
             "Name those that it needs with --tools, or in the server's toolFilter.",
         )
     return tools
+
+
+def _warn_of_left_out(state: TurnState, connection: Connection, left_out: dict[str, str]) -> None:
+    """Warn once of the faulty tools that this run would have had."""
+    patterns = state.turn.tools_allow
+    missed = [tool for tool in left_out if patterns is None or matches(tool_name(connection.name, tool), patterns)]
+    if missed:
+        first = connection.left_out(missed[0], left_out[missed[0]])
+        more = f" So are others: see openclaw mcp test {connection.name}." if missed[1:] else ""
+        remedy = f"To do without, list it in mcp.servers.{connection.name}.toolFilter.exclude."
+        state.warn("tool_left_out", f"{first}{more} {remedy}")
 
 
 async def _close(connections: list[Connection]) -> None:
@@ -73,6 +86,4 @@ def _tool(connection: Connection, remote: RemoteTool) -> Tool:
     description = (
         remote.description if needs_no_approval else f"{remote.description} (Runs once the user approves.)".lstrip()
     )
-    # Providers refuse an object's schema that has no properties.
-    schema = {"type": "object", "properties": {}, **remote.schema}
-    return Tool(name, description, {}, call if needs_no_approval else hold, schema=schema)
+    return Tool(name, description, {}, call if needs_no_approval else hold, schema=remote.schema)
