@@ -1,5 +1,6 @@
 """Old, new, large and protected MCP servers. `make test-mcp` runs this with no network but loopback."""
 
+import asyncio
 import contextlib
 import json
 import re
@@ -10,9 +11,13 @@ import sys
 from pathlib import Path
 
 import httpx2
+import jsonschema
 import psutil
 import pytest
 
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.runner.agent.mcp.connection import Connection
+from tests.runner.providers.test_tool_schemas import MODELS, fitted
 from tests.support.gateway import eventually
 from tests.support.models import calls, says
 from tests.support.turns import said_to_model, use_model
@@ -92,6 +97,54 @@ def test_a_server_that_has_no_initialize_works(paths, server, cli):
     result = cli.ok("agent", "--message", "Go", "--mcp", "new")
     assert "[41, 42]" in said_to_model(server.requests("model")[-1], "tool")[0]
     assert "The tool odd of the MCP server new is left out" in " ".join((result.out + result.err).split())
+
+
+def parts(schema):
+    """A schema, and all those in it."""
+    yield schema
+    inner = [each for key in ("properties", "$defs") for each in schema.get(key, {}).values()]
+    inner += [each for key in ("anyOf", "oneOf", "allOf") for each in schema.get(key, ())]
+    for each in (*inner, schema.get("items"), schema.get("additionalProperties")):
+        if isinstance(each, dict) and each:
+            yield from parts(each)
+
+
+def check_for(model, schema):
+    """Check a schema against what each provider is reported to refuse."""
+    jsonschema.Draft202012Validator.check_schema(schema)
+    assert schema["type"] == "object" and not schema.keys() & {"anyOf", "oneOf", "allOf"}
+    for part in parts(schema):
+        assert "items" in part or part.get("type") != "array"
+        assert "type" in part or "enum" not in part
+        if "$ref" in part:
+            assert part["$ref"].removeprefix("#/$defs/") in schema["$defs"]
+        if model.startswith(("google/", "moonshot/")):
+            assert isinstance(part.get("type"), str) != ("anyOf" in part) and not part.keys() & {"$ref", "oneOf"}
+        if model.startswith("ark/"):
+            assert not part.keys() & {"minItems", "maxItems", "minLength", "maxLength"}
+
+
+@pytest.mark.parametrize("program", ["notion-mcp-server", "playwright-mcp"])
+def test_every_tool_of_a_large_public_server_fits_every_provider(program, paths, owner):
+    async def listing():
+        connection = Connection(
+            Settings(paths, {"mcp": {"servers": {"big": {"command": program}}}}), owner, "big", None
+        )
+        try:
+            return await connection.open()
+        finally:
+            await connection.close()
+
+    listed = asyncio.run(listing())
+    assert len(listed.tools) >= 20 and not listed.left_out
+    for tool in listed.tools:
+        for model in MODELS:
+            schema = fitted(model, tool.schema)
+            check_for(model, schema)
+            assert schema["properties"].keys() >= tool.schema["properties"].keys()
+            assert set(schema.get("required", ())) >= set(tool.schema.get("required", ()))
+    sizes = {model: sum(len(json.dumps(fitted(model, each.schema))) for each in listed.tools) for model in MODELS}
+    print(f"{program} has {len(listed.tools)} tools. Their schemas take, in characters: {sizes}")
 
 
 @pytest.fixture(scope="module")
