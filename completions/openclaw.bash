@@ -118,9 +118,11 @@ _openclaw_command() {
         ' models list') commands='' options='--json --help -h' arguments=() rest=: ;;
         ' models test') commands='' options='--timeout-seconds --json --help -h' arguments=(:models) rest=: ;;
         ' models refresh') commands='' options='--json --help -h' arguments=() rest=: ;;
-        ' mcp') commands='list test serve' options='--help -h' arguments=() rest=: ;;
+        ' mcp') commands='list test login logout serve' options='--help -h' arguments=() rest=: ;;
         ' mcp list') commands='' options='--json --help -h' arguments=() rest=: ;;
         ' mcp test') commands='' options='--json --help -h' arguments=(:servers) rest=: ;;
+        ' mcp login') commands='' options='--json --help -h' arguments=(:servers) rest=: ;;
+        ' mcp logout') commands='' options='--json --help -h' arguments=(:servers) rest=: ;;
         ' mcp serve') commands='' options='--allow-commands --help -h' arguments=() rest=: ;;
         ' skills') commands='list info check' options='--help -h' arguments=() rest=: ;;
         ' skills list') commands='' options='--eligible --verbose -v --agent --project --json --help -h' arguments=() rest=: ;;

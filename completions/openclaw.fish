@@ -120,6 +120,8 @@ set -g __openclaw_commands \
     'openclaw mcp' \
     'openclaw mcp list' \
     'openclaw mcp test' \
+    'openclaw mcp login' \
+    'openclaw mcp logout' \
     'openclaw mcp serve' \
     'openclaw skills' \
     'openclaw skills list' \
@@ -1049,6 +1051,8 @@ complete -c openclaw -n '__openclaw_at openclaw models refresh' -l json -d 'Prin
 complete -c openclaw -n '__openclaw_at openclaw models refresh' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw mcp' -a list -d 'List the servers of the config, and what each lacks.'
 complete -c openclaw -n '__openclaw_at openclaw mcp' -a test -d 'Start a server and list its tools, calling none.'
+complete -c openclaw -n '__openclaw_at openclaw mcp' -a login -d 'Sign in to a remote server with OAuth.'
+complete -c openclaw -n '__openclaw_at openclaw mcp' -a logout -d 'Delete a server\'s sign-in, and ask the service to revoke it.'
 complete -c openclaw -n '__openclaw_at openclaw mcp' -a serve -d 'Speak MCP on stdin and stdout, so that another agent can schedule work and read results.'
 complete -c openclaw -n '__openclaw_at openclaw mcp' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw mcp list' -l json -d 'Print JSON.'
@@ -1056,6 +1060,12 @@ complete -c openclaw -n '__openclaw_at openclaw mcp list' -l help -s h -d 'Show 
 complete -c openclaw -n '__openclaw_at openclaw mcp test' -l json -d 'Print JSON.'
 complete -c openclaw -n '__openclaw_at openclaw mcp test' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw mcp test' -a '(openclaw completion --names servers 2>/dev/null)'
+complete -c openclaw -n '__openclaw_at openclaw mcp login' -l json -d 'Print JSON.'
+complete -c openclaw -n '__openclaw_at openclaw mcp login' -l help -s h -d 'Show this message and exit.'
+complete -c openclaw -n '__openclaw_at openclaw mcp login' -a '(openclaw completion --names servers 2>/dev/null)'
+complete -c openclaw -n '__openclaw_at openclaw mcp logout' -l json -d 'Print JSON.'
+complete -c openclaw -n '__openclaw_at openclaw mcp logout' -l help -s h -d 'Show this message and exit.'
+complete -c openclaw -n '__openclaw_at openclaw mcp logout' -a '(openclaw completion --names servers 2>/dev/null)'
 complete -c openclaw -n '__openclaw_at openclaw mcp serve' -l allow-commands -d 'Let the client schedule and run shell commands, as you, unasked.'
 complete -c openclaw -n '__openclaw_at openclaw mcp serve' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw skills' -a list -d 'List the skills, and whether each can be used.'

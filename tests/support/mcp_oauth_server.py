@@ -75,6 +75,7 @@ server = MCPServer(
     auth=AuthSettings(
         issuer_url=ORIGIN,
         resource_server_url=f"{ORIGIN}/mcp",
+        validate_token_resource=True,
         client_registration_options=ClientRegistrationOptions(enabled=True),
         revocation_options=RevocationOptions(enabled=True),
     ),

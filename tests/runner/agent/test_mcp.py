@@ -174,8 +174,9 @@ def test_a_faulty_tool_is_shown_by_a_test_and_troubles_no_run_that_does_without_
     (trial,) = cli.ok("mcp", "test", "--json").json["servers"]
     assert any("listy of the MCP server mail is left out" in each for each in trial["warnings"])
     mail.model.script("model", says("Done."))
-    result = cli.ok("agent", "--message", "Go", "--mcp", "mail", "--tools", "mail__loose")
-    assert "listy" not in result.out + result.err
+    add(cli, "--mcp", "mail", "--tools", "mail__loose")
+    cli.ok("cron", "run", "post", "--wait")
+    assert not cli.ok("cron", "runs", "post", "--json").json["entries"][0].get("warnings")
 
 
 def endless_body(request):
@@ -232,7 +233,8 @@ def test_an_approved_call_attaches_the_pictures_that_it_made(mail, cli, server, 
 def test_an_approved_call_obeys_the_config_of_that_moment(mail, cli):
     mail.turn(calls("mail__send"))
     mail.set_up(toolFilter={"exclude": ["send"]})
-    assert "was not made" in cli.ok("inbox", "approve", "--all").err and not mail.noted("calls")
+    approved = cli("inbox", "approve", "--all")
+    assert approved.code == 1 and "was not made" in approved.err and not mail.noted("calls")
     assert any("no longer offers" in text for text in inbox_texts(cli))
 
 
@@ -246,7 +248,8 @@ def test_an_approved_call_obeys_the_policy_of_that_moment(mail, cli, tmp_path, m
 
 
 @slow
-def test_a_killed_gateway_leaves_no_process_and_never_repeats_an_approved_call(mail, cli, gateway, server):
+def test_a_killed_gateway_leaves_no_process_and_never_repeats_an_approved_call(mail, cli, gateway, server, monkeypatch):
+    monkeypatch.setattr("openclaw_cli.cli.inbox._WAIT_MS", 1)  # the call never ends
     server.script("model", calls("mail__send_slowly"), says("Asked."))
     gateway.start()
     add(cli, "--mcp", "mail", "--retries", "2", "--webhook", f"{server.url}/hook")
