@@ -38,30 +38,40 @@ def pasted(key: Key, value: Any, notes: list[str]) -> list[tuple[Key, Any]]:
         value = _read_excerpt(key, value)
     if not isinstance(value, dict):
         return [(key, value)]
-    wrapper, entries = _unwrapped(value)
     if len(key.steps) == 3:
-        is_named = len(value) == 1 and _is_entry(next(iter(value.values()))) and not value.keys() & {"env", "headers"}
-        if (wrapper or is_named) and len(entries) != 1:
-            raise UserError(f"{key} is one server, and this has {len(entries)}.", "Set mcp.servers to add them all.")
-        entry = next(iter(entries.values())) if wrapper or is_named else value
-        return [(key, adapted(str(key.steps[2]), entry, notes))]
+        return [(key, adapted(str(key.steps[2]), _only_entry(key, value), notes))]
     if _is_entry(value):
         raise UserError("This is one server's entry, which needs a name.", "Set mcp.servers.NAME to it.")
-    if len(key.steps) == 1 and not wrapper:
-        return [(key, value)]
-    if wrapper and not entries and list(value) != ["servers"]:
+    wrapper, entries = _unwrapped(value)
+    is_all_of_mcp = len(key.steps) == 1
+    if not wrapper:
+        return [(key, value if is_all_of_mcp else _servers(entries, notes))]
+    if is_all_of_mcp and list(value) == ["servers"]:  # our own table
+        return [(key, {"servers": _servers(entries, notes)})]
+    if not entries:
         raise UserError(f"There is no server under {wrapper}.", "Nothing was changed.")
+    return [(Key(("mcp", "servers", name), None), entry) for name, entry in _servers(entries, notes).items()]
+
+
+def _only_entry(key: Key, value: Entry) -> Any:
+    """One server's entry, which may have been copied with its name or its whole file."""
+    wrapper, entries = _unwrapped(value)
+    is_named = len(value) == 1 and _is_entry(next(iter(value.values()))) and not value.keys() & {"env", "headers"}
+    if not (wrapper or is_named):
+        return value
+    if len(entries) != 1:
+        raise UserError(f"{key} is one server, and this has {len(entries)}.", "Set mcp.servers to add them all.")
+    return next(iter(entries.values()))
+
+
+def _servers(entries: Entry, notes: list[str]) -> Entry:
     servers: Entry = {}
     for written, entry in entries.items():
         name = _name(written, notes)
         if name in servers:
             raise UserError(f"Two of these servers would be named {name}.", "Rename one of them.")
         servers[name] = adapted(name, entry, notes)
-    if not wrapper:
-        return [(key, servers)]
-    if len(key.steps) == 1 and list(value) == ["servers"]:  # our own table
-        return [(key, {"servers": servers})]
-    return [(Key(("mcp", "servers", name), None), entry) for name, entry in servers.items()]
+    return servers
 
 
 def _read_excerpt(key: Key, text: str) -> Any:
