@@ -22,7 +22,8 @@ test: $(VENV)/.installed-dev
 test-real: $(VENV)/.installed-dev
 	$(WITH_MODEL) $(BIN)/pytest -q -m real_model tests/real
 
-# Needs bubblewrap, and mcp-server-everything and mcp-inspector (npm) on the PATH. The servers get no network but loopback.
+# Needs bubblewrap, and on the PATH mcp-server-everything, mcp-inspector, notion-mcp-server and playwright-mcp (npm), and
+# python-with-mcp-1.6, a Python that has that SDK. The servers get no network but loopback.
 test-mcp: $(VENV)/.installed-dev
 	bwrap --dev-bind / / --unshare-net --die-with-parent $(BIN)/pytest -q -s -m mcp_reference tests/runner/agent tests/mcp_server
 
