@@ -14,7 +14,10 @@ class SendMessage(Record, frozen=True):
 
 
 class ManageJobs(Record, frozen=True):
-    action: Literal["list", "get", "add", "update", "run", "remove"]
+    action: Literal[
+        "list", "get", "runs", "status", "add", "update", "run", "remove", "pause", "resume", "skip", "snooze", "done",
+        "wake",
+    ]  # fmt: skip
     job_id: str | None = None
     name: str | None = None
     schedule: str | None = None  # as `cron add` takes it: a cron expression, "every 1h", a time or a delay
@@ -27,6 +30,18 @@ class ManageJobs(Record, frozen=True):
     source_select: str | None = None
     on_change: bool | None = None
     always_reply: bool | None = None
+    nag: str | None = None  # this and the next are cleared by "off"
+    expect_every: str | None = None
+    urgent: bool | None = None
+    to: str | None = None  # another allowed sender, for a reminder
+    until: str | None = None  # the end of a pause or a snooze
+    offset: int = 0  # into a long prompt, or into the runs
+    # Only in the shape of OpenClaw's tool.
+    system_event: str | None = None
+    channel: str | None = None
+    deliver: bool | None = None
+    text: str | None = None  # for wake
+    mode: Literal["now", "next-heartbeat"] | None = None
     after_outside_text: bool = False  # the run's word, never the model's
 
 

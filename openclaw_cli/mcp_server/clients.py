@@ -17,6 +17,7 @@ from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.targets import INBOX
 from openclaw_cli.core.tasks import Task
 from openclaw_cli.features.cron import by_model, proposals
+from openclaw_cli.features.cron.model_views import shown
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.health import audit, why
 from openclaw_cli.ledger import actions
@@ -71,12 +72,12 @@ def manage_job(tx: Tx, client: Client, asked: by_model.FromClient) -> Json:
     if request.job_id:
         _refuse_if_proposed(tx, request.job_id)
     said = actions.act(tx, client.settings, client.spec, request, client.now)
-    return dict(json.loads(said)) if request.action in ("add", "update") else {"result": said}
+    return dict(json.loads(said)) if request.action in ("add", "update", "get", "runs") else {"result": said}
 
 
 def list_jobs(tx: Tx, client: Client, offset: int) -> Json:
     sound, corrupt = jobs.listed(tx)
-    mine = [by_model.shown(each, client.settings.zone_for(None)) for each in sound if client.owns(each.job.agent_id)]
+    mine = [shown(each, client.settings.zone_for(None), client.now) for each in sound if client.owns(each.job.agent_id)]
     held = [proposals.status(item, job) for item, job in proposals.waiting(tx)]
     further = present(total=len(mine), awaitingApproval=held or None, corrupt=len(corrupt) or None)
     return _page("jobs", mine, offset) | further

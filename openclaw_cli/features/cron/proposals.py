@@ -76,7 +76,13 @@ def _text(old: Job | None, job: Job) -> Words:
     unchanged = say("Unchanged. See it with: openclaw cron show {id}", id=short_id(job.id))
     shown = unchanged if old and old.payload == job.payload else spelt_out(payload_text(job.payload))
     schedule = say("Schedule: {schedule}", schedule=schedule_words(job.schedule))
-    return paragraphs(lines(what, shown), sentences(schedule, None if job.enabled else say("(disabled)")))
+    has_new_sources = job.sources and not (old and old.sources == job.sources)
+    sources = lines(say("Sources, to be read at each run:"), spelt_out("\n".join(job.sources)))
+    return paragraphs(
+        lines(what, shown),
+        sentences(schedule, None if job.enabled else say("(disabled)")),
+        sources if has_new_sources else None,
+    )
 
 
 def accept(tx: Tx, settings: Settings, item: inbox.Item, proposal: SaveJob, now: int) -> None:

@@ -5,9 +5,11 @@ import json
 import pytest
 
 from openclaw_cli.core.actions import ManageJobs
+from openclaw_cli.core.durations import HOUR
 from openclaw_cli.core.errors import Refused, UserError
 from openclaw_cli.core.jobs import AgentTurn, Command, Delivery, OnExitSchedule, Reminder
 from tests.ledger.test_actions import Acting, turn
+from tests.support.world import FAILED
 
 
 @pytest.fixture
@@ -102,12 +104,83 @@ def test_a_job_for_another_recipient_can_be_moved_but_not_reworded(world):
         world.act(turn(), ManageJobs("update", job.id, remind="Other."))
 
 
-def test_a_wider_job_can_be_paused_but_not_resumed(world):
+def test_a_wider_job_is_enabled_only_for_its_owner(world):
     job = world.add("every 1h", AgentTurn("Work."), sandbox="none")
-    world.act(turn(), ManageJobs("update", job.id, enabled=False))
-    with pytest.raises(Refused):
-        world.act(turn(), ManageJobs("update", job.id, enabled=True))
+    world.act(turn("hook"), ManageJobs("update", job.id, enabled=False))
+    for asked in (ManageJobs("update", job.id, enabled=True), ManageJobs("resume", job.id)):
+        with pytest.raises(Refused):
+            world.act(turn("hook"), asked)
     assert world.next_run(job) is None
+    world.act(turn(), ManageJobs("resume", job.id))
+    assert world.next_run(job)
+
+
+def test_the_owner_can_have_a_command_job_moved_paused_and_skipped(world):
+    job = world.add("0 2 * * *")
+    moved = json.loads(world.act(turn(), ManageJobs("update", job.id, schedule="0 3 * * *", expect_every="26 hours")))
+    assert (moved["nextRun"], moved["expectEvery"]) == ("2027-03-01T11:00:00+08:00", "1d2h")
+    world.act(turn(), ManageJobs("skip", job.id))
+    world.act(turn(), ManageJobs("pause", "all", until="2027-03-08"))
+    assert json.loads(world.act(turn(), ManageJobs("get", job.id)))["pausedUntil"] == "2027-03-08T00:00:00+08:00"
+    world.act(turn(), ManageJobs("resume", job.id))
+    world.act(turn(), ManageJobs("update", job.id, expect_every="off"))
+    assert world.run(3 * HOUR) and world.stored(job).job.expect_every_ms is None
+
+
+def test_after_outside_text_moving_a_command_job_waits_for_approval(world):
+    job = world.add("0 2 * * *")
+    said = world.act(turn(), ManageJobs("update", job.id, schedule="every 1m", after_outside_text=True))
+    assert json.loads(said)["status"] == "awaiting_approval" and world.stored(job).job == job
+
+
+def test_an_unattended_turn_can_undo_its_own_pause_and_not_the_owners(world):
+    job, hook = world.add("every 1h", AgentTurn("Work."), sandbox="none"), turn("hook")
+    world.act(hook, ManageJobs("pause", job.id))
+    assert "Paused job" in world.inbox()[0].text and "Resumed" in world.act(hook, ManageJobs("resume", job.id))
+    world.act(turn(), ManageJobs("pause", job.id))
+    for asked in (ManageJobs("resume", job.id), ManageJobs("pause", job.id, until="1s"), ManageJobs("resume", "all")):
+        with pytest.raises(Refused):
+            world.act(hook, asked)
+
+
+@pytest.mark.parametrize("action", ["pause", "skip", "done", "wake"])
+def test_an_unattended_turn_cannot_put_off_a_command_job(world, action):
+    with pytest.raises(Refused):
+        world.act(turn("hook"), ManageJobs(action, world.add("every 1h").id))
+
+
+def test_a_long_prompt_is_read_whole_a_page_at_a_time(world):
+    prompt = "".join(f"Rule {number}. " for number in range(2_000))
+    job, read, offset = world.add("every 1h", AgentTurn(prompt)), "", 0
+    while offset is not None:
+        page = json.loads(world.act(turn(), ManageJobs("get", job.id, offset=offset)))
+        read, offset = read + page["message"], page.get("nextOffset")
+    assert read == prompt
+
+
+def test_results_and_errors_of_a_wider_job_are_for_the_owner(world):
+    job = world.add("every 1h")
+    world.run(HOUR)
+    world.run(HOUR, FAILED)
+    failed, succeeded = json.loads(world.act(turn(), ManageJobs("runs", job.id)))["runs"]
+    assert (failed["error"], succeeded["result"]) == ("It broke.", "fine")
+    told = world.act(turn("hook"), ManageJobs("runs", job.id))
+    assert '"status": "error"' in told and "broke" not in told and "fine" not in told
+
+
+def test_only_a_reminder_goes_to_another_person_and_only_to_an_allowed_sender(paths):
+    telegram = {"botToken": "1:stand-in-token", "listen": True, "allowFrom": [9, 10]}
+    world = Acting(paths, {"channels": {"telegram": telegram, "defaultTarget": "telegram:9"}})
+    world.act(turn(), ManageJobs("add", name="milk", schedule="1h", remind="Milk", to="10", nag="15m"))
+    world.act(turn(), ManageJobs("update", "milk", remind="Oat milk"))
+    for actor, fields in (
+        (turn(), {"remind": "Milk", "to": "11"}),
+        (turn(), {"message": "Sum up my notes.", "to": "10"}),
+        (turn("hook"), {"remind": "Milk", "to": "10"}),
+    ):
+        with pytest.raises(Refused):
+            world.act(actor, ManageJobs("add", schedule="1h", **fields))
+    assert [(job.delivery.to, job.payload.remind, job.nag_ms) for job in world.jobs()] == [("10", "Oat milk", 900_000)]
 
 
 def test_a_refusal_names_the_setting_that_lifts_it(world):
@@ -115,3 +188,9 @@ def test_a_refusal_names_the_setting_that_lifts_it(world):
     with pytest.raises(Refused) as refused:
         world.act(turn(allow_hosts=("a.example",)), ManageJobs("run", job.id))
     assert 'rights.allowHosts to ["a.example","b.example"]' in refused.value.lift
+
+
+def test_an_approval_shows_the_sources_that_the_job_would_read(world):
+    asked = ManageJobs("add", schedule="1h", message="Sum up.", sources=("notes.txt",), after_outside_text=True)
+    world.act(turn("hook"), asked)
+    assert "notes.txt" in world.inbox()[0].text

@@ -54,6 +54,14 @@ class Tool(msgspec.Struct, frozen=True):
     def can_ignore(self, argument: str) -> bool:
         return "*" in self.ignores or argument in (*self.ignores, *_REMARKS)
 
+    unlisted: Fields = {}  # accepted too, or in place of a listed field, though no request pays to describe them
+    adapt: Callable[[dict[str, Any]], dict[str, Any]] = dict  # rewrites the arguments before they are checked
+
+    @property
+    def accepted(self) -> ToolDefinition:
+        """The definition that arguments are checked against."""
+        return msgspec.structs.replace(self, optional={**self.optional, **self.unlisted}).definition
+
     @property
     def definition(self) -> ToolDefinition:
         if self.schema:
@@ -215,10 +223,10 @@ def _typed(key: str, value: object, kind: str, usage: str) -> object:
 
 
 def _arguments(tool: Tool, written: str) -> tuple[dict[str, Any], list[str]]:
-    """The arguments, checked against the very schema that the model was given, and the names of those left out."""
-    fields = tool.definition.parameters["properties"]
-    usage = f"{tool.name} takes a JSON object with: {', '.join(fields)}."
-    given = {key: value for key, value in _decoded(written, usage).items() if value is not None}
+    """The arguments, checked against the tool's listed and unlisted fields, and the names of those left out."""
+    fields = tool.accepted.parameters["properties"]
+    usage = f"{tool.name} takes a JSON object with: {', '.join({**tool.required, **tool.optional})}."
+    given = {key: value for key, value in tool.adapt(_decoded(written, usage)).items() if value is not None}
     missing = [key for key in tool.required if key not in given]
     extra = [key for key in given if key not in fields]
     for key in extra:
