@@ -18,17 +18,17 @@ def test_a_timer_fires_an_agent_job_whose_reply_reaches_a_webhook(cli, paths, se
     assert gateway.stop() == 0
 
 
-def test_a_morning_brief_fetches_its_page_and_reports_how_it_ended(cli, paths, server, gateway, real_config):
-    """The page's frame has a random tag, so the answer varies from run to run. The benchmark scores answers."""
+def test_a_morning_brief_is_right_from_its_sources_in_one_call(cli, paths, server, gateway, real_config, tmp_path):
+    """The time and the port are in the prompt, so the wording varies from run to run. The facts must not."""
     write_config(paths, real_config("ollama"))
     page = "<html><body><h1>Weather</h1><p>Today in Lisbon: 23 degrees and sunny.</p></body></html>"
     server.routes["weather"] = lambda request: request.reply(200, page, {"Content-Type": "text/html"})
+    (agenda := tmp_path / "home" / "agenda.txt").write_text("My appointment today is with the dentist.\n")
     gateway.start()
-    prompt = f"Use the web_fetch tool to fetch {server.url}/weather and tell me today's temperature."
-    job = "--message", prompt, "--tools", "web_fetch", "--allow-host", "127.0.0.1", "--light-context"
+    prompt = "What is the temperature in Lisbon, and who is my appointment with?"
+    job = "--message", prompt, "--source", f"{server.url}/weather", "--source", agenda, "--always-reply"
     cli.ok("cron", "add", "--at", "2s", *job, "--webhook", f"{server.url}/hook")
     body = server.wait("hook", timeout=800)[0].json
-    assert body["summary"].strip() if body["status"] == "ok" else "No final reply after 4" in body["error"], body
-    [task] = cli.ok("tasks", "list", "--json").json["tasks"]
-    assert "Today in Lisbon: 23 degrees" in cli.ok("tasks", "logs", task["taskId"]).out
+    assert body["status"] == "ok" and len(body["attempts"]) == 1, body
+    assert "23" in body["summary"] and "dentist" in body["summary"].lower(), body["summary"]
     assert gateway.stop() == 0
