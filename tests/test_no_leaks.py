@@ -12,8 +12,9 @@ import pytest
 from openclaw_cli.config.environment import read_environment
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core import masking
+from openclaw_cli.core.exact_text import passed_on, passed_to_a_reader
 from openclaw_cli.core.jobs import Command, Reminder
-from openclaw_cli.core.runs import RunSpec
+from openclaw_cli.core.runs import RunSpec, Stages
 from openclaw_cli.features.health.metrics import exposition
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.mcp_server import tools
@@ -240,6 +241,42 @@ def a_worker_reports(planted):
         planted.left[f"wire {len(planted.left)}"] = msgspec.json.encode(run.report(outcome)).decode()
 
 
+def a_source_is_a_file_of_secrets(planted):
+    watched = planted.run("watch", "--source", planted.project / ".env", "--on-change")
+    assert "PORT=8080" in watched["summary"]
+
+
+def a_source_prints_them(planted):
+    line = f"cmd:cat lib/.env.local; echo {planted['line']} $GITHUB_TOKEN # TOKEN={planted['line']}"
+    watched = planted.run("watch", "--project", planted.project, "--local", "--source", line, "--on-change")
+    assert "STRIPE_KEY" in watched["summary"]
+
+
+def a_source_has_one_in_its_address(planted):
+    planted.server.script("model", says("Nothing."))
+    address = f"{planted.server.url}/none?token={planted['hook']}"
+    assert "token=***" in planted.run("page", "--message", "Go", "--source", address)["error"]
+    planted.server.seen[:] = [each for each in planted.server.seen if not each.route.startswith("none")]
+
+
+def a_model_follows_a_command_in_another_process(planted):
+    planted.server.script("model", says("Fine."))
+    planted.add("dump", "--command", "cat .env", "--command-cwd", planted.project, "--no-deliver")
+    assert planted.cli("cron", "add", "judge", "--after", "dump", "--message", "Judge it.").code == 0
+    planted.cli("cron", "run", "dump", "--wait")
+    planted.cli("gateway", "run", "--once")
+    assert "PORT=8080" in planted.server.requests("model")[0].raw.decode()
+
+
+def a_worker_reports_a_gate(planted):
+    planted.start_afresh()
+    run = WorkerRun(Settings.load(planted.paths), "worker")
+    spec = RunSpec("task", "label", "cron", "main", Reminder("Hi"), stages=Stages(when="echo is $DEPLOY_PASSWORD"))
+    report = run.report(asyncio.run(run.execute(spec, planted.owner)))
+    assert report.last.gate.startswith("is ")
+    planted.left["wire"] = msgspec.json.encode(report).decode()
+
+
 class Unmasked:
     """In the place of a `StreamMask`."""
 
@@ -261,6 +298,9 @@ MASKS = [
     ("runner.agent.context.mask", as_it_is, a_model_reads_and_attaches_them, "model"),
     ("runner.stages.secrets.hide", as_it_is, a_model_reads_and_attaches_them, "model"),
     ("runner.attaching.StreamMask", Unmasked, a_model_reads_and_attaches_them, "attached"),
+    ("runner.reader.read.hide", as_it_is, a_source_is_a_file_of_secrets, "deliveries"),
+    ("core.exact_text.mask", as_it_is, a_model_follows_a_command_in_another_process, "model"),
+    ("runner.stages.gates.mask", as_it_is, a_worker_reports_a_gate, "wire"),
     ("ledger.run_host.mask", as_it_is, a_chore_commits, "task_logs"),
     ("runner.stages.commit.sanitize", as_it_is, a_reply_becomes_a_commit_message, "commits"),
     ("host.git.branches.known", list, a_chore_would_commit_one, "commits"),
@@ -274,7 +314,8 @@ MASKS = [
     ("features.health.metrics.mask", as_it_is, a_job_is_looked_at, "/metrics"),
     ("mcp_server.tools.mask", as_it_is, a_job_is_looked_at, "mcp"),
 ]
-SCENES = [a_command_fails, a_reminder_quotes_them, *dict.fromkeys(scene for _, _, scene, _ in MASKS)]
+SCENES = [a_command_fails, a_reminder_quotes_them, a_source_prints_them, a_source_has_one_in_its_address]
+SCENES += dict.fromkeys(scene for _, _, scene, _ in MASKS)
 
 
 @pytest.fixture
@@ -301,6 +342,15 @@ def test_a_set_up_gets_only_the_secrets_that_were_granted(planted, sandbox):
     run = planted.run("deps", "--message", "Bump.", "--project", planted.project, *setup)
     given = Path(run["worktree"], "given").read_text()
     assert [place for place, secret in planted.secrets.items() if secret in given] == ["shell"] and "HOME=" in given
+
+
+def test_a_model_that_follows_a_worker_gets_no_secret_that_only_the_worker_knows(planted):
+    planted.start_afresh()
+    run = WorkerRun(Settings.load(planted.paths), "worker")
+    spec = RunSpec("task", "label", "cron", "main", Command(("sh", "-c", "echo is $GITHUB_TOKEN")), followed=True)
+    outcome = run.report(asyncio.run(run.execute(spec, planted.owner))).outcome
+    masking.forget()
+    assert (passed_on(outcome), passed_to_a_reader(outcome)) == (f"is {planted['file']}\n", "is ***\n")
 
 
 def test_a_job_without_a_name_is_named_after_its_program(cli):

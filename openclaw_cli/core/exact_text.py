@@ -6,7 +6,7 @@ byte by byte in the same way, so no two outputs have the same text.
 
 import re
 
-from openclaw_cli.core.masking import mask
+from openclaw_cli.core.masking import MASK, mask
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.core.text import printable
 
@@ -35,6 +35,16 @@ def passed_on(outcome: Outcome) -> str:
     if outcome.stdout is not None:
         return outcome.stdout
     return f"{outcome.summary}\n" if outcome.summary else ""
+
+
+def passed_to_a_reader(outcome: Outcome) -> str:
+    """`passed_on` for a model or a person. It is masked now, as the process that takes it up may not know its secrets.
+
+    Only a worker knows its own, and it has masked them in the summary.
+    """
+    if outcome.worker and MASK in outcome.summary:
+        return f"{outcome.summary}\n"
+    return mask(passed_on(outcome))
 
 
 def readable(text: str) -> str:

@@ -40,7 +40,8 @@ def _works_in_a_folder(spec: RunSpec) -> bool:
     """Whether a model or a command works among files. A command with no folder of its own is spared the search."""
     if isinstance(spec.payload, Command):
         return bool(spec.place.project or spec.payload.cwd)
-    return isinstance(spec.payload, AgentTurn)
+    looks_first = spec.stages.reading or spec.stages.when or spec.stages.until
+    return isinstance(spec.payload, AgentTurn) or bool(spec.place.project and looks_first)
 
 
 def _works_in_worktree(spec: RunSpec) -> bool:

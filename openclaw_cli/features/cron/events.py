@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.exact_text import passed_on
+from openclaw_cli.core.exact_text import passed_on, passed_to_a_reader
 from openclaw_cli.core.jobs import (
     AfterSchedule,
     AgentTurn,
@@ -264,7 +264,8 @@ def _result_for(tx: Tx, follower: Job, job: Job, task: Task, verdict: Outcome) -
         text = _by_project(tx, job, task).rstrip("\n") + "\n"
         warnings = [warning for each in _last_attempts(tx, task) for warning in each.warnings]
     else:
-        text, warnings = passed_on(verdict), list(verdict.warnings) if verdict.stdout is None else []
+        text = passed_on(verdict) if isinstance(follower.payload, Command | FlowFile) else passed_to_a_reader(verdict)
+        warnings = list(verdict.warnings) if verdict.stdout is None else []
     is_cut = any(each.code == "output_cut" for each in warnings) or outputs.marker(task.id) in text
     if not is_cut or isinstance(follower.payload, Reminder):
         return Event(text)

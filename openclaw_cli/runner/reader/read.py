@@ -10,7 +10,7 @@ import msgspec
 from openclaw_cli.config.secrets import require
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import Refused, UserError
-from openclaw_cli.core.masking import known
+from openclaw_cli.core.masking import hide, known
 from openclaw_cli.core.sources import form_of
 from openclaw_cli.core.targets import is_loopback
 from openclaw_cli.core.text import one_line, well_formed
@@ -92,7 +92,11 @@ def mailbox(settings: Settings, target: str) -> Mailbox:
 
 
 def _locate(run: Run, written: str, named_by_owner: bool) -> Local:
-    """Resolve a path, and check that it may be read. The owner may name what --allow-read could grant."""
+    """Resolve a path, check that it may be read, and learn its secrets.
+
+    The owner may name what --allow-read could grant.
+    """
+    from openclaw_cli.host.project_secrets import in_file
     from openclaw_cli.host.sandbox.readable import resolve_readable
 
     if "\0" in written or not written:
@@ -106,4 +110,5 @@ def _locate(run: Run, written: str, named_by_owner: bool) -> Local:
         real = resolve_readable(paths, Path(os.path.abspath(path)), workdir, trusted=is_inside)
     else:
         run.bounds().check(real, writing=False)
+    hide(in_file(real))
     return Local(os.fsencode(real), well_formed(written), str(paths.state))

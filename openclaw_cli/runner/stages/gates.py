@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from openclaw_cli.core import lazy
 from openclaw_cli.core.exit_codes import command_failed
-from openclaw_cli.core.jobs import Command
+from openclaw_cli.core.jobs import Command, FlowFile
+from openclaw_cli.core.masking import mask
 from openclaw_cli.core.runs import OUTPUT_MAX_BYTES, Outcome
 from openclaw_cli.core.text import cut_middle, joined
 from openclaw_cli.host.process.child import ProcessResult
@@ -58,6 +59,8 @@ async def pass_gates(run: Run) -> Outcome:
         error = f"--when printed over {limit:,} bytes, so nothing ran. Print less, or write to a file."
         return Outcome("failed", error=error, reason="gate")
     output = "" if result.exit_code else await printed.text()
+    if not isinstance(run.spec.payload, Command | FlowFile):  # only a command needs a secret as it is
+        output = mask(output)
     await run.host.keep_gate(output)
     clean = partial(sanitize, settings=run.settings)
     warnings = pipe_warnings(result, "--when", clean)
