@@ -26,7 +26,7 @@ class Paths:
         self.owners = state / "owners"
         self.attachments = state / "attachments"
         self.trusted = state / "trusted"  # instructions as they were before a tool call
-        self.replaced = state / "replaced"  # files that would otherwise have been lost
+        self.kept = state / "kept"  # files that would otherwise have been lost
         self.written = state / "written"  # what each job last wrote to a file
         self.backups = state / "backups"
         self.gateway_lock = state / "gateway.lock"

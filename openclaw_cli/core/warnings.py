@@ -8,10 +8,11 @@ from openclaw_cli.core.record import Record
 WarningCode = Literal[
     "tools_failed", "tool_refused", "reply_cut", "prompt_cut", "output_cut", "parameter_refused",
     "subagent_failed", "budget_uncounted", "session_lost", "changes_undone", "notes_not_saved", "skill_unavailable",
-    "file_replaced", "setup_skipped", "promise_only", "background_ended", "pipe_failed", "unsandboxed",
+    "file_replaced", "setup_skipped", "promise_only", "background_ended", "pipe_failed",
     "source_cut", "source_failed", "tool_left_out",
     "submodule_missing", "branch_behind",
     "unsourced",
+    "unsandboxed",  # only in runs that 0.2.0 stored
 ]  # fmt: skip
 
 

@@ -27,6 +27,6 @@ def store_copy(file: BinaryIO, copy: Path) -> None:
 
 def keep_copy(paths: Paths, file: BinaryIO, name: str) -> Path:
     """Keep a file for its owner, and return where. Nothing ever removes it."""
-    copy = paths.replaced / digest_of(file) / name
+    copy = paths.kept / digest_of(file) / name
     store_copy(file, copy)
     return copy

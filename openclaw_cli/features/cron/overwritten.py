@@ -36,7 +36,7 @@ def _is_edited(tx: Tx, old: Job, new: Job) -> bool:
 
 def keep(paths: Paths, edited: Sequence[Job], now: int) -> str:
     """Save the jobs as a job file, and return a warning that says where."""
-    file = paths.state / "kept" / f"jobs-{now}.toml"
+    file = paths.kept / f"jobs-{now}.toml"
     file.parent.mkdir(mode=0o700, exist_ok=True)
     write_private(file, dump_jobs(edited))
     names = one_line(", ".join(job.name for job in edited))

@@ -31,7 +31,7 @@ _ITEM = re.compile(r" *[-*+](?: |$)")
 _KEY = re.compile(r" *+(?:[-*+] ++)?([A-Za-z_-]++) *+[:：] *+")
 
 
-class Check(Record, frozen=True):
+class PeriodicCheck(Record, frozen=True):
     name: str
     every_ms: int
     prompt: str
@@ -40,7 +40,7 @@ class Check(Record, frozen=True):
 
 class Checklist(Record, frozen=True):
     prose: str
-    checks: tuple[Check, ...]
+    checks: tuple[PeriodicCheck, ...]
     is_empty: bool  # nothing in it is worth a model call
 
 
@@ -101,9 +101,9 @@ def _key(line: str) -> str:
     return _SOURCE_KEYS.get(re.sub("[_-]", "", key), key)
 
 
-def _read_checks(lines: list[str]) -> tuple[tuple[Check, ...], set[int]]:
+def _read_checks(lines: list[str]) -> tuple[tuple[PeriodicCheck, ...], set[int]]:
     """The checks, and the numbers (from 0) of the lines that they take up."""
-    checks: dict[str, Check] = {}
+    checks: dict[str, PeriodicCheck] = {}
     taken: set[int] = set()
     header: int | None = None
     unbroken = False  # nothing but checks has come since the header
@@ -143,7 +143,7 @@ def _end_of_item(lines: list[str], start: int) -> int:
     return end
 
 
-def _read_check(lines: list[str], start: int, end: int) -> Check:
+def _read_check(lines: list[str], start: int, end: int) -> PeriodicCheck:
     """Read the entry that takes up the lines from `start` to `end`."""
     fields = _read_fields(lines, start, end)
     values = {key: _text(key, *fields[key]) if key in fields else "" for key in _KEYS}
@@ -151,7 +151,7 @@ def _read_check(lines: list[str], start: int, end: int) -> Check:
         raise _fault(start, f"the task has no {' or '.join(missing)}.")
     reading = _reading(fields, start) if fields.keys() - set(_KEYS) else None
     try:
-        return Check(values["name"], parse_duration(values["interval"]), values["prompt"], reading)
+        return PeriodicCheck(values["name"], parse_duration(values["interval"]), values["prompt"], reading)
     except UserError as error:
         raise _fault(fields["interval"][0], one_line(error.cause), error.remedy) from None
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from openclaw_cli.core.runs import Input, Outcome, RunSpec, Stages
 from openclaw_cli.core.warnings import RunWarning
 from openclaw_cli.features.heartbeat import patrol
-from openclaw_cli.features.heartbeat.checklist import Check
+from openclaw_cli.features.heartbeat.checklist import PeriodicCheck
 from openclaw_cli.features.heartbeat.patrol import Patrol
 from openclaw_cli.features.sources.tables import seen
 from openclaw_cli.ledger.run_host import StoreHost
@@ -43,7 +43,7 @@ class Lookout:
         given = Input(data or None, warnings=tuple(warnings))
         return await execute(replace(spec, payload=turn, input=given), settings, host, self._runtime.owner)
 
-    async def _look(self, host: StoreHost, spec: RunSpec, check: Check) -> Outcome:
+    async def _look(self, host: StoreHost, spec: RunSpec, check: PeriodicCheck) -> Outcome:
         """Read a check's sources. A success has their text as its summary."""
         runtime = self._runtime
         before = runtime.read(lambda tx: seen.get(tx, patrol.reader_of(spec.agent_id, check)))

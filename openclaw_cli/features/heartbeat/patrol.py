@@ -21,7 +21,7 @@ from openclaw_cli.core.text import one_line
 from openclaw_cli.core.transcript import Message
 from openclaw_cli.core.warnings import RunWarning
 from openclaw_cli.features.heartbeat import due, events, past_alerts
-from openclaw_cli.features.heartbeat.checklist import Check, Checklist, parse_checklist
+from openclaw_cli.features.heartbeat.checklist import Checklist, PeriodicCheck, parse_checklist
 from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.features.heartbeat.tables.patrols import Event, NothingToDo, PatrolEntry, PatrolReason, PatrolTrigger
 from openclaw_cli.features.sources.tables import seen
@@ -53,11 +53,11 @@ class Patrol(msgspec.Struct, frozen=True):
     reason: PatrolTrigger
     started_at: int
     events: Sequence[Event]
-    checks: Sequence[Check] = ()
+    checks: Sequence[PeriodicCheck] = ()
     periodic: bool = False  # the next interval counts from this one
     reminder: str = ""  # the part of its prompt that lists the last day's alerts
     checklist: Checklist | None = None  # set if it goes through that
-    unchanged: Sequence[Check] = ()  # those that were due, and whose sources had not changed
+    unchanged: Sequence[PeriodicCheck] = ()  # those that were due, and whose sources had not changed
     seen: Mapping[str, SeenSources] = {}  # by check, for those whose sources differ from what is stored
 
 
@@ -136,7 +136,7 @@ def turn_for(agent: Agent, patrol: Patrol) -> AgentTurn:
     return _turn(agent, patrol.events, routine)
 
 
-def reader_of(agent_id: str, check: Check) -> seen.Reader:
+def reader_of(agent_id: str, check: PeriodicCheck) -> seen.Reader:
     return seen.Reader(f"heartbeat:{agent_id}", check.name)
 
 
@@ -164,10 +164,10 @@ def _for_its_readers(tx: Tx, settings: Settings, spec: RunSpec) -> RunSpec:
     return replace(spec, session_key=key, audience=replace(spec.audience, shared=True))
 
 
-def _checks_due(tx: Tx, agent: Agent, checklist: Checklist | None, now: int) -> list[Check]:
+def _checks_due(tx: Tx, agent: Agent, checklist: Checklist | None, now: int) -> list[PeriodicCheck]:
     done = patrols.state(tx, agent.id).checks_done
 
-    def is_due(check: Check) -> bool:
+    def is_due(check: PeriodicCheck) -> bool:
         rest = check.every_ms - min(_CHECK_SLACK_MS, check.every_ms // 10)
         return check.name not in done or not 0 <= now - done[check.name] < rest
 
@@ -184,7 +184,7 @@ def _waiting(tx: Tx, agent: Agent, key: str) -> list[Event]:
     return taken
 
 
-def _nothing_to_do(agent: Agent, checklist: Checklist | None, checks: Sequence[Check]) -> NothingToDo | None:
+def _nothing_to_do(agent: Agent, checklist: Checklist | None, checks: Sequence[PeriodicCheck]) -> NothingToDo | None:
     if checklist is None:
         return None if agent.heartbeat.prompt else "no-heartbeat-file"
     if checklist.is_empty:
@@ -192,7 +192,7 @@ def _nothing_to_do(agent: Agent, checklist: Checklist | None, checks: Sequence[C
     return "no-tasks-due" if checklist.checks and not checks else None
 
 
-def _routine(agent: Agent, checklist: Checklist | None, checks: Sequence[Check], reminder: str) -> list[str]:
+def _routine(agent: Agent, checklist: Checklist | None, checks: Sequence[PeriodicCheck], reminder: str) -> list[str]:
     parts = [agent.heartbeat.prompt or _PROMPT]
     if checks:
         parts.append("Due now:\n" + "\n".join(f"- {check.name}: {check.prompt}" for check in checks))
@@ -243,7 +243,7 @@ def conclude(
     return entry
 
 
-def _mark_done(tx: Tx, patrol: Patrol, checks: Sequence[Check]) -> None:
+def _mark_done(tx: Tx, patrol: Patrol, checks: Sequence[PeriodicCheck]) -> None:
     """Start these checks' intervals anew, and save what they saw of their sources."""
     if not checks:
         return

@@ -1,7 +1,7 @@
 import pytest
 
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.features.heartbeat.checklist import Check, Checklist, parse_checklist
+from openclaw_cli.features.heartbeat.checklist import Checklist, PeriodicCheck, parse_checklist
 
 EMPTY = [
     "",
@@ -61,8 +61,8 @@ def test_prose_is_kept_whole(text):
 )
 def test_checks_and_prose(saved):
     checks = (
-        Check("mail", 1_800_000, "Read #ops: anything new?"),
-        Check("disk", 7_200_000, "Run df.\nname: the fullest one"),
+        PeriodicCheck("mail", 1_800_000, "Read #ops: anything new?"),
+        PeriodicCheck("disk", 7_200_000, "Run df.\nname: the fullest one"),
     )
     assert parse_checklist(saved) == Checklist("# Rounds\n\n- Keep it short.", checks, False)
 
@@ -70,7 +70,7 @@ def test_checks_and_prose(saved):
 def test_checks_are_found_past_a_heading_but_other_lists_are_prose():
     entry = "- name: {}\n\tinterval: 1h\n\tprompt: 'Look'\n"
     checklist = parse_checklist(f"tasks:\n{entry.format('a')}# Later\n{entry.format('b')}- name: the cat\n")
-    assert checklist.checks == (Check("a", 3_600_000, "Look"), Check("b", 3_600_000, "Look"))
+    assert checklist.checks == (PeriodicCheck("a", 3_600_000, "Look"), PeriodicCheck("b", 3_600_000, "Look"))
     assert checklist.prose == "# Later\n- name: the cat"
 
 
