@@ -6,7 +6,7 @@ import shlex
 from typing import Any
 
 from openclaw_cli.config.keys import Key
-from openclaw_cli.config.mcp import is_server_name
+from openclaw_cli.config.mcp import McpServer, is_server_name
 from openclaw_cli.config.values import read_value
 from openclaw_cli.core.errors import UserError
 
@@ -50,7 +50,19 @@ def pasted(key: Key, value: Any, notes: list[str]) -> list[tuple[Key, Any]]:
         return [(key, {"servers": _servers(entries, notes)})]
     if not entries:
         raise UserError(f"There is no server under {wrapper}.", "Nothing was changed.")
-    return [(Key(("mcp", "servers", name), None), entry) for name, entry in _servers(entries, notes).items()]
+    return [
+        (Key(("mcp", "servers", name), None), _without_unknown_keys(name, entry, notes))
+        for name, entry in _servers(entries, notes).items()
+    ]
+
+
+def _without_unknown_keys(name: str, entry: Any, notes: list[str]) -> Any:
+    """In another program's file, an unknown key is one of that program's, and no typo."""
+    if not isinstance(entry, dict):
+        return entry
+    ours = McpServer.__struct_encode_fields__
+    notes += (f"{key} has no use in mcp.servers.{name}, and is left out." for key in entry if key not in ours)
+    return {key: value for key, value in entry.items() if key in ours}
 
 
 def _only_entry(key: Key, value: Entry) -> Any:
@@ -75,8 +87,8 @@ def _servers(entries: Entry, notes: list[str]) -> Entry:
 
 
 def _read_excerpt(key: Key, text: str) -> Any:
-    """Read JSON that begins with a comment, or servers that were copied without the braces round them."""
-    rest = re.sub(r"\A\ufeff?(?:\s|//.*)*+", "", text)
+    """Read JSON that is in a code fence or after a comment, or servers that were copied without their braces."""
+    rest = re.sub(r"\A\ufeff?(?:\s|//.*|```\w*)*+", "", text).removesuffix("```")
     if rest.startswith("{"):
         return read_value(key, rest)
     if not re.match(r'"[^"]+"\s*:', rest):
@@ -175,7 +187,7 @@ def _adapt_command(entry: Entry) -> None:
         if isinstance(entry.get(key), dict):
             entry[key] = {name: _as_text(value) for name, value in entry[key].items()}
     command, args = entry.get("command"), entry.get("args", [])
-    words = command if isinstance(command, list) else [command]
+    words = command if isinstance(command, list) else [command.strip() if isinstance(command, str) else command]
     if not command or not isinstance(args, list):
         return
     if isinstance(command, str) and not args and _is_a_line(command):

@@ -67,6 +67,12 @@ def test_a_whole_file_adds_its_servers_and_grants_nothing(cli, paths, key, wrapp
     assert "mcp.servers.My-Notes.allow" in result.err and "hunter2" not in result.out + result.err
 
 
+def test_a_readmes_block_is_taken_with_a_word_on_what_is_unknown(cli, paths):
+    block = json.dumps({"mcpServers": {"notes": NPX | {"command": " npx ", "lifecycle": "lazy"}}})
+    result = cli.ok("config", "set", "mcp.servers", f"```json\n{block}\n```\n")
+    assert servers(paths) == {"notes": NPX} and "lifecycle has no use" in result.err
+
+
 def test_members_that_were_copied_without_their_braces_are_added(cli, paths):
     cli.ok("config", "set", "mcp.servers.mine.command", "mine")
     cli.ok("config", "set", "mcp.servers", f'"notes": {json.dumps(NPX)},')
