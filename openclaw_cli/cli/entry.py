@@ -6,8 +6,6 @@ import os
 import sys
 from itertools import pairwise
 
-from openclaw_cli.core.errors import UserError
-
 # Objects made between two searches for garbage. Python's own 700 or 2,000 would have a call search its modules many
 # times over as they load.
 _GARBAGE_THRESHOLD = 50_000
@@ -48,6 +46,7 @@ def _run_gateway(argv: list[str]) -> int:
 def _serve() -> int:
     """Run a gateway that was given no flags. The parser is not loaded, since it would hold 1.5 MB for good."""
     from openclaw_cli.cli.support import context
+    from openclaw_cli.core.errors import UserError
     from openclaw_cli.core.masking import mask
     from openclaw_cli.core.text import printable
     from openclaw_cli.gateway.server import serve

@@ -73,7 +73,7 @@ def require(value: str, key: str) -> str:
 
 def references(data: Any) -> list[str]:
     """The variables that a part of the config, as written, refers to."""
-    return list(dict.fromkeys(re.findall(REFERENCE, repr(data))))
+    return list(dict.fromkeys(re.findall(REFERENCE, repr(data)))) if data else []
 
 
 def granted_value(name: str, environment: Mapping[str, str], where: str) -> str:
@@ -209,7 +209,8 @@ def in_addresses(text: str, *, is_hook: bool = False) -> Iterator[str]:
         found += [password] if password != user else []
         if is_hook or re.search(_HOOK, authority + path):
             found += (part for part in path.split("/") if "." not in part and _looks_random(part, 16))
-        found += (each for pair in re.findall(r"[?&#]([\w.-]+)=([^&#]+)", query) for each in _named(*pair))
+        if query:
+            found += (each for pair in re.findall(r"[?&#]([\w.-]+)=([^&#]+)", query) for each in _named(*pair))
         yield from (form for each in found if not _is_ordinary(each) for form in {each, unquote(each)})
 
 

@@ -1,7 +1,6 @@
 """The loaded config, with each agent's settings worked out."""
 
 import os
-import shlex
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -110,6 +109,8 @@ class Settings:
         held = getattr(spec.rights, right)
         # A flag or key replaces its whole list, so what the run has already is repeated.
         values = list(dict.fromkeys([*held, value])) if isinstance(held, tuple) else [value]
+        import shlex
+
         flags = " ".join(f"{FLAGS[right]} {shlex.quote(each)}" if each else FLAGS[right] for each in values)
         written = msgspec.json.encode(values if isinstance(held, tuple) else value or True).decode()
         if spec.trigger == "flow":

@@ -29,6 +29,8 @@ _EXAMPLES = "Write a number and a unit, such as 250ms, 90s, 1.5h, 1h30m or '2 ho
 
 def _parts(text: str) -> list[tuple[str, str]]:
     typed = text.strip().lower().removeprefix("+")
+    if typed[:-1].isdecimal() and len(typed) <= 15 and typed[-1] in _UNITS:  # the config's defaults need no pattern
+        return [(typed[:-1], typed[-1])]
     parts = re.findall(_PART, typed) if re.fullmatch(f"(?:{_PART})+", typed) else []
     return parts if all(unit in _UNITS for _, unit in parts) else []
 

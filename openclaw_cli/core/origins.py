@@ -1,6 +1,8 @@
 """Why a task exists. Its origin ties it to its request, and chooses the handler that finishes it."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+import msgspec
 
 JobRunKind = Literal["slot", "manual", "event"]
 # A task that is a request of its own: a person's message, an approved action, or work asked for by a command or a hook.
@@ -8,7 +10,7 @@ Standalone = Literal["chat", "approved", "direct"]
 OriginKind = Literal[JobRunKind, Standalone, "step", "subagent", "follow-up"]
 
 
-class JobRun(NamedTuple):
+class JobRun(msgspec.Struct, frozen=True):
     kind: JobRunKind
     job_id: str
     run_id: str
@@ -17,20 +19,20 @@ class JobRun(NamedTuple):
     attempt: int = 1
 
 
-class FlowStep(NamedTuple):
+class FlowStep(msgspec.Struct, frozen=True):
     flow_id: str
     step_id: str
     root: str
     parent_id: str | None  # the job's task that stands for the flow
 
 
-class Subagent(NamedTuple):
+class Subagent(msgspec.Struct, frozen=True):
     parent_id: str
     root: str
     requester_key: str | None
 
 
-class FollowUp(NamedTuple):
+class FollowUp(msgspec.Struct, frozen=True):
     """The turn that reads a subagent's result."""
 
     subagent_id: str

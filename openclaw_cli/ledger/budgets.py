@@ -76,8 +76,6 @@ def spent_limit(tx: Tx, settings: Settings, now: int) -> Limit | None:
 
 
 def spent_condition(tx: Tx, settings: Settings, now: int) -> Condition | None:
-    if not usage.has_cost(tx):  # so that an owner who pays for no model never has a time zone loaded for this
-        return None
     limit = spent_limit(tx, settings, now)
     return limit and Condition(
         topic="gateway",

@@ -1,24 +1,37 @@
 """What a start loads. Each library named here costs start-up time or the gateway's memory."""
 
+import ast
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+import openclaw_cli
 from tests.support.gateway import OPENCLAW, eventually
 
 SCRIPT = "import sys, openclaw_cli; openclaw_cli.main(); print(*sys.modules)"
+SOURCE = Path(openclaw_cli.__file__).parents[1]
 NEVER = {"rich", "httpx2", "psutil", "yaml", "tomlkit", "croniter", "zoneinfo", "tzlocal", "mcp", "aiohttp"}
 NOT_IN_A_CALL = NEVER | {"asyncio", "ssl", "json", "logging", "tempfile", "hashlib", "random"}
+
+
+def holds_code(module):
+    """Whether it is more than a package that has at most a docstring."""
+    package = SOURCE.joinpath(*module.split("."), "__init__.py")
+    if not package.exists():
+        return True
+    tree = ast.parse(package.read_text())
+    return len(tree.body) > bool(ast.get_docstring(tree))
 
 
 @pytest.mark.parametrize(
     ("line", "needed", "most_of_ours"),
     [
-        ("cron list --json", "", 65),
-        ("tasks audit --json", "", 90),
-        ("cron add --every 1h --command true", "tempfile random", 100),
+        ("cron list --json", "", 54),
+        ("tasks audit --json", "", 77),
+        ("cron add --every 1h --command true", "tempfile random", 85),
     ],
 )
 def test_a_frequent_call_loads_little(cli, line, needed, most_of_ours):
@@ -27,7 +40,15 @@ def test_a_frequent_call_loads_little(cli, line, needed, most_of_ours):
     done = subprocess.run([sys.executable, "-c", SCRIPT, *line.split()], capture_output=True, text=True, check=True)
     loaded = set(done.stdout.splitlines()[-1].split())
     assert "sqlite3" in loaded and loaded & NOT_IN_A_CALL <= set(needed.split())
-    assert sum(name.startswith("openclaw_cli") for name in loaded) <= most_of_ours
+    ours = sorted(name for name in loaded if name.startswith("openclaw_cli") and holds_code(name))
+    assert len(ours) <= most_of_ours
+
+
+def test_an_expression_of_plain_numbers_needs_no_croniter(cli):
+    line = ["cron", "add", "--cron", "30 9 1 * *", "--command", "true"]
+    done = subprocess.run([sys.executable, "-c", SCRIPT, *line], capture_output=True, text=True, check=True)
+    loaded = done.stdout.splitlines()[-1].split()
+    assert "zoneinfo" in loaded and "croniter" not in loaded
 
 
 def test_a_plain_gateway_loads_no_parser_and_its_errors_are_reported_as_usual(paths):

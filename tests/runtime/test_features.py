@@ -22,5 +22,7 @@ def test_every_duty_can_be_loaded(process):
 
 
 def test_every_stage_and_payload_can_be_loaded():
-    entries = [each.stage for each in STAGES] + [entry for each in PAYLOADS.values() for entry in each if entry]
+    entries = [each.stage for each in STAGES] + [
+        entry for each in PAYLOADS.values() for entry in (each.carry_out, each.check) if entry
+    ]
     assert all(callable(entry.get()) for entry in entries)

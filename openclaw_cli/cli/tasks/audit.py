@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from openclaw_cli.cli.health import show
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, print_json, say
@@ -50,6 +49,8 @@ def audit_tasks(
             }
         )
     else:
+        from openclaw_cli.cli.health import show
+
         others = len(found) - len(findings)
         show(findings, shown, "Nothing is stuck, lost or undelivered." if others else "Nothing is wrong.")
         if others:

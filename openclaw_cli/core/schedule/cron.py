@@ -162,6 +162,8 @@ def _expand(field: _Field, term: str) -> Sequence[int]:
 def _ask_croniter(field: _Field, term: str) -> Sequence[int]:
     if term == "*":
         return field.values
+    if term.isdecimal() and int(term) in field.values:  # as most are, and croniter takes long to load
+        return [int(term)]
     from croniter import croniter
 
     fields = ["*"] * max(5, field.place + 1)

@@ -18,7 +18,6 @@ from openclaw_cli.features.cron import budgets
 from openclaw_cli.features.cron.tables import jobs, missed_runs
 from openclaw_cli.features.cron.tables.jobs import Corrupt, Stored
 from openclaw_cli.ledger.tables import tasks
-from openclaw_cli.outbox.notice_rules import failure_rule
 from openclaw_cli.runtime.features import Look
 from openclaw_cli.store.database import Tx
 
@@ -163,6 +162,8 @@ def _skipped(tx: Tx, settings: Settings, row: Stored, error: str, since: int) ->
     """Jobs that are skipped for want of a model share one incident."""
     alert, task = row.job.failure_alert, tasks.get(tx, row.state.last_task_id or "")
     said = error_words(error, task.reason if task else None)
+    from openclaw_cli.outbox.notice_rules import failure_rule
+
     rule = failure_rule(alert, settings.config.cron.failure_alert)
     counts_as_failure = rule and rule.include_skipped
     tell: Tell = "never" if alert is False or counts_as_failure else "at-once"

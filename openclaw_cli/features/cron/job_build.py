@@ -56,11 +56,15 @@ R = TypeVar("R", bound=msgspec.Struct)
 
 _PATHS = ("projects", "cwd", "flow")
 _RECIPIENT = ("channel", "to", "account", "thread_id")
-# The options of each kind of payload, with both spellings of a time limit.
-PAYLOAD_OPTIONS = {
-    key: [name for name in JobPatch.__struct_fields__ if option_name(name) in map(option_name, kind.__struct_fields__)]
-    for key, kind in PAYLOADS.items()
-}
+
+
+def _options_of(kind: type[msgspec.Struct]) -> list[str]:
+    """The options of a kind of payload, with both spellings of a time limit."""
+    own = set(map(option_name, kind.__struct_fields__))
+    return [name for name in JobPatch.__struct_fields__ if option_name(name) in own]
+
+
+PAYLOAD_OPTIONS = {key: _options_of(kind) for key, kind in PAYLOADS.items()}
 
 
 def new_job(patch: JobPatch, now: int) -> Job:

@@ -7,7 +7,7 @@ from openclaw_cli.core.conditions import Condition
 from openclaw_cli.core.record import present
 from openclaw_cli.features.health import of_gateway, of_messages, of_tasks
 from openclaw_cli.features.health.probes import Probes, owners, probe
-from openclaw_cli.ledger import budgets
+from openclaw_cli.ledger.tables import usage
 from openclaw_cli.runtime.features import Look, conditions_of_features
 from openclaw_cli.store.database import Tx
 
@@ -25,10 +25,19 @@ def conditions(
         *of_gateway.conditions(tx, settings, probes, now),
         *of_tasks.conditions(look, probes),
         *of_messages.conditions(look),
-        *filter(None, [budgets.spent_condition(tx, settings, now)]),
+        *_spent_budget(look),
         *conditions_of_features(look),
     ]
     return sorted((each for each in found if job_id in (None, each.job_id)), key=lambda each: each.severity != "error")
+
+
+def _spent_budget(look: Look) -> list[Condition]:
+    if not usage.has_cost(look.tx):  # an owner who pays for no model has no time zone loaded for this
+        return []
+    from openclaw_cli.ledger import budgets
+
+    spent = budgets.spent_condition(look.tx, look.settings, look.now)
+    return [spent] if spent else []
 
 
 def condition_json(condition: Condition) -> dict[str, Any]:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from openclaw_cli.core.conditions import MOST, Code, Condition, Severity, Tell
 from openclaw_cli.core.durations import HOUR, MINUTE, rough_words
-from openclaw_cli.core.notices import complaint_in
 from openclaw_cli.core.phrases import Words, brief, say
 from openclaw_cli.core.remedies import START_GATEWAY, Approve, Remedy, openclaw
 from openclaw_cli.core.text import one_line, short_id
@@ -22,6 +21,8 @@ def _about(
     message: Outgoing, severity: Severity, code: Code, predicate: Words, remedy: Remedy, tell: Tell
 ) -> Condition:
     """A message's condition. A destination's whole queue is one incident, and so are the messages that it refused."""
+    from openclaw_cli.core.notices import complaint_in
+
     name, title, waits = short_id(message.id), one_line(message.title, 60), message.status == "pending"
     return Condition(
         topic="delivery",

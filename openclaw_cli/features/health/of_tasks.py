@@ -13,11 +13,9 @@ from openclaw_cli.core.remedies import MAINTAIN, START_GATEWAY, AskWhy, Remedy, 
 from openclaw_cli.core.tasks import Task
 from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.features.cron.tables import jobs
-from openclaw_cli.features.flows.tables import flows
 from openclaw_cli.features.health.probes import Probes
 from openclaw_cli.host.process import locks
 from openclaw_cli.ledger.tables import tasks
-from openclaw_cli.outbox.tables import incidents
 from openclaw_cli.runtime.features import Look
 from openclaw_cli.store import switches
 from openclaw_cli.store.database import Tx
@@ -69,6 +67,8 @@ def _was_given(tx: Tx, task: Task, age: int) -> bool:
 
 def _shares_incident(tx: Tx, row: jobs.Stored) -> bool:
     """Whether the job is part of its provider's incident, as it still is while a run is being made up for."""
+    from openclaw_cli.outbox.tables import incidents
+
     joined = (incidents.get(tx, member.incident) for member in incidents.memberships(tx, row.job.id))
     return any(each and (each.trouble.provider or row.state.awaits_model_since_ms) for each in joined)
 
@@ -86,6 +86,8 @@ def _retried_since(tx: Tx, run: Task) -> int | None:
 
 def _late(look: Look, task: Task, tell: Tell) -> Condition:
     """A run that is still being retried. For a flow's step, it is the job's run that is late."""
+    from openclaw_cli.features.flows.tables import flows
+
     tx, now = look.tx, look.now
     step = flows.steps(tx, task.flow_id).get(task.step_id) if task.flow_id and task.step_id else None
     run = (step and tasks.get(tx, task.parent_id or "")) or task

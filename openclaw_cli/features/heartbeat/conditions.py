@@ -14,7 +14,6 @@ from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, Remedy, opencla
 from openclaw_cli.features.heartbeat import due
 from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.features.heartbeat.tables.patrols import PatrolEntry
-from openclaw_cli.ledger.tables import sessions
 from openclaw_cli.runtime.features import Look
 from openclaw_cli.store.database import Tx
 
@@ -95,6 +94,8 @@ def conditions(look: Look) -> Iterator[Condition]:
 
 def _has_work(tx: Tx, agent: Agent, status: due.HeartbeatStatus, now: int) -> bool:
     """Whether a due patrol is late. It also stays due while it runs, in quiet hours and with no checklist."""
+    from openclaw_cli.ledger.tables import sessions
+
     running = any(each.agent_id == agent.id and each.started_by == "heartbeat" for each in sessions.leases(tx))
     wanted = status.last is not None and status.last.reason not in _NO_CHECKLIST
     return wanted and not running and due.in_active_hours(agent, now)

@@ -10,7 +10,7 @@ from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.times import next_opening, within_hours
 from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.features.heartbeat.tables.patrols import PatrolEntry, PatrolTrigger
-from openclaw_cli.ledger.tables import sessions, tasks
+from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.store import switches
 from openclaw_cli.store.database import Tx
 
@@ -98,6 +98,8 @@ def sessions_to_wake(tx: Tx, agent: Agent) -> list[str]:
 
 
 def is_busy(tx: Tx, agent: Agent, reason: PatrolTrigger, now: int) -> bool:
+    from openclaw_cli.ledger.tables import sessions
+
     if sessions.lease_on(tx, lease_key(agent, session_to_patrol(tx, agent, reason))):
         return True
     if agent.heartbeat.skip_when_busy is False:
