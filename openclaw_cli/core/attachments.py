@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from openclaw_cli.core.phrases import Words, say
+from openclaw_cli.core.phrases import Language, Words, say, translated
 from openclaw_cli.core.record import Record
 
 MOST_FILES = 10
@@ -28,11 +28,11 @@ class Attachment(Record, frozen=True):
     # The copy's name in the attachments folder. An outcome may come from a worker, so it cannot be a path.
     copy: Annotated[str, Meta(pattern=r"^[0-9a-f-]*\Z")] = ""
     size: int = 0
-    problem: str = ""
+    problem: Words = ""
 
 
-def not_attached(name: str, why: str) -> str:
-    return str(_not_attached(name, why))
+def not_attached(name: str, why: Words, language: Language = "en") -> str:
+    return translated(_not_attached(name, why), language)
 
 
 def _not_attached(name: str, why: Words) -> Words:

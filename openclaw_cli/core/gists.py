@@ -45,6 +45,7 @@ _ERRORS: dict[str | None, Words] = {
     "blocked": say("The model's tools were refused or failed."),
     "declared": say("The model says that it could not do it."),
     "unverified": say("The result did not pass its check."),
+    "source": say("A source could not be read."),
     "flow": say("A step of the flow failed."),
 }
 
@@ -70,6 +71,7 @@ _WARNINGS: dict[str, Words] = {
     "setup_skipped": say("The project's set-up was skipped."),
     "pipe_failed": say("A command in the pipeline failed."),
     "unsandboxed": say("It ran with no sandbox."),
+    "source_failed": say("A source could not be read."),
     "source_cut": say("A source was too long, so only part of it was read."),
 }
 

@@ -139,3 +139,8 @@ def admit(queued: Iterable[Task], running: Iterable[Task], free_seats: int, leas
             if len(admitted) == free_seats:
                 break
     return admitted
+
+
+def ending_words(status: str) -> str:
+    """How a task or a step ended, to follow its name in a sentence."""
+    return {"timed_out": "timed out", "cancelled": "was cancelled", "lost": "was lost"}.get(status, status)

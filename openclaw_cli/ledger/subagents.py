@@ -10,7 +10,7 @@ from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.origins import FollowUp, Subagent
 from openclaw_cli.core.replies import strip_tokens
 from openclaw_cli.core.runs import Input, Outcome, RunSpec
-from openclaw_cli.core.tasks import Reply, Task
+from openclaw_cli.core.tasks import Reply, Task, ending_words
 from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.core.warnings import RunWarning, attributed, with_warnings
 from openclaw_cli.ledger.enqueue import enqueue
@@ -52,7 +52,7 @@ def queue_follow_up(tx: Tx, settings: Settings, task: Task, outcome: Outcome, re
     # The model may leave these out of its report, so they travel beside it.
     warnings = attributed(f"Subagent {task.label}", outcome.warnings)
     if outcome.error:
-        failure = f"The subagent {task.label} ended as {task.status}: {one_line(outcome.error, 600)}"
+        failure = f"The subagent {task.label} {ending_words(task.status)}: {one_line(outcome.error, 600)}"
         warnings = (RunWarning("subagent_failed", failure), *warnings)
     said = "\n".join(filter(None, (outcome.error, with_warnings(outcome.summary, outcome.warnings))))
     spec = replace(

@@ -9,6 +9,7 @@ from openclaw_cli.core.attachments import not_attached
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.masking import mask
+from openclaw_cli.core.phrases import say, translated
 from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.core.text import one_line, well_formed
 from openclaw_cli.outbox.channels.interface import Part, Receipt, Upload
@@ -63,6 +64,12 @@ def _upload(named: str) -> Upload:
     if not (size := path.stat().st_size):
         raise UserError(f"{path} is empty.", "Chats take no empty file. Nothing was sent.")
     return Upload(one_line(path.name), path, size)
+
+
+def greet(settings: Settings, target: Target) -> Receipt:
+    """Send the message that shows that a chat is set up."""
+    greeting = say("This chat is set up. Results of jobs will arrive here.")
+    return send(settings, target, "openclaw", translated(greeting, settings.language))
 
 
 def send(settings: Settings, target: Target, title: str, text: str, media: Sequence[str] = ()) -> Receipt:

@@ -8,7 +8,7 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import FailureAlert, Job
 from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.outbox.tables.deliveries import Outgoing
-from openclaw_cli.outbox.targets import alert_target, default_target, usual_alert_target
+from openclaw_cli.outbox.targets import alert_target, default_target, is_shared, owner_chat, usual_alert_target
 from openclaw_cli.store.database import Tx
 
 # Targets are looked up late, since the config may have made one unreadable. None passes on to the next.
@@ -76,11 +76,18 @@ def usual_candidates(tx: Tx, settings: Settings, job: Job | None) -> list[Candid
     return [own, lambda: default_target(settings)]
 
 
-def shared_route(settings: Settings, own: Sequence[Candidate]) -> FirstOf:
-    """For an incident that several may share: the config's target where it has one, else the member's own."""
+def shared_route(tx: Tx, settings: Settings, own: Sequence[Candidate]) -> FirstOf:
+    """For an incident that several may share: the config's target where it has one, else the member's own.
+
+    Where that is a group, the owner's direct chat takes its place, since the trouble is not the group's to mend.
+    """
+
+    def direct() -> Target | None:
+        chat = owner_chat(tx, settings, settings.default_agent_id)
+        return chat if chat and is_shared(tx, settings, FirstOf(settings, own).choose()[0]) else None
 
     def default() -> Target | None:
         target = default_target(settings)
         return None if target == INBOX else target
 
-    return FirstOf(settings, [lambda: usual_alert_target(None, settings), default, *own])
+    return FirstOf(settings, [lambda: usual_alert_target(None, settings), default, direct, *own])

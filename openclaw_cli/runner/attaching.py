@@ -9,6 +9,7 @@ from openclaw_cli.core.attachments import MOST_BYTES, MOST_FILES, Attachment
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.masking import StreamMask, known
+from openclaw_cli.core.phrases import say
 from openclaw_cli.host.guarded_files import open_parent, open_regular, within
 from openclaw_cli.runner.run import Run
 
@@ -21,12 +22,14 @@ def copy_files(run: Run, named: Sequence[str]) -> tuple[Attachment, ...]:
     for name in named:
         try:
             if run.spec.place.queue:
-                raise UserError("it is on the worker that ran the job")
+                raise UserError(say("it is on the worker that ran the job"))
             if len(files) >= MOST_FILES:
-                raise UserError(f"a reply can attach {MOST_FILES} files")
+                raise UserError(say("a reply can attach {most} files", most=MOST_FILES))
             files.append(_copy(run, name))
         except UserError as error:
-            files.append(Attachment(name, problem=error.cause))
+            files.append(Attachment(name, problem=error.words[0]))
+        except FileNotFoundError:
+            files.append(Attachment(name, problem=say("there is no such file")))
         except (OSError, ValueError) as error:
             files.append(Attachment(name, problem=getattr(error, "strerror", None) or str(error)))
     return tuple(files)
@@ -38,12 +41,14 @@ def _copy(run: Run, name: str) -> Attachment:
     # The default workspace and the worktrees lie inside the state folder. Without a sandbox, the reverse can be true.
     is_ours = any(within(target, folder) and folder not in bounds.workdir.parents for folder in bounds.private)
     if is_ours or not target.is_relative_to(bounds.workdir):
-        raise UserError("it is outside the run's folder")
+        raise UserError(say("it is outside the run's folder"))
     bounds.check(target, writing=False)
     with open_parent(target) as folder, open_regular(target.name, folder, "it") as file:
         size = os.fstat(file.fileno()).st_size
-        if not 0 < size <= MOST_BYTES:
-            raise UserError(f"it has {size:,} bytes, and the limit is {MOST_BYTES:,}" if size else "it is empty")
+        if not size:
+            raise UserError(say("it is empty"))
+        if size > MOST_BYTES:
+            raise UserError(say("it has {size:,} bytes, and the limit is {most:,}", size=size, most=MOST_BYTES))
         store.mkdir(mode=0o700, exist_ok=True)
         copy_id = new_id()
         try:

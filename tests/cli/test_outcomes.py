@@ -115,7 +115,7 @@ def test_agent_and_flows_keep_warnings_out_of_what_a_script_reads(cli, paths, se
 
 
 @pytest.mark.parametrize(
-    ("answer", "told"), [("Three bolts.", "Subagent count: read was"), ("NO_REPLY", "ended as failed")]
+    ("answer", "told"), [("Three bolts.", "Subagent count: read was"), ("NO_REPLY", "count failed")]
 )
 def test_a_subagents_trouble_reaches_the_reader_though_its_parent_is_silent(cli, paths, server, gateway, answer, told):
     def model(request):

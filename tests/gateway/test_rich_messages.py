@@ -64,7 +64,7 @@ def test_a_file_that_cannot_be_attached_is_named_with_the_reason(paths, server, 
     with (workspace / "large").open("wb") as large:
         large.truncate(50_000_001)
     names = ["../config.toml", "link", "pipe", "large", "gone", "https://example.com/a.png"]
-    run(cli, server, "".join(f"MEDIA:{name}\n" for name in names))
+    run(cli, server, "".join(f"MEDIA:{name}\n" for name in names), "--message", f"Send {names[-1]}")
     assert not chat.files and chat.texts[0].split("\n") == [
         "https://example.com/a.png",
         "",
@@ -72,7 +72,7 @@ def test_a_file_that_cannot_be_attached_is_named_with_the_reason(paths, server, 
         "Not attached: link (it is outside the run's folder).",
         "Not attached: pipe (it is not a regular file).",
         "Not attached: large (it has 50,000,001 bytes, and the limit is 50,000,000).",
-        "Not attached: gone (No such file or directory).",
+        "Not attached: gone (there is no such file).",
     ]
 
 
@@ -126,7 +126,7 @@ def test_a_flows_last_step_attaches(server, cli, chat, tmp_path):
 def test_a_file_on_a_worker_is_not_copied(paths, chat):
     spec = RunSpec("t", "j", "cron", "main", AgentTurn("Go"), place=Place(queue="gpu"))
     (file,) = copy_files(Run(spec, None, None, None, paths.state / "workspace"), ["chart.png"])
-    assert (file.copy, file.problem) == ("", "it is on the worker that ran the job")
+    assert (file.copy, str(file.problem)) == ("", "it is on the worker that ran the job")
 
 
 def test_an_outcome_from_a_worker_cannot_name_one_of_our_files():

@@ -265,7 +265,7 @@ def check_delivery(job):
     elif case.subagents != "failing":
         assert told == []
     elif case.delivery != "none":
-        assert any(f"{job.name}x ended as failed" in text for text in got[case.delivery]), got
+        assert any(f"{job.name}x failed" in text for text in got[case.delivery]), got
 
 
 @needs_sandbox

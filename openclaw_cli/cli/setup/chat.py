@@ -48,7 +48,7 @@ def set_up(answers: Answers, draft: Draft) -> str:
     settings = draft.settings()
     target = direct.find_target(settings, channel, None, None, None)
     with progress(f"Sending to {target}"):
-        receipt = direct.send(settings, target, "openclaw", "This chat is set up. Results of jobs will arrive here.")
+        receipt = direct.greet(settings, target)
     if receipt.status != "delivered":
         raise UserError(f"Not confirmed by {target}: {receipt.error}")
     return f"A test message was delivered to {target}."

@@ -18,15 +18,29 @@ _ALL = ("all", "全部", "所有")
 _QUOTES = "\"'“”‘’"
 _LOOK_BACK = 200  # reminders
 _MOST_WORDS = 40
+_CHINESE_UNITS = {"秒": "s", "分": "m", "分钟": "m", "小时": "h", "钟头": "h", "天": "d", "周": "w", "星期": "w"}
+_CHINESE_NUMBERS = {
+    "半": "0.5",
+    "两": "2",
+    **{digit: str(value) for value, digit in enumerate("一二三四五六七八九十", 1)},
+}
 
 
 def pause(tx: Tx, request: Request, words: str) -> Words:
     settings, now = request.settings, request.now
     reference, rest = _name_and_rest(tx, words)
-    until = pausing.end_of(settings, re.sub(r"(?i)^(for|until|till) ", "", rest) or None, now)
+    until = pausing.end_of(settings, _in_english(re.sub(r"(?i)^(for |until |till |到 ?)", "", rest)) or None, now)
     if reference.lower() in _ALL:
         return pausing.pause_all(tx, settings, until, now)
     return pausing.pause(tx, settings, jobs.find(tx, reference), until, now)
+
+
+def _in_english(words: str) -> str:
+    """A Chinese delay, such as 10分钟 or 半小时后, as the commands write it. Other words stay as they are."""
+    found = re.fullmatch(r"([0-9.]+|\w) ?个?(\w+?)后?", words)
+    if not found or found[2] not in _CHINESE_UNITS:
+        return words
+    return _CHINESE_NUMBERS.get(found[1], found[1]) + _CHINESE_UNITS[found[2]]
 
 
 def _name_and_rest(tx: Tx, words: str) -> tuple[str, str]:
@@ -44,7 +58,7 @@ def _without_delay(words: str) -> tuple[str, str]:
     parts = words.split(" ", _MOST_WORDS)
     for length in range(len(parts), 0, -1):
         for delay, name in ((parts[-length:], parts[:-length]), (parts[:length], parts[length:])):
-            if found := as_delay(" ".join(delay).removeprefix("for ")):
+            if found := as_delay(_in_english(" ".join(delay).removeprefix("for "))):
                 return " ".join(name).strip(_QUOTES), found
     return words, ""
 

@@ -1,12 +1,15 @@
 """Failure alerts: a job's failed runs make it join an incident, and its next success makes it leave."""
 
+from typing import get_args
+
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.jobs import Job, JobState
 from openclaw_cli.core.notices import FailureCause, Trouble, models_that_answered
-from openclaw_cli.core.runs import Outcome
+from openclaw_cli.core.phrases import say
+from openclaw_cli.core.runs import AttemptOutcome, Outcome
 from openclaw_cli.core.targets import Target
 from openclaw_cli.core.tasks import Task
 from openclaw_cli.core.times import local_day
@@ -19,6 +22,7 @@ from openclaw_cli.outbox.notice_rules import FailureRule
 from openclaw_cli.outbox.routes import FirstOf, shared_route, usual_candidates
 from openclaw_cli.outbox.tables import incidents as stored_incidents
 from openclaw_cli.outbox.tables.incidents import Incident, Member
+from openclaw_cli.outbox.targets import is_shared
 from openclaw_cli.store.database import Tx
 
 
@@ -83,7 +87,7 @@ def after_run(
     # A job that will not run again can neither reach its threshold nor outlast its cooldown.
     if times < rule.after and not state.ended:
         return state
-    trouble = _trouble(settings, job, state, task, outcome, times, now)
+    trouble = _trouble(tx, settings, job, state, task, outcome, times, now)
     _join(tx, settings, job, rule, trouble, outcome, now, is_last=bool(state.ended))
     return replace(state, alerted=True)
 
@@ -101,16 +105,20 @@ def awaits_model(tx: Tx, settings: Settings, job: Job, state: JobState, outcome:
 
 
 def _trouble(
-    settings: Settings, job: Job, state: JobState, task: Task, outcome: Outcome, times: int, now: int
+    tx: Tx, settings: Settings, job: Job, state: JobState, task: Task, outcome: Outcome, times: int, now: int
 ) -> Trouble:
     following = Stored(job, state).next_run
     runs_soon = following is not None and following - now <= rules.SOON_MS
     stands_alone = task.slot is not None and (following is None or following - task.slot >= rules.LONG_MS)
     cause = FailureCause.of(outcome)
     each_slot_counts = job.missed == "all" and task.slot is not None and not cause.provider
+    notice = wording.job_failing(_last_run(settings, job, state), outcome, times)
+    if outcome.reason in get_args(AttemptOutcome) and is_shared(tx, settings, _own_target(tx, settings, job)):
+        # A provider's error may name the owner's account or balance.
+        notice = replace(notice, detail=say("{name} failed, as its model could not answer.", name=job.name))
     return Trouble(
         key=_own_key(job),
-        notice=notices.redacted(settings, wording.job_failing(_last_run(settings, job, state), outcome, times)),
+        notice=notices.redacted(settings, notice),
         seen_at=now,
         cause=cause.key,
         member=job.id,
@@ -145,8 +153,8 @@ def _shared(
     provider = FailureCause.of(outcome).provider
     if not provider or rule.is_own or _own_target(tx, settings, job).channel == "webhook":
         return None
-    target, _ = shared_route(settings, usual_candidates(tx, settings, job)).choose()
-    notice = replace(trouble.notice, detail=outcome.error or "")
+    target, _ = shared_route(tx, settings, usual_candidates(tx, settings, job)).choose()
+    notice = replace(trouble.notice, detail="" if is_shared(tx, settings, target) else outcome.error or "")
     trouble = replace(trouble, notice=notice, cooldown_ms=rule.cooldown_ms)
     return rules.blamed_on(provider, trouble, target, can_wait=trouble.is_passing)
 

@@ -17,6 +17,7 @@ from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import AgentTurn, Command, Job, JobState, Relay, Reminder, SystemEvent
 from openclaw_cli.core.masking import mask
 from openclaw_cli.core.origins import JobRun
+from openclaw_cli.core.phrases import say
 from openclaw_cli.core.rights import grants_in
 from openclaw_cli.core.runs import Input, MissCause, Place, Reading, RunSpec, SkipReason, Stages
 from openclaw_cli.core.schedule.schedules import next_slot
@@ -176,7 +177,7 @@ def _within_room(tx: Tx, job: Job, claimed: _Claimed, now: int) -> _Claimed:
 
 def _end_unrun(tx: Tx, job: Job, claimed: _Claimed, now: int, *, as_asked: bool) -> None:
     """End a job whose last slot was skipped, and tell its owner unless they asked for just that."""
-    jobs.disable(tx, job, replace(claimed.state, ended="its last slot was skipped"), now)
+    jobs.disable(tx, job, replace(claimed.state, ended=str(say("its last slot was skipped"))), now)
     if not as_asked:
         why = skips.explain(claimed.reason, claimed.cause)
         notices.tell(tx, wording.last_slot_skipped(Subject(job.id, job.name), why), now)

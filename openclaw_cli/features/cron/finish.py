@@ -7,6 +7,7 @@ from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.durations import rough_duration
 from openclaw_cli.core.jobs import EventSchedule, Job, JobState, Reminder
 from openclaw_cli.core.memory import within
+from openclaw_cli.core.phrases import say
 from openclaw_cli.core.runs import Outcome, Reason, SkipReason
 from openclaw_cli.core.schedule.schedules import next_slot
 from openclaw_cli.core.targets import DELIVERY_WORDS, WAS_DELIVERED, RunDelivery
@@ -267,10 +268,11 @@ def _count(tx: Tx, job: Job, state: JobState, task: Task, verdict: Outcome, now:
 def _reschedule(tx: Tx, job: Job, state: JobState, task: Task, verdict: Outcome, now: int) -> JobState:
     """End the job, or move its next time to back off, to stop doing so, or to the time that the run chose."""
     if verdict.reason == "until":
-        return replace(skips.close_schedule(tx, job, state, now), ended="completed: its --until condition was met")
+        ended = str(say("completed: its --until condition was met"))
+        return replace(skips.close_schedule(tx, job, state, now), ended=ended)
     if state.next_run_at_ms is None:
         was_last = job.enabled and not state.ended and not _has_more_to_run(tx, job, state)
-        return replace(state, ended="its last slot has passed") if was_last else state
+        return replace(state, ended=str(say("its last slot has passed"))) if was_last else state
     if not state.consecutive_errors and state.backoff_from_ms is not None and now < state.next_run_at_ms:
         state = _back_on_schedule(tx, job, state, now)
     if verdict.status == "succeeded":

@@ -142,7 +142,8 @@ def resume(tx: Tx, settings: Settings, stored: Stored, now: int) -> Words:
     if is_skipping:
         stored = Stored(job, replace(stored.state, skip_through_ms=None))
     resumed = _resume(tx, stored, now)
-    return join("\n", [say("Resumed {name}.", name=_name(job)), *_next_words(settings, resumed, now), *warnings])
+    warned = (say("Warning: {warning}", warning=each) for each in warnings)
+    return join("\n", [say("Resumed {name}.", name=_name(job)), *_next_words(settings, resumed, now), *warned])
 
 
 def resume_all(tx: Tx, now: int) -> Words:

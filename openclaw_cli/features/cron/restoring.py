@@ -6,6 +6,7 @@ The backup's jobs come back as they were. Only the record of what has happened i
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.phrases import say
 from openclaw_cli.core.schedule.schedules import next_slot
 from openclaw_cli.features.cron import skips
 from openclaw_cli.features.cron.slots import Stretch, stretch_between
@@ -17,7 +18,7 @@ from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import scalar
 
-_RAN = "It ran after the backup that was restored."
+_RAN = str(say("It ran after the backup that was restored."))
 _LAST_SLOT_RUN = """SELECT max(json_extract(entry, '$.scheduledAtMs')) FROM history
     WHERE job_id = ? AND status <> 'skipped' AND json_valid(entry)"""
 

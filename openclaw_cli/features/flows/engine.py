@@ -21,7 +21,7 @@ from openclaw_cli.core.phrases import Words, lines, listed, paragraphs, say
 from openclaw_cli.core.rights import grants_in
 from openclaw_cli.core.runs import Attempt, AttemptOutcome, Input, Outcome, Reason, RunSpec, Stages
 from openclaw_cli.core.targets import RunDelivery
-from openclaw_cli.core.tasks import Task, terminal_status
+from openclaw_cli.core.tasks import Task, ending_words, terminal_status
 from openclaw_cli.core.text import clip, joined, one_line, short_id
 from openclaw_cli.core.warnings import RunWarning, attributed, with_warnings
 from openclaw_cli.features.cron.finish import step_awaits_model, step_reached_model, unreached_retry_at
@@ -224,7 +224,7 @@ def _failure_as_input(tx: Tx, flow: Flow) -> str:
 
 
 def _ending_of(step: FlowStep) -> str:
-    return f"Step {step.id} ended as {step.status}: {clip(step.error or '', 500)}"
+    return f"Step {step.id} {ending_words(step.status)}: {clip(step.error or '', 500)}"
 
 
 def _input(tx: Tx, flow: Flow, step: Step) -> str | None:

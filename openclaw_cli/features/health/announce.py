@@ -84,7 +84,7 @@ def _trouble(tx: Tx, settings: Settings, condition: Condition, now: int) -> Trou
     trouble = notice_rules.trouble_of(condition, wording.condition_opened(subject, condition), now)
     if not condition.provider:
         return trouble
-    target, _ = shared_route(settings, _own_chat(tx, settings, condition, None)).choose()
+    target, _ = shared_route(tx, settings, _own_chat(tx, settings, condition, None)).choose()
     # Patrols are not made up for, so those of half a day are a loss, which is told even to a chat that is slow.
     trouble = replace(trouble, is_loss=trouble.seen_at - condition.since >= notice_rules.LONG_MS)
     return notice_rules.blamed_on(condition.provider, trouble, target, can_wait=True)
@@ -130,7 +130,8 @@ def announce(tx: Tx, settings: Settings, now: int, probes: Probes | None = None,
     for trouble in look.joining:
         incidents.report(tx, _redacted(settings, trouble), now)
     for member in look.leaving:
-        (incidents.abandon if _was_late_and_failed(tx, member) else incidents.leave)(tx, member, now)
+        is_unmended = _was_late_and_failed(tx, member) or jobs.removed_at(tx, member.id) is not None
+        (incidents.abandon if is_unmended else incidents.leave)(tx, member, now)
     for member in look.abandoned:
         (incidents.leave if _has_ended_for_others(tx, member) else incidents.abandon)(tx, member, now)
     due, unsent = _to_review(tx, settings, look, now, last=last), inbox.unsent(tx, BATCH + 1)
@@ -191,7 +192,7 @@ def _route(tx: Tx, settings: Settings, incident: Incident, condition: Condition 
         job = None  # only the default target is left, or two dead places would be told of each other without end
     own = [*(_own_chat(tx, settings, condition, job) if condition else ()), *usual_candidates(tx, settings, job)]
     is_shared = incident.trouble.provider or len(stored_incidents.members_of(tx, incident.key)) > 1
-    route = shared_route(settings, own) if is_shared else FirstOf(settings, own)
+    route = shared_route(tx, settings, own) if is_shared else FirstOf(settings, own)
     works_again = stuck and stuck.ended_at and deliveries.has_taken_one_since(tx, stuck.destination, stuck.ended_at)
     return route._replace(avoid=stuck.to if stuck and not works_again else None)
 

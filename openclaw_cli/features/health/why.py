@@ -10,7 +10,7 @@ from openclaw_cli.core.durations import relative_words
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.gists import error_words, warning_words
 from openclaw_cli.core.jobs import EventSchedule, Job, ManualSchedule
-from openclaw_cli.core.phrases import Gist, Words, say, say_count, sentences
+from openclaw_cli.core.phrases import Gist, Phrase, Words, say, say_count, sentences
 from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, Remedy, ResumeJob, RunJob, openclaw
 from openclaw_cli.core.tasks import QUIET_SKIPS, Task
 from openclaw_cli.core.text import one_line, short_id
@@ -293,7 +293,7 @@ def _ahead(tx: Tx, settings: Settings, stored: Stored, now: int) -> Iterator[Dia
         yield Diagnosis(
             "next run",
             "info",
-            say("None. It has ended ({ended}).", ended=state.ended),
+            say("None. It has ended ({ended}).", ended=Phrase(state.ended, {})),  # stored as its template
             RunJob(job.id, job.name),
             say("To run it:"),
         )

@@ -7,7 +7,7 @@ from openclaw_cli.core.chores import Check
 from openclaw_cli.core.jobs import RunStatus, SystemEvent
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.runs import Reason, SkipReason, Usage
-from openclaw_cli.core.tasks import Task
+from openclaw_cli.core.tasks import Task, ending_words
 from openclaw_cli.core.transcript import ToolCall
 from openclaw_cli.core.warnings import RunWarning
 from openclaw_cli.features.cron.tables import history, notes
@@ -99,7 +99,7 @@ def _ran(entry: Entry, made: list[Task]) -> Ran:
     return Ran(
         entry.status,
         entry.summary or "",
-        f"Step {step.step_id} ended as {step.status}: {step.error}" if step else entry.error,
+        f"Step {step.step_id} {ending_words(step.status)}: {step.error}" if step else entry.error,
         entry.error_reason or entry.reason,
         entry.warnings,
         entry.project,

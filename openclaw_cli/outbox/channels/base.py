@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.core.attachments import not_attached
 from openclaw_cli.core.masking import MASK, mask
+from openclaw_cli.core.phrases import Words, say
 from openclaw_cli.core.text import one_line, printable
 from openclaw_cli.outbox.channels.interface import Part, Receipt, Route, Status, Upload
 from openclaw_cli.outbox.channels.markup import PLAIN, Span, merged, plain
@@ -84,7 +85,7 @@ class BaseChannel(ABC):
 
     def compose(self, whole: Part, markdown_chars: int = 0, files: Sequence[Upload] = ()) -> list[Part]:
         """The parts of a message: its text, whose first `markdown_chars` are Markdown, and then its files."""
-        notes = [not_attached(file.name, why) for file in files if (why := self.file_problem(file))]
+        notes = [self.left_out(file.name, why) for file in files if (why := self.file_problem(file))]
         markdown, literal = whole.text[:markdown_chars], whole.text[markdown_chars:]
         if notes:
             literal = (f"{literal}\n\n" if whole.text else "") + "\n".join(notes)
@@ -95,14 +96,21 @@ class BaseChannel(ABC):
         parts = [replace(whole, index=index, buttons=(), **each) for index, each in enumerate(contents + uploads)]
         return [*parts[:-1], replace(parts[-1], buttons=whole.buttons)]
 
-    def file_problem(self, file: Upload) -> str | None:
-        if not self.file_limit:
-            return (
-                f"no files can be sent to this {self.target.channel} {'webhook' if self.route.by_webhook else 'target'}"
+    def file_problem(self, file: Upload) -> Words | None:
+        channel, most = self.target.channel, self.file_limit
+        if not most and self.route.by_webhook:
+            return say("no files can be sent to this {channel} webhook", channel=channel)
+        if not most:
+            return say("no files can be sent to this {channel} target", channel=channel)
+        if file.size > most:
+            return say(
+                "it has {size:,} bytes, and {channel} takes {most:,}", size=file.size, channel=channel, most=most
             )
-        if file.size > self.file_limit:
-            return f"it has {file.size:,} bytes, and {self.target.channel} takes {self.file_limit:,}"
         return None
+
+    def left_out(self, name: str, why: Words) -> str:
+        """The line that takes a file's place."""
+        return not_attached(name, why, self.route.language)
 
     def _rendered(self, markdown: str, literal: str) -> list[dict[str, Any]]:
         from openclaw_cli.outbox.channels.markdown import read
@@ -138,7 +146,7 @@ class BaseChannel(ABC):
                     can_be_plainer = (part.markup or part.buttons) and not stop.shut_out
                     if stop.receipt.status != "failed" or not (part.file or can_be_plainer):
                         raise
-                    note = not_attached(part.file.name, self.safe(stop.receipt.error or "")) if part.file else None
+                    note = self.left_out(part.file.name, self.safe(stop.receipt.error or "")) if part.file else None
                     bare = replace(part, text=note or part.text, markup=None, file=None, buttons=())
                     message_id = await self.deliver(bare)
                 return Receipt("delivered", message_id, note)

@@ -17,8 +17,8 @@ from html import escape
 
 from msgspec.structs import replace
 
-from openclaw_cli.core.attachments import not_attached
 from openclaw_cli.core.mail import OWN_HEADER, account_mark
+from openclaw_cli.core.phrases import say
 from openclaw_cli.core.text import one_line, printable
 from openclaw_cli.core.times import to_local
 from openclaw_cli.host import http
@@ -56,7 +56,7 @@ class Email(BaseChannel):
 
     def compose(self, whole: Part, markdown_chars: int = 0, files: Sequence[Upload] = ()) -> list[Part]:
         """One part: the text, as HTML too if it has Markdown, with the files that are not too large."""
-        notes = [not_attached(file.name, why) for file in files if (why := self.file_problem(file))]
+        notes = [self.left_out(file.name, why) for file in files if (why := self.file_problem(file))]
         text = "\n\n".join(filter(None, (whole.text, *notes)))
         (part,) = super().compose(replace(whole, text=text, buttons=()), markdown_chars)
         html = _html(text[:markdown_chars], text[markdown_chars:]) if markdown_chars else None
@@ -83,13 +83,13 @@ class Email(BaseChannel):
             try:
                 contents.append((file.name, file.path.read_bytes()))
             except OSError as error:
-                notes.append(not_attached(file.name, f"it can no longer be read: {error.strerror}"))
+                notes.append(self.left_out(file.name, say("it can no longer be read: {why}", why=error.strerror or "")))
         try:
             self._submit(self._letter(part, contents, notes))
         except _TooLarge:
             if not contents:
                 raise
-            notes += (not_attached(name, "the mail was too large for its server") for name, _ in contents)
+            notes += (self.left_out(name, say("the mail was too large for its server")) for name, _ in contents)
             self._submit(self._letter(part, [], notes))
         self._left_out = " ".join(notes) or None
         return self._message_id(part)

@@ -80,3 +80,4 @@ class Route(Record, frozen=True):
     app_id: str = ""
     app_token: str = ""  # Slack's, for listening
     mail: MailServer | None = None
+    language: Language = "en"  # of what the channel itself adds to a message

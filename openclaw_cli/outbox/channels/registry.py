@@ -107,7 +107,8 @@ def setup_problem(settings: Settings, target: Target, *, needs_recipient: bool =
 
 def open_channel(settings: Settings, target: Target) -> "BaseChannel":
     """Make the channel that sends to this target. The inbox has none: it is written to in the store."""
-    route, kind = find_route(settings, target), CHANNELS[target.channel]
+    route = msgspec.structs.replace(find_route(settings, target), language=settings.language)
+    kind = CHANNELS[target.channel]
     name = kind.webhook_class if route.by_webhook else kind.api_class
     channel: BaseChannel = resolve_name(f"openclaw_cli.outbox.channels.{target.channel}:{name}")(route)
     return channel

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from openclaw_cli.core.tasks import ending_words
 from tests.host.repos import git, make_repo
 from tests.support.cli import OPENCLAW
 
@@ -95,7 +96,7 @@ def test_what_cannot_work_is_refused_by_name(cli, tmp_path, top, more, said):
 def test_final_steps_get_the_failure_and_run_again_after_a_resume(cli, tmp_path):
     file = write(tmp_path, "echo vm-7", "test -e go || { echo broken; exit 3; }; echo fine", more=FINAL)
     assert cli("tasks", "flow", "run", file, "--wait").code == 1
-    failure = "Step use ended as failed: The command exited with code 3.\nbroken\n"
+    failure = "Step use failed: The command exited with code 3.\nbroken\n"
     assert states(cli) == ("failed", ["succeeded", "failed", "succeeded", "succeeded"])
     (tmp_path / "go").touch()
     assert cli.ok("tasks", "flow", "resume", "chore", "--wait").out == "fine\n"
@@ -107,7 +108,7 @@ def test_final_steps_get_the_failure_and_run_again_after_a_resume(cli, tmp_path)
 def test_a_failed_final_step_is_named_and_does_not_stop_the_next(cli, tmp_path):
     file = write(tmp_path, "true", "sleep 30", more="timeout = '1s'\n" + FINAL.replace("cat >> told", "false"))
     said = cli("tasks", "flow", "run", file, "--wait").err
-    assert "failed: Step use ended as timed_out" in said and "Step tell ended as failed" in said
+    assert "failed: Step use timed out" in said and "Step tell failed" in said
     assert states(cli) == ("failed", ["succeeded", "timed_out", "failed", "succeeded"])
 
 
@@ -137,7 +138,7 @@ def test_final_steps_run_after_an_interrupt_or_a_kill(cli, tmp_path, number, sta
         cli.ok("tasks", "wait", cli.ok("tasks", "list", "--json").json["tasks"][0]["taskId"])
         cli("tasks", "wait", cli.ok("tasks", "list", "--json").json["tasks"][0]["taskId"])
     assert states(cli) == (status, [step, "succeeded", "succeeded"])
-    assert f"Step make ended as {step}" in (tmp_path / "cleaned").read_text()
+    assert f"Step make {ending_words(step)}" in (tmp_path / "cleaned").read_text()
 
 
 def test_a_jobs_retry_goes_on_in_the_same_worktree(cli, tmp_path):

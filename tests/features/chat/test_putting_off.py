@@ -71,7 +71,9 @@ def test_nagging_stops_when_the_job_is_disabled_removed_or_told_not_to(phone):
     assert not phone.wait(HOUR)
 
 
-@pytest.mark.parametrize("words", ["20m", "for 20 minutes", "吃药 20m", "20m 吃药", "twenty minutes"])
+@pytest.mark.parametrize(
+    "words", ["20m", "for 20 minutes", "吃药 20m", "20m 吃药", "twenty minutes", "20分钟", "吃药 20 分钟后"]
+)
 def test_a_one_shot_that_is_gone_can_be_snoozed(phone, words):
     job = phone.remind("1h", delete_after_run=True)
     phone.wait(HOUR)
@@ -107,6 +109,9 @@ def test_done_is_about_this_chats_reminder_and_an_old_button_does_nothing(phone)
         ("/done", "No reminder has been sent here."),
         ("/snooze 10", "needs a unit"),
         ("/snooze plan 2 10m", "is not a reminder"),
+        ("/pause 全部 一周", "until 2027-03-08 00:00"),
+        ("/pause plan 2 半个小时", "until 2027-03-01 00:30"),
+        ("/pause all 到 2027-03-05", "until 2027-03-05 00:00"),
         ("/reset", "new conversation"),
     ],
 )

@@ -310,3 +310,12 @@ def test_the_work_does_not_grow_with_the_store(post):
         post.write(double, table)
     assert (post.read(jobs.total), post.read(tasks.total)) == (2048, 2048)
     assert steps() <= small + 20
+
+
+def test_a_removed_job_is_not_said_to_work_again(post):
+    job = post.add("every 1h")
+    post.run(HOUR, WARNED)
+    assert post.announce() == ["Warning: job"]
+    answer(post)
+    post.write(jobs.remove, job.id, post.now)
+    assert post.announce() == []

@@ -10,6 +10,7 @@ from openclaw_cli.core.durations import DAY, HOUR, MINUTE, SECOND
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import ANNOUNCE, Delivery, EverySchedule, FailureAlert, ManualSchedule
 from openclaw_cli.core.runs import Outcome, RunSpec
+from openclaw_cli.core.targets import Target
 from openclaw_cli.core.warnings import RunWarning
 from openclaw_cli.features.cron import edit
 from openclaw_cli.features.flows import control as flow_control
@@ -22,6 +23,7 @@ from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox import hook_events
 from openclaw_cli.outbox.channels.interface import Receipt
 from openclaw_cli.outbox.tables import deliveries, hook_calls, incidents
+from openclaw_cli.outbox.targets import remember_owner_chat
 from tests.support.days import TURN, Days, answered, unanswered
 from tests.support.world import FAILED
 
@@ -77,6 +79,18 @@ def test_with_no_default_target_each_chat_hears_once(paths, owner):
         days.add("every 1h", TURN, name=name, delivery=Delivery("announce", "telegram", chat))
     days.live(3 * HOUR, unanswered("quota"), step_ms=10 * MINUTE)
     assert sorted((each.to.to, each.title) for each in days.phone) == [(chat, "Out of credit: mock") for chat in "23"]
+
+
+@pytest.mark.parametrize(
+    ("reason", "has_written", "told"), [("quota", True, "1"), ("quota", False, "-5"), ("bad_request", True, "-5")]
+)
+def test_a_group_is_not_shown_a_providers_error(paths, owner, reason, has_written, told):
+    days = Days(paths, owner.id, defaultTarget="inbox")
+    if has_written:
+        days.write(remember_owner_chat, "main", Target("telegram", "1"))
+    days.add("every 1h", TURN, delivery=Delivery("announce", "telegram", "-5"))
+    days.live(2 * HOUR, unanswered(reason), step_ms=10 * MINUTE)
+    assert [(each.to.to, "HTTP error" in each.text) for each in days.phone] == [(told, told == "1")]
 
 
 def test_a_providers_new_cause_is_not_hidden(days):
