@@ -5,7 +5,7 @@ import platform
 import sqlite3
 import sys
 
-from benchmarks import chat, cost, fallback, firing, growth, idle, loads, scale, soak, startup
+from benchmarks import chat, cost, fallback, firing, growth, idle, loads, reading, scale, soak, startup
 
 MEASURES = {
     "startup": startup.measure,
@@ -16,6 +16,7 @@ MEASURES = {
     "fallback": fallback.main,
     "cost": cost.measure,
     "scale": scale.measure,
+    "reading": reading.measure,
     "gaps": loads.gaps,
     "growth": growth.measure,
     "peak": loads.peak,

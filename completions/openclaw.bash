@@ -132,7 +132,7 @@ _openclaw_command() {
         ' channels list') commands='' options='--json --help -h' arguments=() rest=: ;;
         ' channels status') commands='' options='--json --help -h' arguments=() rest=: ;;
         ' channels test') commands='' options='--channel --to --account --thread-id --message --json --help -h' arguments=(:targets) rest=: ;;
-        ' doctor') commands='' options='--json --help -h' arguments=() rest=: ;;
+        ' doctor') commands='' options='--thorough --json --help -h' arguments=() rest=: ;;
         ' logs') commands='' options='--follow -f --limit -n --json --help -h' arguments=() rest=: ;;
         ' metrics') commands='' options='--help -h' arguments=() rest=: ;;
         ' backup') commands='create restore' options='--help -h' arguments=() rest=: ;;

@@ -1103,6 +1103,7 @@ complete -c openclaw -n '__openclaw_at openclaw channels test' -l message -x -d 
 complete -c openclaw -n '__openclaw_at openclaw channels test' -l json -d 'Print JSON.'
 complete -c openclaw -n '__openclaw_at openclaw channels test' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw channels test' -a '(openclaw completion --names targets 2>/dev/null)'
+complete -c openclaw -n '__openclaw_at openclaw doctor' -l thorough -d 'Read every page of a store over 32 MiB too.'
 complete -c openclaw -n '__openclaw_at openclaw doctor' -l json -d 'Print JSON.'
 complete -c openclaw -n '__openclaw_at openclaw doctor' -l help -s h -d 'Show this message and exit.'
 complete -c openclaw -n '__openclaw_at openclaw logs' -l follow -s f -d 'Keep printing new lines until Ctrl-C.'

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 import typer
 
 from openclaw_cli.cli.support import context
+from openclaw_cli.cli.support.json_lists import print_spooled, spooled
 from openclaw_cli.cli.support.options import example, make_app
-from openclaw_cli.cli.support.output import JsonFlag, answer, fields, print_json, progress, say, warn
+from openclaw_cli.cli.support.output import JsonFlag, Text, answer, fields, print_json, progress, say, warn
 from openclaw_cli.cli.support.tables import Column, Styled, status_cell, table
 from openclaw_cli.cli.support.words import moment
 from openclaw_cli.cli.tasks.words import PAGE
@@ -51,6 +52,18 @@ def _json(message: Outgoing) -> dict[str, Any]:
     )
 
 
+def _row(message: Outgoing, now: int) -> list[Text]:
+    queued = relative(message.created_at, now)
+    return [
+        short_id(message.id),
+        status_cell(message.status),
+        message.title,
+        str(message.to),
+        str(message.attempts),
+        queued,
+    ]
+
+
 @app.command("list", epilog=example("openclaw deliveries list --status failed"))
 def list_(
     status: StatusOption = None,
@@ -65,21 +78,22 @@ def list_(
     with context.store().read() as tx:
         found = bulk.matching(tx, status, job, limit if json else rows + 1)
         pending, undelivered = deliveries.totals(tx)
+        if json:
+            document = spooled({"deliveries": map(_json, found)})
+        else:
+            cells = [_row(message, now) for message in found]
     if json:
-        print_json({"deliveries": [_json(message) for message in found]})
+        print_spooled(document)
         return
     flexible = [Column(title, flexible=True) for title in ("Title", "To")]
     table(
         [Column("ID"), Column("Status"), *flexible, Column("Tries", right=True), Column("Queued")],
-        (
-            [short_id(m.id), status_cell(m.status), m.title, str(m.to), str(m.attempts), relative(m.created_at, now)]
-            for m in found[:rows]
-        ),
+        cells[:rows],
         empty="No delivery matches."
         if status or job
         else "Nothing has been sent. Results may be in: openclaw inbox list",
     )
-    if len(found) > rows:
+    if len(cells) > rows:
         warn(f"These are the newest {rows:,}. See more with --limit.")
     if undelivered:
         warn(f"{undelivered:,} failed or unknown. See why with: openclaw deliveries show ID")

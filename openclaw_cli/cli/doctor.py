@@ -1,5 +1,7 @@
 """openclaw doctor"""
 
+from typing import Annotated
+
 import typer
 
 from openclaw_cli.cli.support import context
@@ -31,14 +33,17 @@ def _line(found: Diagnosis) -> _Line:
     return _Line(found.topic, status, str(found.text()), found.code)
 
 
-@app.command(epilog=example("openclaw doctor"))
-def doctor(json: JsonFlag = False) -> None:
+@app.command(epilog=example("openclaw doctor", "openclaw doctor --thorough"))
+def doctor(
+    thorough: Annotated[bool, typer.Option("--thorough", help="Read every page of a store over 32 MiB too.")] = False,
+    json: JsonFlag = False,
+) -> None:
     """Check the config, store, gateway, sandbox, keys, hooks and every job.
 
     Nothing is run, sent or changed. Exits 1 on a problem; a warning alone exits 0.
     """
     with progress("Checking"):
-        found = [_line(each) for each in examine(context.store(), now_ms())]
+        found = [_line(each) for each in examine(context.store(), now_ms(), thorough=thorough)]
     problems = sum(each.status == "problem" for each in found)
     if json:
         print_json({"ok": not problems, "checks": found})

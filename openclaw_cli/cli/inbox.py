@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from openclaw_cli.cli.support import context
+from openclaw_cli.cli.support.json_lists import print_spooled, spooled
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, fields, print_json, say, say_verbatim, warn
 from openclaw_cli.cli.support.tables import Column, table
@@ -26,6 +27,7 @@ from openclaw_cli.outbox.tables import deliveries, inbox
 from openclaw_cli.outbox.tables.inbox import Item, ItemKind
 from openclaw_cli.store import outputs
 from openclaw_cli.store.commit import commit
+from openclaw_cli.store.database import Tx
 
 _WAIT_MS = 60_000  # for what an approval sets off in the gateway
 
@@ -54,13 +56,13 @@ _KIND_STYLES = {"result": "", "alert": "red", "approval": "yellow"}
 _DIFF_LINES = 200
 
 
-def _whole_text(item: Item) -> str:
+def _whole_text(tx: Tx, item: Item) -> str:
     in_pieces = outputs.marker(item.task_id or "") in item.text
-    return context.read(outputs.whole, item.task_id, item.text) if in_pieces else item.text
+    return outputs.whole(tx, item.task_id, item.text) if in_pieces else item.text
 
 
-def item_json(item: Item) -> dict[str, Any]:
-    return views.item_json(item) | {"text": _whole_text(item)}
+def item_json(tx: Tx, item: Item) -> dict[str, Any]:
+    return views.item_json(item) | {"text": _whole_text(tx, item)}
 
 
 def _state(item: Item) -> Styled:
@@ -115,7 +117,7 @@ def say_item(item: Item, now: int) -> None:
             "Changes": f"{item.changes} ({item.changes_state})" if item.changes_state else item.changes,
         }.items()
     )
-    (say if item.kind == "alert" else say_verbatim)(f"\n{_whole_text(item).rstrip()}")
+    (say if item.kind == "alert" else say_verbatim)(f"\n{context.read(_whole_text, item).rstrip()}")
     if patch := diff_of(item):
         from openclaw_cli.cli.worktrees import say_diff
 
@@ -140,15 +142,20 @@ def list_items(
 ) -> None:
     """List what waits, unread first (the default)."""
     now = now_ms()
-    found = context.read(Choice(None, job, project, kind, False).matching, archived_too=archived_too)
+    with context.store().read() as tx:
+        wanted = Choice(None, job, project, kind, False).as_filter(tx, archived_too=archived_too)
+        total = inbox.total(tx, wanted)
+        found = inbox.each(tx, wanted, limit if json else limit or PAGE)
+        if json:
+            document = spooled({"items": (item_json(tx, item) for item in found), "total": total})
+        else:
+            rows = [row(item, now) for item in found]
     if json:
-        print_json({"items": list(map(item_json, found[:limit])), "total": len(found)})
+        print_spooled(document)
         return
-    shown = found[: limit or PAGE]
-    empty = "No item matches." if job or project or kind else "The inbox is empty."
-    table(COLUMNS, (row(item, now) for item in shown), empty=empty)
-    if len(found) > len(shown):
-        say(f"{len(found) - len(shown):,} more: raise --limit, or use --json for all.")
+    table(COLUMNS, rows, empty="No item matches." if job or project or kind else "The inbox is empty.")
+    if total > len(rows):
+        say(f"{total - len(rows):,} more: raise --limit, or use --json for all.")
 
 
 def _in_bulk(act: Callable[[Choice, bool], None]) -> Callable[..., None]:
@@ -173,7 +180,8 @@ def _in_bulk(act: Callable[[Choice, bool], None]) -> Callable[..., None]:
 def _report(verb: str, items: list[Item], json: bool, removed_worktrees: list[str] | None = None) -> None:
     if json:
         current = context.read(lambda tx: [inbox.get(tx, item.id) or item for item in items])
-        print_json({"items": list(map(item_json, current)), **present(removedWorktrees=removed_worktrees)})
+        shown = [context.read(item_json, item) for item in current]
+        print_json({"items": shown, **present(removedWorktrees=removed_worktrees)})
         return
     for item in items:
         say(f"{verb} {short_id(item.id)}: {one_line(item.title, 60)}")
@@ -187,7 +195,7 @@ def _show(choice: Choice, json: bool) -> None:
     now = now_ms()
     items = context.read(choice.items)
     if json:
-        shown = [item_json(item) | present(read=True, diff=diff_of(item) or None) for item in items]
+        shown = [context.read(item_json, item) | present(read=True, diff=diff_of(item) or None) for item in items]
         print_json(shown[0] if len(choice.references or ()) == 1 else {"items": shown})
     else:
         for index, item in enumerate(items):

@@ -35,6 +35,7 @@ class Notice(Record, frozen=True):
     files: tuple[Attachment, ...] = ()  # those that the model's MEDIA: lines name
     worktree: WorktreeResult | None = None  # of a run that failed and left changes
     mark: str | None = None  # by which its incident can withdraw it
+    inbox_ids: tuple[str, ...] = ()  # of the items that it is a copy of
 
     def text(self, front_end: FrontEnd = "terminal") -> Words:
         said = lines(self.detail, advice_words(self.advice, self.remedy, front_end))

@@ -143,7 +143,7 @@ def _tell_wrong(tx: Tx, settings: Settings, incident: Incident, step: Step, rout
     if incident.ended_at is not None and before and before.target:  # no condition is left to find the route by
         target = before.target
     if before or not incident.is_filed:  # one that was taken back is in the inbox already
-        notices.file(tx, settings, notice, now, why=problem)
+        notice = notices.file(tx, settings, notice, now, why=problem)
     notices.send(tx, settings, notice, target, now, gathers=route.gathers)
     flaps = step == "flapping" or (step == "changed" and before is not None and before.state == "flapping")
     causes = tuple(dict.fromkeys((*(before.causes if before else ()), trouble.cause)))[-_CAUSES_REMEMBERED:]
@@ -168,7 +168,7 @@ def _tell_end(tx: Tx, settings: Settings, incident: Incident, route: FirstOf, no
     is_sent = not rules.end_was_foretold(incident) if owner_knew else incident.has_loss
     notice = replace(notice, mark=_mark(incident) if is_sent else None)
     target = (before and before.target) or route.choose()[0]
-    notices.file(tx, settings, notice, now)
+    notice = notices.file(tx, settings, notice, now)
     if is_sent:
         notices.send(tx, settings, notice, target, now, gathers=route.gathers)
     tx.log("condition.cleared", str(notice.title), code=opened.cause, jobId=opened.subject.job_id)

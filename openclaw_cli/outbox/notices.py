@@ -37,7 +37,7 @@ def tell(tx: Tx, notice: Notice, now: int, route: Route | None = None) -> PostRe
             return _file_for_later(tx, notice, now)
         case FirstOf(settings):
             target, problem = route.choose()
-            file(tx, settings, notice, now, why=problem)
+            notice = file(tx, settings, notice, now, why=problem)
             send(tx, settings, notice, target, now, gathers=route.gathers)
             return PostResult("delivered" if target == INBOX else "pending", problem or None, rule.is_filed)
         case AllOf(settings, targets):
@@ -49,11 +49,15 @@ def tell(tx: Tx, notice: Notice, now: int, route: Route | None = None) -> PostRe
             return PostResult("pending")
 
 
-def file(tx: Tx, settings: Settings, notice: Notice, now: int, *, why: str = "") -> None:
-    """Put the notice in the inbox, if its cause's rule says so. `why` is what kept it from a chat."""
-    if rules.rule_for(notice.cause).is_filed:
-        message = _message(notice)
-        outbox.to_inbox(tx, message, now, why=why)
+def file(tx: Tx, settings: Settings, notice: Notice, now: int, *, why: str = "") -> Notice:
+    """Put the notice in the inbox, if its cause's rule says so. `why` is what kept it from a chat.
+
+    Returns the notice to send, whose arrival marks the item as read.
+    """
+    if not rules.rule_for(notice.cause).is_filed:
+        return notice
+    item_id = outbox.to_inbox(tx, _message(notice), now, why=why)
+    return notice if why else replace(notice, inbox_ids=(item_id,))
 
 
 def withdraw(tx: Tx, mark: str | None) -> bool:
@@ -67,7 +71,7 @@ def _message(notice: Notice, front_end: FrontEnd = "terminal") -> Message:
         rule.kind, notice.title, notice.text(front_end), about.agent_id, about.job_id, about.task_id,
         best_effort=rule.best_effort, project=about.project, worktree=notice.worktree, approval_id=about.approval_id,
         is_answer=rule.is_answer, markdown_chars=len(notice.written), files=notice.files, mark=notice.mark,
-        is_urgent=about.is_urgent and rule.kind == "alert",
+        is_urgent=about.is_urgent and rule.kind == "alert", inbox_ids=notice.inbox_ids,
     )  # fmt: skip
 
 
@@ -94,7 +98,8 @@ def send_filed(tx: Tx, item: inbox.Item, subject: Subject, route: FirstOf, now: 
     """Send a notice that was told with no route."""
     notice = from_json(item.unsent, Notice, None) or _shortened(Notice("unknown", Subject(), item.title, item.text))
     inbox.update(tx, item.id, unsent=None)
-    send(tx, route.settings, replace(notice, subject=subject), route.choose()[0], now, gathers=route.gathers)
+    notice = replace(notice, subject=subject, inbox_ids=(item.id,))
+    send(tx, route.settings, notice, route.choose()[0], now, gathers=route.gathers)
 
 
 # Quiet hours, and each target's rate

@@ -38,6 +38,7 @@ class Message(msgspec.Struct, frozen=True):
     mark: str | None = None  # by which it can be withdrawn
     is_urgent: bool = False
     is_reminder: bool = False  # a chat that listens gets buttons for it
+    inbox_ids: tuple[str, ...] = ()  # of the items that it is a copy of
 
 
 class PostResult(msgspec.Struct, frozen=True):
@@ -93,7 +94,7 @@ def _shaped(message: Message, target: Target, language: Language, rendered: bool
     A chat gets it in the owner's language, with files in place of MEDIA: lines.
     """
     if target.channel == "webhook":
-        return replace(message, markdown_chars=0, files=())
+        return replace(message, markdown_chars=0, files=(), inbox_ids=())
     title, whole = translated(message.title, language), translated(message.text, language)
     written, notes = for_chat(whole[: message.markdown_chars], message.files)
     rest = whole[message.markdown_chars :]
@@ -118,6 +119,7 @@ def queue(tx: Tx, message: Message, target: Target, destination: str, now: int) 
             markdown_chars=len(written),
             files=to_json(message.files) if message.files else None,
             mark=message.mark, is_urgent=message.is_urgent, is_reminder=message.is_reminder,
+            inbox_ids=to_json(message.inbox_ids) if message.inbox_ids else None,
         ),
     )  # fmt: skip
     tx.wake("deliver")
@@ -131,8 +133,11 @@ def ping(tx: Tx, url: str, signal: Literal["", "start", "fail"], message: Messag
 
 def to_inbox(
     tx: Tx, message: Message, now: int, *, why: str = "", archived: bool = False, unsent: str | None = None
-) -> None:
-    """File a message. `why` says what kept it from its real target, and `unsent` is a notice that is yet to go out."""
+) -> str:
+    """File a message, and return the item's id.
+
+    `why` says what kept it from its real target, and `unsent` is a notice that is yet to go out.
+    """
     worktree = message.worktree
     name = worktree.path.rpartition("/")[2] if worktree else None
     project = message.project or (name and inbox.project_of_worktree(tx, name))  # a flow's file may name it
@@ -155,3 +160,4 @@ def to_inbox(
         unsent=unsent,
     )
     inbox.insert(tx, item)
+    return item.id

@@ -11,9 +11,10 @@ from openclaw_cli.core.text import short_id
 from openclaw_cli.outbox import notices, wording
 from openclaw_cli.outbox.channels.interface import Receipt
 from openclaw_cli.outbox.routes import Behind
-from openclaw_cli.outbox.tables import deliveries
+from openclaw_cli.outbox.tables import deliveries, inbox
 from openclaw_cli.outbox.tables.deliveries import Outgoing
 from openclaw_cli.store.database import Tx
+from openclaw_cli.store.rows import from_json
 
 GIVE_UP_MS = DAY
 # A message also gets this many tries, since the machine may have been asleep or without a gateway all day.
@@ -103,6 +104,7 @@ def _end(tx: Tx, message: Outgoing, status: DeliveryStatus, error: str | None, n
     if status != "delivered":
         _tell_of_loss(tx, ended, now)
     elif message.kind != "ping":
+        inbox.mark_alerts_read(tx, from_json(message.inbox_ids, tuple[str, ...], ()))
         line = f"Delivered {short_id(message.id)} ({message.title}) to {message.to}"
         tx.log("delivery.delivered", line, deliveryId=message.id, taskId=message.task_id)
     return ended

@@ -202,6 +202,7 @@ def digest(held: Sequence[Notice], front_end: FrontEnd) -> Notice:
         paragraphs(*parts),
         written=written,
         files=tuple(file for each in findings for file in each.files),
+        inbox_ids=tuple(item_id for each in whole for item_id in each.inbox_ids),
     )
 
 

@@ -122,3 +122,18 @@ def test_a_git_that_is_too_old_is_a_problem_once_a_job_needs_it(cli, tmp_path, m
     assert ("git 2.30.2" in cli("doctor").out, problems(cli)) == (True, "")
     cli.ok("cron", "enable", "chore")
     assert "git: This is git 2.30.2, and openclaw needs 2.31" in problems(cli)
+
+
+def test_a_large_store_is_read_through_only_on_request(cli, paths, monkeypatch):
+    with contextlib.closing(Store(paths)) as store:
+        store.connection().executescript("CREATE TABLE spare (text); INSERT INTO spare VALUES ('x')")
+        (page,) = store.connection().execute("SELECT rootpage FROM sqlite_master WHERE name = 'spare'").fetchone()
+        (size,) = store.connection().execute("PRAGMA page_size").fetchone()
+        store.connection().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    with paths.database.open("r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(b"\xff" * size)
+    assert "is damaged" in problems(cli)
+    monkeypatch.setattr("openclaw_cli.features.health.doctor._QUICKLY_READ_BYTES", size)
+    assert "openclaw doctor --thorough" in cli.ok("doctor").out
+    assert "is damaged" in cli("doctor", "--thorough").out

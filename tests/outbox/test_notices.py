@@ -9,6 +9,8 @@ from openclaw_cli.core.runs import Outcome
 from openclaw_cli.core.warnings import RunWarning
 from openclaw_cli.outbox import notices
 from openclaw_cli.outbox.tables import deliveries
+from tests.support.outbox import Post
+from tests.support.receivers import Telegram
 from tests.support.world import FAILED, World
 
 SOME_ID = "01234567-89ab-4def-8123-456789abcdef"
@@ -59,3 +61,16 @@ def test_a_notice_that_waits_for_its_route_is_sent_once_and_keeps_its_remedy(pat
     (message,), (item,) = sent(world), world.inbox()
     assert message.startswith("Not done: job\n") and message.endswith("Run: openclaw tasks retry 01234567")
     assert len(message) < 1_200 < 5_000 < len(item.text)
+
+
+@pytest.mark.parametrize("outcome", [FAILED, WARNED])
+@pytest.mark.parametrize("arrives", [True, False])
+def test_an_alert_is_read_once_it_has_reached_a_chat(paths, server, outcome, arrives):
+    chat = Telegram(server)
+    post = Post(paths, chat, channels={"defaultTarget": f"telegram:{chat.to if arrives else chat.blocked_chat}"})
+    post.result(post.job(), outcome)
+    post.announce()
+    (item,) = post.inbox()
+    assert not item.read
+    post.deliver()
+    assert {each.id: each.read for each in post.inbox()}[item.id] == arrives

@@ -45,13 +45,18 @@ def json_mode(flag: bool, *, when_piped: bool = False) -> bool:
     return _json_owed
 
 
-def print_json(value: Any, *, with_secrets: bool = False) -> None:
+def json_text(value: Any, *, with_secrets: bool = False) -> str:
     import msgspec
 
     text = msgspec.json.format(msgspec.json.encode(value)).decode()
     text = text if with_secrets else mask_json(text)
     if not text.isascii():
         text = re.sub(_UNESCAPED_CONTROL, lambda found: f"\\u{ord(found[0]):04x}", text)
+    return text
+
+
+def print_json(value: Any, *, with_secrets: bool = False) -> None:
+    text = json_text(value, with_secrets=with_secrets)
     json_mode(False)
     print(text, flush=True)
 

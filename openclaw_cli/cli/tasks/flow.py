@@ -2,14 +2,16 @@
 
 import os
 import sys
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from openclaw_cli.cli.support import context
+from openclaw_cli.cli.support.json_lists import print_spooled, spooled
 from openclaw_cli.cli.support.options import example, make_app
-from openclaw_cli.cli.support.output import JsonFlag, Styled, answer, fields, print_json, say, say_verbatim, warn
+from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, answer, fields, print_json, say, say_verbatim, warn
 from openclaw_cli.cli.support.tables import Column, status_cell, table
 from openclaw_cli.cli.support.words import cause_first, moment, warn_of, warn_of_run
 from openclaw_cli.cli.tasks.flow_view import (
@@ -93,6 +95,17 @@ def run(
     _report_or_wait("Started", flow, wait, timeout_ms, json)
 
 
+def _row(tx: Tx, flow: Flow, now: int) -> tuple[Text, ...]:
+    return (
+        short_id(flow.id),
+        status_cell(flow.status),
+        relative(flow.created_at, now),
+        _steps_done(tx, flow),
+        one_line(flow.name, 80),
+        cause_first(flow.error or ""),
+    )
+
+
 @app.command("list", epilog=example("openclaw tasks flow list --status waiting"))
 def list_flows(
     status: Annotated[
@@ -104,24 +117,17 @@ def list_flows(
     """List flows, newest first."""
     now = now_ms()
     with context.store().read() as tx:
-        found = flows.listed(tx, status)
-        rows = [
-            (
-                short_id(flow.id),
-                status_cell(flow.status),
-                relative(flow.created_at, now),
-                _steps_done(tx, flow),
-                one_line(flow.name, 80),
-                cause_first(flow.error or ""),
-            )
-            for flow in found[:PAGE]
-        ]
+        found, total = flows.each(tx, status), flows.total(tx, status)
+        if json:
+            document = spooled({"count": total, "status": status, "flows": map(flow_json, found)})
+        else:
+            rows = [_row(tx, flow, now) for flow in islice(found, PAGE)]
     if json:
-        print_json({"count": len(found), "status": status, "flows": list(map(flow_json, found))})
+        print_spooled(document)
         return
     table(_COLUMNS, rows, empty="No flow matches." if status else "No flows yet. See: openclaw tasks flow run --help")
-    if len(found) > PAGE:
-        say(f"{len(found) - PAGE:,} more: use --json for all.")
+    if total > PAGE:
+        say(f"{total - PAGE:,} more: use --json for all.")
 
 
 def _steps_done(tx: Tx, flow: Flow) -> str:

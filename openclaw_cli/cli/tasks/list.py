@@ -1,25 +1,20 @@
 """`tasks list`."""
 
-import sys
-from collections.abc import Iterator
-from itertools import islice
-from typing import IO, Annotated, Any, get_args
+from typing import Annotated, get_args
 
-import msgspec
 import typer
 
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.filters import SinceOption, since_ms, statuses
+from openclaw_cli.cli.support.json_lists import print_spooled, spooled
 from openclaw_cli.cli.support.options import example, make_app
-from openclaw_cli.cli.support.output import JsonFlag, Text, json_mode, say, warn
+from openclaw_cli.cli.support.output import JsonFlag, Text, say, warn
 from openclaw_cli.cli.support.tables import Column, table
 from openclaw_cli.cli.support.words import cause_first
 from openclaw_cli.cli.tasks.words import PAGE, LimitOption, state, took
 from openclaw_cli.core.durations import relative
-from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.masking import mask_json
 from openclaw_cli.core.tasks import Runtime, Task, TaskStatus
-from openclaw_cli.core.text import one_line, printable, short_id
+from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.ledger.tables import tasks
@@ -36,8 +31,6 @@ _COLUMNS = (
     Column("Name", flexible=True),
     Column("Result", flexible=True),
 )
-_BATCH = 500
-_MOST_IN_MEMORY = 1024 * 1024
 
 
 @app.command(
@@ -69,13 +62,11 @@ def list_tasks(
         found = tasks.listed(tx, runtime, wanted, shown, job_id=job_id, since=start) if shown else iter(())
         if json:
             head = {"count": shown, "total": total, "runtime": runtime, "status": ",".join(wanted) or None}
-            document = _spooled(head, found)
+            document = spooled({**head, "tasks": map(task_json, found)})
         else:
             rows = [_row(task, now) for task in found]
     if json:
-        json_mode(False)  # once the document has begun, an error cannot replace it
-        with document:
-            sys.stdout.writelines(document)
+        print_spooled(document)
         return
     is_filtered = runtime or status or since or job
     empty = "No task matches." if is_filtered else "No tasks yet. Try: openclaw tasks run -- echo hello"
@@ -88,28 +79,6 @@ def _warn_if_pruned(since: int, now: int) -> None:
     kept = context.settings().config.tasks
     if now - since > kept.keep_ms():
         warn(f"Ended tasks are kept for {kept.retention} (tasks.retention). For older runs: openclaw cron runs")
-
-
-def _spooled(head: dict[str, Any], found: Iterator[Task]) -> IO[str]:
-    """Write the JSON document to a temporary file, so that a slow reader holds no transaction open."""
-    from tempfile import SpooledTemporaryFile
-
-    spool = SpooledTemporaryFile(_MOST_IN_MEMORY, "w+", encoding="utf-8", newline="\n")  # noqa: SIM115
-    opening, closing = '{\n  "tasks": [\n', "\n  ]\n}"
-    batch = list(islice(found, _BATCH))
-    try:
-        while head or batch:
-            text = msgspec.json.format(msgspec.json.encode({**head, "tasks": list(map(task_json, batch))})).decode()
-            text = text.removeprefix(opening)  # which only a batch without the head starts with
-            head = {}
-            batch = list(islice(found, _BATCH))
-            text = text.removesuffix(closing) + "," if batch else text
-            # JSON itself escapes the ASCII control characters.
-            print(mask_json(text if text.isascii() else printable(text)), file=spool)
-        spool.seek(0)
-    except OSError as error:
-        raise UserError(f"Cannot write a temporary file: {error.strerror}.", "Set TMPDIR, or give --limit.") from None
-    return spool
 
 
 def _row(task: Task, now: int) -> tuple[Text, ...]:

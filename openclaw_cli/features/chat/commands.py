@@ -173,11 +173,11 @@ def _inbox(tx: Tx, request: Request, _: str) -> Words:
     """Show the newest unread items, and mark them as read. Approvals are only counted, since /approve shows them."""
     if not request.is_private:
         raise UserError(say("The inbox is private."), say("Its owner can ask for it in a direct chat."))
-    unread = [item for item in inbox.listed(tx) if not (item.read or item.awaits_decision)]
-    shown = unread[:_MOST_SHOWN]
+    unread = inbox.Filter(read=False, approvals_too=False)
+    shown = list(inbox.each(tx, unread, _MOST_SHOWN))
     parts = [_item_words(item, request.now) for item in shown]
     mark_read(tx, shown)
-    if more := len(unread) - len(shown):
+    if more := inbox.total(tx, unread):
         parts.append(say("Still unread: {count:,}. Send /inbox again for the next.", count=more))
     if waiting := inbox.approvals_waiting(tx):
         parts.append(say("Waiting for your approval: {count:,}. Send /approve to see them.", count=waiting))

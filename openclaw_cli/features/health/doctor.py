@@ -34,16 +34,17 @@ from openclaw_cli.store.database import Store, check_sqlite
 Verdicts = Iterator[tuple[Verdict, str]]
 
 _LOW_DISK_BYTES = 100 * 1024 * 1024
+_QUICKLY_READ_BYTES = 32 * 1024 * 1024
 _JOBS_NAMED = 5
 _OF_GATEWAY = ("gateway_down", "gateway_stalled")
 
 
-def examine(store: Store, now: int) -> list[Diagnosis]:
+def examine(store: Store, now: int, *, thorough: bool = False) -> list[Diagnosis]:
     """Run every check. One that needs the config or the store is left out while that is broken."""
     paths = store.paths
     findings = _run("config", partial(_config, paths))
     settings = Settings.load(paths) if _sound(findings) else None
-    of_store = _run("store", partial(_store, store))
+    of_store = _run("store", partial(_store, store, thorough))
     findings += of_store
     checks: dict[str, Callable[[], Verdicts]] = {}
     if settings and _sound(of_store):
@@ -84,17 +85,21 @@ def _config(paths: Paths) -> Verdicts:
             yield "warn", f"Other users can read {file}. Run: chmod 600 {file}"
 
 
-def _store(store: Store) -> Verdicts:
+def _store(store: Store, thorough: bool) -> Verdicts:
     paths = store.paths
     check_sqlite()
     folder = next(each for each in (paths.state, *paths.state.parents) if each.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
         raise UserError(f"{folder} is not a folder that you can write to.", "Mend that, or set OPENCLAW_STATE_DIR.")
-    if paths.database.exists():
+    if not paths.database.exists():
+        yield "ok", "There is none yet. It is made when it is first needed."
+    elif thorough or paths.database.stat().st_size <= _QUICKLY_READ_BYTES:
         backup.check(store)
         yield "ok", f"{paths.database} is sound."
     else:
-        yield "ok", "There is none yet. It is made when it is first needed."
+        with store.read():
+            pass
+        yield "ok", f"{paths.database} opens. It is large, so to read every page run: openclaw doctor --thorough"
     disk = os.statvfs(folder)
     if (free := disk.f_bavail * disk.f_frsize) < _LOW_DISK_BYTES:
         yield "warn", f"Only {free // 2**20} MiB are free on the store's disk. Free some space."

@@ -1,6 +1,6 @@
 """Choose deliveries by id or by filter, and retry or drop them together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.features.cron.tables import jobs
@@ -10,9 +10,9 @@ from openclaw_cli.outbox.tables.deliveries import Outgoing
 from openclaw_cli.store.database import Tx
 
 
-def matching(tx: Tx, status: str | None, job: str | None, limit: int | None = None) -> list[Outgoing]:
+def matching(tx: Tx, status: str | None, job: str | None, limit: int | None = None) -> Iterator[Outgoing]:
     job_id = None if job is None else jobs.find_id(tx, job, removed_too=True)
-    return deliveries.listed(tx, status, job_id, limit)
+    return deliveries.each(tx, status, job_id, limit)
 
 
 def _chosen(
@@ -26,7 +26,7 @@ def _chosen(
         )
     if ids:
         return list(dict.fromkeys(deliveries.find(tx, reference) for reference in ids))
-    found = [message for each in ([status] if status else usual) for message in reversed(matching(tx, each, job))]
+    found = [message for each in ([status] if status else usual) for message in reversed([*matching(tx, each, job)])]
     return sorted(found, key=lambda message: message.created_at)
 
 
@@ -38,7 +38,7 @@ def retry(
     chosen = [message for message in chosen if ids or message.kind != "ping"]
     for message in chosen:
         receipts.retry(tx, message, now)
-    return chosen, 0 if ids or status else len(matching(tx, "unknown", job))
+    return chosen, 0 if ids or status else sum(1 for _ in matching(tx, "unknown", job))
 
 
 def drop(
@@ -48,4 +48,4 @@ def drop(
     chosen = _chosen(tx, "drop", ids, all_, status, job, ("failed", "unknown"))
     for message in chosen:
         receipts.drop(tx, message)
-    return chosen, 0 if ids or status else len(matching(tx, "pending", job))
+    return chosen, 0 if ids or status else sum(1 for _ in matching(tx, "pending", job))

@@ -22,13 +22,13 @@ class Choice(NamedTuple):
     kind: str | None
     everything: bool
 
-    def matching(self, tx: Tx, *, archived_too: bool = False) -> list[Item]:
+    def as_filter(self, tx: Tx, *, archived_too: bool = False) -> inbox.Filter:
         job_id = None if self.job is None else jobs.find_id(tx, self.job, removed_too=True)
-        found = inbox.listed(tx, archived_too=archived_too, job_id=job_id, kind=self.kind)
         if self.project is None:
-            return found
+            return inbox.Filter(archived_too, job_id, self.kind)
         folder = os.path.realpath(os.path.expanduser(self.project))
-        return [item for item in found if item.project and os.path.realpath(item.project) == folder]
+        spellings = [each for each in inbox.projects(tx) if os.path.realpath(each) == folder]
+        return inbox.Filter(archived_too, job_id, self.kind, spellings)
 
     def items(self, tx: Tx, applies: Callable[[Item], bool] = lambda _: True, *, to_decide: bool = False) -> list[Item]:
         """The chosen items. Named ones are taken as they are.
@@ -44,7 +44,7 @@ class Choice(NamedTuple):
         if self.references:
             named = (run_ids.item(tx, each, to_decide=to_decide) for each in self.references)
             return list({item.id: item for item in named}.values())
-        return list(filter(applies, self.matching(tx)))
+        return list(filter(applies, inbox.each(tx, self.as_filter(tx))))
 
 
 def mark_read(tx: Tx, items: list[Item]) -> None:

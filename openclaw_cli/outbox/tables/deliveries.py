@@ -1,5 +1,6 @@
 """The outbox."""
 
+from collections.abc import Iterator
 from typing import Any, Literal, TypedDict
 
 import msgspec
@@ -49,6 +50,7 @@ class Outgoing(msgspec.Struct, frozen=True):
     mark: str | None = None  # by which its incident can withdraw it
     is_urgent: bool = False
     is_reminder: bool = False  # it has the buttons Done and Snooze
+    inbox_ids: str | None = None  # of the items that it is a copy of, as JSON
 
     @property
     def attachments(self) -> tuple[Attachment, ...]:
@@ -200,9 +202,14 @@ def of_task(tx: Tx, task_id: str) -> list[Outgoing]:
     return _rows.all(tx, "WHERE task_id = ? ORDER BY seq", task_id)
 
 
-def listed(tx: Tx, status: str | None, job_id: str | None, limit: int | None) -> list[Outgoing]:
+def each(tx: Tx, status: str | None, job_id: str | None, limit: int | None) -> Iterator[Outgoing]:
+    """Newest first, one at a time."""
     where, values = filters(status=status, job_id=job_id)
-    return _rows.all(tx, f"{where} ORDER BY seq DESC LIMIT ?", *values, limit or -1)
+    return _rows.each(tx, f"{where} ORDER BY seq DESC LIMIT ?", *values, limit or -1)
+
+
+def listed(tx: Tx, status: str | None, job_id: str | None, limit: int | None) -> list[Outgoing]:
+    return list(each(tx, status, job_id, limit))
 
 
 def undelivered(tx: Tx, limit: int = -1) -> list[Outgoing]:

@@ -1,7 +1,8 @@
 """Results, alerts and drafts that wait for a person."""
 
+from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Literal, TypedDict
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict
 
 import msgspec
 
@@ -9,7 +10,7 @@ from openclaw_cli.core.masking import mask, mask_json
 from openclaw_cli.core.phrases import Words
 from openclaw_cli.core.targets import Target
 from openclaw_cli.store.database import Tx
-from openclaw_cli.store.rows import Rows, count, delete_chunk, filters, from_json, scalar
+from openclaw_cli.store.rows import Rows, count, delete_chunk, filters, from_json, scalar, to_json
 
 if TYPE_CHECKING:  # most commands only count approvals, so their types are loaded when one is read
     from openclaw_cli.core.approvals import Action
@@ -142,6 +143,40 @@ def revise_changes(tx: Tx, worktree: str, changes: str) -> None:
     tx.execute(f"UPDATE inbox SET changes = ?2 WHERE seq = ({newest})", (worktree, changes or None))
 
 
+class Filter(NamedTuple):
+    archived_too: bool = False
+    job_id: str | None = None
+    kind: str | None = None
+    projects: Sequence[str] | None = None
+    read: bool | None = None
+    approvals_too: bool = True  # those that wait for a decision
+
+    def clause(self) -> tuple[str, list[object]]:
+        where, values = filters(job_id=self.job_id, kind=self.kind, read=self.read)
+        where = where or "WHERE 1"
+        if not self.archived_too:
+            where += " AND archived_at IS NULL"
+        if not self.approvals_too:
+            where += " AND NOT (kind = 'approval' AND decision IS NULL)"
+        if self.projects is not None:
+            where += " AND project IN (SELECT value FROM json_each(?))"
+            values.append(to_json(self.projects))
+        return where, values
+
+
+def each(tx: Tx, wanted: Filter, limit: int | None = None) -> Iterator[Item]:
+    """Unread first, then pinned, then the newest. Only keys are sorted, so memory stays flat."""
+    where, values = wanted.clause()
+    in_order = f"SELECT seq FROM inbox {where} ORDER BY read, pinned DESC, seq DESC LIMIT ?"
+    for (seq,) in tx.execute(in_order, (*values, limit or -1)):
+        yield from _rows.all(tx, "WHERE seq = ?", seq)
+
+
+def total(tx: Tx, wanted: Filter) -> int:
+    where, values = wanted.clause()
+    return count(tx, f"inbox {where}", *values)
+
+
 def listed(
     tx: Tx,
     *,
@@ -150,11 +185,17 @@ def listed(
     kind: str | None = None,
     project: str | None = None,
 ) -> list[Item]:
-    """Unread first, then pinned, then the newest."""
-    where, values = filters(job_id=job_id, kind=kind, project=project)
-    if not archived_too:
-        where += f" {'AND' if where else 'WHERE'} archived_at IS NULL"
-    return _rows.all(tx, f"{where} ORDER BY read, pinned DESC, seq DESC", *values)
+    return list(each(tx, Filter(archived_too, job_id, kind, None if project is None else [project])))
+
+
+def projects(tx: Tx) -> list[str]:
+    return [name for (name,) in tx.execute("SELECT DISTINCT project FROM inbox WHERE project <> ''")]
+
+
+def mark_alerts_read(tx: Tx, item_ids: Sequence[str]) -> None:
+    """Mark these alerts as read. One that offers a worktree's changes still waits for a person."""
+    for item_id in item_ids:
+        tx.execute("UPDATE inbox SET read = 1 WHERE id = ? AND kind = 'alert' AND changes IS NULL", (item_id,))
 
 
 def unread(tx: Tx) -> int:

@@ -340,6 +340,6 @@ def test_the_ceiling_covers_a_flow_jobs_steps(world, monkeypatch, tmp_path):
         spec = world.read(tasks.spec_of, task.id)
         world.write(flow_control.start_flow, world.settings, read_flow(file), spec, world.now, task)
         world.run()
-    kept = world.read(flows.listed, None)
+    kept = world.read(lambda tx: list(flows.each(tx, None)))
     assert len(world.tasks()) <= 21 and len(kept) <= 11
     assert (kept[-1].id, world.tasks()[0].flow_id) == (by_hand.id, by_hand.id)

@@ -1,5 +1,6 @@
 """Flows that have been started, and their steps."""
 
+from collections.abc import Iterator
 from typing import Literal, TypedDict, TypeVar, Unpack
 
 import msgspec
@@ -219,9 +220,15 @@ def find(tx: Tx, reference: str) -> Flow:
     return lookup(tx, reference) or _rows.find(tx, reference, "flow", "tasks flow list")
 
 
-def listed(tx: Tx, status: str | None) -> list[Flow]:
+def each(tx: Tx, status: str | None) -> Iterator[Flow]:
+    """Newest first, one at a time."""
     where, values = filters(status=status)
-    return _rows.all(tx, f"{where} ORDER BY seq DESC", *values)
+    return _rows.each(tx, f"{where} ORDER BY seq DESC", *values)
+
+
+def total(tx: Tx, status: str | None) -> int:
+    where, values = filters(status=status)
+    return count(tx, f"flows {where}", *values)
 
 
 def unfinished(tx: Tx) -> list[Flow]:
