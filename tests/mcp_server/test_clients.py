@@ -11,8 +11,8 @@ import pytest
 
 from tests.support.cli import OPENCLAW
 
-READING = {"cron_list", "cron_why", "tasks_list", "tasks_show", "tasks_audit", "inbox_list"}
-WRITING = {"cron_add", "cron_edit", "cron_remove", "cron_run", "notify"}
+READING = {"cron_get", "cron_runs", "cron_list", "cron_why", "tasks_list", "tasks_show", "tasks_audit", "inbox_list"}
+WRITING = {"cron_pause", "cron_add", "cron_edit", "cron_remove", "cron_run", "notify"}
 
 
 def test_the_official_client_lists_and_calls(cli):
@@ -25,7 +25,12 @@ def test_the_official_client_lists_and_calls(cli):
         async with mcp.Client(server) as client:
             hints = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
             assert set(hints) == READING | WRITING and {n for n in hints if hints[n].read_only_hint} == READING
-            assert {n for n in hints if hints[n].destructive_hint} == {"cron_edit", "cron_remove", "cron_run"}
+            assert {n for n in hints if hints[n].destructive_hint} == {
+                "cron_edit",
+                "cron_pause",
+                "cron_remove",
+                "cron_run",
+            }
             added = await client.call_tool("cron_add", {"schedule": "2h", "remind": "喝水"})
             held = await client.call_tool("cron_add", {"schedule": "2h", "command": "true"})
             wrong = await client.call_tool("cron_why", {"job": "nothing"})

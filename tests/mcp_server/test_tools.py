@@ -100,3 +100,13 @@ def test_every_argument_says_its_type():
     choices = [each for each in arguments if "enum" in each]
     assert all("type" in each for each in arguments) and choices
     assert all(each["type"] == "string" and isinstance(value, str) for each in choices for value in each["enum"])
+
+
+def test_a_client_reads_a_whole_prompt_and_its_runs_and_undoes_its_own_pause(cli, call):
+    prompt = "Work. " * 400 + "In Portuguese."
+    cli.ok("cron", "add", "every 1h", "--name", "wide", "--message", prompt, "--allow-web")
+    assert call("cron_get", job="wide").data["message"] == prompt and call("cron_runs", job="wide").data["runs"] == []
+    assert "Paused wide until" in call("cron_pause", job="wide", action="pause", until="3d").text
+    assert "Resumed" in call("cron_pause", job="wide", action="resume").text
+    cli.ok("cron", "pause", "wide")
+    assert not call("cron_pause", job="wide", action="resume").data

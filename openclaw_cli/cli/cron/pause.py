@@ -1,7 +1,5 @@
 """`cron pause`, `resume`, `skip`, `done` and `snooze`."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Annotated
 
 import typer
@@ -11,13 +9,10 @@ from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, print_json, say
 from openclaw_cli.cli.support.words import JobArgument
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.phrases import Words, join
+from openclaw_cli.core.phrases import Words
 from openclaw_cli.features.cron import pausing, reminders
-from openclaw_cli.features.cron.tables import jobs
-from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.store.commit import commit
-from openclaw_cli.store.database import Tx
 
 app = make_app("Put jobs and reminders off.", client_flags=True)
 
@@ -39,9 +34,9 @@ def pause(
     settings, now = context.settings(), now_ms()
     end = pausing.end_of(settings, until, now)
     if everything:
-        _answer(lambda tx: pausing.pause_all(tx, settings, end, now), json)
+        _answer(commit(context.store(), pausing.pause_all, settings, end, now), json)
     else:
-        _answer(partial(_each, references or (), lambda tx, job: pausing.pause(tx, settings, job, end, now)), json)
+        _answer(commit(context.store(), pausing.pause_named, settings, references or (), end, now), json)
 
 
 @app.command(epilog=example("openclaw cron resume --all", "openclaw cron resume backup"))
@@ -50,9 +45,9 @@ def resume(references: Jobs = None, everything: AllFlag = False, json: JsonFlag 
     _check_choice(references, everything)
     settings, now = context.settings(), now_ms()
     if everything:
-        _answer(lambda tx: pausing.resume_all(tx, now), json)
+        _answer(commit(context.store(), pausing.resume_all, now), json)
     else:
-        _answer(partial(_each, references or (), lambda tx, job: pausing.resume(tx, settings, job, now)), json)
+        _answer(commit(context.store(), pausing.resume_named, settings, references or (), now), json)
     context.warn_if_no_gateway("no job runs yet")
 
 
@@ -60,13 +55,13 @@ def resume(references: Jobs = None, everything: AllFlag = False, json: JsonFlag 
 def skip(reference: JobArgument, json: JsonFlag = False) -> None:
     """Pass over a job's next slot. Again for one more; cron resume undoes it."""
     settings, now = context.settings(), now_ms()
-    _answer(lambda tx: pausing.skip(tx, settings, jobs.find(tx, reference), now), json)
+    _answer(commit(context.store(), pausing.skip_named, settings, reference, now), json)
 
 
 @app.command(epilog=example("openclaw cron done pill"))
 def done(reference: JobArgument, json: JsonFlag = False) -> None:
     """Mark the reminder that a job last sent as done, so that it is not sent again."""
-    _answer(lambda tx: reminders.done(tx, jobs.find_id(tx, reference, removed_too=True)), json)
+    _answer(commit(context.store(), reminders.done, reference), json)
 
 
 @app.command(epilog=example("openclaw cron snooze pill 20m"))
@@ -77,9 +72,7 @@ def snooze(
 ) -> None:
     """Have the reminder that a job last sent come again after a delay."""
     settings, now, delay_ms = context.settings(), now_ms(), reminders.snooze_ms(delay)
-    _answer(
-        lambda tx: reminders.snooze(tx, settings, jobs.find_id(tx, reference, removed_too=True), delay_ms, now), json
-    )
+    _answer(commit(context.store(), reminders.snooze, settings, reference, delay_ms, now), json)
     context.warn_if_no_gateway("it will not be sent yet")
 
 
@@ -88,14 +81,8 @@ def _check_choice(references: list[str] | None, everything: bool) -> None:
         raise UserError("Name jobs or give --all, but not both.", "See the jobs with: openclaw cron list")
 
 
-def _each(references: Sequence[str], use_case: Callable[[Tx, Stored], Words], tx: Tx) -> Words:
-    """Apply a use case to each job once. If a name is wrong, no job is changed."""
-    chosen = dict.fromkeys(jobs.find_id(tx, each) for each in references)
-    return join("\n", [use_case(tx, jobs.find(tx, job_id)) for job_id in chosen])
-
-
-def _answer(use_case: Callable[[Tx], Words], json: bool) -> None:
-    said = str(commit(context.store(), use_case))
+def _answer(words: Words, json: bool) -> None:
+    said = str(words)
     if json:
         print_json({"ok": True, "message": said})
     else:

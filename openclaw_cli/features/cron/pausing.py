@@ -69,6 +69,16 @@ def pause(tx: Tx, settings: Settings, stored: Stored, until: int | None, now: in
     return join("\n", lines)
 
 
+def pause_named(tx: Tx, settings: Settings, references: Sequence[str], until: int | None, now: int) -> Words:
+    return join("\n", [pause(tx, settings, each, until, now) for each in _named(tx, references)])
+
+
+def _named(tx: Tx, references: Sequence[str]) -> Iterator[Stored]:
+    """Each job once, read when its turn comes. A wrong name raises before the first."""
+    for job_id in dict.fromkeys(jobs.find_id(tx, each) for each in references):
+        yield jobs.find(tx, job_id)
+
+
 def pause_all(tx: Tx, settings: Settings, until: int | None, now: int) -> Words:
     """Pause every enabled job, and the patrols.
 
@@ -146,6 +156,10 @@ def resume(tx: Tx, settings: Settings, stored: Stored, now: int) -> Words:
     return join("\n", [say("Resumed {name}.", name=_name(job)), *_next_words(settings, resumed, now), *warned])
 
 
+def resume_named(tx: Tx, settings: Settings, references: Sequence[str], now: int) -> Words:
+    return join("\n", [resume(tx, settings, each, now) for each in _named(tx, references)])
+
+
 def resume_all(tx: Tx, now: int) -> Words:
     """End every pause. A disabled job stays so, and so does a skip."""
     chosen, _ = jobs.paused(tx, now, -1)
@@ -189,6 +203,10 @@ def skip(tx: Tx, settings: Settings, stored: Stored, now: int) -> Words:
     tx.wake("health")
     said = say("{name} will skip its run of {time}.", name=name, time=shown_time(settings, job, slot))
     return join("\n", [said, *(_next_words(settings, skipping, now) or [say("It has no later one.")])])
+
+
+def skip_named(tx: Tx, settings: Settings, reference: str, now: int) -> Words:
+    return skip(tx, settings, jobs.find(tx, reference), now)
 
 
 def _next_words(settings: Settings, stored: Stored, now: int) -> list[Words]:

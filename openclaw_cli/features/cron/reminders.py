@@ -97,7 +97,8 @@ def call_off(tx: Tx, job_id: str, before: int | None = None) -> bool:
     return True
 
 
-def _last_sent(tx: Tx, job_id: str) -> tuple[Job, Sent]:
+def _last_sent(tx: Tx, reference: str) -> tuple[Job, Sent]:
+    job_id = jobs.find_id(tx, reference, removed_too=True)
     job, sent = jobs.definition(tx, job_id) or jobs.find(tx, job_id).job, reminders.get(tx, job_id)
     name = one_line(job.name, 60)
     if not isinstance(job.payload, Reminder):
@@ -107,9 +108,9 @@ def _last_sent(tx: Tx, job_id: str) -> tuple[Job, Sent]:
     return job, sent
 
 
-def done(tx: Tx, job_id: str) -> Words:
+def done(tx: Tx, reference: str) -> Words:
     """Mark the job's last reminder as done, and return the answer. Its later slots come as usual."""
-    job, sent = _last_sent(tx, job_id)
+    job, sent = _last_sent(tx, reference)
     _withdraw_repeats(tx, job.id)
     reminders.save(tx, replace(sent, again_at=None, is_snoozed=False, is_done=True))
     tx.log("reminder.done", f"The reminder {job.name} was marked done", jobId=job.id)
@@ -124,9 +125,9 @@ def snooze_ms(written: str | None) -> int:
     return delay
 
 
-def snooze(tx: Tx, settings: Settings, job_id: str, delay_ms: int, now: int) -> Words:
+def snooze(tx: Tx, settings: Settings, reference: str, delay_ms: int, now: int) -> Words:
     """Send the job's last reminder again after a delay, and return the answer. Its schedule stays."""
-    job, sent = _last_sent(tx, job_id)
+    job, sent = _last_sent(tx, reference)
     name, again_at, stored = one_line(job.name, 60), now + delay_ms, jobs.get(tx, job.id)
     slot = stored.next_run if stored else None
     _withdraw_repeats(tx, job.id)

@@ -34,7 +34,7 @@ def test_the_owner_gets_things_done_and_the_loop_only_schedules(
 
     tell_the_story(telegram, cli, server)
 
-    assert telegram.flashed[0].startswith("Approved: Draft to telegram:555")
+    assert telegram.flashed[2].startswith("Approved: Draft to telegram:555")
     assert TOKEN not in gateway.log
     found = [json.loads(line) for line in report.read_text().splitlines()[started:]]
     assert not [each for each in found if not is_allowed(**each)]

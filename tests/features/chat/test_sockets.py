@@ -65,7 +65,7 @@ def test_the_owner_gets_things_done_and_the_loop_only_schedules(
     phone.wait_until_confirmed()
 
     if phone.channel == "feishu":
-        assert phone.flashed[0].startswith("Approved: Draft to feishu:oc_ann")
+        assert phone.flashed[2].startswith("Approved: Draft to feishu:oc_ann")
     assert_no_secrets(phone, paths, gateway)
     found = [json.loads(line) for line in report.read_text().splitlines()[started:]]
     assert not [each for each in found if not is_allowed(**each)]
