@@ -73,7 +73,7 @@ def _inputs_lost(count: int) -> Words:
 
 
 def _held_back(names: Sequence[str]) -> Words:
-    return say("These missed runs, which are not made up for: {names}", names=_listed(names)) if names else ""
+    return say("It held back runs of {names}. They are not made up for.", names=_listed(names)) if names else ""
 
 
 def _provider_words(provider: str, fault: str) -> tuple[Words, Words, Words]:
@@ -158,7 +158,12 @@ def _ending(opened: Notice, names: Sequence[str]) -> Words:
 
 def incident_ended(opened: Notice, trouble: Trouble, names: Sequence[str], lasted_ms: int) -> Notice:
     """For an incident whose last member brought no words of its own."""
-    title = f"Cleared: {opened.title}"
+    is_warning = opened.cause == "run_warning"
+    title = (
+        f"Cleared: the warning about {_name(opened.subject) or 'the heartbeat'}"
+        if is_warning
+        else f"Cleared: {opened.title}"
+    )
     if not trouble.provider:
         text = _ending(opened, names)
         return Notice("condition_cleared", opened.subject, Gist(title, text), text)

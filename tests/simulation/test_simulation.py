@@ -48,7 +48,7 @@ def test_a_troubled_server_sends_about_an_alert_a_day(simulate):
     read = months.as_read(world)
     assert len(world.books.alerts) <= 30
     assert "8 jobs missed runs. No gateway was running at the time." in read
-    assert "The budget allows paid models again.\nThese missed runs, which are not made up for: " in read
+    assert "The budget allows paid models again.\nIt held back runs of " in read
     assert "The heartbeat works again." in read
     assert "to telegram:100 failed: The chat was not found." in read
     assert "Cleared: Undelivered" not in read

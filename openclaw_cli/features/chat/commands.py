@@ -146,7 +146,10 @@ def _jobs(store: Store, request: Request, _: str) -> Act:
 def _why(store: Store, request: Request, reference: str) -> Act:
     job, remarks = explain(store, request.settings, reference, request.now)
     rows = (say("{label}: {text}", label=TOPICS[each.topic], text=each.text("chat")) for each in remarks)
-    return saying(lines(say("{label}: {text}", label=job.name, text=schedule_words(job.schedule)), *rows))
+    when = schedule_words(job.schedule)
+    if job.workdays:
+        when = say("{schedule}, on working days in {country}", schedule=when, country=job.workdays)
+    return saying(lines(say("{label}: {text}", label=job.name, text=when), *rows))
 
 
 def _run(_: Store, request: Request, reference: str) -> Act:

@@ -76,8 +76,8 @@ def test_once_when_it_opens_and_once_when_it_clears_across_restarts(post, paths,
         told.append(post.announce())
         answer(post)
         post.store = Store(paths)
-    assert told == [["Warning: job"], [], [], ["Cleared: Warning: job"], []]
-    assert sent(post) == [(chat, "Warning: job"), (chat, "Cleared: Warning: job")]
+    assert told == [["Warning: job"], [], [], ["Cleared: the warning about job"], []]
+    assert sent(post) == [(chat, "Warning: job"), (chat, "Cleared: the warning about job")]
     assert post.messages()[0].text.endswith(f"The sandbox cannot start.\nRun: openclaw cron why {job.id[:8]}")
 
 
