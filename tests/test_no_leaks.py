@@ -268,6 +268,19 @@ def a_model_follows_a_command_in_another_process(planted):
     assert "PORT=8080" in planted.server.requests("model")[0].raw.decode()
 
 
+def a_model_takes_the_next_step_in_another_process(planted):
+    planted.server.script("model", says("Fine."))
+    (file := planted.project / "flow.toml").write_text(
+        'name = "judge"\n[[steps]]\nid = "dump"\ncommand = "cat .env"\n'
+        '[[steps]]\nid = "judge"\nneeds = ["dump"]\napproval = true\nmessage = "Judge it."\n'
+    )
+    planted.cli("tasks", "flow", "run", str(file))
+    planted.cli("gateway", "run", "--once")
+    (item,) = planted.cli("inbox", "list", "--json").json["items"]
+    planted.cli("inbox", "approve", item["id"])
+    assert "PORT=8080" in planted.server.requests("model")[0].raw.decode()
+
+
 def a_worker_reports_a_gate(planted):
     planted.start_afresh()
     run = WorkerRun(Settings.load(planted.paths), "worker")
@@ -315,6 +328,7 @@ MASKS = [
     ("mcp_server.tools.mask", as_it_is, a_job_is_looked_at, "mcp"),
 ]
 SCENES = [a_command_fails, a_reminder_quotes_them, a_source_prints_them, a_source_has_one_in_its_address]
+SCENES += [a_model_takes_the_next_step_in_another_process]
 SCENES += dict.fromkeys(scene for _, _, scene, _ in MASKS)
 
 
@@ -351,6 +365,19 @@ def test_a_model_that_follows_a_worker_gets_no_secret_that_only_the_worker_knows
     outcome = run.report(asyncio.run(run.execute(spec, planted.owner))).outcome
     masking.forget()
     assert (passed_on(outcome), passed_to_a_reader(outcome)) == (f"is {planted['file']}\n", "is ***\n")
+
+
+@pytest.mark.parametrize("when", ["", 'when = "always"'])
+def test_a_command_gets_a_secret_whole_though_a_model_needs_the_same_step(planted, when):
+    planted.server.script("model", says("Fine."))
+    (file := planted.project / "flow.toml").write_text(
+        'name = "share"\n[[steps]]\nid = "dump"\ncommand = "cat .env"\n'
+        '[[steps]]\nid = "judge"\nneeds = ["dump"]\nmessage = "Judge it."\n'
+        f'[[steps]]\nid = "copy"\nneeds = ["dump"]\ncommand = "cat > copy"\n{when}\n'
+    )
+    assert planted.cli("tasks", "flow", "run", str(file), "--wait").code == 0
+    assert (planted.project / "copy").read_bytes().startswith((planted.project / ".env").read_bytes())
+    assert "model" not in planted.leaks()
 
 
 def test_a_job_without_a_name_is_named_after_its_program(cli):

@@ -13,7 +13,7 @@ from openclaw_cli.core.approvals import RunStep
 from openclaw_cli.core.attachments import Attachment
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.exact_text import passed_on, readable
+from openclaw_cli.core.exact_text import passed_on, passed_to_a_reader, readable
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import AgentTurn, Command, Payload
 from openclaw_cli.core.notices import PROVIDER_FAULTS, models_that_answered
@@ -113,11 +113,23 @@ def _record_step(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: 
     if outcome.reason == "unchanged":
         _skip(tx, flow, step.id)
         return
-    output = passed_on(outcome)
+    output, masked = passed_on(outcome), passed_to_a_reader(outcome)
+    if masked != output and _goes_only_to_models(tx, flow, step):
+        output = masked
     files = to_json(outcome.files) if outcome.markdown else None
     flows.update_step(tx, flow.id, step.id, status=status, output=output, error=outcome.error, files=files)
     if status == "succeeded" or step.is_final:
         flows.meet_need(tx, flow.id, step.id)
+
+
+def _goes_only_to_models(tx: Tx, flow: Flow, step: Step) -> bool:
+    """Whether other steps take this one's output, and none is a command, which needs it as it is."""
+    if not flows.is_needed(tx, flow.id, step.id):
+        return False
+    if not all(isinstance(each.payload, AgentTurn) for each in flows.steps_that_need(tx, flow.id, step.id)):
+        return False
+    final = (flows.planned_step(tx, flow.id, each.id) for each in flows.steps_in(tx, flow.id, "held"))
+    return all(isinstance(each.payload, AgentTurn) for each in final if step.id in each.needs)
 
 
 def _note_model_calls(tx: Tx, settings: Settings, flow: Flow, outcome: Outcome, now: int, *, retrying: bool) -> None:

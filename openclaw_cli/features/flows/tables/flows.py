@@ -179,6 +179,12 @@ def is_needed(tx: Tx, flow_id: str, step_id: str) -> bool:
     return bool(scalar(tx, "SELECT 1 FROM flow_needs WHERE flow_id = ? AND need = ? LIMIT 1", flow_id, step_id))
 
 
+def steps_that_need(tx: Tx, flow_id: str, step_id: str) -> Iterator[Step]:
+    """The steps that wait for this one by name, which leaves out final steps if it is an ordinary one."""
+    needing = tx.execute("SELECT step_id FROM flow_needs WHERE flow_id = ? AND need = ?", (flow_id, step_id)).fetchall()
+    return (planned_step(tx, flow_id, each) for (each,) in needing)
+
+
 def meet_need(tx: Tx, flow_id: str, need: str) -> None:
     """Count one need as met for every step that waits for `need`.
 
