@@ -31,7 +31,7 @@ JOB, TASK = (f"{start}-0000-4000-8000-{ENDING}" for start in ("a0000000", "b0000
 TABLES = ("jobs", "history", "tallies", "job_totals", "tasks", "deliveries", "inbox")
 
 COMMANDS = (
-    "status", "health", "doctor", "doctor --thorough", "metrics", "report", "report --json",
+    "status", "health", "doctor", "doctor --thorough", "metrics", "report", "report --json", "report --html FILE",
     "cron list", "cron list --json", "cron status", "cron agenda", "cron usage", "cron export", "cron runs",
     "cron runs JOB", "cron show JOB", "cron why JOB", "cron next JOB", "tasks list", "tasks list --json",
     "tasks show TASK", "tasks audit", "tasks flow list --json", "inbox list", "inbox list --limit 1",
@@ -53,10 +53,11 @@ from openclaw_cli.config.paths import Paths
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.targets import Target
 from openclaw_cli.features.chat import commands
+from openclaw_cli.outbox.channels.listening import Incoming
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.store.database import Store
 paths, chat = Paths(pathlib.Path(os.environ["OPENCLAW_STATE_DIR"])), Target("telegram", "1")
-store, message = Store(paths), commands.Incoming(key="1", chat="1", sender="1", text=sys.argv[1])
+store, message = Store(paths), Incoming(key="1", chat="1", sender="1", text=sys.argv[1])
 act = commands.prepare(store, commands.Request(Settings.load(paths), message, chat, now_ms()))
 with store.write() as tx:
     assert act(tx)"""

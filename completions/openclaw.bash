@@ -70,7 +70,7 @@ _openclaw_command() {
         ' hooks disable') commands='' options='--json --help -h' arguments=(:hooks) rest=: ;;
         ' status') commands='' options='--watch --json --help -h' arguments=() rest=: ;;
         ' health') commands='' options='--json --help -h' arguments=() rest=: ;;
-        ' report') commands='' options='--days --limit --json --help -h' arguments=() rest=: ;;
+        ' report') commands='' options='--days --limit --html --json --help -h' arguments=() rest=: ;;
         ' inbox') commands='list show archive pin unpin approve reject' options='--help -h' arguments=() rest=: ;;
         ' inbox list') commands='' options='--job --project --kind --all --limit --json --help -h' arguments=() rest=: ;;
         ' inbox show') commands='' options='--job --project --kind --all --json --help -h' arguments=(:items) rest=:items ;;
@@ -396,6 +396,7 @@ _openclaw_option() {
         ' system event --agent') value=:agents ;;
         ' report --days') value=: ;;
         ' report --limit') value=: ;;
+        ' report --html') value=:files ;;
         ' inbox list --job') value=:jobs ;;
         ' inbox list --project') value=:files ;;
         ' inbox list --kind') value='result alert approval' ;;

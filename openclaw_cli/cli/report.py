@@ -3,6 +3,7 @@
 import math
 import shutil
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,10 +11,12 @@ import typer
 from openclaw_cli.cli import health
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
-from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, print_json, say
+from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, answer, print_json, say
 from openclaw_cli.cli.support.tables import Column, table
 from openclaw_cli.cli.tasks.words import PAGE, LimitOption
+from openclaw_cli.config.paths import expanded
 from openclaw_cli.core.durations import rough_duration
+from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.text import dollars, one_line, plural
 from openclaw_cli.features.cron.tables.tallies import Tally, summed
 from openclaw_cli.features.health import report as reports
@@ -39,10 +42,13 @@ _MARKS = {
 }
 
 
-@app.command(epilog=example("openclaw report", "openclaw report --days 30 --json"))
+@app.command(epilog=example("openclaw report", "openclaw report --days 30 --json", "openclaw report --html week.html"))
 def report(
     days: Annotated[int, typer.Option(metavar="N", min=1, max=36_500, help="Calendar days, today included.")] = 7,
     limit: LimitOption = None,
+    html: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write a web page, with a timeline and each run's result.")
+    ] = None,
     json: JsonFlag = False,
 ) -> None:
     """Each job's days, success rate, duration and cost, the worst first.
@@ -50,6 +56,9 @@ def report(
     What needs attention now is on top. It changes nothing, needs no gateway and exits 0.
     """
     context.settle_jobs()
+    if html is not None:
+        _write_page(expanded(html), days, limit or PAGE, json)
+        return
     made = context.read(reports.report, context.settings(), days, now_ms(), limit or (None if json else PAGE))
     if json:
         print_json(reports.report_json(made))
@@ -72,6 +81,25 @@ def report(
     _say_advice(made)
     if made.total.failures:
         say(f"For the failures: openclaw cron runs --status error --since {made.dates[0]}")
+
+
+def _write_page(file: Path, days: int, limit: int, json: bool) -> None:
+    from openclaw_cli.config.files import write_private
+    from openclaw_cli.features.health.page.document import page
+
+    with context.store().read() as tx:
+        text = page(tx, reports.report(tx, context.settings(), days, now_ms(), limit))
+    try:
+        if file.exists() and not _may_replace(file):
+            raise UserError(f"{file} exists, and is not a web page.", "Name another file, as in: --html week.html")
+        write_private(file, text)
+    except OSError as error:
+        raise UserError(f"Cannot write {file}: {error.strerror}.", "Name another file.") from None
+    answer(json, {"ok": True, "path": str(file.absolute())}, f"Wrote {file}")
+
+
+def _may_replace(file: Path) -> bool:
+    return file.is_file() and (file.suffix.lower() in (".html", ".htm") or not file.stat().st_size)
 
 
 def _say_advice(made: Report) -> None:

@@ -136,7 +136,7 @@ def audit_tasks(tx: Tx, client: Client, offset: int) -> Json:
 
 def list_inbox(tx: Tx, client: Client, kind: str | None, offset: int) -> Json:
     """List the inbox. Nothing is marked as read, since the person has not read it."""
-    mine = (each for each in inbox.listed(tx, kind=kind) if client.owns(each.agent_id))
+    mine = (each for each in inbox.each(tx, inbox.Filter(kind=kind)) if client.owns(each.agent_id))
     found = (each for each in mine if not each.task_id or _may_see(tx, client, each.task_id))
     return _page("items", list(map(item_json, islice(found, offset + PAGE + 1))), offset)
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import sys
 import tarfile
 import time
 from urllib.request import Request, urlopen
@@ -11,6 +12,9 @@ import pytest
 
 from tests.features.chores.conftest import CHECK, RIGHT, SETUP, Chore
 from tests.host.repos import git, needs_sandbox, write_script
+from tests.outbox.channels.test_email import TO
+from tests.outbox.channels.test_email import certificate as certificate
+from tests.outbox.channels.test_email import serve as serve
 from tests.recipes.conftest import RECIPES
 from tests.support.dovecot import dovecot
 from tests.support.gateway import eventually
@@ -124,6 +128,18 @@ def test_repo_watch(recipe, monkeypatch):
 
 
 @pytest.mark.mail_and_calendar
+def test_weekly_report(recipe, serve):
+    box = serve()
+    recipe.configure(channels={"email": box.config})
+    program = os.path.join(os.path.dirname(sys.executable), "openclaw")
+    recipe.apply({"you@example.com": TO, "\nopenclaw ": f"\n{program} "})
+    assert recipe.run() == [] and recipe.last["status"] == "ok", recipe.last
+    (mail,) = box.mails
+    (page,) = mail.iter_attachments()
+    assert (page.get_filename(), page.get_content_type()) == ("week.html", "text/html")
+    assert "weekly-report</h3>" in page.get_content()
+
+
 def test_mail_triage(recipe):
     with dovecot() as imap:
         recipe.configure(

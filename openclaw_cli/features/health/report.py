@@ -64,6 +64,8 @@ class Report(msgspec.Struct, frozen=True):
     notes: list[str]  # the ways in which it covers less than was asked for
     patrols: OtherUsage
     chats: OtherUsage  # with every other turn: those of the terminal, hooks and flows that no job started
+    midnights: list[int]  # the start of each date, and the end of the last
+    tz: str | None
 
     @property
     def cost_usd(self) -> float:
@@ -94,7 +96,8 @@ def report(tx: Tx, settings: Settings, days: int, now: int, limit: int | None = 
     shown = [_with_advice(tx, row) if row.id in with_habits and row.state == "enabled" else row for row in shown]
     spent = usage.since(tx, local_day(now - (kept - 1) * DAY))
     patrols, chats = _used_by(spent, "heartbeat:"), _used_by(spent, "agent:")
-    return Report(dates, zone_name(tz), found, shown, len(rows), total, _notes(shown, days, kept), patrols, chats)
+    notes = _notes(shown, days, kept)
+    return Report(dates, zone_name(tz), found, shown, len(rows), total, notes, patrols, chats, midnights, tz)
 
 
 def _used_by(spent: list[usage.Spend], kind: str) -> OtherUsage:

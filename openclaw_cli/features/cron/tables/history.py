@@ -140,6 +140,12 @@ def entries(tx: Tx, job_id: str, limit: int = -1) -> list[Entry]:
     return [_decode(*row) for row in tx.execute(f"{_SELECT} ORDER BY number DESC LIMIT ?", (job_id, limit))]
 
 
+def since(tx: Tx, job_id: str, instant: int) -> list[Entry]:
+    """A job's runs that started from `instant` on, and the skipped slots that were noted since. Oldest first."""
+    rows = tx.execute(f"{_SELECT} AND ts - duration_ms >= ? ORDER BY number", (job_id, instant))
+    return [_decode(*row) for row in rows]
+
+
 def search(
     tx: Tx, job_id: str | None, wanted: Filter, limit: int, offset: int, oldest_first: bool
 ) -> tuple[list[Entry], int]:
