@@ -4,13 +4,13 @@ import asyncio
 import os
 import signal
 import subprocess
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 import msgspec
 
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.host.process import waiters
 from openclaw_cli.host.process.family import Family, signal_group
 from openclaw_cli.host.process.output import Output
 from openclaw_cli.host.process.owner import Owner
@@ -77,8 +77,8 @@ class _Child:
             self.loop.add_writer(process.stdin, self._feed, process)
         try:
             pidfd = os.pidfd_open(process.pid)
-        except (AttributeError, OSError):  # macOS, and Linux before 5.3
-            threading.Thread(target=self._wait_in_thread, args=(process,), daemon=True).start()
+        except (AttributeError, OSError):  # macOS, Linux before 5.3, and a Python that was built for one
+            waiters.call_at_exit(process, self._exit)
         else:
             self.loop.add_reader(pidfd, self._reap, process, pidfd)
 
@@ -136,10 +136,6 @@ class _Child:
         os.close(pidfd)
         process.wait()
         self._exit()
-
-    def _wait_in_thread(self, process: "subprocess.Popen[bytes]") -> None:
-        process.wait()
-        self.loop.call_soon_threadsafe(self._exit)
 
     def _exit(self) -> None:
         self.exited = True
