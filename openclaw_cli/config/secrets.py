@@ -216,8 +216,7 @@ def in_addresses(text: str, *, is_hook: bool = False) -> Iterator[str]:
 
 def _hints_at_one(text: str) -> bool:
     """A quick look, which spares most lines the patterns."""
-    lower = text.lower()
-    return any(hint in lower for hint in _HINTS)
+    return any(map(text.lower().__contains__, _HINTS))
 
 
 def in_line(line: str) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Jobs and their state."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, Literal
 
 import msgspec
@@ -53,15 +54,22 @@ class Corrupt(msgspec.Struct, frozen=True):
         )
 
 
+@lru_cache(maxsize=32)  # each run reads its job several times
+def _job_and_secrets(definition: bytes) -> tuple[Job, tuple[str, ...]]:
+    job = msgspec.json.decode(definition, type=Job)
+    return job, tuple(in_job(job))
+
+
 def _decode(row: tuple[Any, ...]) -> Stored | Corrupt:
     job_id, name, fault, definition, state = row
     if fault:
         return Corrupt(job_id, name, fault)
     try:
-        stored = Stored(msgspec.json.decode(definition, type=Job), msgspec.json.decode(state, type=JobState))
+        job, secrets = _job_and_secrets(definition)
+        stored = Stored(job, msgspec.json.decode(state, type=JobState))
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         return Corrupt(job_id, name, str(error))
-    hide(in_job(stored.job))  # whatever is then said about this job is masked where it leaves
+    hide(secrets)  # whatever is then said about this job is masked where it leaves
     return stored
 
 
