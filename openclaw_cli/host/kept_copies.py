@@ -1,6 +1,5 @@
 """Copies of files that are about to be replaced. Each is named by its content, so a repeat takes no room."""
 
-import hashlib
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,6 +9,8 @@ from openclaw_cli.host.guarded_files import open_parent, replace_file
 
 def digest_of(file: BinaryIO) -> str:
     """A short hash of the whole file, which is left at its start."""
+    import hashlib
+
     hashed = hashlib.sha256()
     file.seek(0)
     while chunk := file.read(1 << 20):

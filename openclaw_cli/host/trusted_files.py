@@ -6,7 +6,6 @@ crash. Until then, readers get the snapshot.
 
 import contextlib
 import fcntl
-import hashlib
 import io
 import json
 import os
@@ -51,6 +50,8 @@ class Watch:
 
     @classmethod
     def start(cls, paths: Paths, area: Area) -> "Watch":
+        import hashlib
+
         watch = cls(paths, hashlib.sha256(os.fsencode(repr(area))).hexdigest()[:24])
         for folder in (watch._copies, watch._marker.parent):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)

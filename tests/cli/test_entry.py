@@ -59,5 +59,5 @@ def test_a_plain_gateway_loads_no_parser_and_its_errors_are_reported_as_usual(pa
         finally:
             gateway.send_signal(signal.SIGTERM)
         loaded = set(gateway.stdout.read().decode().split())
-    assert "asyncio" in loaded and not loaded & (NEVER | {"typer"})
+    assert "asyncio" in loaded and not loaded & (NEVER | {"typer", "hashlib"})
     assert second.returncode == 1 and second.stderr.startswith("Error:") and str(gateway.pid) in second.stderr

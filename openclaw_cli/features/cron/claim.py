@@ -1,7 +1,6 @@
 """Turn due slots, and requests to run now, into queued tasks."""
 
 from collections.abc import Callable
-from hashlib import sha256
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -311,6 +310,8 @@ def _place(job: Job, state: JobState, project: str | None, task_id: str) -> Plac
     if not (project and job.wants_worktree) or project in state.in_place:
         return place
     if _keeps_session(job):
+        from hashlib import sha256  # 2 MB, which an idle gateway does without
+
         return replace(place, worktree=worktree_name(project, sha256(f"{job.id} {project}".encode()).hexdigest()))
     return replace(place, worktree=worktree_name(project, task_id), worktree_owner=task_id)
 

@@ -3,8 +3,6 @@
 A gate's output and an event's text are in the task's stored spec, which every retry copies.
 """
 
-from hashlib import sha256
-
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
@@ -56,6 +54,8 @@ def report_unhandled(
     alerted = bool(memberships(tx, job.id))
     if spec.input.gate and task.slot is not None:
         # A gate that reports a state, and not a change, says the same at every slot.
+        from hashlib import sha256
+
         digest = sha256(data.encode()).hexdigest()[:16]
         owed = digest != state.unhandled_gate and (bool(data) or not alerted)
         state = replace(state, unhandled_gate=digest)
