@@ -136,7 +136,7 @@ def test_a_job_whose_gate_never_opens_goes_stale_and_a_success_mends_it(world):
     world.go(SECOND)
     [stale] = held(world, "job_stale", job_id=job.id)
     assert stale.severity == "error" and "every 3h, and has not since 2027-03-01 01:00" in str(stale.detail)
-    assert [stale.detail in text for _, text in told(world)] == [True]
+    assert [str(stale.detail) in text for _, text in told(world)] == [True]
     world.run(HOUR)
     assert not held(world, "job_stale")
 

@@ -207,7 +207,7 @@ def test_an_error_while_claiming_postpones_the_job_with_one_alert_and_loses_no_s
     world.announce()
     [alert] = world.inbox()
     assert alert.title == "Postponed: bad" and "Mars/Olympus" in alert.text
-    assert ["Mars/Olympus" in detail for detail in overdue(world)] == [True]
+    assert ["Mars/Olympus" in str(detail) for detail in overdue(world)] == [True]
     rename_zone(world, bad, "Mars/Olympus", "UTC")
     world.go(MINUTE)
     while world.run():

@@ -51,7 +51,7 @@ def test_slots_that_are_passed_over_are_counted_and_the_schedule_comes_back(worl
     job, start = paced(world), world.now
     world.run(HOUR, asks(150 * MINUTE))
     assert slots_of(world.stored(job), world.now, 2) == [start + 210 * MINUTE, start + 4 * HOUR]
-    assert any("next_check" in each.detail for each in explain(world.store, world.settings, job.id, world.now)[1])
+    assert any("next_check" in str(each.detail) for each in explain(world.store, world.settings, job.id, world.now)[1])
     world.run(150 * MINUTE)
     assert world.story(job) == ["ok", ("pacing", 2), "ok"]
     assert world.next_run(job) == start + 4 * HOUR
