@@ -73,31 +73,51 @@ READ_LOGS = openclaw("logs")
 
 def command_for(remedy: Remedy, front_end: FrontEnd = "terminal") -> str:
     """What to type in that front end."""
-    in_chat = front_end == "chat"
+    return (_chat_command(remedy) if front_end == "chat" else None) or _terminal_command(remedy)
+
+
+def _terminal_command(remedy: Remedy) -> str:
     match remedy:
-        case AskWhy(job_id, name):
-            return f"/why {_typeable(name) or short_id(job_id)}" if in_chat else f"openclaw cron why {short_id(job_id)}"
-        case RunJob(job_id, name):
-            return f"/run {_typeable(name) or short_id(job_id)}" if in_chat else f"openclaw cron run {short_id(job_id)}"
-        case ResumeJob(job_id, is_paused=True) if not in_chat:
-            return f"openclaw cron resume {short_id(job_id)}"
-        case ResumeJob(job_id, name):
-            shown = short_id(job_id)
-            return f"/resume {_typeable(name) or shown}" if in_chat else f"openclaw cron enable {shown}"
+        case AskWhy(job_id):
+            return f"openclaw cron why {short_id(job_id)}"
+        case RunJob(job_id):
+            return f"openclaw cron run {short_id(job_id)}"
+        case ResumeJob(job_id):
+            return f"openclaw cron {'resume' if remedy.is_paused else 'enable'} {short_id(job_id)}"
         case RetryTask(task_id):
             return f"openclaw tasks retry {short_id(task_id)}"
         case Approve(item_id):
-            return f"{'/' if in_chat else 'openclaw inbox '}approve {short_id(item_id)}"
+            return f"openclaw inbox approve {short_id(item_id)}"
         case Reject(item_id):
-            return f"{'/' if in_chat else 'openclaw inbox '}reject {short_id(item_id)}"
+            return f"openclaw inbox reject {short_id(item_id)}"
         case ListJobs():
-            return "/jobs" if in_chat else "openclaw cron list --all"
+            return "openclaw cron list --all"
         case ListApprovals():
-            return "/approve" if in_chat else "openclaw inbox list --kind approval"
+            return "openclaw inbox list --kind approval"
         case RunCommand(line):
             return line
         case _:
             assert_never(remedy)
+
+
+def _chat_command(remedy: Remedy) -> str | None:
+    """The chat's own command for a remedy, if it has one."""
+    match remedy:
+        case AskWhy(job_id, name):
+            return f"/why {_typeable(name) or short_id(job_id)}"
+        case RunJob(job_id, name):
+            return f"/run {_typeable(name) or short_id(job_id)}"
+        case ResumeJob(job_id, name):
+            return f"/resume {_typeable(name) or short_id(job_id)}"
+        case Approve(item_id):
+            return f"/approve {short_id(item_id)}"
+        case Reject(item_id):
+            return f"/reject {short_id(item_id)}"
+        case ListJobs():
+            return "/jobs"
+        case ListApprovals():
+            return "/approve"
+    return None
 
 
 def _typeable(name: str) -> str | None:

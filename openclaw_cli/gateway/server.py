@@ -10,6 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 # Loaded now, so that a run can still be recorded after an upgrade has taken the files away.
+import openclaw_cli.features.cron.reminders
 import openclaw_cli.outbox.channels.registry  # noqa: F401
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.config.settings import Settings

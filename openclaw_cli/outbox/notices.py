@@ -183,11 +183,7 @@ def _post(tx: Tx, settings: Settings, notice: Notice, target: Target, now: int) 
 
 
 def _front_end(settings: Settings, target: Target) -> FrontEnd:
-    if not settings.config.channels.any_listens:
-        return "terminal"
-    from openclaw_cli.outbox.channels.accounts import is_heard_from
-
-    return "chat" if is_heard_from(settings, target) else "terminal"
+    return "chat" if outbox.can_answer(settings, target) else "terminal"
 
 
 def _current_rate(tx: Tx, target: Target, now: int) -> Rate:

@@ -72,9 +72,17 @@ def post_to(tx: Tx, settings: Settings, message: Message, find: Callable[[], Seq
     return post(tx, settings, message, targets, now)
 
 
+def can_answer(settings: Settings, target: Target) -> bool:
+    """Whether what is written in that chat is heard."""
+    if not settings.config.channels.any_listens:
+        return False
+    from openclaw_cli.outbox.channels.accounts import is_heard_from
+
+    return is_heard_from(settings, target)
+
+
 def _queue_where_set_up(tx: Tx, settings: Settings, message: Message, targets: list[Target], now: int) -> list[str]:
     """Queue one message for each distinct chat that is set up, and return what is wrong with the other targets."""
-    from openclaw_cli.outbox.channels.accounts import is_heard_from
     from openclaw_cli.outbox.channels.registry import renders_markdown, resolve_target, setup_problem
 
     problems = []
@@ -83,7 +91,7 @@ def _queue_where_set_up(tx: Tx, settings: Settings, message: Message, targets: l
             problems.append(problem)
         else:
             shaped = _shaped(message, target, settings.language, renders_markdown(settings, target))
-            shaped = replace(shaped, is_reminder=message.is_reminder and is_heard_from(settings, target))
+            shaped = replace(shaped, is_reminder=message.is_reminder and can_answer(settings, target))
             queue(tx, shaped, target, f"{target.channel}|{target.account or ''}|{target.to}", now)
     return list(dict.fromkeys(problems))
 

@@ -101,7 +101,7 @@ def test_the_shell_is_taken_from_the_environment(cli, monkeypatch):
 # Placeholders for what a person makes up, and options whose ID, NAME or KEY is nothing that this program knows.
 FREE_TEXT = {
     "CMD", "COMMAND", "DUR", "EXPR", "HOST", "JSON", "K=V", "MESSAGE", "MINUTES", "N", "RE", "RECIPIENT", "REF", "RULE",
-    "CSS", "LANGUAGE", "METHOD", "SCHEDULE", "SECRET", "TEXT", "URL", "USD", "VALUE", "WHEN",
+    "COUNTRY", "CSS", "LANGUAGE", "METHOD", "SCHEDULE", "SECRET", "TEXT", "URL", "USD", "VALUE", "WHEN",
 }  # fmt: skip
 NOT_OURS = {"--branch", "--declaration-key", "--lock", "--profile", "--queue", "--secret", "--thread-id", "--user"}
 

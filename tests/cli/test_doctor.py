@@ -120,7 +120,10 @@ def test_a_git_that_is_too_old_is_a_problem_once_a_job_needs_it(cli, tmp_path, m
     write_script(tmp_path / "old/git", "echo git version 2.30.2")
     monkeypatch.setenv("PATH", f"{tmp_path}/old:{os.environ['PATH']}")
     assert ("git 2.30.2" in cli("doctor").out, problems(cli)) == (True, "")
-    cli.ok("cron", "enable", "chore")
+    assert "needs 2.31" in cli("cron", "enable", "chore").err
+    with monkeypatch.context() as newer:
+        newer.setenv("PATH", os.environ["PATH"].partition(":")[2])
+        cli.ok("cron", "enable", "chore")
     assert "git: This is git 2.30.2, and openclaw needs 2.31" in problems(cli)
 
 

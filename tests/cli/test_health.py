@@ -80,7 +80,7 @@ def test_a_broken_config_is_a_condition(cli, paths):
     assert codes(cli("health", "--json").json["conditions"]) == {"config_broken"}
 
 
-def test_a_stalled_gateway_shows_at_once_and_tells_when_it_goes_on(cli, paths, telegram, gateway):
+def test_a_stalled_gateway_shows_at_once_and_is_no_news_if_nothing_was_lost(cli, paths, telegram, gateway):
     gateway.start()
     os.kill(gateway.pid, signal.SIGSTOP)
     try:
@@ -89,5 +89,5 @@ def test_a_stalled_gateway_shows_at_once_and_tells_when_it_goes_on(cli, paths, t
         assert "stalled" in cli.ok("status").out.splitlines()[0]
     finally:
         os.kill(gateway.pid, signal.SIGCONT)
-    # One that was stopped during a commit is still stalled when it tells, and says so in the present tense.
-    eventually(lambda: any("stalled" in text for text in telegram.texts))
+    eventually(lambda: not cli("health", "--json").json["conditions"])
+    assert (gateway.stop(), telegram.texts) == (0, [])

@@ -71,7 +71,10 @@ def test_a_slow_hook_holds_nothing_up_and_one_cut_off_by_kill_9_is_reported(cli,
     gateway.start()
     eventually(lambda: owes_nothing(post))
     assert heard(slow) == heard(quick)
-    assert [(item.title, "died" in item.text) for item in post.inbox()] == [("Hook failed: slow", True)]
+    assert {item.title: "died" in item.text for item in post.inbox()} == {
+        "Hook failed: slow": True,
+        "The gateway crashed": False,
+    }
 
 
 def test_a_hook_that_overruns_is_timed_out(cli, paths, enable):

@@ -66,5 +66,5 @@ def test_every_help_fits_80_columns():
 
 def test_the_short_help_has_the_usual_options_and_names_the_long_one(cli):
     short, whole = cli.ok("cron", "add", "-h").out, cli.ok("cron", "add", "--help").out
-    assert short.count("\n  --") == 13 and "openclaw cron add --help" in short
+    assert short.count("\n  --") == 15 and "openclaw cron add --help" in short
     assert "--failure-alert-after" in whole and "usual options" not in whole

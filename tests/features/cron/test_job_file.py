@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 import tomli_w
-from hypothesis import given, settings
+from hypothesis import Phase, find, given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
@@ -39,7 +39,10 @@ def test_every_field_round_trips(tmp_path):
         exercised.update(key for job in jobs for key in job.as_json())
 
     round_trip()
-    assert exercised == {field.encode_name for field in structs.fields(Job)} - {"managedBy"}
+    rare = settings(max_examples=20_000, phases=[Phase.generate])
+    for key in sorted({field.encode_name for field in structs.fields(Job)} - {"managedBy"} - exercised):
+        job = find(valid_jobs(), lambda job, key=key: key in job.as_json(), settings=rare)
+        assert load(tmp_path, dump_jobs([job])) == [job]
 
 
 ANCHOR = "2027-01-01T00:00:00.000Z"
