@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from urllib.parse import quote
 
 APP = "openclaw"
 
@@ -41,3 +42,8 @@ class Paths:
         import platformdirs
 
         return cls(platformdirs.user_data_path(APP), platformdirs.user_config_path(APP))
+
+
+def file_uri(path: Path) -> str:
+    """The path as a URI for SQLite. From Python 3.14, `Path.as_uri` would load an HTTP client and TLS for this."""
+    return f"file://{quote(os.fsencode(path.absolute()))}"

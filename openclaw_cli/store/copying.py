@@ -5,13 +5,14 @@ import os
 import sqlite3
 from pathlib import Path
 
+from openclaw_cli.config.paths import file_uri
 from openclaw_cli.core.errors import StoreError
 
 _BUSY_SECONDS = 10
 
 
 def connect(file: Path, mode: str) -> "contextlib.closing[sqlite3.Connection]":
-    address = f"{file.absolute().as_uri()}?mode={mode}"
+    address = f"{file_uri(file)}?mode={mode}"
     return contextlib.closing(sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS, isolation_level=None))
 
 

@@ -8,7 +8,7 @@ from operator import methodcaller
 from pathlib import Path
 from typing import Literal
 
-from openclaw_cli.config.paths import Paths
+from openclaw_cli.config.paths import Paths, file_uri
 from openclaw_cli.core.errors import StoreError
 from openclaw_cli.host.log_records import Field, Record
 from openclaw_cli.host.process import wake
@@ -93,7 +93,7 @@ def _address(database: Path) -> str:
     """
     real = database.resolve()
     is_frozen = not os.access(real.parent, os.W_OK) and not os.path.exists(f"{real}-wal")
-    return real.as_uri() + ("?immutable=1" if is_frozen else "")
+    return file_uri(real) + ("?immutable=1" if is_frozen else "")
 
 
 def _open(location: Path | str, paths: Paths) -> sqlite3.Connection:
@@ -124,7 +124,7 @@ def _checkpoint(database: Path) -> None:
     In SQLite up to 3.51.2, a commit that restarts the log just as another connection begins a checkpoint can make a
     later checkpoint skip pages (sqlite.org/wal.html#walresetbug). Under the lock no commit can come then.
     """
-    location = f"{database.absolute().as_uri()}?mode=rw"
+    location = f"{file_uri(database)}?mode=rw"
     with (
         contextlib.closing(sqlite3.connect(location, timeout=0, isolation_level=None, uri=True)) as holder,
         contextlib.closing(sqlite3.connect(location, timeout=0, isolation_level=None, uri=True)) as copier,

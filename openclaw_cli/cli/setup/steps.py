@@ -41,7 +41,7 @@ STEPS = {
     ),
     "ping": Step(
         "An outside watcher",
-        "A gateway that is down cannot tell you. Have an outside service watch it?",
+        "A dead gateway cannot tell you. Have an outside service watch it?",
         "Change it?",
         ping.present,
         ping.set_up,
