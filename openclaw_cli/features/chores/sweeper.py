@@ -9,7 +9,7 @@ from openclaw_cli.runtime.runtime import Duty
 
 
 class WorktreeSweeper(Duty):
-    """Removes old worktrees, drafts and attachments.
+    """Removes old worktrees, and the projects' homes that nothing uses.
 
     It looks only at the start, after each run in a worktree and hourly, since looking means calling git.
     """

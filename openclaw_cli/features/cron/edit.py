@@ -172,11 +172,10 @@ def save(tx: Tx, settings: Settings, job: Job, validation: Validation, now: int)
 
 def _rescheduled(tx: Tx, old: Stored, job: Job, now: int) -> JobState:
     from openclaw_cli.features.cron import skips
+    from openclaw_cli.features.cron.tables import watched_files
 
     state = skips.close_schedule(tx, old.job, old.state, now)
     state = replace(state, armed_at_ms=None, scanned=False, source_fault=None, dropped_at_ms=None)
-    from openclaw_cli.features.cron.tables import watched_files
-
     watched_files.forget(tx, job.id)
     if not job.enabled:
         return state

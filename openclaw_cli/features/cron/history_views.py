@@ -9,6 +9,8 @@ from openclaw_cli.core.text import plural
 from openclaw_cli.core.times import iso_local
 from openclaw_cli.features.cron.tables import history, jobs
 from openclaw_cli.features.cron.tables.history import Entry
+from openclaw_cli.ledger import run_ids
+from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.store.database import Tx
 
 _ISO_KEYS = {"ts": "tsIso", "runAtMs": "runAtIso", "nextRunAtMs": "nextRunAtIso"}
@@ -18,9 +20,6 @@ def search_history(
     tx: Tx, reference: str | None, wanted: history.Filter, limit: int, offset: int = 0, *, oldest_first: bool = False
 ) -> tuple[list[Entry], int]:
     """One page of a job's history or of all jobs', and how many entries match in all. The job may have been removed."""
-    from openclaw_cli.ledger import run_ids
-    from openclaw_cli.ledger.tables import tasks
-
     ids = run_ids.resolve(tx, wanted.run_id) if wanted.run_id else None
     task = tasks.get(tx, ids.task_id or "") if ids else None
     if task:
