@@ -29,6 +29,7 @@ class Paths:
         self.trusted = state / "trusted"  # instructions as they were before a tool call
         self.kept = state / "kept"  # files that would otherwise have been lost
         self.written = state / "written"  # what each job last wrote to a file
+        self.model_folders = state / "model-folders"  # where a model may have made links
         self.backups = state / "backups"
         self.gateway_lock = state / "gateway.lock"
         self.gateway_lag = state / "gateway.lag"

@@ -99,11 +99,14 @@ class Run(msgspec.Struct, frozen=True):
     def bounds(self) -> "Bounds":
         """Work out what the run's tools may read and write. It reads the disk, so call it on a thread."""
         from openclaw_cli.host.sandbox.bounds import Bounds
-        from openclaw_cli.runner.private_files import withheld
+        from openclaw_cli.host.sandbox.model_folders import refuse_models_link
+        from openclaw_cli.runner.private_files import withheld, withheld_in_git
 
+        if self.spec.rights.sandbox != "none":
+            refuse_models_link(self.settings.paths, Path(self.spec.place.project or self.workdir).expanduser())
         lift = partial(self.settings.how_to_grant, self.spec)
         bounds = Bounds(self.settings.paths, self.workdir, self.spec.rights, self.folders, lift, self.world)
-        bounds.withhold(withheld(self.settings, self.spec))
+        bounds.withhold(withheld(self.settings, self.spec) + withheld_in_git(self.settings, self.spec, self.workdir))
         return bounds
 
     def refusal(self, cause: str, right: Right, value: str = "") -> Refused:

@@ -92,6 +92,11 @@ class Bounds:
         """Hide these files of the owner's, as our own are hidden."""
         self._withheld = [real for real in map(_real, paths) if real.exists()]
         self.private = [*self.private, *self._withheld]
+        if self.checkout and self.checkout.common_dir in self._withheld:
+            # Commands then have no git. A worktree's pointer stays as it is, for the owner's git.
+            entry = self.checkout.root / ".git"
+            self.frozen |= {entry: "file"} if entry.is_file() else {}
+            self.checkout = None
 
     def show(self, paths: Sequence[Path]) -> None:
         """Make these readable too, each under the name given, which may be a link."""

@@ -21,6 +21,7 @@ from openclaw_cli.host.sandbox import environment as sandbox_environment
 from openclaw_cli.host.sandbox import linux, macos
 from openclaw_cli.host.sandbox.bounds import Bounds
 from openclaw_cli.host.sandbox.git import Mount, StandIn
+from openclaw_cli.host.sandbox.model_folders import remember_writable
 from openclaw_cli.host.sandbox.nested_repositories import NestedRepositories
 from openclaw_cli.host.sandbox.project_homes import cache_variables
 
@@ -140,6 +141,7 @@ def _wrap(
 ) -> tuple[list[str], dict[str, str]]:
     if not (program := _program()):
         raise UserError(sandbox_problem() or "No sandbox is available.")
+    remember_writable(bounds.paths, [*([bounds.root] if bounds.writable else []), *bounds.kept.values()])
     new_home = scratch / "home"
     (new_home / _IGNORE_LIST).parent.mkdir(parents=True)
     repository = bounds.checkout.git if bounds.checkout else None

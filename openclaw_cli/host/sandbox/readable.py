@@ -7,6 +7,7 @@ from pathlib import Path
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.host.guarded_files import leads_through, own_paths, private_paths, within
+from openclaw_cli.host.sandbox.model_folders import refuse_models_link
 
 # What the Linux sandbox shows of the system. The macOS profile has a list of its own.
 PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
@@ -28,9 +29,7 @@ def resolve_readable(paths: Paths, path: Path, workdir: Path | None = None, *, t
         is_users = trusted or top in ("workspace", "skills") or top.startswith("workspace-")
         if not is_users or any(within(Path(os.path.realpath(own)), real) for own in own_paths(paths)):
             raise UserError(f"{path} is among openclaw's own files, which no model may read.", "Give another path.")
-    for folder in filter(None, (workdir, state)):
-        if leads_through(path, folder) and not real.is_relative_to(folder):
-            raise UserError(f"{path} goes through a link that a model can change.", f"If you mean {real}, give that.")
+    refuse_models_link(paths, path, filter(None, (workdir, state)))
     return real
 
 

@@ -5,7 +5,7 @@ import pytest
 from openclaw_cli.core.targets import Target
 from openclaw_cli.outbox import targets
 from tests.features.chat.test_receiving import MAIN, Chats
-from tests.host.repos import needs_sandbox
+from tests.host.repos import commit, git, needs_sandbox
 from tests.support.models import calls, says
 from tests.support.turns import use_model, write_checklist
 
@@ -60,6 +60,36 @@ def test_a_groups_job_has_the_workspace_without_the_private_files(cli, paths, se
     run = cli("cron", "run", "j", "--wait").json["run"]
     assert private() == {"team.md", *given}
     assert ("--allow-read" in run.get("error", "")) == (not given)
+
+
+@needs_sandbox
+@pytest.mark.parametrize("place", ["workspace", "worktree", "deleted"])
+def test_a_groups_job_finds_no_private_file_in_git_or_in_an_editors_copy(cli, paths, server, private, place):
+    workspace = paths.state / "workspace"
+    git(workspace, "init", "-q")
+    commit(workspace, {"MEMORY.md~": "words of MEMORY.md", ".USER.md.swp": "words of USER.md"})
+    if place == "deleted":
+        git(workspace, "rm", "-qr", "USER.md", "MEMORY.md", "memory")
+        commit(workspace, {"a.txt": ""})
+    line = "git log -p --all; git cat-file --batch-all-objects --batch; cat *.md* .*.swp memory/*; echo done"
+    server.script("model", calls("exec", command=line), says("NO_REPLY"))
+    flags = ("--project", workspace, "--worktree") if place == "worktree" else ()
+    cli.ok("cron", "add", "--name", "j", "--every", "1d", "--message", "Brief.", "--to", "telegram:-5", *flags)
+    cli("cron", "run", "j", "--wait")
+    assert private() == {"team.md"}
+
+
+@needs_sandbox
+@pytest.mark.parametrize("is_granted", [False, True])
+def test_a_groups_job_has_a_history_that_is_not_private_or_is_granted(cli, paths, server, private, is_granted):
+    workspace = paths.state / "workspace"
+    git(workspace, "init", "-q")
+    commit(workspace, {".gitignore": "" if is_granted else "USER.md\nMEMORY.md\nmemory\n"})
+    server.script("model", calls("exec", command="git log -p"), says("NO_REPLY"))
+    flags = ("--allow-read", workspace / ".git") if is_granted else ()
+    cli.ok("cron", "add", "--name", "j", "--every", "1d", "--message", "Brief.", "--to", "telegram:-5", *flags)
+    cli.ok("cron", "run", "j", "--wait")
+    assert private() == (set(FILES) if is_granted else {"team.md"})
 
 
 def test_a_patrol_for_a_group_has_neither_memory_nor_the_main_session(cli, paths, server, private):

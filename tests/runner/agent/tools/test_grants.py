@@ -64,6 +64,22 @@ def test_a_link_that_a_model_can_change_grants_nothing(tools, outside):
     assert "a model can change" in tools(**reading(link)).refused("read", path=str(outside))
 
 
+@pytest.mark.parametrize("use", ["allow_read", "allow_write", "project"])
+@pytest.mark.parametrize("is_project", [True, False])
+def test_a_link_that_another_jobs_model_made_grants_nothing(tools, outside, tmp_path, use, is_project):
+    (shared := tmp_path / "theirs/out").mkdir(parents=True)
+
+    def mine():
+        return tools(shared) if use == "project" else tools(tmp_path / "mine", **{use: (str(shared),)})
+
+    theirs = tools(shared.parent) if is_project else tools(allow_write=(str(shared.parent),))
+    theirs.sh(f"echo report > {shared}/diary.txt")
+    assert mine().sh(f"cat {shared}/diary.txt") == "report"
+    theirs.sh(f"rm -r {shared} && ln -s {outside.parent} {shared}")
+    assert "a model can change" in mine().sh_fails(f"cat {shared}/diary.txt")
+    assert "a model can change" in mine().refused("read", path=f"{shared}/diary.txt")
+
+
 def test_further_folders_and_variables_reach_commands_masked(tools, paths):
     (folder := paths.state / "skills" / "board").mkdir(parents=True)
     (folder / "run.sh").write_text('echo "$BOARD_PASS ${#BOARD_PASS}"')
