@@ -16,7 +16,8 @@ from openclaw_cli.core.record import present
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.targets import INBOX
 from openclaw_cli.core.tasks import Task
-from openclaw_cli.features.cron import by_model, proposals
+from openclaw_cli.features.cron import proposals
+from openclaw_cli.features.cron.model_request import FromClient
 from openclaw_cli.features.cron.model_views import shown
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.health import audit, why
@@ -67,7 +68,7 @@ def _refuse_if_proposed(tx: Tx, reference: str) -> None:
                 raise UserError(f"{job.name} is not a job yet.", str(proposals.status(item, job)["note"])) from None
 
 
-def manage_job(tx: Tx, client: Client, asked: by_model.FromClient) -> Json:
+def manage_job(tx: Tx, client: Client, asked: FromClient) -> Json:
     request = replace(asked, allow_commands=client.allow_commands)
     if request.job_id:
         _refuse_if_proposed(tx, request.job_id)

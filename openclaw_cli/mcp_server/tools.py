@@ -15,7 +15,7 @@ from openclaw_cli.core.errors import Refused, UserError, did_you_mean
 from openclaw_cli.core.masking import known, mask, spellings
 from openclaw_cli.core.tasks import TaskStatus
 from openclaw_cli.core.text import cut_middle, printable, well_formed
-from openclaw_cli.features.cron.by_model import FromClient
+from openclaw_cli.features.cron.model_request import FromClient
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.host.process.locks import is_held
 from openclaw_cli.mcp_server import clients

@@ -21,7 +21,7 @@ def is_a_sender(settings: Settings, target: Target) -> bool:
     return is_allowed(settings, target, _id(target.to))
 
 
-def recipient(tx: Tx, settings: Settings, spec: RunSpec, asked: ManageJobs, *, is_reminder: bool) -> Target:
+def recipient(tx: Tx, settings: Settings, spec: RunSpec, asked: ManageJobs) -> Target:
     """The target that the request names, or else this run's own. Raises for one that it may not write to."""
     own, to = own_targets(tx, settings, spec)[0], _id(asked.to or "")
     prefix = (asked.to or "").partition(":")[0]
@@ -30,7 +30,7 @@ def recipient(tx: Tx, settings: Settings, spec: RunSpec, asked: ManageJobs, *, i
     channel = None if channel == "last" else channel
     if channel in (None, own.channel) and to in ("", _id(own.to)):
         return own
-    if not (spec.is_attended and is_reminder):
+    if not (spec.is_attended and asked.remind):
         cause = "Only a reminder that the user asks for can go to someone else."
         raise Refused(cause, "Leave out the recipient, or use remind.", lift=BY_HAND)
     for account in accounts:

@@ -1,5 +1,6 @@
 """Jobs and their runs as a model sees them. Commands and targets are left out, since they may hold unknown secrets."""
 
+import json
 from typing import Any
 
 from openclaw_cli.config import secrets
@@ -35,6 +36,10 @@ _PAGE_CHARS = 9_000
 _RUNS = 8
 _NEWEST_RESULT_CHARS = 6_000
 _OLDER_RESULT_CHARS = 500
+
+
+def as_answer(fields: Json) -> str:
+    return json.dumps(fields, ensure_ascii=False)
 
 
 def local(ms: int, tz: str | None) -> str:

@@ -61,8 +61,7 @@ def read(tx: Tx, reference: str, project: str | None) -> tuple[Job, Notes]:
 
 
 def read_even_if_removed(tx: Tx, reference: str, project: str | None) -> tuple[Job, Notes]:
-    job = jobs.definition(tx, jobs.find_id(tx, reference, removed_too=True))
-    return _read(tx, job, project) if job else read(tx, reference, project)
+    return _read(tx, jobs.find_even_if_removed(tx, reference), project)
 
 
 def _read(tx: Tx, job: Job, project: str | None) -> tuple[Job, Notes]:

@@ -22,7 +22,7 @@ from openclaw_cli.store.database import Tx
 MAX_COMMAND_CHARS = 3_000
 
 
-def checked(settings: Settings, command: str) -> str:
+def checked_command(command: str) -> str:
     """The command, trimmed. It is refused unless it would read to the owner exactly as it runs."""
     command = command.replace("\r\n", "\n").strip()
     if not 0 < len(command) <= MAX_COMMAND_CHARS:

@@ -98,9 +98,8 @@ def call_off(tx: Tx, job_id: str, before: int | None = None) -> bool:
 
 
 def _last_sent(tx: Tx, reference: str) -> tuple[Job, Sent]:
-    job_id = jobs.find_id(tx, reference, removed_too=True)
-    job, sent = jobs.definition(tx, job_id) or jobs.find(tx, job_id).job, reminders.get(tx, job_id)
-    name = one_line(job.name, 60)
+    job = jobs.find_even_if_removed(tx, reference)
+    name, sent = one_line(job.name, 60), reminders.get(tx, job.id)
     if not isinstance(job.payload, Reminder):
         raise UserError(say("{name} is not a reminder.", name=name), say("Skip or pause it instead."))
     if not sent:

@@ -271,6 +271,12 @@ def find(tx: Tx, reference: str, *, set_aside_too: bool = False) -> Stored:
     return row
 
 
+def find_even_if_removed(tx: Tx, reference: str) -> Job:
+    """The job as it is, or as it was when it was removed. Raises as `find` does."""
+    job_id = find_id(tx, reference, removed_too=True)
+    return definition(tx, job_id) or find(tx, job_id).job
+
+
 def names(tx: Tx) -> list[str]:
     return [name for (name,) in tx.execute("SELECT name FROM jobs LIMIT 2000")]
 
