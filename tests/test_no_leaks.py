@@ -12,12 +12,13 @@ import pytest
 from openclaw_cli.config.environment import read_environment
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core import masking
-from openclaw_cli.core.exact_text import passed_on, passed_to_a_reader
+from openclaw_cli.core.exact_text import from_bytes, passed_on, passed_to_a_reader, to_bytes
 from openclaw_cli.core.jobs import Command, Reminder
 from openclaw_cli.core.runs import RunSpec, Stages
 from openclaw_cli.features.health.metrics import exposition
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.mcp_server import tools
+from openclaw_cli.runner.exact_output import ExactOutput
 from openclaw_cli.runner.temporal.worker_run import WorkerRun
 from openclaw_cli.store.database import Store
 from tests.host.repos import git, make_repo, needs_sandbox
@@ -281,12 +282,36 @@ def a_model_takes_the_next_step_in_another_process(planted):
     assert "PORT=8080" in planted.server.requests("model")[0].raw.decode()
 
 
+def a_command_follows_a_command_in_another_process(planted):
+    planted.add("dump", "--command", "cat .env", "--command-cwd", planted.project, "--no-deliver")
+    copy = planted.everything.with_name("copy")
+    assert planted.cli("cron", "add", "show", "--after", "dump", "--command", f"tee {copy}").code == 0
+    planted.cli("cron", "run", "dump", "--wait")
+    planted.cli("gateway", "run", "--once")
+    assert copy.read_bytes() == (planted.project / ".env").read_bytes()
+    assert "PORT=8080" in planted.chat.texts[0]
+
+
+def a_command_takes_the_next_step_in_another_process(planted):
+    (file := planted.everything.with_name("flow.toml")).write_text(
+        f'name = "show"\n[[steps]]\nid = "dump"\ncommand = "cat .env"\ncwd = "{planted.project}"\n'
+        '[[steps]]\nid = "show"\nneeds = ["dump"]\napproval = true\ncommand = "cat"\ncwd = "/usr"\n'
+    )
+    planted.cli("tasks", "flow", "run", str(file))
+    planted.cli("gateway", "run", "--once")
+    (item,) = planted.cli("inbox", "list", "--json").json["items"]
+    planted.cli("inbox", "approve", item["id"])
+    flow = planted.cli("tasks", "flow", "list", "--json").json["flows"][0]["flowId"]
+    assert planted.cli("tasks", "flow", "show", flow, "--json").out.count("PORT=8080") >= 2
+    planted.cli("tasks", "flow", "show", flow)
+
+
 def a_worker_reports_a_gate(planted):
     planted.start_afresh()
     run = WorkerRun(Settings.load(planted.paths), "worker")
     spec = RunSpec("task", "label", "cron", "main", Reminder("Hi"), stages=Stages(when="echo is $DEPLOY_PASSWORD"))
     report = run.report(asyncio.run(run.execute(spec, planted.owner)))
-    assert report.last.gate.startswith("is ")
+    assert report.last.gate == "is ***\n"
     planted.left["wire"] = msgspec.json.encode(report).decode()
 
 
@@ -312,8 +337,9 @@ MASKS = [
     ("runner.stages.secrets.hide", as_it_is, a_model_reads_and_attaches_them, "model"),
     ("runner.attaching.StreamMask", Unmasked, a_model_reads_and_attaches_them, "attached"),
     ("runner.reader.read.hide", as_it_is, a_source_is_a_file_of_secrets, "deliveries"),
-    ("core.exact_text.mask", as_it_is, a_model_follows_a_command_in_another_process, "model"),
-    ("runner.stages.gates.mask", as_it_is, a_worker_reports_a_gate, "wire"),
+    ("core.exact_text.known", list, a_command_follows_a_command_in_another_process, "deliveries"),
+    ("runner.execute.sealed_in", lambda _: (), a_command_takes_the_next_step_in_another_process, "tasks flow"),
+    ("core.exact_text.known", list, a_command_takes_the_next_step_in_another_process, "tasks flow"),
     ("ledger.run_host.mask", as_it_is, a_chore_commits, "task_logs"),
     ("runner.stages.commit.sanitize", as_it_is, a_reply_becomes_a_commit_message, "commits"),
     ("host.git.branches.known", list, a_chore_would_commit_one, "commits"),
@@ -328,7 +354,8 @@ MASKS = [
     ("mcp_server.tools.mask", as_it_is, a_job_is_looked_at, "mcp"),
 ]
 SCENES = [a_command_fails, a_reminder_quotes_them, a_source_prints_them, a_source_has_one_in_its_address]
-SCENES += [a_model_takes_the_next_step_in_another_process]
+SCENES += [a_model_follows_a_command_in_another_process, a_model_takes_the_next_step_in_another_process]
+SCENES += [a_worker_reports_a_gate]
 SCENES += dict.fromkeys(scene for _, _, scene, _ in MASKS)
 
 
@@ -364,7 +391,22 @@ def test_a_model_that_follows_a_worker_gets_no_secret_that_only_the_worker_knows
     spec = RunSpec("task", "label", "cron", "main", Command(("sh", "-c", "echo is $GITHUB_TOKEN")), followed=True)
     outcome = run.report(asyncio.run(run.execute(spec, planted.owner))).outcome
     masking.forget()
-    assert (passed_on(outcome), passed_to_a_reader(outcome)) == (f"is {planted['file']}\n", "is ***\n")
+    assert to_bytes(passed_on(outcome)).decode() == f"is {planted['file']}\n"
+    assert passed_to_a_reader(outcome) == masking.mask(passed_on(outcome)) == "is ***\n"
+
+
+@pytest.mark.parametrize("before", [0, *range(256 * 1024 - 24, 256 * 1024 + 1, 4)])
+def test_output_that_is_passed_on_gives_back_its_bytes_and_tells_its_secrets(before):
+    secrets = {"pass-密码-word", "another-one"}
+    masking.hide(secrets)
+    data = b"x" * before + "pass-密码-wordanother-one \U0010fe41\U0010ff00".encode() + b"\xff"
+    output = ExactOutput(len(data))
+    output.add(data)
+    text = "".join(output.pieces())
+    assert text == from_bytes(data)
+    masking.forget()
+    assert (to_bytes(text), masking.sealed_in(text)) == (data, secrets)
+    assert masking.mask(text)[before:].startswith("****** ")
 
 
 @pytest.mark.parametrize("when", ["", 'when = "always"'])

@@ -15,6 +15,10 @@ _SHORTEST_LINE = 16
 _FEW = 300  # up to here, looking for each secret in turn is quicker
 _JSON_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"})
 _JSON_STRING = r'"(?:[^"\\]|\\.)*+"'
+# In data that has to stay whole, each byte of a secret is a private-use character, and one more ends it.
+_SEAL_START = 0x10FE00
+_SEAL_END = "\U0010ff00"
+_SEALED = f"[\U0010fe00-\U0010feff]+{_SEAL_END}?|{_SEAL_END}"
 
 _learnt: set[str] = set()
 _ordered: list[str] = []
@@ -61,10 +65,33 @@ def spellings(values: Iterable[str]) -> list[str]:
 
 
 def mask(text: str, secrets: Sequence[str] | None = None) -> str:
-    """Mask the secrets that this process knows, or else those given, which must be longest first."""
+    """Mask the secrets that this process knows, or else those given, which must be longest first.
+
+    A sealed one is always masked.
+    """
+    if not text.isascii():
+        text = re.sub(_SEALED, MASK, text)
     for secret in _likely_in(text) if secrets is None else secrets:
         text = text.replace(secret, MASK)
     return text
+
+
+def sealed(secret: bytes) -> str:
+    """Spell a secret so that any process can mask it, or give it back, without having learnt it."""
+    return "".join(chr(_SEAL_START + byte) for byte in secret) + _SEAL_END
+
+
+def unsealed(text: str) -> str:
+    """The text with its sealed secrets as they were. Bytes that are not UTF-8 become surrogates."""
+    return text if text.isascii() else re.sub(_SEALED, _opened, text)
+
+
+def sealed_in(text: str) -> set[str]:
+    return set() if text.isascii() else set(map(_opened, re.finditer(_SEALED, text)))
+
+
+def _opened(found: re.Match[str]) -> str:
+    return bytes(ord(each) - _SEAL_START for each in found[0].removesuffix(_SEAL_END)).decode(errors="surrogateescape")
 
 
 def _likely_in(text: str) -> list[str]:
@@ -87,7 +114,7 @@ def mask_values(data: Any, secrets: Sequence[str] | None = None) -> Any:
 
 def mask_json(document: str) -> str:
     """Mask the strings of a JSON document. Its numbers and its syntax stay as they are."""
-    if not any(secret in document for secret in _likely_in(document)):
+    if _SEAL_END not in document and not any(secret in document for secret in _likely_in(document)):
         return document
     return re.sub(_JSON_STRING, _masked_string, document)
 

@@ -71,7 +71,7 @@ async def run_command(run: Run, command: Command) -> Outcome:
         warnings = (RunWarning("output_cut", f"The output was over its limit. Raise {setting}, or write to a file."),)
     warnings += pipe_warnings(result, "the command", clean)
     warnings += background_warnings(result, "keepBackground in the step" if is_step else "--keep-background", clean)
-    return replace(outcome, warnings=warnings)
+    return replace(outcome, warnings=(*warnings, *outcome.warnings))
 
 
 async def _summarized(run: Run, command: Command, result: ProcessResult, exact: ExactOutput | None) -> Outcome:
@@ -80,13 +80,24 @@ async def _summarized(run: Run, command: Command, result: ProcessResult, exact: 
     is_step = run.spec.trigger == "flow"
     is_passed_on = is_step and exact and exact.is_whole and not (result.exit_code or result.expired)
     if not result.large or is_passed_on:  # then the ends are summary enough
-        return conclude(result, command, clean)
+        return _concluded(run, replace(result, stdout=clean(result.stdout), stderr=clean(result.stderr)), command)
     store = None if is_step else run.host.result_store()
     if store:
         summary = await store(off_the_loop(summary_pieces(*result.large, clean)))
         return replace(conclude(result, command, clean), summary=summary, stdout=None)
     out, err = [await joined_off_the_loop(map(clean, pipe.drain())) for pipe in result.large]
-    return conclude(replace(result, stdout=out, stderr=err), command, str)
+    return _concluded(run, replace(result, stdout=out, stderr=err), command)
+
+
+def _concluded(run: Run, cleaned: ProcessResult, command: Command) -> Outcome:
+    """The outcome of a result that has been sanitized. On a worker, it is made to fit the report."""
+    if not run.spec.place.queue:
+        return conclude(cleaned, command, str)
+    from openclaw_cli.runner.temporal.wire import OUTPUT_CUT, fitted_streams
+
+    out, err = fitted_streams(cleaned.stdout, cleaned.stderr)
+    outcome = conclude(replace(cleaned, stdout=out, stderr=err), command, str)
+    return outcome if (out, err) == (cleaned.stdout, cleaned.stderr) else replace(outcome, warnings=(OUTPUT_CUT,))
 
 
 def _exact_output(run: Run, command: Command) -> ExactOutput | None:

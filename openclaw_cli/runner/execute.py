@@ -15,7 +15,7 @@ from openclaw_cli.core.chores import Push
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AgentTurn, Command, FlowFile, Relay, Reminder, SystemEvent
 from openclaw_cli.core.lazy import Lazy
-from openclaw_cli.core.masking import hide, mask
+from openclaw_cli.core.masking import hide, mask, sealed_in
 from openclaw_cli.core.mcp import McpCall
 from openclaw_cli.core.runs import Outcome, RunSpec
 from openclaw_cli.core.text import printable
@@ -99,6 +99,8 @@ def sanitized(outcome: Outcome) -> Outcome:
 async def _execute(spec: RunSpec, settings: Settings, host: RunHost, owner: Owner, work: Work) -> Outcome:
     try:
         hide(in_spec(spec))
+        if isinstance(spec.payload, Command):  # which gets them whole, and may print them
+            hide(sealed_in(spec.input.data or ""))
         refusal = _refusal(spec, settings) if await settings.policy.refresh() else None
         if refusal:
             return refusal

@@ -162,9 +162,10 @@ def test_the_log_flows_and_a_cancel_ends_the_group(run, tmp_path):
 def test_a_flood_keeps_its_start_and_end(run, cap):
     outcome = run(shell("echo start; yes 字字字 | head -n 300000 | tee /dev/stderr; echo end", output_max_bytes=cap))
     assert outcome.status == "succeeded"
-    assert outcome.summary.startswith("stdout:\nstart\n") and (run.queue or "\nend\n\nstderr:" in outcome.summary)
+    assert outcome.summary.startswith("stdout:\nstart\n") and "\nend\n\nstderr:" in outcome.summary
     assert "start\n" in run.host.logged[:100_000] and "end\n" in run.host.logged[-100_000:]
     assert ("bytes left out" in outcome.summary) == bool(not cap or run.queue)
+    assert [each.code for each in outcome.warnings] == ["output_cut"] * bool(not cap or run.queue)
 
 
 def test_secrets_of_the_config_are_hidden(run):

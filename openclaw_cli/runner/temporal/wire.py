@@ -27,6 +27,7 @@ _STDOUT_BYTES = 260 * KIB
 _TRANSCRIPT_BYTES = 400 * KIB
 _REMARK_BYTES = 2 * KIB
 _MOST_REMARKS = 60
+OUTPUT_CUT = RunWarning("output_cut", "The middle of the output was left out to fit Temporal's payload limit.")
 
 R = TypeVar("R", bound=Record)
 Pollers = Literal["none", "silent", "live"]
@@ -81,9 +82,7 @@ def fitted(report: Report) -> Report:
     stdout = outcome.stdout and _cut(outcome.stdout, _STDOUT_BYTES)
     if (summary, stdout) != (outcome.summary, outcome.stdout):
         stdout = stdout if stdout == outcome.stdout else None  # a part must not be passed on as the whole
-        warnings.append(
-            RunWarning("output_cut", "The middle of the output was left out to fit Temporal's payload limit.")
-        )
+        warnings += [] if OUTPUT_CUT in warnings else [OUTPUT_CUT]
     if sum(len(pack(message)) for message in messages) > _TRANSCRIPT_BYTES:
         ends = (each for each in (messages[0], *messages[1:][-1:]) if each.role != "tool" and not each.tool_calls)
         messages = tuple(Message(each.role, _cut(each.text, _TRANSCRIPT_BYTES // 2), model=each.model) for each in ends)
@@ -103,6 +102,13 @@ def fitted(report: Report) -> Report:
         warnings=tuple(warnings),
     )
     return Report(outcome, report.last, messages)
+
+
+def fitted_streams(stdout: str, stderr: str) -> tuple[str, str]:
+    """Cut a command's two outputs so that its summary fits a report, and keeps the start and the end of each."""
+    room = _SUMMARY_BYTES - KIB  # less the labels, and the notes of what was left out
+    for_stdout, for_stderr = (max(room // 2, room - len(other.encode())) for other in (stderr, stdout))
+    return _cut(stdout, for_stdout), _cut(stderr, for_stderr)
 
 
 def _cut(text: str, limit: int) -> str:
