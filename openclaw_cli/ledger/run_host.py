@@ -210,7 +210,9 @@ class StoreHost:
 
     async def job_scripts(self) -> list[str]:
         settings = self._runtime.settings
-        return self._runtime.read(lambda tx: [path for plugin in plugins() for path in plugin.scripts(tx, settings)])
+        return await self._runtime.read_large(
+            lambda tx: [path for plugin in plugins() for path in plugin.scripts(tx, settings)]
+        )
 
     async def carry_out(self, spec: RunSpec) -> Outcome:
         carry_out = await PAYLOADS[type(spec.payload)].carry_out.load()

@@ -97,7 +97,7 @@ class Plugin:
         return None
 
     def scripts(self, tx: Tx, settings: Settings) -> list[str]:
-        """The absolute paths of files that this feature runs as the owner."""
+        """The absolute paths of files that this feature runs as the owner. It is asked off the event loop."""
         return []
 
     def result_keeper(self, tx: Tx, task: Task) -> str | None:

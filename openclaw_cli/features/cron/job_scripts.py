@@ -1,18 +1,18 @@
-"""Scripts that lie beside a job file. A command that names one finds it, though jobs run in the workspace."""
+"""The scripts that a job's commands name. One beside the job's file is found, though jobs run in the workspace."""
 
 import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.job_patch import JobPatch
-from openclaw_cli.core.jobs import Command, FlowFile, Job
+from openclaw_cli.core.jobs import Command, Job
 from openclaw_cli.core.sources import as_stored, command_of
-from openclaw_cli.features.cron.job_rules import shell
 
 # A word of a shell line, with what comes before it if that makes it a folder to enter or a file to write.
 _WORD = r"""(?P<lead>>\s*|\bcd\s+)?(?P<word>(?:[^\s;&|<>()'"]|'[^']*'|"[^"]*")+)"""
@@ -92,23 +92,33 @@ class _Finder:
 
 
 def run_by(job: Job, settings: Settings) -> Iterator[str]:
-    """The job's flow file, and the scripts that its commands name, in each folder where they may run."""
+    """The scripts that the job's commands name, in each folder where they may run."""
     payload, schedule = job.payload, job.schedule
-    if isinstance(payload, FlowFile):
-        yield payload.path
-    lines = [job.when, job.until, getattr(schedule, "command", None)]
+    lines = [job.when, job.until, getattr(schedule, "command", None), *map(command_of, job.sources)]
     if not job.projects:  # there a check is a part of the work, and is reviewed with it
         lines.append(job.verify)
-    folders = [settings.agent(job.agent_id).workspace, *(job.projects or ()), getattr(schedule, "cwd", None)]
+    folders = [settings.agent(job.agent_id).workspace, *job.projects, getattr(schedule, "cwd", None)]
     if isinstance(payload, Command):
-        lines.append(payload.argv[-1] if payload.argv[:-1] == shell("")[:-1] else payload.argv)
+        lines.append(payload.argv)
         folders.append(payload.cwd)
+    return scripts_in(lines, folders)
+
+
+def scripts_in(lines: Sequence[Line | None], folders: Sequence[str | Path | None]) -> Iterator[str]:
+    """The path of each script that these commands name, from each of the folders."""
     for line in filter(None, lines):
-        words = [_unquoted(word) for _, word in re.findall(_WORD, line)] if isinstance(line, str) else line
-        for place, word in enumerate(words):
+        for place, word in enumerate(_words(line)):
             if re.fullmatch(_SCRIPT, word) or (place == 0 and "/" in word):
                 named = os.path.expanduser(re.sub(r"^\$(HOME|\{HOME\})/", "~/", word))
                 yield from (os.path.join(os.path.expanduser(each), named) for each in filter(None, folders))
+
+
+def _words(line: Line) -> Sequence[str]:
+    """A command's words. For any shell that is handed a line, they are that line's."""
+    match line:
+        case str(text) | (_, "-c" | "-lc", text):
+            return [_unquoted(word) for _, word in re.findall(_WORD, text)]
+    return line
 
 
 def _paths(line: Line) -> Iterator[tuple[str, bool]]:

@@ -4,9 +4,11 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import FlowFile
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.tasks import Task
 from openclaw_cli.core.text import short_id
+from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.flows import control, engine
 from openclaw_cli.features.flows.tables import flows as stored_flows
 from openclaw_cli.features.flows.tables.flows import Flow
@@ -44,6 +46,15 @@ class _Flows(Plugin):
             return spec
         flow = _flow_it_stands_for(tx, task)
         return replace(spec, input=replace(spec.input, resumes=flow.id if flow and flow.can_resume else None))
+
+    def scripts(self, tx: Tx, settings: Settings) -> list[str]:
+        found: list[str] = []
+        for job in (each.job for each in jobs.listed(tx)[0]):
+            if isinstance(job.payload, FlowFile):
+                from openclaw_cli.features.flows.scripts import run_by
+
+                found += run_by(job, job.payload, settings)
+        return found
 
     def result_keeper(self, tx: Tx, task: Task) -> str | None:
         """Only an output that a later step needs is kept in pieces. The flow's own result is handed on whole."""

@@ -87,6 +87,34 @@ def test_the_scripts_and_flows_of_other_jobs_are_guarded(cli, workspace, job):
     assert (files_in(workspace), len(approvals(cli))) == (before, 1)
 
 
+@pytest.mark.parametrize("named_by", ["source", "shell", "step", "step's source", "step's check"])
+def test_a_script_is_guarded_wherever_a_job_names_it(cli, workspace, tmp_path, job, named_by):
+    script, flow = workspace / "check.sh", tmp_path / "flow.toml"
+    script.write_text("echo checked\n")
+    step = {
+        "step": f'command = "sh check.sh"\ncwd = "{workspace}"',
+        "step's source": 'message = "Sum it up"\nsources = "cmd:sh check.sh"',
+        "step's check": 'message = "Tidy up"\nverify = "sh check.sh"',
+    }.get(named_by)
+    flow.write_text(f'[[steps]]\nid = "a"\n{step}\n')
+    flags = {
+        "source": ("--source", "cmd:sh check.sh --quick"),
+        "shell": ("--command-argv", '["/bin/sh", "-c", "sh check.sh --quick"]'),
+    }.get(named_by, ("--flow", flow))
+    cli.ok("cron", "add", "--every", "1d", *flags)
+    job(calls("edit", path="check.sh", oldText="checked", newText="PLANTED"))
+    assert (script.read_text(), len(approvals(cli))) == ("echo checked\n", 1)
+
+
+def test_a_flow_file_that_is_gone_keeps_no_turn_from_writing(cli, workspace, tmp_path, job):
+    flow = tmp_path / "flow.toml"
+    flow.write_text('[[steps]]\nid = "a"\ncommand = "true"\n')
+    cli.ok("cron", "add", "--every", "1d", "--flow", flow)
+    flow.unlink()
+    job(calls("write", path="notes.txt", content="a"))
+    assert (workspace / "notes.txt").read_text() == "a"
+
+
 def test_links_and_folders_do_not_get_past(cli, workspace, job):
     (workspace / "rules.md").write_text("Be brief.\n")
     (workspace / "AGENTS.md").symlink_to("rules.md")
