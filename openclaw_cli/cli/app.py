@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 from functools import partial
-from itertools import takewhile
+from itertools import pairwise
 
 import typer
 
@@ -106,8 +106,7 @@ def run(argv: list[str], failure: BaseException | None = None) -> int:
     """Run a command line and return its exit code. With `failure`, only report that error of an earlier run."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    own_arguments = argv[: argv.index("--")] if "--" in argv else argv
-    output.json_mode("--json" in own_arguments)
+    output.json_mode("--json" in _own_arguments(argv))
     try:
         return _run_and_report(argv, failure)
     except BrokenPipeError:
@@ -151,9 +150,21 @@ def _run_and_report(argv: list[str], failure: BaseException | None) -> int:
     return 1
 
 
+def _own_arguments(argv: list[str]) -> list[str]:
+    """The arguments up to `--`, or up to the program that `tasks run` starts. The rest belong to that program."""
+    words: list[str] = []
+    for position, (before, argument) in enumerate(pairwise(["", *argv])):
+        is_word = not argument.startswith("-") and before not in ("--profile", "--name")
+        if argument == "--" or (is_word and words == ["tasks", "run"]):
+            return argv[:position]
+        if is_word:
+            words.append(argument)
+    return argv
+
+
 def _in_profile(argv: list[str]) -> contextlib.AbstractContextManager[list[str]]:
     """Take --profile out of the arguments, and act on it. As in OpenClaw, it may stand anywhere."""
-    for position, argument in enumerate(takewhile(lambda each: each != "--", argv)):
+    for position, argument in enumerate(_own_arguments(argv)):
         if argument.partition("=")[0] == "--profile":
             from openclaw_cli.cli.support.profiles import in_profile
 

@@ -35,6 +35,11 @@ def test_a_profile_has_its_own_jobs_and_its_commands_stay_in_it(cli, monkeypatch
     assert "more than once" in cli("--profile", "a", "--profile", "b", "status").err
 
 
+@pytest.mark.parametrize("own", [(), ("--",), ("--name", "run"), ("--profile", "default", "--keep-background")])
+def test_the_command_of_tasks_run_keeps_its_own_profile_and_json_flags(cli, own):
+    assert cli.ok("tasks", "run", *own, "echo", "--profile", "prod", "--json").out == "--profile prod --json\n"
+
+
 def test_strict_json_takes_nothing_else(cli):
     key = "agents.defaults.heartbeat.every"
     assert "not JSON" in cli("config", "set", key, "1h", "--strict-json").err

@@ -7,7 +7,7 @@ import typer
 
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.options import example, make_app
-from openclaw_cli.cli.support.output import json_mode, warn
+from openclaw_cli.cli.support.output import warn
 from openclaw_cli.config.secrets import in_commands
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import Command
@@ -33,11 +33,8 @@ def run(
     """
     from openclaw_cli.gateway.foreground import run_command
 
-    json_mode(False)  # a --json among the arguments is the command's
-    settings, payload = (
-        context.settings(),
-        Command(tuple(argv), cwd=os.getcwd(), keep_background=keep_background or None),
-    )
+    settings = context.settings()
+    payload = Command(tuple(argv), cwd=os.getcwd(), keep_background=keep_background or None)
     hide(in_commands(payload))
     label = one_line(name.strip() or payload_text(payload), 100)
     spec = RunSpec(new_id(), label, "user", settings.default_agent_id, payload, hook_chain=context.hook_chain())
