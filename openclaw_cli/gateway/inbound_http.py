@@ -111,6 +111,13 @@ async def _body(request: web.Request) -> bytes:
         raise UserError("The body broke off.") from None
 
 
+async def _text(request: web.Request) -> str:
+    try:
+        return (await _body(request)).decode("utf-8-sig")
+    except UnicodeError:
+        raise UserError("The body is not UTF-8 text.", "Send it as text, uncompressed.") from None
+
+
 def _plain(status: HTTPStatus, text: str = "", headers: dict[str, str] | None = None) -> web.Response:
     return web.Response(status=status, text=text or status.phrase, headers=headers)
 
@@ -166,21 +173,37 @@ class _Handler:
             return self._probe(request.path)
         if request.path == "/metrics" and settings.config.gateway.metrics:
             return await self._metrics(request, settings)
-        if not (hooks.enabled and f"{request.path}/".startswith(f"{hooks.path}/")):
-            return _plain(HTTPStatus.NOT_FOUND)
+        if hooks.enabled and f"{request.path}/".startswith(f"{hooks.path}/"):
+            return await self._hook(request, settings, request.path.removeprefix(hooks.path).strip("/"))
+        return _plain(HTTPStatus.NOT_FOUND)
+
+    async def _hook(self, request: web.Request, settings: Settings, route: str) -> web.Response:
+        objection = await self._objection(request, settings, route)
+        if objection is not None:
+            return objection
+        answer = await self._accept(request, settings, route)
+        if route == "agent" and inbound.wants_completion(await _text(request)):
+            return await self._when_complete(request, answer)
+        return web.json_response(answer)
+
+    async def _objection(self, request: web.Request, settings: Settings, route: str) -> web.Response | None:
+        """The answer to a request that may not start work. Only an authentic caller learns which routes exist."""
         if "token" in request.query:
             return _plain(
                 HTTPStatus.BAD_REQUEST, "A token in the URL ends up in logs. Send: Authorization: Bearer TOKEN"
             )
         if request.method != "POST":
             return _plain(HTTPStatus.METHOD_NOT_ALLOWED, headers={"Allow": "POST"})
-        route = request.path.removeprefix(hooks.path).strip("/")
         if not await self._is_authentic(request, settings, route):
             return self._turn_away(request)
-        if wait := self._callers.wait(hooks.requests_per_minute, time.monotonic()):
+        if wait := self._callers.wait(settings.config.hooks.requests_per_minute, time.monotonic()):
             return _error(HTTPStatus.TOO_MANY_REQUESTS, "There are more requests than hooks.requestsPerMinute.", wait)
         if route not in ("wake", "agent") and not route.startswith("job/"):
             return _plain(HTTPStatus.NOT_FOUND)
+        return None
+
+    async def _accept(self, request: web.Request, settings: Settings, route: str) -> Answer:
+        """Store the work that the request asks for, and log whether it was taken."""
         name = one_line(route, 100)
         try:
             with self._port.in_use(request.transport):
@@ -192,9 +215,7 @@ class _Handler:
             self._runtime.say("inbound.refused", f"Inbound {name} refused: {one_line(error.cause, 300)}", route=name)
             raise
         self._runtime.say("inbound.accepted", f"Inbound {name} accepted", route=name)
-        if route == "agent" and inbound.wants_completion((await _body(request)).decode("utf-8-sig")):
-            return await self._when_complete(request, answer)
-        return web.json_response(answer)
+        return answer
 
     async def _when_complete(self, request: web.Request, answer: Answer) -> web.Response:
         """Answer when the turn has ended. It goes on if the caller leaves."""
@@ -256,10 +277,7 @@ class _Handler:
         return _plain(HTTPStatus.UNAUTHORIZED, headers={"WWW-Authenticate": "Bearer"})
 
     async def _store(self, request: web.Request, settings: Settings, route: str) -> Answer:
-        try:
-            body = (await _body(request)).decode("utf-8-sig")
-        except UnicodeError:
-            raise UserError("The body is not UTF-8 text.", "Send it as text, uncompressed.") from None
+        body = await _text(request)
         if self._runtime.draining:
             raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The gateway is stopping.", "Try again later.")
         key = next(filter(None, map(request.headers.get, _KEY_HEADERS)), None)
