@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,10 +15,10 @@ from openclaw_cli.cli.cron.flags.rights import RightsFlags
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.agent_choice import agent_id, chosen_agent
 from openclaw_cli.cli.support.groups import refusing
+from openclaw_cli.cli.support.inputs import read_input
 from openclaw_cli.cli.support.options import AgentOption, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, answer, print_json, progress, say_verbatim, warn
 from openclaw_cli.cli.support.words import warn_of, warn_of_run
-from openclaw_cli.config.files import decode_text
 from openclaw_cli.config.settings import SET_A_MODEL
 from openclaw_cli.core import session_keys
 from openclaw_cli.core.errors import UserError
@@ -33,7 +32,7 @@ from openclaw_cli.core.targets import Target
 from openclaw_cli.core.text import one_line, plural, short_id
 from openclaw_cli.core.time_limits import time_limit
 from openclaw_cli.features.cron.job_build import changed_payload, grants_of
-from openclaw_cli.features.cron.job_rules import MAX_TEXT, MAX_TIMEOUT_SECONDS, check_payload
+from openclaw_cli.features.cron.job_rules import MAX_TIMEOUT_SECONDS, check_payload
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.ledger import sessions
 from openclaw_cli.ledger.tables import tasks
@@ -95,7 +94,7 @@ def agent(
 
     settings = context.settings()
     if message == "-":
-        message = decode_text(sys.stdin.buffer.read(MAX_TEXT + 1), "The message on stdin", MAX_TEXT).strip()
+        message = read_input(message, "The message on stdin").strip()
     if not message.strip():
         raise UserError("The message is empty.", 'For example: openclaw agent --message "What is on my list?"')
     target = reply_target(given.values)

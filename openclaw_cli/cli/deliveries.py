@@ -6,11 +6,10 @@ import typer
 
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.json_lists import print_spooled, spooled
-from openclaw_cli.cli.support.options import example, make_app
+from openclaw_cli.cli.support.options import PAGE, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Text, answer, fields, print_json, progress, say, warn
 from openclaw_cli.cli.support.tables import Column, Styled, status_cell, table
 from openclaw_cli.cli.support.words import moment
-from openclaw_cli.cli.tasks.words import PAGE
 from openclaw_cli.core.durations import relative
 from openclaw_cli.core.record import present
 from openclaw_cli.core.targets import DeliveryStatus

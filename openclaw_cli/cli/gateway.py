@@ -10,7 +10,7 @@ import typer
 
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.groups import ClientCommand, refusing
-from openclaw_cli.cli.support.options import DryRunFlag, example, make_app
+from openclaw_cli.cli.support.options import DryRunFlag, conflict, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, answer, print_json, progress, say, say_verbatim, warn
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.record import present
@@ -123,7 +123,7 @@ def restart(
     from openclaw_cli.ledger import gateways
 
     if force and wait is not None:
-        raise UserError("--force and --wait cannot be used together.", "Keep one of them.")
+        raise conflict("--force", "--wait")
     wait_ms = 0 if wait is None else parse_duration(wait, allow_zero=True)  # 0 is no limit, as in OpenClaw
     paths, store = context.settings().paths, context.store()  # with a broken config it would not come back
     if not gateway_pid(paths):

@@ -8,11 +8,10 @@ import typer
 
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.json_lists import print_spooled, spooled
-from openclaw_cli.cli.support.options import example, make_app
+from openclaw_cli.cli.support.options import PAGE, LimitOption, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, fields, print_json, say, say_verbatim, warn
 from openclaw_cli.cli.support.tables import Column, table
 from openclaw_cli.cli.support.words import cause_first, moment
-from openclaw_cli.cli.tasks.words import PAGE, LimitOption
 from openclaw_cli.core.durations import relative
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.record import present

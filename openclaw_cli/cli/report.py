@@ -10,10 +10,9 @@ import typer
 
 from openclaw_cli.cli import health
 from openclaw_cli.cli.support import context
-from openclaw_cli.cli.support.options import example, make_app
+from openclaw_cli.cli.support.options import PAGE, LimitOption, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, answer, print_json, say
 from openclaw_cli.cli.support.tables import Column, table
-from openclaw_cli.cli.tasks.words import PAGE, LimitOption
 from openclaw_cli.config.paths import expanded
 from openclaw_cli.core.durations import rough_duration
 from openclaw_cli.core.errors import UserError

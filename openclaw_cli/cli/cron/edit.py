@@ -10,7 +10,7 @@ from openclaw_cli.cli.cron.flags.job import JOB_FLAGS, JobCommand
 from openclaw_cli.cli.cron.flags.patch import job_patch, naming_flags
 from openclaw_cli.cli.cron.saving import preview, remarks
 from openclaw_cli.cli.support import context
-from openclaw_cli.cli.support.options import DryRunFlag, example, make_app
+from openclaw_cli.cli.support.options import DryRunFlag, conflict, example, make_app
 from openclaw_cli.cli.support.output import PipedJsonFlag, print_json
 from openclaw_cli.cli.support.words import JobArgument, say_saved, warn_if_managed, warn_of
 from openclaw_cli.core.errors import UserError
@@ -43,10 +43,10 @@ def edit(
     """Change a job. What is not named stays as it is; a repeatable option replaces the whole list."""
     now = now_ms()
     if enable and disable:
-        raise UserError("--enable and --disable cannot be used together.", "Keep one of them.")
+        raise conflict("--enable", "--disable")
     if clear_pacing:
         if given.values.keys() & {"pacing_min", "pacing_max"}:
-            raise UserError("--clear-pacing and a pacing bound cannot be used together.", "Keep one of them.")
+            raise conflict("--clear-pacing", "a pacing bound")
         given = replace(given, cleared=given.cleared | {"pacing"})
     if not (enable or disable or given.values or given.cleared):
         raise UserError("There is nothing to change.", "Add an option, such as --every 2h. See: openclaw cron edit -h")

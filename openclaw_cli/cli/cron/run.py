@@ -9,19 +9,18 @@ from typing import Annotated
 import typer
 
 from openclaw_cli.cli.support import context
-from openclaw_cli.cli.support.options import example, make_app
+from openclaw_cli.cli.support.inputs import read_input
+from openclaw_cli.cli.support.options import conflict, example, make_app
 from openclaw_cli.cli.support.output import PipedJsonFlag, Styled, answer, print_json, progress, say_verbatim, warn
 from openclaw_cli.cli.support.tables import status_cell
 from openclaw_cli.cli.support.words import JobArgument, moment, named, warn_of_run
-from openclaw_cli.config.files import decode_text
 from openclaw_cli.core.durations import format_duration, parse_duration, rough_duration
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import Job
 from openclaw_cli.core.text import short_id
-from openclaw_cli.features.cron.claim import run_now
+from openclaw_cli.features.cron.claim import Requested, run_now
 from openclaw_cli.features.cron.events import run_for_slot, run_with
 from openclaw_cli.features.cron.history_views import outcome_words
-from openclaw_cli.features.cron.job_rules import MAX_TEXT
 from openclaw_cli.features.cron.tables import history, jobs
 from openclaw_cli.features.cron.tables.history import Entry
 from openclaw_cli.features.cron.tables.jobs import Stored
@@ -53,42 +52,52 @@ def run(
     Exits 1 if no run was started, and with --wait unless the run is ok and no recipient refused its result.
     """
     timeout_ms, poll_ms = parse_duration(wait_timeout), parse_duration(poll_interval)
+    if due and (slot is not None or text is not None):
+        raise conflict("--input" if slot is None else "--slot", "--due")
     if text is None and _is_piped_to():
         warn("Its stdin was not read. To give it to the job, add: --input -")
-    if slot is not None:
-        if due:
-            raise UserError("--slot and --due cannot be used together.", "Keep one of them.")
-        text = text and read_input(text)
-        stored, requested = commit(context.store(), run_for_slot, context.settings(), reference, slot, text, now_ms())
-    elif text is None:
-        stored, requested = commit(context.store(), run_now, context.settings(), reference, now_ms(), due_only=due)
-    elif due:
-        raise UserError("--input and --due cannot be used together.", "Keep one of them.")
-    else:
-        text = read_input(text)
-        stored, requested = commit(context.store(), run_with, context.settings(), reference, text, now_ms())
+    stored, requested = _queue(reference, slot, None if text is None else read_input(text), due_only=due)
     if requested.refusal:
         why = _why_not(stored, requested.refusal, now_ms(), has_input=text is not None)
         answer(json, {"ok": True, "ran": False, "reason": requested.refusal}, why)
         raise typer.Exit(1)
-    queued = {"ok": True, "enqueued": True, "runId": requested.run_id}
-    if not wait:
-        answer(
-            json, queued, f"Queued {named(stored.job)}. For its result: openclaw cron runs {short_id(stored.job.id)}"
-        )
-        context.warn_if_no_gateway("the run waits in the queue. With --wait it would have run here")
-        return
-    entries = _results(stored.job, requested.run_id, timeout_ms, poll_ms)
+    if wait:
+        _report(stored, requested.run_id, _results(stored.job, requested.run_id, timeout_ms, poll_ms), json)
+    else:
+        _say_queued(stored.job, requested.run_id, json)
+
+
+def _queue(reference: str, slot: str | None, data: str | None, *, due_only: bool) -> tuple[Stored, Requested]:
+    store, settings, now = context.store(), context.settings(), now_ms()
+    if slot is not None:
+        return commit(store, run_for_slot, settings, reference, slot, data, now)
+    if data is not None:
+        return commit(store, run_with, settings, reference, data, now)
+    return commit(store, run_now, settings, reference, now, due_only=due_only)
+
+
+def _queued_json(run_id: str) -> dict[str, object]:
+    return {"ok": True, "enqueued": True, "runId": run_id}
+
+
+def _say_queued(job: Job, run_id: str, json: bool) -> None:
+    answer(json, _queued_json(run_id), f"Queued {named(job)}. For its result: openclaw cron runs {short_id(job.id)}")
+    context.warn_if_no_gateway("the run waits in the queue. With --wait it would have run here")
+
+
+def _report(stored: Stored, run_id: str, entries: list[Entry], json: bool) -> None:
+    """Print how the run ended in each project, and exit 1 unless all went well."""
     worst = min(entries, key=lambda entry: _WORST_FIRST.index(entry.status))
     went_well = worst.status == "ok" and not any(_was_refused(stored.job, entry) for entry in entries)
     if json:
         completion = "succeeded" if went_well else "failed"
         ending = {"completed": True, "status": worst.status, "completionStatus": completion, "run": worst.as_json()}
-        print_json(queued | ending | ({"runs": [each.as_json() for each in entries]} if len(entries) > 1 else {}))
+        every_run = {"runs": [each.as_json() for each in entries]} if len(entries) > 1 else {}
+        print_json(_queued_json(run_id) | ending | every_run)
     else:
         for entry in entries:
             _say_result(entry)
-    if stored.state.followed and context.read(lambda tx: _follower_waits(tx, stored.job)):
+    if stored.state.followed and context.read(_follower_waits, stored.job):
         context.warn_if_no_gateway("the jobs that follow it wait in the queue")
     if not went_well:
         raise typer.Exit(1)
@@ -97,11 +106,6 @@ def run(
 def _was_refused(job: Job, entry: Entry) -> bool:
     is_best_effort = job.delivery and job.delivery.best_effort
     return entry.delivery_status == "not-delivered" and bool(entry.delivery_error) and not is_best_effort
-
-
-def read_input(text: str) -> str:
-    data = sys.stdin.buffer.read(MAX_TEXT + 1) if text == "-" else os.fsencode(text)
-    return decode_text(data, "The input", MAX_TEXT)
 
 
 def _is_piped_to() -> bool:

@@ -8,10 +8,11 @@ from typing import Annotated
 import typer
 
 from openclaw_cli.cli.support import context
+from openclaw_cli.cli.support.inputs import read_input
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, json_mode, print_json, say, say_verbatim, warn
 from openclaw_cli.cli.support.words import JobArgument
-from openclaw_cli.config.files import decode_text, read_text
+from openclaw_cli.config.files import read_text
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AgentTurn, FlowFile
 from openclaw_cli.core.memory import MAX_NOTES_BYTES
@@ -69,5 +70,5 @@ def scratch(
 
 def _read(file: str) -> str:
     if file == "-":
-        return decode_text(sys.stdin.buffer.read(MAX_NOTES_BYTES + 1), "The text on stdin", MAX_NOTES_BYTES)
+        return read_input(file, "The text on stdin", MAX_NOTES_BYTES)
     return read_text(Path(file).expanduser(), MAX_NOTES_BYTES)

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from openclaw_cli.cli.cron.run import read_input
 from openclaw_cli.cli.support import context
+from openclaw_cli.cli.support.inputs import read_input
 from openclaw_cli.cli.support.options import example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, fields, print_json, progress, say, warn
 from openclaw_cli.cli.support.tables import side_by_side, status_cell

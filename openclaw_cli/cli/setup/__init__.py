@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from openclaw_cli.cli.support import context
-from openclaw_cli.cli.support.options import example, make_app
+from openclaw_cli.cli.support.options import conflict, example, flag, make_app
 from openclaw_cli.cli.support.output import JsonFlag, print_json, say, warn
 from openclaw_cli.core.errors import UserError
 
@@ -105,14 +105,12 @@ def setup(
 
 def _check_flags(flags: FlagsByStep, skipped: Container[str]) -> None:
     """Refuse a flag that is empty, or that belongs to a skipped step."""
-    from openclaw_cli.cli.setup.asking import flag_of
-
     for step, given in flags.items():
         for name, value in given.items():
             if step in skipped:
-                raise UserError(f"--skip {step} and {flag_of(name)} cannot be used together.", "Keep one of them.")
+                raise conflict(f"--skip {step}", flag(name))
             if isinstance(value, str) and not value.strip():
-                raise UserError(f"{flag_of(name)} is empty.", "Give it a value, or leave it out.")
+                raise UserError(f"{flag(name)} is empty.", "Give it a value, or leave it out.")
 
 
 def _take_steps(flags: FlagsByStep, skipped: Container[str], interactive: bool) -> dict[str, tuple[str, str]]:

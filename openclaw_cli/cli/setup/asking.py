@@ -4,13 +4,10 @@ import getpass
 import os
 from typing import Any
 
+from openclaw_cli.cli.support.options import flag
 from openclaw_cli.cli.support.output import Styled, say
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.text import printable
-
-
-def flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 class Answers:
@@ -26,7 +23,7 @@ class Answers:
 
     def refuse_all_but(self, subject: str, *names: str) -> None:
         if unused := [name for name in self.flags if name not in names]:
-            raise UserError(f"{flag_of(unused[0])} has no use with {subject}.", "Leave it out.")
+            raise UserError(f"{flag(unused[0])} has no use with {subject}.", "Leave it out.")
 
     def hint(self, name: str, text: str) -> None:
         """Print a hint, if its question is going to be asked."""
@@ -41,7 +38,7 @@ class Answers:
             if default or not needed:
                 break
         if needed and not (answer or default):
-            raise UserError(f"{flag_of(name)} is needed.", "Give it, or run setup on a terminal.")
+            raise UserError(f"{flag(name)} is needed.", "Give it, or run setup on a terminal.")
         self._last[question] = answer or default
         return answer or default
 
@@ -57,7 +54,7 @@ class Answers:
             if otherwise:
                 break
         if needed and not (answer or present):
-            raise UserError(f"{variable} is not set.", f"Export it, or give {flag_of(name)}.")
+            raise UserError(f"{variable} is not set.", f"Export it, or give {flag(name)}.")
         return answer or present
 
     def agrees(self, question: str, default: bool, name: str = "") -> bool:

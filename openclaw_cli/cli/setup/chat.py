@@ -1,4 +1,4 @@
-"""The second step: the chat that results go to."""
+"""The step for the chat that results go to."""
 
 import asyncio
 import re

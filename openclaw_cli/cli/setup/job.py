@@ -1,4 +1,4 @@
-"""The third step: a first job, which is run once before it is left to its schedule."""
+"""The step for a first job, which is run once before it is left to its schedule."""
 
 import zlib
 

@@ -1,4 +1,4 @@
-"""The first step: a model."""
+"""The step for a model."""
 
 import asyncio
 import os

@@ -1,4 +1,4 @@
-"""The last step: an outside watcher, since a gateway that has died cannot say so."""
+"""The step for an outside watcher, since a gateway that has died cannot say so."""
 
 from openclaw_cli.cli.setup.asking import Answers
 from openclaw_cli.cli.support.output import progress

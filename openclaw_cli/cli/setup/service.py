@@ -1,4 +1,4 @@
-"""The last step: the service that keeps the gateway running."""
+"""The step for the service that keeps the gateway running."""
 
 from openclaw_cli.cli.setup.asking import Answers
 from openclaw_cli.cli.support.output import progress, say

@@ -92,6 +92,6 @@ def _until_it_passes(step: Step, answers: Answers, draft: Draft) -> tuple[Status
     if stored := draft.save():
         say(f"{' and '.join(stored)} went into {draft.paths.variables}")
         if gateway_pid(draft.paths):
-            warn_of(["The running gateway lacks this. Restart it: openclaw gateway stop && openclaw setup --service"])
+            warn_of(["The running gateway lacks this. Restart it: openclaw gateway restart"])
     context.settings.cache_clear()
     return "done", passed

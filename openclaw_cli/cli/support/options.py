@@ -5,8 +5,15 @@ from typing import Annotated
 
 import typer
 
+from openclaw_cli.core.errors import UserError
+
 DryRunFlag = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
 AgentOption = Annotated[str | None, typer.Option("--agent", metavar="ID", help="The agent, if not the default one.")]
+# The rows that a table shows unless --limit says otherwise.
+PAGE = 50
+LimitOption = Annotated[
+    int | None, typer.Option(metavar="N", min=1, max=10**9, help=f"How many: else {PAGE}, or all in JSON.")
+]
 
 
 class App(typer.Typer):
@@ -33,3 +40,12 @@ def make_app(
 def example(*lines: str) -> str:
     """An epilog. Its lines are printed as they are, so each should fit in 78 columns."""
     return "\n  ".join(["Examples:" if len(lines) > 1 else "Example:", *lines])
+
+
+def flag(name: str) -> str:
+    """The flag that sets a parameter or a job's option of this name."""
+    return "--" + name.replace("_", "-").replace(".", "-")
+
+
+def conflict(first: str, second: str) -> UserError:
+    return UserError(f"{first} and {second} cannot be used together.", "Keep one of them.")

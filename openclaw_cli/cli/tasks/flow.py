@@ -1,7 +1,5 @@
 """`tasks flow`."""
 
-import os
-import sys
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -9,8 +7,9 @@ from typing import Annotated
 import typer
 
 from openclaw_cli.cli.support import context
+from openclaw_cli.cli.support.inputs import read_input
 from openclaw_cli.cli.support.json_lists import print_spooled, spooled
-from openclaw_cli.cli.support.options import example, make_app
+from openclaw_cli.cli.support.options import PAGE, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, answer, fields, print_json, say, say_verbatim, warn
 from openclaw_cli.cli.support.tables import Column, status_cell, table
 from openclaw_cli.cli.support.words import cause_first, moment, warn_of, warn_of_run
@@ -25,14 +24,11 @@ from openclaw_cli.cli.tasks.flow_view import (
     step_views,
 )
 from openclaw_cli.cli.tasks.waiting import run_pending, wait_for_cancel, wait_until
-from openclaw_cli.cli.tasks.words import PAGE
-from openclaw_cli.config.files import decode_text
 from openclaw_cli.core.durations import format_duration, parse_duration, relative
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.features.cron import validate
-from openclaw_cli.features.cron.job_rules import MAX_TEXT
 from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.features.flows.engine import result, warnings_of
 from openclaw_cli.features.flows.tables import flows
@@ -80,8 +76,7 @@ def run(
     settings, definition = context.settings(), read_flow(file)
     check_flow(settings, definition)
     if data is not None:
-        given = sys.stdin.buffer.read(MAX_TEXT + 1) if data == "-" else os.fsencode(data)
-        data = decode_text(given, "The input", MAX_TEXT)
+        data = read_input(data)
     warnings = (
         warning
         for step in definition.steps

@@ -7,11 +7,11 @@ import typer
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.filters import SinceOption, since_ms, statuses
 from openclaw_cli.cli.support.json_lists import print_spooled, spooled
-from openclaw_cli.cli.support.options import example, make_app
+from openclaw_cli.cli.support.options import PAGE, LimitOption, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Text, say, warn
 from openclaw_cli.cli.support.tables import Column, table
 from openclaw_cli.cli.support.words import cause_first
-from openclaw_cli.cli.tasks.words import PAGE, LimitOption, state, took
+from openclaw_cli.cli.tasks.words import state, took
 from openclaw_cli.core.durations import relative
 from openclaw_cli.core.tasks import Runtime, Task, TaskStatus
 from openclaw_cli.core.text import one_line, short_id

@@ -14,12 +14,6 @@ TaskArgument = Annotated[
     str, typer.Argument(metavar="TASK", help="An id or the start of one, a run id or a session key.")
 ]
 
-# The rows that a table shows unless --limit says otherwise.
-PAGE = 50
-LimitOption = Annotated[
-    int | None, typer.Option(metavar="N", min=1, max=10**9, help=f"How many: else {PAGE}, or all in JSON.")
-]
-
 
 def is_zombie(task: Task) -> bool:
     return task.status == "running" and bool(task.owner) and not owner_is_alive(context.paths(), task.owner or "")

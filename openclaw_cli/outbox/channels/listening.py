@@ -1,6 +1,6 @@
 """What a service implements in order to listen: one `Listener`, named by its entry in table.py.
 
-A listener only translates. Who is heard, what a repeat does and what is answered are decided in services/chat/.
+A listener only translates. Who is heard, what a repeat does and what is answered are decided in features/chat/.
 """
 
 from abc import ABC, abstractmethod

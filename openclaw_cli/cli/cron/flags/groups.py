@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar
 import msgspec
 import typer
 
+from openclaw_cli.cli.support.options import conflict, flag
 from openclaw_cli.core.errors import UserError
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
@@ -31,10 +32,6 @@ def option(help: str, metavar: str | None = None, *names: str, case_sensitive: b
     return typer.Option(*names, help=help, metavar=metavar, case_sensitive=case_sensitive)
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-").replace(".", "-")
-
-
 def _parameters(group: type[Flags], clearing: bool) -> Iterator[inspect.Parameter]:
     for name, annotation in group.__annotations__.items():
         declared = annotation.__metadata__[0]
@@ -51,7 +48,7 @@ def _given(typed: dict[str, Any]) -> Given:
     cleared = frozenset(name.removeprefix("clear_") for name in typed if name.startswith("clear_"))
     for name, value in typed.items():
         if name in cleared:
-            raise UserError(f"{flag(name)} and {flag(f'clear_{name}')} cannot be used together.", "Keep one of them.")
+            raise conflict(flag(name), flag(f"clear_{name}"))
         if value == "" and name not in _MAY_BE_EMPTY:  # an unset shell variable must not pass for a choice
             raise UserError(f"{flag(name)} is empty.", "Give it a value, or leave it out.")
     return Given({name: value for name, value in typed.items() if not name.startswith("clear_")}, cleared)

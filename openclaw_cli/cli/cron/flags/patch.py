@@ -10,8 +10,9 @@ from typing import Any
 
 import msgspec
 
-from openclaw_cli.cli.cron.flags.groups import Given, flag
+from openclaw_cli.cli.cron.flags.groups import Given
 from openclaw_cli.cli.support import context
+from openclaw_cli.cli.support.options import conflict, flag
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.job_patch import AlertOptions, JobPatch, OptionError
 from openclaw_cli.core.session_keys import full_key
@@ -41,7 +42,7 @@ def job_patch(given: Given, reference: str | None = None) -> JobPatch:
     for name, value in given.values.items():
         option = _option(name)
         if option in values:
-            raise _conflict(_flag_for(option, given), flag(name))
+            raise conflict(_flag_for(option, given), flag(name))
         if name in _OPPOSITES:
             value = False
         values[option] = tuple(value) if isinstance(value, list) else value
@@ -56,7 +57,7 @@ def job_patch(given: Given, reference: str | None = None) -> JobPatch:
         values["message"] = _last_prompt(values["message"], values.get("agent"), reference)
     alert = {option: values.pop(option) for option in list(values) if option.startswith("failure_alert.")}
     if alert and "no_failure_alert" in given.values:
-        raise _conflict(flag("no_failure_alert"), _flag_for(next(iter(alert)), given))
+        raise conflict(flag("no_failure_alert"), _flag_for(next(iter(alert)), given))
     if alert or values.get("failure_alert"):
         values["failure_alert"] = AlertOptions(**{option.partition(".")[2]: each for option, each in alert.items()})
     return JobPatch(**values, clear=frozenset(map(_option, given.cleared)))
@@ -74,10 +75,6 @@ def naming_flags(given: Given) -> Iterator[None]:
 
 def _flag_for(option: str, given: Given) -> str:
     return flag(next((name for name in (*given.values, *_OPTIONS) if _option(name) == option), option))
-
-
-def _conflict(first: str, second: str) -> UserError:
-    return UserError(f"{first} and {second} cannot be used together.", "Keep one of them.")
 
 
 def _argv(name: str, text: str) -> tuple[str, ...]:
