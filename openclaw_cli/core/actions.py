@@ -61,6 +61,7 @@ class ProposeChanges(Record, frozen=True):
 
     changes: tuple[FileChange, ...]
     shown: str
+    may_be_owners: bool = False  # the owner had time to edit them meanwhile
 
 
 Action = McpCall | SendMessage | ManageJobs | ReadHistory | Spawn | ProposeChanges

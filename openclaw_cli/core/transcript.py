@@ -40,6 +40,7 @@ class Message(Record, frozen=True):
     model: str | None = None  # provider/name of the model that wrote it
     clock: str | None = None  # on a turn's prompt: the time, which the model is shown after it
     prefix: str | None = None  # with reasoning: a digest of the request that it answered
+    after_outside_text: bool = False  # it holds words that are not the owner's, or a model wrote it after such words
 
 
 class Recap(Record, frozen=True):

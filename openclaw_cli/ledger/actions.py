@@ -68,11 +68,21 @@ def _send(tx: Tx, settings: Settings, spec: RunSpec, asked: SendMessage, now: in
 
 def _propose(tx: Tx, spec: RunSpec, asked: ProposeChanges, now: int) -> str:
     names = one_line(spelt_out(", ".join(PurePath(each.path).name for each in asked.changes)), 80)
-    text = paragraphs(say("Later runs will follow this. It has not been made yet."), spelt_out(asked.shown))
+    lead = say("Later runs will follow this. It has not been made yet.")
+    if asked.may_be_owners:
+        lead = say(
+            "This changed while a model's tool ran, and was put back, since later runs will follow it. "
+            "If it is your own edit, approving restores it."
+        )
+    text = paragraphs(lead, spelt_out(asked.shown))
     asked_by = Subject(spec.job_id, task_id=spec.id, agent_id=spec.agent_id)
     title = say("Change to {names} from {asker}", names=names, asker=spec.label)
     approvals.ask(tx, approvals.Request(ChangeFiles(asked.changes), title, text, asked_by), now)
-    return f"Not in effect yet: the change to {names} waits for the user's approval. Do not write it again."
+    said = f"Not in effect yet: the change to {names} waits for the user's approval. Do not write it again."
+    if not spec.is_attended or spec.audience.has_others:
+        return said
+    reset = "/new" if spec.audience.from_chat else "openclaw sessions reset"
+    return f"{said} That is because this conversation holds outside text. The user can start a clean one with {reset}."
 
 
 def _recipient(settings: Settings, asked: SendMessage, usual: Target) -> Target:

@@ -36,11 +36,12 @@ async def converse_over_acp(state: TurnState, name: str) -> str:
     from openclaw_cli.runner.acp.client import Conversation
 
     prompt = mask(with_notes(user_prompt(asked.message, run.spec.input.data), run))
-    await state.cleanup.enter_async_context(Trust(state, read_outside_text=True).watching())  # it has the network
+    state.read_outside_text = True  # it has the network
+    await state.cleanup.enter_async_context(Trust(state).watching())
     started = await state.cleanup.enter_async_context(launch(state, name, agent))
     permissions = Permissions(started.bounds, asked.tools_allow)
     conversation = Conversation(state, name, started, permissions)
-    said = [Message("user", prompt)]
+    said = [Message("user", prompt, after_outside_text=True)]
     state.cleanup.push_async_callback(run.host.record, said)
     state.cleanup.push_async_callback(conversation.close)
     diagnostics: list[str] = []

@@ -60,7 +60,8 @@ def as_sent(request: Request, model: str) -> Request:
     for stored in request.messages:
         is_valid = stored.model == model and stored.prefix == digest.hexdigest()[:16]
         text = f"{stored.text}\n\n(Current time: {stored.clock})" if stored.clock else stored.text
-        messages.append(replace(stored, text=text, clock=None, reasoning=stored.reasoning if is_valid else ()))
+        reasoning = stored.reasoning if is_valid else ()
+        messages.append(replace(stored, text=text, clock=None, reasoning=reasoning, after_outside_text=False))
         digest.update(msgspec.json.encode(messages[-1]))
     return replace(request, messages=messages)
 

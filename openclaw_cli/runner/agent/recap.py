@@ -4,14 +4,14 @@ The stored session stays whole, for the owner's own turns.
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 
 import msgspec
 
 from openclaw_cli.core.text import cut_middle
 from openclaw_cli.core.transcript import Message, Recap
 from openclaw_cli.runner.agent.context import BYTES_PER_TOKEN
-from openclaw_cli.runner.agent.summary import SUMMARY_PROMPT, Ask, summarized
+from openclaw_cli.runner.agent.summary import SUMMARY_PROMPT, Ask, summaries
 
 # With the instructions, the tools and the last day's alerts, a request stays within 16 KB.
 _EXCHANGES_BYTES = 4_500
@@ -56,11 +56,13 @@ class RecentContext:
         covers = len(self._exchanges) - spared
         return _messages(self._exchanges[self.recap.covers : covers]), covers
 
-    async def summarize(self, ask: Ask) -> None:
-        """Have the model bring the notes up to date. Raises `CallError`."""
-        messages, covers = self._to_note()
-        summary = await summarized(self.summary, messages, self._room, self._notes_bytes // BYTES_PER_TOKEN, ask)
-        self.recap = Recap(summary[-1].text, covers, self._digest(covers))
+    async def summarize(self, ask: Ask) -> AsyncIterator[Recap]:
+        """Have the model bring the notes up to date, and yield them as they grow. Raises `CallError`."""
+        messages, before, size = self._to_note()[0], self.recap.covers, self._notes_bytes // BYTES_PER_TOKEN
+        async for summary, covered in summaries(self.summary, messages, self._room, size, ask):
+            covers = before + covered // 2
+            self.recap = Recap(summary[-1].text, covers, self._digest(covers))
+            yield self.recap
 
     def take_excerpts(self) -> None:
         """Bring the notes up to date without a model, from the start and end of the latest prompts."""

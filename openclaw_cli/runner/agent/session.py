@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from openclaw_cli.core.masking import mask
-from openclaw_cli.core.transcript import Message
+from openclaw_cli.core.transcript import Message, Recap
 from openclaw_cli.runner.agent.context import (
     as_sent,
     fitted,
@@ -19,7 +19,7 @@ from openclaw_cli.runner.agent.context import (
 )
 from openclaw_cli.runner.agent.recap import RecentContext
 from openclaw_cli.runner.agent.state import TurnState
-from openclaw_cli.runner.agent.summary import Ask, split_summary, summarized
+from openclaw_cli.runner.agent.summary import Ask, split_summary, summaries
 from openclaw_cli.runner.providers.catalog import Model
 from openclaw_cli.runner.providers.exchange import Request
 from openclaw_cli.runner.providers.failures import CallError
@@ -62,6 +62,8 @@ class Session:
         self._history: list[Message] = []
         self._turn: list[Message] = []
         self._views: dict[str, _View] = {}
+        # Each model's summary so far, and how many of the history's messages it covers.
+        self._progress: dict[str, tuple[list[Message], int]] = {}
         self._writing: asyncio.Task[None] | None = None
 
     async def open(self, frame: Request) -> None:
@@ -69,11 +71,12 @@ class Session:
         self._frame = replace(frame, system=mask(frame.system))
         stored = [masked(message) for message in repaired(without_repeats(await self._host.transcript()))]
         self._summary, self._history = split_summary(stored)
+        self._state.read_outside_text |= any(message.after_outside_text for message in stored)
         self._state.given.open(self._frame.system, stored)
 
     def add(self, *messages: Message) -> None:
         """Add messages to the turn, and store them in one write in the background. No write follows one that failed."""
-        safe = [masked(message) for message in messages]
+        safe = [self._marked(masked(message)) for message in messages]
         self._turn += safe
         self._state.given.add(safe)
         for view in self._views.values():
@@ -81,6 +84,13 @@ class Session:
             if view.before_guess:
                 view.before_guess.turn += safe
         self._writing = asyncio.create_task(self._write(self._writing, safe))
+
+    def _marked(self, message: Message) -> Message:
+        return replace(message, after_outside_text=self._state.read_outside_text)
+
+    async def _rewrite(self, kept: list[Message]) -> None:
+        """Replace what came before this turn. What is kept of a session with outside text counts as such."""
+        await self._host.rewrite([*kept[:-1], *map(self._marked, kept[-1:]), *self._turn])
 
     async def _write(self, earlier: "asyncio.Task[None] | None", messages: list[Message]) -> None:
         if earlier:
@@ -99,29 +109,31 @@ class Session:
             summary, history = await self._recent_part(room, ask) if self._is_brief else (self._summary, self._history)
             view = self._views[model.name] = _View(room, summary, history, list(self._turn))
         if total_tokens(view.messages) > view.room:
-            await self._compact(view, ask)
+            await self._compact(model, view, ask)
         return as_sent(replace(self._frame, messages=view.messages), model.name)
 
     async def _recent_part(self, room: int, ask: Ask) -> tuple[list[Message], list[Message]]:
         """The summary and the history for a patrol. New notes are stored at once, however the turn ends."""
         recent = self._recent = RecentContext(self._summary, self._history, await self._host.recap(), room)
         if recent.needs_summary:
-            was_paid_for = True
             try:
-                await recent.summarize(ask)
+                async for recap in recent.summarize(ask):
+                    await self._keep_recap(recap)
             except CallError as error:
                 recent.take_excerpts()
                 self._state.note(f"Older messages are given as excerpts: their summary failed ({error.outcome}).")
                 # Asking a model that cannot summarize at every patrol would cost more than the whole session did.
-                was_paid_for = error.outcome in ("empty", "malformed")
-            if was_paid_for:
-                await self._host.keep_recap(replace(recent.recap, notes=mask(recent.recap.notes)))
-            else:
-                self._recent = None
+                if error.outcome in ("empty", "malformed"):
+                    await self._keep_recap(recent.recap)
+                else:
+                    self._recent = None
         summary, history = recent.shown()
         return [masked(each) for each in summary], history
 
-    async def _compact(self, view: _View, ask: Ask) -> None:
+    async def _keep_recap(self, recap: Recap) -> None:
+        await self._host.keep_recap(replace(recap, notes=mask(recap.notes)))
+
+    async def _compact(self, model: Model, view: _View, ask: Ask) -> None:
         before, size = view.messages, min(view.room // 5, _SUMMARY_TOKENS.stop)
         reserved = size + _SUMMARY_FRAME_TOKENS if view.summary or view.history else 0
         history, turn = fitted(view.history, view.turn, view.room - reserved)
@@ -132,8 +144,10 @@ class Session:
                 view.summary, view.unsummarized = [], "there was no room for one"
         elif dropped or total_tokens(view.summary) > reserved:
             try:
-                summary = await summarized(view.summary, dropped, view.room, size, ask)
-                view.summary = [masked(message) for message in summary]
+                async for summary, covered in summaries(view.summary, dropped, view.room, size, ask):
+                    view.summary = [masked(message) for message in summary]
+                    if covered < len(dropped) and not (view.before_guess or view.unsummarized):
+                        self._progress[model.name] = view.summary, len(self._history) - len(view.history) + covered
             except CallError as error:
                 view.unsummarized = f"the request for one failed ({error.outcome})"
                 view.summary_failed = error.outcome not in ("bad_request", "context_overflow")
@@ -198,7 +212,7 @@ class Session:
         if self._is_brief:
             if self._recent and total_tokens(self._history) > _MOST_STORED_TOKENS:
                 summary = [masked(each) for each in self._recent.summary]
-                await self._host.rewrite(summary + self._recent.unnoted + self._turn)
+                await self._rewrite(summary + self._recent.unnoted)
         elif first_model and self._history:
             await self._keep_what_fits(first_model)
 
@@ -206,6 +220,9 @@ class Session:
         view = self._views.get(first_model.name)
         if view and view.answered and not (view.unsummarized or view.before_guess):
             kept = view.summary + view.history
+        elif first_model.name in self._progress:  # the next turn goes on from there
+            summary, covered = self._progress[first_model.name]
+            kept = summary + self._history[covered:]
         else:
             # This turn is not counted: one that is too long by itself is no reason to lose what came before it.
             # The session waits, within a bound, for a model that gave no answer or no summary.
@@ -215,4 +232,4 @@ class Session:
             if not sure and kept != self._summary + self._history:
                 self._state.note(f"The oldest messages were removed: {first_model.name} could not summarize them.")
         if kept != self._summary + self._history:
-            await self._host.rewrite(kept + self._turn)
+            await self._rewrite(kept)

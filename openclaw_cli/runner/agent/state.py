@@ -48,6 +48,7 @@ class TurnState:
         self.warnings: list[RunWarning] = []
         self.tools = ToolTally()
         self.given = Given()
+        self.read_outside_text = False  # in this turn, or in an earlier one of its session
         self.carryover: Carryover | None = None
         self.check: Check | None = None
         self.pending = ""  # what was under way when the time limit came

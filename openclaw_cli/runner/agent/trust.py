@@ -48,16 +48,17 @@ def _is_given_outside_text(spec: RunSpec) -> bool:
 
 
 class Trust:
-    def __init__(self, state: TurnState, *, read_outside_text: bool = False) -> None:
+    def __init__(self, state: TurnState) -> None:
         self._state = state
         self._scripts: list[Path] | None = None
-        self.read_outside_text = read_outside_text or _is_given_outside_text(state.run.spec)
+        state.read_outside_text |= _is_given_outside_text(state.run.spec)
 
     @contextlib.asynccontextmanager
-    async def watching(self, *, anywhere: bool = False) -> AsyncIterator[list[str]]:
+    async def watching(self, *, anywhere: bool = False, is_instant: bool = False) -> AsyncIterator[list[str]]:
         """Undo what the block changes without the right to, and ask for approval of it.
 
         The list gets what to tell the model. `anywhere` is for a tool that the sandbox does not bind.
+        Unless the block `is_instant`, the owner may edit a file during it, and nothing tells who wrote a file.
         """
         watches: list[Watch] = []
         said: list[str] = []
@@ -66,7 +67,7 @@ class Trust:
         await self.scripts()
 
         def start() -> None:
-            for area in self._areas(anywhere or rights.sandbox == "none" or bool(rights.allow_write)):
+            for area in self._areas(anywhere or rights.sandbox == "none"):
                 watches.append(Watch.start(self._state.run.settings.paths, area))
 
         try:
@@ -74,7 +75,7 @@ class Trust:
                 raise asyncio.CancelledError
             yield said
         finally:
-            ending = asyncio.ensure_future(self._end(watches, Watch.end))
+            ending = asyncio.ensure_future(self._end(watches, Watch.end, may_be_owners=not is_instant))
             if await wait_until_done(ending):
                 raise asyncio.CancelledError
             said += ending.result()
@@ -83,17 +84,18 @@ class Trust:
     async def using(self, tool: str, given: dict[str, Any]) -> AsyncIterator[list[str]]:
         """Watch one tool call. A tool that is not listed as harmless may read outside text and write files."""
         if tool in _HARMLESS:
+            self._state.read_outside_text |= tool == "sessions_history"  # another session may hold some
             yield []
             return
         run, command = self._state.run, str(given.get("command", "")) if tool == "exec" else ""
         leaves_sandbox = bool(server_of(tool) or allowed_argv(command, run.settings.config.tools.exec.allow))
         has_network = leaves_sandbox or run.spec.rights.allow_network or run.spec.rights.sandbox == "none"
         # Before the call, since one command can both fetch a page and save it.
-        self.read_outside_text |= has_network if tool == "exec" else tool not in _FILE_TOOLS
+        self._state.read_outside_text |= has_network if tool == "exec" else tool not in _FILE_TOOLS
         if tool in _WEB_TOOLS and "saveTo" not in given:
             yield []
             return
-        async with self.watching(anywhere=leaves_sandbox) as said:
+        async with self.watching(anywhere=leaves_sandbox, is_instant=tool in _FILE_TOOLS) as said:
             yield said
         if tool in _FILE_TOOLS and not said:
             await asyncio.to_thread(self._accept, given["path"])
@@ -119,7 +121,7 @@ class Trust:
 
     @property
     def _is_owners_own(self) -> bool:
-        return self._state.run.spec.is_attended and not self.read_outside_text
+        return self._state.run.spec.is_attended and not self._state.read_outside_text
 
     def _accept(self, written: str) -> None:
         run = self._state.run
@@ -131,22 +133,26 @@ class Trust:
         """End the watches that a crash cut off."""
         paths = self._state.run.settings.paths
         if paths.trusted.is_dir():
-            await self._end(await asyncio.to_thread(open_watches, paths), Watch.end_if_abandoned)
+            await self._end(await asyncio.to_thread(open_watches, paths), Watch.end_if_abandoned, may_be_owners=True)
 
     def _areas(self, anywhere: bool) -> Iterator[Area]:
         run = self._state.run
         if self._is_owners_own:
             return
-        workdir = run.workdir.resolve()
-        for folder in sorted(self._writable_folders()):
+        writable = self._writable_folders()
+        if run.spec.rights.sandbox == "read-only" and not anywhere:
+            writable = {Path(each).resolve() for each in run.spec.rights.allow_write}
+        for folder in sorted(writable):
             if names := tuple(str(path.relative_to(folder)) for path in self._scripts or () if folder in path.parents):
                 yield Area(str(folder), names)
-        for area in _guarded(run, with_memory=self.read_outside_text or run.spec.audience.shared):
-            root = Path(area.root)
-            if anywhere or root.is_relative_to(workdir) or any(_overlap(workdir, root / each) for each in area.names):
+        for area in _guarded(run, with_memory=self._state.read_outside_text or run.spec.audience.shared):
+            # A change to what the tool cannot write is someone else's, and stays.
+            if anywhere or any(_overlap(folder, Path(area.root, name)) for folder in writable for name in area.names):
                 yield area
 
-    async def _end(self, watches: list[Watch], end: Callable[[Watch, Undone], None]) -> list[str]:
+    async def _end(
+        self, watches: list[Watch], end: Callable[[Watch, Undone], None], *, may_be_owners: bool
+    ) -> list[str]:
         if not watches:
             return []
         undone = Undone()
@@ -162,7 +168,7 @@ class Trust:
         shown, said = await asyncio.to_thread(put_back), []
         if undone.changes:
             try:
-                said.append(await self._state.run.host.act(ProposeChanges(tuple(undone.changes), shown)))
+                said.append(await self._state.run.host.act(ProposeChanges(tuple(undone.changes), shown, may_be_owners)))
             except (UserError, StoreError) as error:
                 undone.others += await asyncio.to_thread(self._keep, undone, error.cause)
         for warning in undone.others[:_MOST_WARNINGS]:

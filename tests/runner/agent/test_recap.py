@@ -111,3 +111,11 @@ def test_a_session_in_which_only_patrols_speak_stays_bounded(patrol, monkeypatch
     host = Quiet().talk(range(40))
     patrol(host)
     assert [each.text for each in host.messages[1:3]] == ["The notes.", "Question 39."]
+
+
+def test_the_notes_take_in_all_of_a_very_long_session_and_an_outage_loses_none_that_were_paid_for(patrol):
+    host, replies = Quiet().talk(range(500), words=1200), iter([says("The notes.")] * 7)
+    first, _ = patrol(host, lambda request: next(replies, refuses(400))(request))
+    second, _ = patrol(host)
+    assert [n for n in range(495) if f"Question {n}." not in "".join(first + second)] == []
+    assert "Question 0." not in "".join(second)

@@ -1,10 +1,12 @@
 """What a model is sent as a session grows, and what becomes of a reply that is no answer."""
 
 import asyncio
+import re
 
 import pytest
 
 from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.runs import Budget
 from openclaw_cli.core.transcript import Message
 from openclaw_cli.runner.agent import chain, rate_limits, turn
 from openclaw_cli.runner.agent.summary import SUMMARY_PROMPT
@@ -98,6 +100,24 @@ def test_a_long_session_is_summarized_once_and_the_tokens_are_counted(take, serv
     assert host.messages[:2] == [SUMMARY_PROMPT, Message("assistant", "The notes.")]
     assert len(take(host, SMALL).attempts) == 1
     assert server.seen[-1].json["messages"][:-2] == asked.json["messages"]
+
+
+@pytest.mark.parametrize("calls_a_turn", [None, 8])
+def test_all_of_a_very_long_session_is_summarized_even_if_that_takes_several_turns(take, server, calls_a_turn):
+    host = session(200)
+    server.routes["model"] = model(says("Done."))
+    outcomes = (take(host, SMALL, budget=Budget(calls=calls_a_turn)) for _ in range(6))
+    assert codes(next(each for each in outcomes if each.status == "succeeded")) == []
+    sent = "".join(text for request in server.seen for text in said_to_model(request))
+    assert [n for n in range(200) if not re.search(rf"Question {n}(?!\d)|\b{n} 字word", sent)] == []
+
+
+def test_a_summary_of_outside_text_is_outside_text(take, server):
+    host = session(40)
+    host.messages[1] = Message("assistant", "A page said so.", after_outside_text=True)
+    server.routes["model"] = model(says("Done."))
+    take(host, SMALL)
+    assert host.messages[0] == SUMMARY_PROMPT and any(each.after_outside_text for each in host.messages[:-2])
 
 
 def test_the_next_summary_takes_in_the_last(take, server):

@@ -115,8 +115,8 @@ async def _handle(box: Toolbox, given: dict[str, Any]) -> str:
 
 
 async def _manage(box: Toolbox, given: dict[str, Any]) -> str:
-    said = await on_host(ManageJobs)(box, given | {"afterOutsideText": box.trust.read_outside_text})
-    box.trust.read_outside_text |= given["action"] == "runs"  # a result may hold a page's words
+    said = await on_host(ManageJobs)(box, given | {"afterOutsideText": box.state.read_outside_text})
+    box.state.read_outside_text |= given["action"] == "runs"  # a result may hold a page's words
     if left_out := given.get("notApplied"):
         return f"{said}\nNot applied, since only the user can set them: {left_out}."
     return said
