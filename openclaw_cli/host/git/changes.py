@@ -1,7 +1,6 @@
 """What a worktree holds that its base does not, and bringing that into the user's checkout."""
 
 import contextlib
-import copy
 import hashlib
 import os
 import re
@@ -13,7 +12,7 @@ from openclaw_cli.config.drafts import draft_folder
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.text import one_line, plural, printable, well_formed
 from openclaw_cli.host.git import lfs, submodules
-from openclaw_cli.host.git.command import Git, fields, make_commit
+from openclaw_cli.host.git.command import Git, as_fields, fields, make_commit
 from openclaw_cli.host.guarded_files import open_regular
 
 _NO_SUBMODULES = "--ignore-submodules=all"
@@ -44,10 +43,9 @@ def _on_a_copy(real: Git, *, keep_objects: bool = False) -> Iterator[tuple[Git, 
         (scratch / "objects" / "info" / "alternates").write_bytes(os.fsencode(objects))
         if (real.git_dir / "index").is_file():
             shutil.copy2(real.git_dir / "index", scratch / "index")
-        git = copy.copy(real)
-        git.env = real.env | {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_OBJECT_DIRECTORY": f"{scratch}/objects"}
-        if keep_objects:
-            del git.env["GIT_OBJECT_DIRECTORY"]
+        git = real.with_variables(GIT_INDEX_FILE=f"{scratch}/index")
+        if not keep_objects:
+            git = git.with_variables(GIT_OBJECT_DIRECTORY=f"{scratch}/objects")
         yield git, scratch
 
 
@@ -66,14 +64,10 @@ class Changes:
         staged = git("diff-index", "--cached", "--name-only", "HEAD", "--")
         self.in_submodules: dict[str, str] = {}  # as `headers`, for the files there
         self.nested = self._stage_everything()  # repositories inside, whose content no patch can carry
-        self._tree = self.whole_tree = git("write-tree")  # the second has the leftover files too
+        self.tree = self.whole_tree = git("write-tree")  # the second has the leftover files too
         if leftovers:
             self._drop_leftovers()
-        self.dirty = bool(staged or self.nested) or self._tree != git("rev-parse", "HEAD^{tree}")
-
-    @property
-    def tree(self) -> str:
-        return self._tree
+        self.dirty = bool(staged or self.nested) or self.tree != git("rev-parse", "HEAD^{tree}")
 
     def _stage_everything(self) -> list[str]:
         """Stage every change, and return the nested repositories. `git add -A` would run git inside those."""
@@ -122,7 +116,7 @@ class Changes:
 
     def _ignored(self, names: list[str]) -> set[str]:
         """Those that this repository's own rules ignore, such as the caches that its tests leave in a submodule."""
-        listed = os.fsencode("".join(f"./{name}\0" for name in names))
+        listed = as_fields(f"./{name}" for name in names)
         with contextlib.suppress(UserError):  # it exits 1 if there is none
             found = fields(self._git("check-ignore", "--no-index", "-z", "--stdin", input=listed)) if names else []
             return {name.removeprefix("./") for name in found}
@@ -135,25 +129,24 @@ class Changes:
         added = {name for name, header in headers.items() if header.endswith("A")}
         made = {name for name in added if name in left or name.startswith(folders)}
         if headers.keys() <= left | made:
-            self._tree = self._git("rev-parse", f"{self.base}^{{tree}}")
+            self.tree = self._git("rev-parse", f"{self.base}^{{tree}}")
         elif made:
             self._update(["--force-remove"], made)
-            self._tree = self._git("write-tree")
+            self.tree = self._git("write-tree")
 
     def check_out(self, tree: str) -> None:
         """Turn the working files into those of another tree. Leftovers and ignored files stay."""
-        self._git("read-tree", "--reset", self._tree)
+        self._git("read-tree", "--reset", self.tree)
         self._git("update-index", "-q", "--ignore-submodules", "--ignore-missing", "--refresh")
-        self._git("read-tree", "-m", "-u", self._tree, tree)
+        self._git("read-tree", "-m", "-u", self.tree, tree)
 
     def _update(self, options: list[str], names: set[str]) -> None:
         if names:
-            listed = os.fsencode("".join(f"{name}\0" for name in sorted(names)))
-            self._git("update-index", *options, "-z", "--stdin", input=listed)
+            self._git("update-index", *options, "-z", "--stdin", input=as_fields(sorted(names)))
 
     def _diff(self, *options: str, paths: Iterable[str] = ()) -> str:
         plain = ("--no-renames", "--no-ext-diff", "--no-textconv", "--submodule=short", "--ignore-submodules=none")
-        return self._git("diff-tree", "-r", *plain, *options, self.base, self._tree, "--", *paths)
+        return self._git("diff-tree", "-r", *plain, *options, self.base, self.tree, "--", *paths)
 
     def headers(self) -> dict[str, str]:
         """For each changed file, ":old-mode new-mode old new status"."""
@@ -178,8 +171,7 @@ class Changes:
         The base's attributes count as well as the worktree's, since the run may have edited .gitattributes.
         """
         written = [name for name, header in self.headers().items() if not header.endswith("D")]
-        at_base = copy.copy(self._git)
-        at_base.env = at_base.env | {"GIT_INDEX_FILE": f"{self._scratch}/base-index"}
+        at_base = self._git.with_variables(GIT_INDEX_FILE=f"{self._scratch}/base-index")
         at_base("read-tree", self.base)
         before, now = _filters(at_base, written, "--cached"), _filters(self._git, written)
         stored = {name for name in self.in_lfs() if before.get(name, lfs.FILTER) == lfs.FILTER}
@@ -202,10 +194,9 @@ class Changes:
             _, mode, _, blob, _ = headers[name].split()
             entries += f"{mode} {lfs.pointer_for(self._git, name, blob)}\t{name}\0"
         if not entries:
-            return self._tree
-        git = copy.copy(self._git)
-        git.env = git.env | {"GIT_INDEX_FILE": f"{self._scratch}/lfs-index"}
-        git("read-tree", self._tree)
+            return self.tree
+        git = self._git.with_variables(GIT_INDEX_FILE=f"{self._scratch}/lfs-index")
+        git("read-tree", self.tree)
         git("update-index", "-z", "--index-info", input=os.fsencode(entries))
         return git("write-tree")
 
@@ -309,8 +300,7 @@ def untracked_folders(worktree: Git) -> set[str]:
 
 
 def _filters(git: Git, names: list[str], *options: str) -> dict[str, str]:
-    listed = os.fsencode("".join(f"{name}\0" for name in names))
-    answers = fields(git("check-attr", *options, "-z", "--stdin", "filter", input=listed))
+    answers = fields(git("check-attr", *options, "-z", "--stdin", "filter", input=as_fields(names)))
     values = zip(answers[::3], answers[2::3], strict=True)
     return {name: value for name, value in values if value not in ("unspecified", "unset", "set", "")}
 

@@ -9,7 +9,7 @@ import functools
 import os
 import re
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -111,6 +111,11 @@ def fields(output: str) -> list[str]:
     return output.split("\0")[:-1]
 
 
+def as_fields(names: Iterable[str]) -> bytes:
+    """Names as git reads them with -z."""
+    return os.fsencode("".join(f"{name}\0" for name in names))
+
+
 def _read_settings(tree: Path, env: Mapping[str, str]) -> list[Setting]:
     """List the config. That starts no hook, so a run that only works inside a repository can do with an older git."""
     listing = ("config", "--list", "-z", "--show-scope", "--show-origin")
@@ -147,6 +152,12 @@ class Git:
     def __call__(self, *arguments: str | Path, input: bytes | int = b"") -> str:
         return git(self.tree, *arguments, env=self.env, input=input)
 
+    def with_variables(self, **variables: str) -> "Git":
+        """The same tree, with further variables for git, such as another index."""
+        other = copy.copy(self)
+        other.env = self.env | variables
+        return other
+
     def blob(self, name: str) -> bytes:
         return _output(self.tree, ("cat-file", "blob", name), self.env, b"", TIMEOUT_SECONDS)
 
@@ -165,8 +176,8 @@ def make_commit(repository: Git, tree: str, parents: Sequence[str], message: str
         "EMAIL": repository.setting("user.email") or "openclaw@localhost",
         **({"DATE": date} if date else {}),
     }
-    signed = copy.copy(repository)
-    signed.env = signed.env | {f"GIT_{role}_{key}": who[key] for role in ("AUTHOR", "COMMITTER") for key in who}
+    variables = {f"GIT_{role}_{key}": who[key] for role in ("AUTHOR", "COMMITTER") for key in who}
+    signed = repository.with_variables(**variables)
     options = (word for parent in parents for word in ("-p", parent))
     return signed("commit-tree", "--no-gpg-sign", *options, tree, input=f"{message}\n".encode(errors="replace"))
 

@@ -1,6 +1,5 @@
 """Merge trees with no checkout and no merge driver, which is a program that a model could choose."""
 
-import copy
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,8 +15,7 @@ _MOST_FILES = 100
 def merged_tree(repository: Git, base: str, ours: str, theirs: str) -> str | None:
     """The tree that has both sides' changes since `base`. None if they conflict."""
     with draft_folder() as scratch:
-        git = copy.copy(repository)
-        git.env = repository.env | {"GIT_INDEX_FILE": f"{scratch}/index"}
+        git = repository.with_variables(GIT_INDEX_FILE=f"{scratch}/index")
         git("read-tree", "-i", "-m", "--aggressive", base, ours, theirs)
         for name, versions in _unmerged(git):
             modes = {mode for mode, _ in versions}

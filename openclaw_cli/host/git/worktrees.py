@@ -85,10 +85,8 @@ def finish_setup(path: Path, before: Collection[str] = ()) -> None:
 
 def dependencies_now(path: Path) -> str:
     """A digest of the files that list the project's dependencies, to compare with the one of its set-up."""
-    with _explained(path):
-        origin, worktree = _open(path)
-        with changes_since(origin.base, worktree, origin.leftovers) as changes:
-            return changes.dependencies()
+    with _explained(path), _changes_of(path) as (_, changes):
+        return changes.dependencies()
 
 
 def revise(path: Path, change: Callable[[Origin], Origin]) -> Origin:
@@ -110,20 +108,14 @@ def setup_lock_file(path: Path) -> Path:
 
 
 def changed_files(path: Path) -> set[str]:
-    with _explained(path):
-        origin, worktree = _open(path)
-        with changes_since(origin.base, worktree, origin.leftovers) as changes:
-            return set(changes.all_headers())
+    with _explained(path), _changes_of(path) as (_, changes):
+        return set(changes.all_headers())
 
 
 def leave_out_additions(path: Path, before: set[str]) -> None:
     """Record the files that a check added as leftovers. `before` is `changed_files` from before the check."""
-    with _locked(path):
-        origin, worktree = _open(path)
-        with changes_since(origin.base, worktree, origin.leftovers) as changes:
-            added = {
-                name: each for name, each in changes.all_headers().items() if each[-1] == "A" and name not in before
-            }
+    with _locked(path), _changes_of(path) as (origin, changes):
+        added = {name: each for name, each in changes.all_headers().items() if each[-1] == "A" and name not in before}
         if added:
             write_origin(path, replace(origin, leftovers={**origin.leftovers, **added}))
 
@@ -185,10 +177,8 @@ def _worktrees_with_change(folder: Path, repository: str, change: str) -> Iterat
 
 def _fingerprint(path: Path) -> str | None:
     """Hash the worktree's changes. None if they cannot be read, or include a nested repository."""
-    with contextlib.suppress(UserError):
-        origin, worktree = _open(path)
-        with changes_since(origin.base, worktree, origin.leftovers) as changes:
-            return None if changes.nested else changes.fingerprint()
+    with contextlib.suppress(UserError), _changes_of(path) as (_, changes):
+        return None if changes.nested else changes.fingerprint()
     return None
 
 
@@ -200,9 +190,9 @@ def is_remnant(path: Path) -> bool:
 
 def inspect_worktree(path: Path) -> WorktreeState:
     origin, exists = read_origin(path), path.exists()
-    if (origin and (origin.awaits_setup or not origin.ready)) or not (
-        exists or (origin and _is_registered(origin, path))
-    ):
+    is_unfinished = origin and (origin.awaits_setup or not origin.ready)
+    is_gone = not (exists or (origin and _is_registered(origin, path)))
+    if is_unfinished or is_gone:
         return WorktreeState(exists)
     try:
         origin, worktree = _open(path, needs_files=False)
@@ -231,14 +221,12 @@ def worktree_size(path: Path) -> int:
 
 def worktree_diff(path: Path) -> str:
     """The patch against the base. It is the model's text: pass it through `printable` for a terminal."""
-    with _explained(path):
-        origin, worktree = _open(path)
-        with changes_since(origin.base, worktree, origin.leftovers) as changes:
-            patch = changes.write_patch()
-            if patch.stat().st_size > MAX_DIFF_BYTES:
-                raise UserError(f"The diff is over the limit of {MAX_DIFF_BYTES // MIB} MiB.", f"Look in {path}.")
-            left_out = f"Nested repositories, not shown: {name_some(changes.nested, 20)}\n" if changes.nested else ""
-            return left_out + patch.read_bytes().decode(errors="replace")
+    with _explained(path), _changes_of(path) as (_, changes):
+        patch = changes.write_patch()
+        if patch.stat().st_size > MAX_DIFF_BYTES:
+            raise UserError(f"The diff is over the limit of {MAX_DIFF_BYTES // MIB} MiB.", f"Look in {path}.")
+        left_out = f"Nested repositories, not shown: {name_some(changes.nested, 20)}\n" if changes.nested else ""
+        return left_out + patch.read_bytes().decode(errors="replace")
 
 
 class Applied(Record, frozen=True):
@@ -249,13 +237,11 @@ class Applied(Record, frozen=True):
 
 def apply_worktree(path: Path) -> Applied:
     """Bring all its changes into the project's checkout as uncommitted edits, or none of them."""
-    with _locked(path):
-        origin, worktree = _open(path)
-        with changes_since(origin.base, worktree, origin.leftovers) as changes:
-            checkout, messages = open_checkout(Path(origin.repository)), changes.commit_messages()
-            if files := changes.apply_to(checkout):
-                propose_message(checkout, messages)
-            return Applied(files, messages)
+    with _locked(path), _changes_of(path) as (origin, changes):
+        checkout, messages = open_checkout(Path(origin.repository)), changes.commit_messages()
+        if files := changes.apply_to(checkout):
+            propose_message(checkout, messages)
+        return Applied(files, messages)
 
 
 def remove_worktree(path: Path, *, force: bool = False, applied: bool = False) -> Path | None:
@@ -322,6 +308,13 @@ def _open(path: Path, *, needs_files: bool = True) -> tuple[Origin, Git]:
     if not _is_registered(origin, path):
         raise UserError(f"The repository {origin.repository} is gone, or has dropped {path.name}.", _START_AFRESH)
     return origin, Git(Path(origin.git_dir), path.resolve() if path.exists() else Path(origin.git_dir))
+
+
+@contextlib.contextmanager
+def _changes_of(path: Path) -> Iterator[tuple[Origin, Changes]]:
+    origin, worktree = _open(path)
+    with changes_since(origin.base, worktree, origin.leftovers) as changes:
+        yield origin, changes
 
 
 def commit_named(checkout: Git, base: str | None) -> str:
