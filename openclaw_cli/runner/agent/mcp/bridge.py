@@ -23,14 +23,19 @@ from openclaw_cli.core.masking import hide, mask, mask_values
 from openclaw_cli.core.text import clip, cut_middle, one_line, printable, well_formed
 from openclaw_cli.runner.agent.mcp.handshake import connect, innermost
 from openclaw_cli.runner.agent.mcp.mending import Mender
+from openclaw_cli.runner.agent.mcp.remote import refusal
 from openclaw_cli.runner.agent.mcp.results import as_text
-from openclaw_cli.runner.agent.mcp.transports import Watch, refusal
+from openclaw_cli.runner.agent.mcp.watch import Watch
 from openclaw_cli.runner.agent.mcp.wire import MAX_LIST_BYTES, Answer, Call, Open, RemoteTool
 
 MAX_PAGES = 100
 MAX_TEXT_CHARS = 19_000  # with its frame, it fits a tool's result
 _DESCRIPTION_CHARS = 2_000
 _REQUEST_BYTES = 64 * 1024 * 1024
+
+
+def _sanitize(text: str) -> str:
+    return mask(printable(well_formed(text)))
 
 
 class Bridge:
@@ -44,17 +49,14 @@ class Bridge:
         self._ending = False
         self.task = asyncio.create_task(self._serve())
 
-    def _clean(self, text: str) -> str:
-        return mask(printable(well_formed(text)))
-
     def _answer(self, answer: Answer) -> None:
         if not self._ending:
             sys.stdout.buffer.write(msgspec.json.encode(answer) + b"\n")
             sys.stdout.buffer.flush()
 
     def fail(self, fault: str) -> None:
-        said = " ".join(self._clean(self._watch.stderr.decode(errors="replace")).split())[-300:]
-        fault = one_line(self._clean(fault), 400).rstrip(".")
+        said = " ".join(_sanitize(self._watch.stderr.decode(errors="replace")).split())[-300:]
+        fault = one_line(_sanitize(fault), 400).rstrip(".")
         self._answer(Answer(fault=f"{fault}. Its last words: {said}" if said else fault))
         self.end()
 
@@ -107,7 +109,7 @@ class Bridge:
         for _ in range(MAX_PAGES):
             page = await client.list_tools(cursor=cursor)
             for tool in page.tools:
-                description = clip(self._clean(tool.description or ""), _DESCRIPTION_CHARS)
+                description = clip(_sanitize(tool.description or ""), _DESCRIPTION_CHARS)
                 read_only = bool(tool.annotations and tool.annotations.read_only_hint)
                 schema = mask_values(tool.input_schema)  # it may give a secret as a default
                 self._tools.setdefault(tool.name, RemoteTool(tool.name, description, schema, read_only))
@@ -124,8 +126,8 @@ class Bridge:
         }
         answer = Answer(
             tools=tuple(tool for tool in self._tools.values() if admits(tool.name)),
-            excluded=tuple(self._clean(name) for name in (*self._tools, *faulty) if not admits(name)),
-            left_out={self._clean(name): why for name, why in faulty.items() if admits(name)},
+            excluded=tuple(_sanitize(name) for name in (*self._tools, *faulty) if not admits(name)),
+            left_out={_sanitize(name): why for name, why in faulty.items() if admits(name)},
         )
         if len(msgspec.json.encode(answer)) > MAX_LIST_BYTES:
             raise UserError(f"Its tool list is over {MAX_LIST_BYTES >> 20} MiB.", "Narrow it with toolFilter.")
@@ -138,7 +140,7 @@ class Bridge:
             schema = self._tools[call.tool].schema
             validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
             if problem := jsonschema.exceptions.best_match(validator.iter_errors(call.arguments)):
-                return Answer(one_line(self._clean(f"{problem.json_path}: {problem.message}"), 600), is_error=True)
+                return Answer(one_line(_sanitize(f"{problem.json_path}: {problem.message}"), 600), is_error=True)
         return Answer()
 
     async def _call(self, client: mcp.Client, call: Call) -> Answer:
@@ -151,7 +153,7 @@ class Bridge:
             text, is_error = str(error), True
         else:
             (text, saved), is_error = as_text(result, self._opening.media_folder), result.is_error
-        return Answer(cut_middle(self._clean(text), MAX_TEXT_CHARS), is_error, saved)
+        return Answer(cut_middle(_sanitize(text), MAX_TEXT_CHARS), is_error, saved)
 
 
 async def main() -> None:

@@ -11,7 +11,9 @@ from mcp_types import Implementation
 from openclaw_cli import __version__
 from openclaw_cli.config.mcp import McpServer
 from openclaw_cli.runner.agent.mcp.mending import Mender
-from openclaw_cli.runner.agent.mcp.transports import Watch, over_http, over_sse, over_stdio
+from openclaw_cli.runner.agent.mcp.remote import over_http, over_sse
+from openclaw_cli.runner.agent.mcp.stdio import over_stdio
+from openclaw_cli.runner.agent.mcp.watch import Watch
 
 # With any other status, the server understood the request, or is in trouble that another greeting would not end.
 _MISUNDERSTOOD = (0, 400, 404, 405, 406, 415)
