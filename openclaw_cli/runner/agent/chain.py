@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from openclaw_cli.core.answers import without_calls
 from openclaw_cli.core.durations import format_duration
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.masking import mask
 from openclaw_cli.core.replies import is_silent
 from openclaw_cli.core.runs import Attempt, AttemptOutcome, Usage
 from openclaw_cli.core.text import one_line
@@ -309,10 +308,7 @@ class Chain:
             self._state.spend(estimate, call.model.price(estimate))
 
     def _call_failed(self, call: Call, error: CallError) -> None:
-        model = call.model
-        # Redacted before it is shortened, or half a key could survive.
-        sent = [value for value in (model.api_key, *model.headers.values()) if len(value) > 8]
-        text = one_line(mask(str(error), sent), 600)
+        model, text = call.model, call.quote(str(error))
         attempt = Attempt(model.provider, model.id, error.outcome, call.duration_ms, text, error.retry_after_ms)
         self._failed(model.name, attempt)
 

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from openclaw_cli.core.masking import mask
+from openclaw_cli.core.text import one_line
 from openclaw_cli.core.transcript import Message
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.http import client, retry_after_ms
@@ -83,6 +85,11 @@ class Call:
             silence += f" after {self.draft.content_chars:,} characters"
         kept_alive = self._response.num_bytes_downloaded > self._bytes_at_last_content
         return f"{silence}: {'only keep-alives came' if kept_alive else 'the stream was open but silent'}"
+
+    def quote(self, error: str) -> str:
+        """An error on one line. The key and the headers are masked first, or the cut could leave half of one."""
+        sent = [value for value in (self.model.api_key, *self.model.headers.values()) if len(value) > 8]
+        return one_line(mask(error, sent), 600)
 
     async def _ask(self, on_content: Callable[[], object]) -> None:
         """Send the request. If it is refused before any output, adjust it and send it again."""

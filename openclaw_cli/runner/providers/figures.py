@@ -13,9 +13,9 @@ import msgspec
 
 from openclaw_cli.config.models import Cost
 from openclaw_cli.config.paths import Paths
+from openclaw_cli.core.durations import DAY
 
 BUNDLED = Path(__file__).with_name("figures.jsonl")
-DAY_MS = 86_400_000
 
 
 class Host(msgspec.Struct, frozen=True, array_like=True):
@@ -56,7 +56,7 @@ class Period(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
     def holds(self, now: int) -> bool:
         if self.hours:
             start, end = self.hours
-            return (now - start) % DAY_MS < (end - start) % DAY_MS
+            return (now - start) % DAY < (end - start) % DAY
         return now >= self.since_ms
 
 

@@ -3,10 +3,8 @@
 import asyncio
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.core.masking import mask
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.runs import Usage
-from openclaw_cli.core.text import one_line
 from openclaw_cli.core.transcript import Message, ToolDefinition
 from openclaw_cli.core.warnings import RunWarning
 from openclaw_cli.host import http
@@ -48,14 +46,13 @@ async def probe(settings: Settings, model: Model, seconds: float) -> Probe:
         outcome, error = "stalled", f"It had not finished after {seconds:g}s. {call.describe_silence()}"
     except CallError as failure:
         outcome, error = failure.outcome, str(failure)
-    sent = [value for value in (model.api_key, *model.headers.values()) if len(value) > 8]
     usage = call.draft.usage
     return Probe(
         ok=error is None,
         model=model.name,
         outcome=outcome,
         duration_ms=call.duration_ms,
-        error=error and one_line(mask(error, sent), 600),
+        error=error and call.quote(error),
         usage=usage,
         cost_usd=model.price(usage) if usage else None,
         warnings=tuple(call.draft.warnings),

@@ -7,6 +7,7 @@ import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any
 
+from openclaw_cli.core.durations import DAY, HOUR
 from openclaw_cli.core.errors import UserError, missing_extra
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.times import to_local, to_ms
@@ -14,19 +15,18 @@ from openclaw_cli.core.zones import zone_name
 from openclaw_cli.runner.reader.documents import Document
 
 MAX_EVENTS = 200
-_DAY_MS = 24 * 3_600_000
-_SOON_MS = 2 * 3_600_000
+_SOON_MS = 2 * HOUR
 _SOON = "[within 2 hours, or under way]"
 
 
 def read_calendar(text: str, zone: str | None, now: int) -> Document:
     local = to_local(now, zone).tzinfo or UTC
     # The library compares floating times by the clock, so it is asked for more, and the exact day is cut out here.
-    found = _occurrences(text, to_local(now - _DAY_MS, zone), to_local(now + 2 * _DAY_MS, zone))
+    found = _occurrences(text, to_local(now - DAY, zone), to_local(now + 2 * DAY, zone))
     events = []
     for event in found:
         start, end = (to_ms(_moment(event, key, local)) for key in ("DTSTART", "DTEND"))
-        is_in_the_day = start < now + _DAY_MS and (end > now or start >= now)
+        is_in_the_day = start < now + DAY and (end > now or start >= now)
         if is_in_the_day and str(event.get("STATUS", "")).upper() != "CANCELLED":
             events.append((start, _describe(event, start, end, zone, now)))
     lines = [line for _, line in sorted(events)]

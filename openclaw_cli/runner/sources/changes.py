@@ -41,8 +41,7 @@ def _digest(text: str) -> str:
 def _fitted(text: str, room: int, length: int = 0) -> tuple[str, str]:
     """The text within `room`, and the sentence that says so if it is cut. `length` is the whole text's."""
     kept, length = start_of(text, room), max(length, len(text))
-    said = "Only the first {given:,} of {length:,} characters are given."
-    return kept, said.format(given=len(kept), length=length) if len(kept) < length else ""
+    return kept, f"Only the first {len(kept):,} of {length:,} characters are given." if len(kept) < length else ""
 
 
 def _sentences(*said: str) -> str:
@@ -90,8 +89,8 @@ def what_is_new(document: Document, before: Seen | None, room: Room, *, with_tex
     if not with_text:
         return News(True, shown, seen, _sentences(seen.cut, unknown, cut))
     text, text_cut = _fitted(document.text, room.given - size(shown))
-    both = "Changed since the last run (- removed, + added):\n{difference}\n\nIt now reads:\n{text}"
-    return News(True, both.format(difference=shown, text=text), seen, _sentences(seen.cut, unknown, cut, text_cut))
+    both = f"Changed since the last run (- removed, + added):\n{shown}\n\nIt now reads:\n{text}"
+    return News(True, both, seen, _sentences(seen.cut, unknown, cut, text_cut))
 
 
 def _new_items(document: Document, before: Seen | None, room: Room) -> News:
@@ -110,8 +109,8 @@ def _new_items(document: Document, before: Seen | None, room: Room) -> News:
     if before and not new:
         return unchanged(seen, room)
     text, cut = _fitted(between.join(item.text for item in given) or "There are no items.", room.given)
-    said = "New items left for the next run: {count:,}." if before else "Further items left out: {count:,}."
-    return News(True, text, seen, _sentences(document.cut, cut, said.format(count=len(left)) if left else ""))
+    said = "New items left for the next run" if before else "Further items left out"
+    return News(True, text, seen, _sentences(document.cut, cut, f"{said}: {len(left):,}." if left else ""))
 
 
 def _as_many_as_fit(items: list[Item], room: int) -> list[Item]:
