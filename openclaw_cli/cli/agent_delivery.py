@@ -1,9 +1,9 @@
 """`agent --deliver`: where the reply goes, and what became of it."""
 
 import time
-from typing import Annotated, Any
+from typing import Any
 
-from openclaw_cli.cli.cron.flags.groups import Flags, option
+from openclaw_cli.cli.cron.flags.groups import Flag, Flags
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.output import warn
 from openclaw_cli.core.record import present
@@ -20,17 +20,17 @@ class ReplyFlags(Flags):
     panel = "Delivery"
     not_cleared = ()
 
-    deliver: Annotated[bool | None, option("Send the reply to a chat too. Exits 1 unless it arrives.")]
-    channel: Annotated[str | None, option("The channel, if not the default target's.", "NAME")]
-    to: Annotated[str | None, option("The recipient, such as 123 or telegram:123.", "DEST", "--to", "-t")]
-    reply_channel: Annotated[str | None, option("OpenClaw's override of --channel.", "NAME")]
-    reply_to: Annotated[str | None, option("OpenClaw's override of --to.", "DEST")]
-    reply_account: Annotated[str | None, option("The account on that channel.", "ID")]
+    deliver = Flag(bool, "Send the reply to a chat too. Exits 1 unless it arrives.")
+    channel = Flag(str, "The channel, if not the default target's.", "NAME")
+    to = Flag(str, "The recipient, such as 123 or telegram:123.", "DEST", "--to", "-t")
+    reply_channel = Flag(str, "OpenClaw's override of --channel.", "NAME")
+    reply_to = Flag(str, "OpenClaw's override of --to.", "DEST")
+    reply_account = Flag(str, "The account on that channel.", "ID")
 
 
 def reply_target(typed: dict[str, Any]) -> Target | None:
     """Take the reply's flags out of those typed, and find their chat. None without --deliver."""
-    flags = {name: typed.pop(name) for name in ReplyFlags.__annotations__ if name in typed}
+    flags = {name: typed.pop(name) for name in ReplyFlags.declared() if name in typed}
     if not flags.get("deliver"):
         if flags:
             warn("Warning: Without --deliver, the chat that is named gets nothing.")

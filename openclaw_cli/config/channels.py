@@ -8,30 +8,35 @@ from msgspec import Meta, defstruct, field, structs
 
 from openclaw_cli.config.tables import Table
 
-ApiRoot = Annotated[str | None, Meta(description="Replaces the service's own address")]
-DefaultTo = Annotated[str | int | None, Meta(description="The recipient when a job names none")]
-WebhookUrl = Annotated[str | None, Meta(description="The webhook of one chat; best given as ${VARIABLE}")]
-BotToken = Annotated[str | None, Meta(description="The bot's token; best given as ${VARIABLE}")]
-SigningSecret = Annotated[str | None, Meta(description="The webhook's signing secret, if it has one")]
-Listen = Annotated[bool | None, Meta(description="Answer messages to this bot from those in allowFrom")]
-AllowFrom = Annotated[tuple[str | int, ...] | None, Meta(description="The ids of the only people who are heard")]
+ApiRoot = str | None
+"""Replaces the service's own address"""
+DefaultTo = str | int | None
+"""The recipient when a job names none"""
+WebhookUrl = str | None
+"""The webhook of one chat; best given as ${VARIABLE}"""
+BotToken = str | None
+"""The bot's token; best given as ${VARIABLE}"""
+SigningSecret = str | None
+"""The webhook's signing secret, if it has one"""
+Listen = bool | None
+"""Answer messages to this bot from those in allowFrom"""
+AllowFrom = tuple[str | int, ...] | None
+"""The ids of the only people who are heard"""
 
 
 class Account(Table, frozen=True):
-    enabled: Annotated[bool | None, Meta(description="With false, nothing is sent here")] = None
-    format: Annotated[
-        Literal["rich", "plain"] | None, Meta(description="With plain, a model's Markdown is sent as it is written")
-    ] = None
-    owners: Annotated[
-        tuple[str | int, ...] | None,
-        Meta(description="Who shares the main session and memory (the first of allowFrom), and chats only they read"),
-    ] = None
+    enabled: bool | None = None
+    """With false, nothing is sent here"""
+    format: Literal["rich", "plain"] | None = None
+    """With plain, a model's Markdown is sent as it is written"""
+    owners: tuple[str | int, ...] | None = None
+    """Who shares the main session and memory (the first of allowFrom), and chats only they read"""
 
 
 def _with_accounts(account: type[Account]) -> type:
     """The channel's own table: the keys of an account, and `accounts`."""
     accounts: Any = GenericAlias(dict, (str, account))
-    return defstruct(account.__name__, [("accounts", accounts, {})], bases=(account,), frozen=True)
+    return defstruct(account.__name__, [("accounts", accounts, {})], bases=(account,), module=__name__, frozen=True)
 
 
 @_with_accounts
@@ -51,13 +56,15 @@ class Slack(Account, frozen=True):
     default_to: DefaultTo = None
     listen: Listen = None
     allow_from: AllowFrom = None
-    app_token: Annotated[str | None, Meta(description="The app-level token (xapp-), for listening")] = None
+    app_token: str | None = None
+    """The app-level token (xapp-), for listening"""
 
 
 @_with_accounts
 class Discord(Account, frozen=True):
     token: BotToken = None
-    bot_token: Annotated[str | None, Meta(description="Another name for token")] = None
+    bot_token: str | None = None
+    """Another name for token"""
     webhook_url: WebhookUrl = None
     api_root: ApiRoot = None
     default_to: DefaultTo = None
@@ -67,9 +74,12 @@ class Discord(Account, frozen=True):
 class Feishu(Account, frozen=True):
     webhook_url: WebhookUrl = None
     secret: SigningSecret = None
-    app_id: Annotated[str | None, Meta(description="The app that sends to a named recipient")] = None
-    app_secret: Annotated[str | None, Meta(description="That app's secret; best given as ${VARIABLE}")] = None
-    domain: Annotated[Literal["feishu", "lark"] | None, Meta(description="Where the app lives (feishu)")] = None
+    app_id: str | None = None
+    """The app that sends to a named recipient"""
+    app_secret: str | None = None
+    """That app's secret; best given as ${VARIABLE}"""
+    domain: Literal["feishu", "lark"] | None = None
+    """Where the app lives (feishu)"""
     api_root: ApiRoot = None
     default_to: DefaultTo = None
     listen: Listen = None
@@ -89,36 +99,47 @@ class WeCom(Account, frozen=True):
 
 @_with_accounts
 class Ntfy(Account, frozen=True):
-    base_url: Annotated[str | None, Meta(description="The server (https://ntfy.sh)")] = None
-    api_root: Annotated[str | None, Meta(description="Another name for baseUrl")] = None
-    token: Annotated[str | None, Meta(description="An access token, if the server asks for one")] = None
-    topic: Annotated[str | int | None, Meta(description="The topic when a job names none")] = None
-    default_to: Annotated[str | int | None, Meta(description="Another name for topic")] = None
+    base_url: str | None = None
+    """The server (https://ntfy.sh)"""
+    api_root: str | None = None
+    """Another name for baseUrl"""
+    token: str | None = None
+    """An access token, if the server asks for one"""
+    topic: str | int | None = None
+    """The topic when a job names none"""
+    default_to: str | int | None = None
+    """Another name for topic"""
 
 
 Port = Annotated[int, Meta(ge=1, le=65_535)]
 
 
 class Email(Table, frozen=True):
-    smtp_host: Annotated[str | None, Meta(description="The server that sends mail")] = None
-    smtp_port: Annotated[Port | None, Meta(description="Its port (465 with tls, 587 with starttls, else 25)")] = None
-    imap_host: Annotated[str | None, Meta(description="The server whose mail is read")] = None
-    imap_port: Annotated[Port | None, Meta(description="Its port (993 with tls, else 143)")] = None
-    user: Annotated[str | None, Meta(description="The name to log in with")] = None
-    password: Annotated[str | None, Meta(description="Its password; best given as ${VARIABLE}")] = None
-    sender: Annotated[str | None, Meta(description="The address that mail is sent from (user)")] = field(
-        default=None, name="from"
-    )
-    default_to: Annotated[str | None, Meta(description="The recipient when a job names none")] = None
-    security: Annotated[
-        Literal["tls", "starttls", "none"] | None,
-        Meta(description="By default tls, or starttls on ports 25, 143 and 587; none is for loopback only"),
-    ] = None
+    smtp_host: str | None = None
+    """The server that sends mail"""
+    smtp_port: Port | None = None
+    """Its port (465 with tls, 587 with starttls, else 25)"""
+    imap_host: str | None = None
+    """The server whose mail is read"""
+    imap_port: Port | None = None
+    """Its port (993 with tls, else 143)"""
+    user: str | None = None
+    """The name to log in with"""
+    password: str | None = None
+    """Its password; best given as ${VARIABLE}"""
+    sender: str | None = field(default=None, name="from")
+    """The address that mail is sent from (user)"""
+    default_to: str | None = None
+    """The recipient when a job names none"""
+    security: Literal["tls", "starttls", "none"] | None = None
+    """By default tls, or starttls on ports 25, 143 and 587; none is for loopback only"""
 
 
 class Hours(Table, frozen=True):
-    start: Annotated[str, Meta(description="HH:MM, included")]
-    end: Annotated[str, Meta(description="HH:MM, excluded; before start means across midnight")]
+    start: str
+    """HH:MM, included"""
+    end: str
+    """HH:MM, excluded; before start means across midnight"""
 
     def __post_init__(self) -> None:
         for key, clock in (("start", self.start), ("end", self.end)):
@@ -136,7 +157,8 @@ class QuietHours(Hours, frozen=True):
 
 
 class Channels(Table, frozen=True):
-    default_target: Annotated[str | None, Meta(description="Where results go when a job names no channel")] = None
+    default_target: str | None = None
+    """Where results go when a job names no channel"""
     quiet_hours: QuietHours | None = None
     telegram: Telegram | None = None
     slack: Slack | None = None
@@ -146,9 +168,8 @@ class Channels(Table, frozen=True):
     wecom: WeCom | None = None
     ntfy: Ntfy | None = None
     email: Email | None = None
-    apprise: Annotated[dict[str, str], Meta(description="Apprise URLs, each addressed as apprise:NAME")] = field(
-        default_factory=dict
-    )
+    apprise: dict[str, str] = field(default_factory=dict)
+    """Apprise URLs, each addressed as apprise:NAME"""
 
     @property
     def any_listens(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec import NODEFAULT, inspect
 
+from openclaw_cli.config.descriptions import description_of
 from openclaw_cli.config.schema import Config
 from openclaw_cli.core.errors import UserError, did_you_mean
 
@@ -19,14 +20,14 @@ class Key(NamedTuple):
     steps: Steps
     shape: inspect.Type | None  # None for a key that the file has and the schema does not
     default: Any = None
+    declared: tuple[type, str] | None = None  # its table and field
 
     def __str__(self) -> str:
         return dotted(self.steps)
 
     @property
     def description(self) -> str:
-        notes = self.shape.extra_json_schema if isinstance(self.shape, inspect.Metadata) else None
-        return str((notes or {}).get("description", ""))
+        return description_of(*self.declared) if self.declared else ""
 
     @property
     def kinds(self) -> list[inspect.Type]:
@@ -57,9 +58,7 @@ def value_at(data: Any, steps: Steps) -> Any:
 
 
 def _kinds(shape: inspect.Type | None) -> list[inspect.Type]:
-    """The plain types behind descriptions and unions."""
-    if isinstance(shape, inspect.Metadata):
-        return _kinds(shape.type)
+    """The plain types behind a union."""
     if isinstance(shape, inspect.UnionType):
         return [kind for each in shape.types for kind in _kinds(each)]
     return [] if shape is None or isinstance(shape, inspect.NoneType) else [shape]
@@ -68,7 +67,10 @@ def _kinds(shape: inspect.Type | None) -> list[inspect.Type]:
 def _fields(key: Key) -> dict[str, Key]:
     return {
         field.encode_name: Key(
-            (*key.steps, field.encode_name), field.type, None if field.default is NODEFAULT else field.default
+            (*key.steps, field.encode_name),
+            field.type,
+            None if field.default is NODEFAULT else field.default,
+            (kind.cls, field.name),
         )
         for kind in key.kinds
         if isinstance(kind, inspect.StructType)

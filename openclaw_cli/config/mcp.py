@@ -30,37 +30,49 @@ def servers_named(granted: Iterable[str], tools: tuple[str, ...] | None) -> list
 
 
 class ToolFilter(Table, frozen=True):
-    include: Annotated[tuple[str, ...], Meta(description="Patterns of the tools to offer")] = ("*",)
-    exclude: Annotated[tuple[str, ...], Meta(description="Patterns of the tools never to offer")] = ()
+    include: tuple[str, ...] = ("*",)
+    """Patterns of the tools to offer"""
+    exclude: tuple[str, ...] = ()
+    """Patterns of the tools never to offer"""
 
     def admits(self, tool: str) -> bool:
         return matches(tool, self.include) and not matches(tool, self.exclude)
 
 
 class OAuth(Table, frozen=True):
-    client_id: Annotated[str | None, Meta(description="For a server that takes only registered apps")] = None
-    client_secret: Annotated[str | None, Meta(description="That app's secret, if it has one")] = None
-    callback_port: Annotated[
-        Annotated[int, Meta(ge=1, le=65535)] | None, Meta(description="Sign-ins end at http://localhost:PORT/callback")
-    ] = None
-    scope: Annotated[str | None, Meta(description="What to ask for (what the server suggests)")] = None
+    client_id: str | None = None
+    """For a server that takes only registered apps"""
+    client_secret: str | None = None
+    """That app's secret, if it has one"""
+    callback_port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    """Sign-ins end at http://localhost:PORT/callback"""
+    scope: str | None = None
+    """What to ask for (what the server suggests)"""
 
 
 class McpServer(Table, frozen=True):
-    command: Annotated[str | None, Meta(description="A program that speaks MCP on stdio")] = None
-    args: Annotated[tuple[str, ...], Meta(description="Its arguments")] = ()
-    env: Annotated[dict[str, str], Meta(description="Added to its environment")] = field(default_factory=dict)
-    cwd: Annotated[str | None, Meta(description="Where it runs (a folder of its own)")] = None
-    url: Annotated[str | None, Meta(description="In place of command: an HTTP endpoint")] = None
-    type: Annotated[
-        Literal["stdio", "http", "streamable-http", "sse"] | None, Meta(description="Its transport (found by trying)")
-    ] = None
-    headers: Annotated[dict[str, str], Meta(description="Sent with each request")] = field(default_factory=dict)
+    command: str | None = None
+    """A program that speaks MCP on stdio"""
+    args: tuple[str, ...] = ()
+    """Its arguments"""
+    env: dict[str, str] = field(default_factory=dict)
+    """Added to its environment"""
+    cwd: str | None = None
+    """Where it runs (a folder of its own)"""
+    url: str | None = None
+    """In place of command: an HTTP endpoint"""
+    type: Literal["stdio", "http", "streamable-http", "sse"] | None = None
+    """Its transport (found by trying)"""
+    headers: dict[str, str] = field(default_factory=dict)
+    """Sent with each request"""
     oauth: OAuth = OAuth()
     tool_filter: ToolFilter = ToolFilter()
-    allow: Annotated[tuple[str, ...], Meta(description="Patterns of the tools that run without approval")] = ()
-    connection_timeout_ms: Annotated[Count, Meta(description="Time to start and list its tools")] = 60_000
-    request_timeout_ms: Annotated[Count, Meta(description="Time limit of one call")] = 60_000
+    allow: tuple[str, ...] = ()
+    """Patterns of the tools that run without approval"""
+    connection_timeout_ms: Count = 60000
+    """Time to start and list its tools"""
+    request_timeout_ms: Count = 60000
+    """Time limit of one call"""
 
     def __post_init__(self) -> None:
         if bool(self.command) == bool(self.url):

@@ -11,28 +11,37 @@ Price = Annotated[float, Meta(ge=0)]
 
 
 class Cost(Table, frozen=True):
-    input: Annotated[Price, Meta(description="USD per million input tokens")] = 0
-    output: Annotated[Price, Meta(description="USD per million output tokens")] = 0
-    cache_read: Annotated[Price | None, Meta(description="USD per million tokens read from the cache (input)")] = None
-    cache_write: Annotated[Price | None, Meta(description="USD per million tokens written to it (input)")] = None
+    input: Price = 0
+    """USD per million input tokens"""
+    output: Price = 0
+    """USD per million output tokens"""
+    cache_read: Price | None = None
+    """USD per million tokens read from the cache (input)"""
+    cache_write: Price | None = None
+    """USD per million tokens written to it (input)"""
 
 
 class ModelEntry(Table, frozen=True):
-    id: Annotated[str, Meta(description="The name that the provider knows")]
-    context_window: Annotated[Count | None, Meta(description="Tokens in one request (the catalogue's)")] = None
-    max_tokens: Annotated[Count | None, Meta(description="Longest reply, in tokens")] = None
+    id: str
+    """The name that the provider knows"""
+    context_window: Count | None = None
+    """Tokens in one request (the catalogue's)"""
+    max_tokens: Count | None = None
+    """Longest reply, in tokens"""
     cost: Cost | None = None
 
 
 class Provider(Table, frozen=True):
-    base_url: Annotated[str | None, Meta(description="Needed unless the provider has a preset")] = None
-    api: Annotated[Api | None, Meta(description="Wire format")] = None
-    api_key: Annotated[str | None, Meta(description="Best given as ${VARIABLE}")] = None
-    headers: Annotated[dict[str, str], Meta(description="Further request headers")] = field(default_factory=dict)
-    stall_timeout_seconds: Annotated[
-        Annotated[float, Meta(gt=0, le=86_400)] | None,
-        Meta(description="Longest wait for content; keep-alives do not count"),
-    ] = None
+    base_url: str | None = None
+    """Needed unless the provider has a preset"""
+    api: Api | None = None
+    """Wire format"""
+    api_key: str | None = None
+    """Best given as ${VARIABLE}"""
+    headers: dict[str, str] = field(default_factory=dict)
+    """Further request headers"""
+    stall_timeout_seconds: Annotated[float, Meta(gt=0, le=86_400)] | None = None
+    """Longest wait for content; keep-alives do not count"""
     models: tuple[ModelEntry, ...] = ()
 
 

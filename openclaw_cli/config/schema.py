@@ -1,4 +1,4 @@
-"""The keys of config.toml, under OpenClaw's names. The config reference is generated from these descriptions."""
+"""The keys of config.toml, under OpenClaw's names. The docstring under each is its description for users."""
 
 import re
 from functools import cached_property
@@ -46,16 +46,20 @@ def _read_time_limit(table: "Heartbeat | AgentDefaults") -> None:
 
 
 class ModelChoice(Table, frozen=True):
-    primary: Annotated[str | None, Meta(description="provider/name, an alias, or acp/NAME")] = None
-    fallbacks: Annotated[tuple[str, ...] | None, Meta(description="Tried in order when a call fails")] = None
+    primary: str | None = None
+    """provider/name, an alias, or acp/NAME"""
+    fallbacks: tuple[str, ...] | None = None
+    """Tried in order when a call fails"""
 
 
 class ModelAlias(Table, frozen=True):
-    alias: Annotated[str, Meta(description="A short name for this provider/name")]
+    alias: str
+    """A short name for this provider/name"""
 
 
 class ActiveHours(Hours, frozen=True):
-    timezone: Annotated[str | None, Meta(description="IANA zone, or local for the host's (userTimezone)")] = None
+    timezone: str | None = None
+    """IANA zone, or local for the host's (userTimezone)"""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -72,21 +76,30 @@ class ActiveHours(Hours, frozen=True):
 class Heartbeat(Table, frozen=True):
     """An agent's patrol. Every key is optional, so that an agent's own table overrides the defaults key by key."""
 
-    every: Annotated[str | None, Meta(description="Time between patrols (30m); 0m turns them off")] = None
-    skip_when_busy: Annotated[bool | None, Meta(description="Wait while the agent has work (true)")] = None
-    light_context: Annotated[bool | None, Meta(description="Load no workspace file but HEARTBEAT.md")] = None
-    isolated_session: Annotated[bool | None, Meta(description="Patrol in a fresh session each time")] = None
-    context: Annotated[
-        Literal["recent", "full"] | None,
-        Meta(description="The session's last exchanges and a summary of the rest (recent), or all of it"),
-    ] = None
-    model: Annotated[str | None, Meta(description="The model for patrols")] = None
-    prompt: Annotated[str | None, Meta(description="Replaces the patrol's prompt")] = None
-    target: Annotated[str | None, Meta(description="A channel, last or owner; alerts go to the inbox with none")] = None
-    to: Annotated[str | int | None, Meta(description="The recipient on that channel")] = None
-    account_id: Annotated[str | None, Meta(description="The account on that channel")] = None
-    ack_max_chars: Annotated[Amount | None, Meta(description="Longest all-clear beside HEARTBEAT_OK (300)")] = None
-    timeout_seconds: Annotated[Amount | None, Meta(description="Time limit of one patrol (600); 0 is a week")] = None
+    every: str | None = None
+    """Time between patrols (30m); 0m turns them off"""
+    skip_when_busy: bool | None = None
+    """Wait while the agent has work (true)"""
+    light_context: bool | None = None
+    """Load no workspace file but HEARTBEAT.md"""
+    isolated_session: bool | None = None
+    """Patrol in a fresh session each time"""
+    context: Literal["recent", "full"] | None = None
+    """The session's last exchanges and a summary of the rest (recent), or all of it"""
+    model: str | None = None
+    """The model for patrols"""
+    prompt: str | None = None
+    """Replaces the patrol's prompt"""
+    target: str | None = None
+    """A channel, last or owner; alerts go to the inbox with none"""
+    to: str | int | None = None
+    """The recipient on that channel"""
+    account_id: str | None = None
+    """The account on that channel"""
+    ack_max_chars: Amount | None = None
+    """Longest all-clear beside HEARTBEAT_OK (300)"""
+    timeout_seconds: Amount | None = None
+    """Time limit of one patrol (600); 0 is a week"""
     active_hours: ActiveHours | None = None
 
     def __post_init__(self) -> None:
@@ -95,22 +108,33 @@ class Heartbeat(Table, frozen=True):
 
 
 class Subagents(Table, frozen=True):
-    max_concurrent: Annotated[Count, Meta(description="Seats for subagents, apart from cron's")] = 8
-    max_spawn_depth: Annotated[Amount, Meta(description="How many subagent hops one turn may lead to")] = 2
-    max_children_per_agent: Annotated[Count, Meta(description="Subagents that one turn may start")] = 5
+    max_concurrent: Count = 8
+    """Seats for subagents, apart from cron's"""
+    max_spawn_depth: Amount = 2
+    """How many subagent hops one turn may lead to"""
+    max_children_per_agent: Count = 5
+    """Subagents that one turn may start"""
 
 
 class AgentRights(Table, frozen=True):
     """An agent's rights. Every key is optional, so that an agent's own table overrides the defaults key by key."""
 
-    sandbox: Annotated[Sandbox | None, Meta(description="What commands may change (workspace-write)")] = None
-    allow_network: Annotated[bool | None, Meta(description="The network for commands; includes allowWeb")] = None
-    allow_web: Annotated[bool | None, Meta(description="web_fetch for public addresses, and web_search")] = None
-    allow_hosts: Annotated[tuple[str, ...] | None, Meta(description="Hosts for web_fetch, private ones too")] = None
-    allow_read: Annotated[tuple[str, ...] | None, Meta(description="Paths that commands and read may read")] = None
-    allow_write: Annotated[tuple[str, ...] | None, Meta(description="Further folders that they may change")] = None
-    secrets: Annotated[tuple[str, ...] | None, Meta(description="Variables for commands; values are masked")] = None
-    mcp: Annotated[tuple[str, ...] | None, Meta(description="MCP servers whose tools the model gets")] = None
+    sandbox: Sandbox | None = None
+    """What commands may change (workspace-write)"""
+    allow_network: bool | None = None
+    """The network for commands; includes allowWeb"""
+    allow_web: bool | None = None
+    """web_fetch for public addresses, and web_search"""
+    allow_hosts: tuple[str, ...] | None = None
+    """Hosts for web_fetch, private ones too"""
+    allow_read: tuple[str, ...] | None = None
+    """Paths that commands and read may read"""
+    allow_write: tuple[str, ...] | None = None
+    """Further folders that they may change"""
+    secrets: tuple[str, ...] | None = None
+    """Variables for commands; values are masked"""
+    mcp: tuple[str, ...] | None = None
+    """MCP servers whose tools the model gets"""
 
     def __post_init__(self) -> None:
         for key, check, values in (
@@ -128,29 +152,36 @@ class AgentRights(Table, frozen=True):
 
 
 class AgentEntry(Table, frozen=True):
-    id: Annotated[str | None, Meta(description="In agents.list only: the agent's id")] = None
-    default: Annotated[bool, Meta(description="Use this agent when none is named")] = False
-    workspace: Annotated[str | None, Meta(description="Its folder (workspace-ID in the state folder)")] = None
+    id: str | None = None
+    """In agents.list only: the agent's id"""
+    default: bool = False
+    """Use this agent when none is named"""
+    workspace: str | None = None
+    """Its folder (workspace-ID in the state folder)"""
     model: str | ModelChoice | None = None
     heartbeat: Heartbeat | None = None
     rights: AgentRights | None = None
 
 
 class AgentDefaults(Table, frozen=True):
-    workspace: Annotated[str | None, Meta(description="The default agent's folder (workspace/)")] = None
+    workspace: str | None = None
+    """The default agent's folder (workspace/)"""
     model: str | ModelChoice | None = None
     models: dict[str, ModelAlias] = field(default_factory=dict)
-    thinking_default: Annotated[Thinking | None, Meta(description="Reasoning effort when a job sets none")] = None
-    user_timezone: Annotated[
-        str | None, Meta(description="IANA zone of jobs with no --tz, and of times shown (the host's)")
-    ] = None
-    language: Annotated[Language, Meta(description="Of all that the product itself writes to a chat")] = "en"
-    timeout_seconds: Annotated[Amount, Meta(description="Time limit of a turn when its job sets none; 0 is a week")] = (
-        3600
-    )
-    max_steps: Annotated[Count, Meta(description="Model calls in one turn")] = 40
-    bootstrap_max_chars: Annotated[Count, Meta(description="Cap on each workspace file in a prompt")] = 20_000
-    bootstrap_total_max_chars: Annotated[Count, Meta(description="Cap on all of them together")] = 60_000
+    thinking_default: Thinking | None = None
+    """Reasoning effort when a job sets none"""
+    user_timezone: str | None = None
+    """IANA zone of jobs with no --tz, and of times shown (the host's)"""
+    language: Language = "en"
+    """Of all that the product itself writes to a chat"""
+    timeout_seconds: Amount = 3600
+    """Time limit of a turn when its job sets none; 0 is a week"""
+    max_steps: Count = 40
+    """Model calls in one turn"""
+    bootstrap_max_chars: Count = 20000
+    """Cap on each workspace file in a prompt"""
+    bootstrap_total_max_chars: Count = 60000
+    """Cap on all of them together"""
     heartbeat: Heartbeat = Heartbeat()
     rights: AgentRights = AgentRights()
     subagents: Subagents = Subagents()
@@ -180,13 +211,16 @@ class Agents(Table, frozen=True):
 
 
 class AcpAgent(Table, frozen=True):
-    command: Annotated[tuple[str, ...], Meta(min_length=1, description="The outside agent's argv")]
-    env: Annotated[dict[str, str], Meta(description="Added to its environment")] = field(default_factory=dict)
-    kind: Annotated[
-        Literal["claude", "codex", "opencode", "qwen"] | None, Meta(description="If its command does not tell")
-    ] = None
-    read: Annotated[tuple[str, ...], Meta(description="Further paths that it reads in the sandbox")] = ()
-    state: Annotated[tuple[str, ...], Meta(description="Further paths that it writes in the sandbox")] = ()
+    command: Annotated[tuple[str, ...], Meta(min_length=1)]
+    """The outside agent's argv"""
+    env: dict[str, str] = field(default_factory=dict)
+    """Added to its environment"""
+    kind: Literal["claude", "codex", "opencode", "qwen"] | None = None
+    """If its command does not tell"""
+    read: tuple[str, ...] = ()
+    """Further paths that it reads in the sandbox"""
+    state: tuple[str, ...] = ()
+    """Further paths that it writes in the sandbox"""
 
 
 class Acp(Table, frozen=True):
@@ -194,7 +228,8 @@ class Acp(Table, frozen=True):
 
 
 class Exec(Table, frozen=True):
-    allow: Annotated[tuple[str, ...], Meta(description="Argv prefixes that run outside the sandbox")] = ()
+    allow: tuple[str, ...] = ()
+    """Argv prefixes that run outside the sandbox"""
 
 
 class Tools(Table, frozen=True):
@@ -203,14 +238,22 @@ class Tools(Table, frozen=True):
 
 
 class FailureAlerts(Table, frozen=True):
-    enabled: Annotated[bool, Meta(description="Alert for jobs that have no alert setting of their own")] = True
-    after: Annotated[Count, Meta(description="Failures in a row before such a job alerts")] = 1
-    cooldown_ms: Annotated[Amount | None, Meta(description="Repeat an alert this often, in place of once a day")] = None
-    include_skipped: Annotated[bool, Meta(description="Count skipped runs too")] = False
-    mode: Annotated[Literal["announce", "webhook"] | None, Meta(description="With webhook, `to` is a URL")] = None
-    channel: Annotated[str | None, Meta(description="The alerts' channel, for jobs that name none for theirs")] = None
-    to: Annotated[str | int | None, Meta(description="Their recipient or URL")] = None
-    account_id: Annotated[str | None, Meta(description="Their account")] = None
+    enabled: bool = True
+    """Alert for jobs that have no alert setting of their own"""
+    after: Count = 1
+    """Failures in a row before such a job alerts"""
+    cooldown_ms: Amount | None = None
+    """Repeat an alert this often, in place of once a day"""
+    include_skipped: bool = False
+    """Count skipped runs too"""
+    mode: Literal["announce", "webhook"] | None = None
+    """With webhook, `to` is a URL"""
+    channel: str | None = None
+    """The alerts' channel, for jobs that name none for theirs"""
+    to: str | int | None = None
+    """Their recipient or URL"""
+    account_id: str | None = None
+    """Their account"""
 
     def __post_init__(self) -> None:
         if self.mode == "webhook" and not str(self.to).startswith(("http://", "https://", "${")):
@@ -222,15 +265,21 @@ class FailureAlerts(Table, frozen=True):
 
 
 class RunLog(Table, frozen=True):
-    keep_lines: Annotated[int, Meta(ge=20, le=100_000, description="Entries kept in each job's history")] = 2_000
+    keep_lines: Annotated[int, Meta(ge=20, le=100_000)] = 2000
+    """Entries kept in each job's history"""
 
 
 class Cron(Table, frozen=True):
-    enabled: Annotated[bool, Meta(description="With false, no schedule fires")] = True
-    max_concurrent_runs: Annotated[Count, Meta(description="Seats for runs on this machine")] = 8
-    session_retention: Annotated[str, Meta(description="How long an isolated run's session is kept")] = "24h"
-    webhook_token: Annotated[str | None, Meta(description="Bearer token sent with webhooks")] = None
-    webhook_secret: Annotated[str | None, Meta(description="Signs webhooks, as Standard Webhooks has it")] = None
+    enabled: bool = True
+    """With false, no schedule fires"""
+    max_concurrent_runs: Count = 8
+    """Seats for runs on this machine"""
+    session_retention: str = "24h"
+    """How long an isolated run's session is kept"""
+    webhook_token: str | None = None
+    """Bearer token sent with webhooks"""
+    webhook_secret: str | None = None
+    """Signs webhooks, as Standard Webhooks has it"""
     failure_alert: FailureAlerts = FailureAlerts()
     run_log: RunLog = RunLog()
 
@@ -239,8 +288,10 @@ class Cron(Table, frozen=True):
 
 
 class Tasks(Table, frozen=True, dict=True):
-    retention: Annotated[str, Meta(description="How long ended tasks, flows and sent messages are kept")] = "7d"
-    lost_retention: Annotated[str, Meta(description="How long a lost task is kept")] = "24h"
+    retention: str = "7d"
+    """How long ended tasks, flows and sent messages are kept"""
+    lost_retention: str = "24h"
+    """How long a lost task is kept"""
 
     def __post_init__(self) -> None:
         for key, text in (("retention", self.retention), ("lostRetention", self.lost_retention)):
@@ -261,37 +312,52 @@ class Tasks(Table, frozen=True, dict=True):
 class Spending(Table, frozen=True):
     """Limits on what all jobs, patrols, hooks and chats spend together."""
 
-    daily_cost: Annotated[Dollars, Meta(description="US dollars a day for all model calls; 0 is no limit")] = 10
-    monthly_cost: Annotated[Dollars, Meta(description="The same for a calendar month")] = 0
-    calls_per_run: Annotated[
-        Amount, Meta(description="Model calls for one run with its subagents and steps; 0 is no limit")
-    ] = 200
+    daily_cost: Dollars = 10
+    """US dollars a day for all model calls; 0 is no limit"""
+    monthly_cost: Dollars = 0
+    """The same for a calendar month"""
+    calls_per_run: Amount = 200
+    """Model calls for one run with its subagents and steps; 0 is no limit"""
 
 
 class Worktrees(Table, frozen=True):
-    keep: Annotated[Amount, Meta(description="Clean worktrees to keep; older ones are removed")] = 10
+    keep: Amount = 10
+    """Clean worktrees to keep; older ones are removed"""
 
 
 class Gateway(Table, frozen=True):
-    port: Annotated[int, Meta(ge=1, le=65_535, description="Opened only for hooks or metrics")] = 18789
-    bind: Annotated[str, Meta(description="loopback, lan or an address of this machine")] = "loopback"
-    metrics: Annotated[bool, Meta(description="Serve GET /metrics; needs hooks.token unless on loopback")] = False
-    drain_seconds: Annotated[Amount, Meta(description="How long a stopping gateway waits for its runs")] = 30
-    ping: Annotated[str | None, Meta(description="A URL that a live gateway calls, for an outside watcher")] = None
-    ping_every: Annotated[str, Meta(description="Time between those calls")] = "1m"
+    port: Annotated[int, Meta(ge=1, le=65_535)] = 18789
+    """Opened only for hooks or metrics"""
+    bind: str = "loopback"
+    """loopback, lan or an address of this machine"""
+    metrics: bool = False
+    """Serve GET /metrics; needs hooks.token unless on loopback"""
+    drain_seconds: Amount = 30
+    """How long a stopping gateway waits for its runs"""
+    ping: str | None = None
+    """A URL that a live gateway calls, for an outside watcher"""
+    ping_every: str = "1m"
+    """Time between those calls"""
 
     def __post_init__(self) -> None:
         _check_duration("pingEvery", self.ping_every)
 
 
 class Hooks(Table, frozen=True):
-    enabled: Annotated[bool, Meta(description="Take inbound HTTP triggers")] = False
-    token: Annotated[str | None, Meta(description="Required of every inbound request")] = None
-    path: Annotated[str, Meta(pattern=r"^(/[\w.-]+)+$", description="Base path of the routes")] = "/hooks"
-    github_secret: Annotated[str | None, Meta(description="Verifies X-Hub-Signature-256 on /hooks/job")] = None
-    allow_request_session_key: Annotated[bool, Meta(description="Let /hooks/agent choose its session")] = False
-    requests_per_minute: Annotated[Count, Meta(description="Inbound requests accepted in a minute")] = 120
-    timeout_seconds: Annotated[Count, Meta(description="Time limit of a lifecycle hook's handler")] = 30
+    enabled: bool = False
+    """Take inbound HTTP triggers"""
+    token: str | None = None
+    """Required of every inbound request"""
+    path: Annotated[str, Meta(pattern=r"^(/[\w.-]+)+$")] = "/hooks"
+    """Base path of the routes"""
+    github_secret: str | None = None
+    """Verifies X-Hub-Signature-256 on /hooks/job"""
+    allow_request_session_key: bool = False
+    """Let /hooks/agent choose its session"""
+    requests_per_minute: Count = 120
+    """Inbound requests accepted in a minute"""
+    timeout_seconds: Count = 30
+    """Time limit of a lifecycle hook's handler"""
 
     def __post_init__(self) -> None:
         if self.enabled and not self.token:
@@ -299,10 +365,14 @@ class Hooks(Table, frozen=True):
 
 
 class Temporal(Table, frozen=True):
-    address: Annotated[str, Meta(description="host:port of the Temporal frontend")] = "127.0.0.1:7233"
-    namespace: Annotated[str, Meta(description="The Temporal namespace")] = "default"
-    tls: Annotated[bool | None, Meta(description="Use TLS (on when there is an API key)")] = None
-    api_key: Annotated[str | None, Meta(description="Best given as ${VARIABLE}")] = None
+    address: str = "127.0.0.1:7233"
+    """host:port of the Temporal frontend"""
+    namespace: str = "default"
+    """The Temporal namespace"""
+    tls: bool | None = None
+    """Use TLS (on when there is an API key)"""
+    api_key: str | None = None
+    """Best given as ${VARIABLE}"""
 
 
 class Config(Table, frozen=True):

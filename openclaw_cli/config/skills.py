@@ -1,8 +1,6 @@
 """The [skills] table of config.toml."""
 
-from typing import Annotated
-
-from msgspec import Meta, field
+from msgspec import field
 
 from openclaw_cli.config.tables import Count, Table
 from openclaw_cli.core.errors import UserError
@@ -10,12 +8,14 @@ from openclaw_cli.core.rights import variable_name
 
 
 class SkillEntry(Table, frozen=True):
-    enabled: Annotated[bool, Meta(description="With false, no run gets the skill")] = True
-    env: Annotated[dict[str, str], Meta(description="Variables for the model's commands; values are masked")] = field(
-        default_factory=dict
-    )
-    api_key: Annotated[str | None, Meta(description="The value of the variable that is the skill's primaryEnv")] = None
-    path: Annotated[str | None, Meta(description="The folder of the one skill that gets these variables")] = None
+    enabled: bool = True
+    """With false, no run gets the skill"""
+    env: dict[str, str] = field(default_factory=dict)
+    """Variables for the model's commands; values are masked"""
+    api_key: str | None = None
+    """The value of the variable that is the skill's primaryEnv"""
+    path: str | None = None
+    """The folder of the one skill that gets these variables"""
 
     def __post_init__(self) -> None:
         try:
@@ -32,11 +32,13 @@ class SkillEntry(Table, frozen=True):
 
 
 class SkillLoad(Table, frozen=True):
-    extra_dirs: Annotated[tuple[str, ...], Meta(description="Further folders of skills, searched last")] = ()
+    extra_dirs: tuple[str, ...] = ()
+    """Further folders of skills, searched last"""
 
 
 class SkillLimits(Table, frozen=True):
-    max_skills_prompt_chars: Annotated[Count, Meta(description="Cap on the list of skills in a prompt")] = 18_000
+    max_skills_prompt_chars: Count = 18000
+    """Cap on the list of skills in a prompt"""
 
 
 class Skills(Table, frozen=True):

@@ -87,9 +87,7 @@ def _in_words(kinds: re.Match[str]) -> str:
 
 
 def _members(info: Any) -> Iterator[Any]:
-    if hasattr(info, "extra_json_schema"):  # a key with a description
-        yield from _members(info.type)
-    elif hasattr(info, "types"):
+    if hasattr(info, "types"):
         for each in info.types:
             yield from _members(each)
     else:

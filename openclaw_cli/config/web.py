@@ -1,8 +1,6 @@
 """The keys under tools.web."""
 
-from typing import Annotated, Literal
-
-from msgspec import Meta
+from typing import Literal
 
 from openclaw_cli.config.tables import Table
 
@@ -10,9 +8,12 @@ SearchProvider = Literal["searxng", "brave", "tavily"]
 
 
 class Search(Table, frozen=True):
-    provider: Annotated[SearchProvider | None, Meta(description="The service behind web_search")] = None
-    base_url: Annotated[str | None, Meta(description="Its address; SearXNG needs one")] = None
-    api_key: Annotated[str | None, Meta(description="Best given as ${VARIABLE}; Brave and Tavily need one")] = None
+    provider: SearchProvider | None = None
+    """The service behind web_search"""
+    base_url: str | None = None
+    """Its address; SearXNG needs one"""
+    api_key: str | None = None
+    """Best given as ${VARIABLE}; Brave and Tavily need one"""
 
     def __post_init__(self) -> None:
         if self.base_url is not None and not self.base_url.strip().lower().startswith(("http://", "https://", "${")):

@@ -245,21 +245,19 @@ def load_on_use(
 
 
 def _leaf(info: CommandInfo, client: bool, args: Sequence[str] | None = None) -> Command:
-    narrowed = None if args is None else _narrowed(info, client, args)
-    return narrowed or _converted(info, client)
-
-
-def _narrowed(info: CommandInfo, client: bool, args: Sequence[str]) -> Command | None:
-    """A command that has a hundred flags, with only those that were typed. None for help or an unknown flag."""
-    with_only = getattr(info.callback, "with_only", None)
-    if not with_only:
-        return None
-    typed = {each.partition("=")[0] for each in args if each.startswith("-")}
+    """Convert one command. Of a hundred flags it gets those that were typed, and all for help or an unknown one."""
+    with_flags = getattr(info.callback, "with_flags", None)
+    if not with_flags:
+        return _converted(info, client)
     info = copy.copy(info)
-    info.callback = with_only(typed)
-    command = _converted(info, client)
-    known = {name for each in command.params for name in (*each.opts, *each.secondary_opts)}
-    return command if typed <= known else None
+    if args is not None:
+        typed = {each.partition("=")[0] for each in args if each.startswith("-")}
+        info.callback = with_flags(typed)
+        command = _converted(info, client)
+        if typed <= {name for each in command.params for name in (*each.opts, *each.secondary_opts)}:
+            return command
+    info.callback = with_flags()
+    return _converted(info, client)
 
 
 def _converted(info: CommandInfo, client: bool) -> Command:

@@ -14,11 +14,26 @@ _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 _MAY_BE_EMPTY = ("fallbacks", "tools", "command_input", "description")
 
 
+class Flag:
+    """One flag. It becomes a Typer option only if it is typed or help is asked for, since a job has a hundred."""
+
+    def __init__(self, kind: Any, help: str, metavar: str | None = None, *names: str, case_sensitive: bool = True):
+        self.kind = kind
+        self.help = help
+        self.metavar = metavar
+        self.names = names  # by default, one that follows from the attribute's
+        self.case_sensitive = case_sensitive
+
+
 class Flags:
-    """Each annotation is a flag of that name. Each has a --clear-NAME too, unless it is in `not_cleared`."""
+    """Each `Flag` attribute is a flag of that name. Each has a --clear-NAME too, unless it is in `not_cleared`."""
 
     panel: ClassVar[str | None]
     not_cleared: ClassVar[tuple[str, ...]]
+
+    @classmethod
+    def declared(cls) -> dict[str, Flag]:
+        return {name: each for name, each in vars(cls).items() if isinstance(each, Flag)}
 
 
 class Given(msgspec.Struct, frozen=True):
@@ -28,20 +43,33 @@ class Given(msgspec.Struct, frozen=True):
     cleared: frozenset[str]
 
 
-def option(help: str, metavar: str | None = None, *names: str, case_sensitive: bool = True) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, case_sensitive=case_sensitive)
+def _each_flag(groups: tuple[type[Flags], ...], clearing: bool) -> Iterator[tuple[str, Flag, str | None]]:
+    """Each flag of the groups, with its name and its heading in the help."""
+    for group in groups:
+        for name, declared in group.declared().items():
+            yield name, declared, group.panel
+            if clearing and name not in group.not_cleared:
+                yield f"clear_{name}", Flag(bool, f"Unset {flag(name)}."), "Clearing"
 
 
-def _parameters(group: type[Flags], clearing: bool) -> Iterator[inspect.Parameter]:
-    for name, annotation in group.__annotations__.items():
-        declared = annotation.__metadata__[0]
-        declared.rich_help_panel = group.panel
-        if declared.default is ...:
-            declared.default = flag(name)  # named, so that a switch gets no --no- twin
-        yield inspect.Parameter(name, _KEYWORD, default=None, annotation=annotation)
-        if clearing and name not in group.not_cleared:
-            clear = typer.Option(flag(f"clear_{name}"), help=f"Unset {flag(name)}.", rich_help_panel="Clearing")
-            yield inspect.Parameter(f"clear_{name}", _KEYWORD, default=None, annotation=Annotated[bool | None, clear])
+def _spellings(name: str, declared: Flag) -> tuple[str, ...]:
+    """The flag's names for Typer. It is always given one, so that a switch gets no --no- twin."""
+    return declared.names or (flag(name),)
+
+
+def _is_typed(name: str, declared: Flag, typed: Collection[str]) -> bool:
+    return any(side in typed for each in _spellings(name, declared) for side in each.split("/"))
+
+
+def _parameter(name: str, declared: Flag, panel: str | None) -> inspect.Parameter:
+    option = typer.Option(
+        *_spellings(name, declared),
+        help=declared.help,
+        metavar=declared.metavar,
+        case_sensitive=declared.case_sensitive,
+        rich_help_panel=panel,
+    )
+    return inspect.Parameter(name, _KEYWORD, default=None, annotation=Annotated[declared.kind | None, option])
 
 
 def _given(typed: dict[str, Any]) -> Given:
@@ -58,21 +86,19 @@ def spread(*groups: type[Flags], clearing: bool) -> Callable[[Callable[..., None
     """Give a command the groups' flags in the place of its parameter `given`, which receives them."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        flags = [parameter for group in groups for parameter in _parameters(group, clearing)]
+        def with_flags(typed: Collection[str] | None = None) -> Callable[..., None]:
+            """The command with the flags that were typed, or else with all."""
+            flags = [
+                _parameter(name, declared, panel)
+                for name, declared, panel in _each_flag(groups, clearing)
+                if typed is None or _is_typed(name, declared, typed)
+            ]
+            return _taking(command, flags)
 
-        def with_only(typed: Collection[str]) -> Callable[..., None]:
-            return _taking(command, [each for each in flags if any(name in typed for name in _names(each))])
-
-        whole = _taking(command, flags)
-        whole.__dict__["with_only"] = with_only  # see `_narrowed` in cli/support/groups.py
-        return whole
+        command.__dict__["with_flags"] = with_flags  # see `_leaf` in cli/support/groups.py
+        return command
 
     return decorate
-
-
-def _names(parameter: inspect.Parameter) -> list[str]:
-    declared = parameter.annotation.__metadata__[0]
-    return [name.strip() for each in (declared.default, *declared.param_decls) for name in each.split("/")]
 
 
 def _taking(command: Callable[..., None], flags: list[inspect.Parameter]) -> Callable[..., None]:
