@@ -61,6 +61,11 @@ def clock_time(ms: int, tz: str | None = None) -> str:
     return f"{WEEKDAYS[moment.isoweekday() % 7]} {moment:%Y-%m-%d %H:%M:%S}"
 
 
+def minute_time(ms: int, tz: str | None = None) -> str:
+    """The date and the time to the minute, in digits that any language reads."""
+    return f"{to_local(ms, tz):%Y-%m-%d %H:%M}"
+
+
 def weekday_words(day: int) -> Words:
     """The name of a day of the week, counted from Sunday."""
     return (say("Sun"), say("Mon"), say("Tue"), say("Wed"), say("Thu"), say("Fri"), say("Sat"))[day % 7]

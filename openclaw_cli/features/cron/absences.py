@@ -14,7 +14,7 @@ from openclaw_cli.core.runs import MissCause
 from openclaw_cli.core.schedule import schedules
 from openclaw_cli.core.targets import Target
 from openclaw_cli.core.text import one_line
-from openclaw_cli.core.times import to_local
+from openclaw_cli.core.times import minute_time
 from openclaw_cli.features.cron import skips
 from openclaw_cli.features.cron.slots import Stretch
 from openclaw_cli.features.cron.tables import history, jobs, missed_runs
@@ -99,15 +99,10 @@ def _notice(settings: Settings, subject: Subject, losses: list[_Loss]) -> Notice
 def describe(settings: Settings, job: Job, missed: MissedRuns) -> Words:
     """Say what one job missed, with the times in its zone."""
     name, count = one_line(job.name, 60), missed.slots
-    first, last = shown_time(settings, job, missed.first), shown_time(settings, job, missed.last)
+    first, last = (minute_time(each, settings.zone_for(job.tz)) for each in (missed.first, missed.last))
     lost = (
         say("{name} missed its run of {first}.", name=name, first=first)
         if count == 1
         else say("{name} missed {count:,} runs, {first} to {last}.", name=name, count=count, first=first, last=last)
     )
     return say("{lost} A later one was started late.", lost=lost) if missed.made_up else lost
-
-
-def shown_time(settings: Settings, job: Job, instant: int) -> str:
-    zone = settings.zone_for(getattr(job.schedule, "tz", None))
-    return f"{to_local(instant, zone):%Y-%m-%d %H:%M}"

@@ -221,7 +221,7 @@ def queue_run(
     origin = JobRun("manual" if request else "event" if events else "slot", job.id, run_id, request or run_id, slot)
     hook_chain = tx.hook_chain if request or (events and tx.hook_chain) else state.hook_chain
     due = next(each for each in (chosen_slot, slot, now) if each is not None)
-    scheduled_at = to_local(due, settings.zone_for(getattr(job.schedule, "tz", None))).isoformat(timespec="seconds")
+    scheduled_at = to_local(due, settings.zone_for(job.tz)).isoformat(timespec="seconds")
     for project in job.projects or (None,):
         spec = _spec(settings, job, state, project, Input(data, events, flaw), hook_chain)
         spec = replace(spec, scheduled_at=scheduled_at, slot_was_chosen=chosen_slot is not None)
@@ -278,7 +278,7 @@ def _spec(settings: Settings, job: Job, state: JobState, project: str | None, gi
             push=bool(job.push),
             forge=job.forge,
         ),
-        tz=getattr(job.schedule, "tz", None),
+        tz=job.tz,
         hook_chain=hook_chain,
         followed=state.followed,
         locks=job.locks,

@@ -13,7 +13,7 @@ from openclaw_cli.core.phrases import Words, brief, say, sentences
 from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, AskWhy, Remedy, openclaw
 from openclaw_cli.core.tasks import TASKS_PER_JOB
 from openclaw_cli.core.text import one_line, short_id
-from openclaw_cli.core.times import local_day
+from openclaw_cli.core.times import local_day, minute_time
 from openclaw_cli.features.cron import budgets
 from openclaw_cli.features.cron.tables import jobs, missed_runs
 from openclaw_cli.features.cron.tables.jobs import Corrupt, Stored
@@ -181,9 +181,7 @@ def _stale(look: Look) -> Iterator[Condition]:
         stale_at, every = jobs.stale_at(row.job, row.state), row.job.expect_every_ms
         if stale_at is None or not every or stale_at >= look.now:
             continue
-        from openclaw_cli.features.cron import absences
-
-        since = absences.shown_time(look.settings, row.job, stale_at - every)
+        since = minute_time(stale_at - every, look.settings.zone_for(row.job.tz))
         detail = say(
             "is expected to succeed every {duration}, and has not since {since}.",
             duration=exact_words(every),

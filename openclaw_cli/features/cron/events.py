@@ -185,7 +185,7 @@ def run_for_slot(
     stored = claim.find_to_run(tx, settings, reference, now)
     if not isinstance(stored.job.payload, Command | AgentTurn | FlowFile):
         raise UserError("Only a command, a message or a flow is told its slot.", "Leave the slot out.")
-    slot = parse_local_instant(when, settings.zone_for(getattr(stored.job.schedule, "tz", None)), now)
+    slot = parse_local_instant(when, settings.zone_for(stored.job.tz), now)
     if depends_on_now(when):
         raise UserError(f"{one_line(when)!r} does not say which day.", 'Give a date, as in "2031-03-01 02:00".')
     return stored, request_with(tx, settings, stored, text or "", now, slot)

@@ -7,7 +7,7 @@ from openclaw_cli.core.jobs import AgentTurn, Reminder, SystemEvent
 from openclaw_cli.core.phrases import say, translated
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.tasks import Task
-from openclaw_cli.core.times import to_local
+from openclaw_cli.core.times import minute_time
 from openclaw_cli.features.cron.slots import GRACE_MS
 
 
@@ -15,7 +15,7 @@ def marked(settings: Settings, task: Task, spec: RunSpec, now: int) -> RunSpec:
     """The spec with its slot's time after its text, if it starts more than a few minutes late."""
     if task.slot is None or now - task.slot <= GRACE_MS:
         return spec
-    due = f"{to_local(task.slot, settings.zone_for(spec.tz)):%Y-%m-%d %H:%M}"
+    due = minute_time(task.slot, settings.zone_for(spec.tz))
     is_late = translated(say("This reminder is late. It was due at {time}.", time=due), settings.language)
     match spec.payload:
         case Reminder(text):

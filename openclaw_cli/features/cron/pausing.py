@@ -14,9 +14,8 @@ from openclaw_cli.core.job_patch import JobPatch
 from openclaw_cli.core.jobs import NO_END, EventSchedule, Job, Pause, Reminder
 from openclaw_cli.core.phrases import Words, join, say
 from openclaw_cli.core.text import one_line
-from openclaw_cli.core.times import parse_local_instant, to_local
+from openclaw_cli.core.times import minute_time, parse_local_instant
 from openclaw_cli.features.cron import edit, events, reminders
-from openclaw_cli.features.cron.absences import shown_time
 from openclaw_cli.features.cron.job_build import changed_job
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables import reminders as sent_reminders
@@ -43,7 +42,7 @@ def end_of(settings: Settings, written: str | None, now: int) -> int | None:
 
 
 def _shown(settings: Settings, instant: int) -> str:
-    return f"{to_local(instant, settings.zone_for(None)):%Y-%m-%d %H:%M}"
+    return minute_time(instant, settings.zone_for(None))
 
 
 def _name(job: Job) -> str:
@@ -132,7 +131,7 @@ def _losses(settings: Settings, paused: Sequence[Stored]) -> Iterator[Words]:
         yield say(
             "{name} is due only once, at {time}, and is skipped unless you resume it by then.",
             name=_name(job),
-            time=shown_time(settings, job, slot),
+            time=minute_time(slot, settings.zone_for(job.tz)),
         )
     if len(lost) > _MOST_NAMED:
         yield say("The same goes for {count:,} more.", count=len(lost) - _MOST_NAMED)
@@ -201,7 +200,7 @@ def skip(tx: Tx, settings: Settings, stored: Stored, now: int) -> Words:
     jobs.save_state(tx, job, skipping.state)
     tx.log("job.skipping", f"{job.name} will skip a slot", jobId=job.id, slot=slot)
     tx.wake("health")
-    said = say("{name} will skip its run of {time}.", name=name, time=shown_time(settings, job, slot))
+    said = say("{name} will skip its run of {time}.", name=name, time=minute_time(slot, settings.zone_for(job.tz)))
     return join("\n", [said, *(_next_words(settings, skipping, now) or [say("It has no later one.")])])
 
 
@@ -210,5 +209,5 @@ def skip_named(tx: Tx, settings: Settings, reference: str, now: int) -> Words:
 
 
 def _next_words(settings: Settings, stored: Stored, now: int) -> list[Words]:
-    times = (shown_time(settings, stored.job, slot) for slot in slots_of(stored, now, 1))
+    times = (minute_time(slot, settings.zone_for(stored.job.tz)) for slot in slots_of(stored, now, 1))
     return [say("Next run: {time}.", time=time) for time in times]

@@ -13,8 +13,7 @@ from openclaw_cli.core.phrases import Words, say
 from openclaw_cli.core.targets import Target
 from openclaw_cli.core.tasks import Task
 from openclaw_cli.core.text import one_line
-from openclaw_cli.core.times import as_delay
-from openclaw_cli.features.cron.absences import shown_time
+from openclaw_cli.core.times import as_delay, minute_time
 from openclaw_cli.features.cron.tables import jobs, reminders
 from openclaw_cli.features.cron.tables.reminders import Sent
 from openclaw_cli.outbox import outbox
@@ -133,7 +132,7 @@ def snooze(tx: Tx, settings: Settings, reference: str, delay_ms: int, now: int) 
     reminders.save(tx, replace(sent, again_at=again_at, is_snoozed=True, is_done=False))
     tx.log("reminder.snoozed", f"The reminder {job.name} was snoozed", jobId=job.id, delayMs=delay_ms)
     if slot is not None and slot <= again_at:
-        time = shown_time(settings, job, slot)
+        time = minute_time(slot, settings.zone_for(job.tz))
         return say("{name} comes again at its usual time, {time}, which is sooner.", name=name, time=time)
-    time = shown_time(settings, job, again_at)
+    time = minute_time(again_at, settings.zone_for(job.tz))
     return say("Snoozed {name} for {delay}, until {time}.", name=name, delay=exact_words(delay_ms), time=time)
