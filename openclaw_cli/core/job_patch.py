@@ -175,6 +175,10 @@ _OPTION_NAMES = {
 }  # fmt: skip
 
 
+def as_tuple(names: Names) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else names
+
+
 def option_name(field: str) -> str:
     return _OPTION_NAMES.get(field) or field.removesuffix("_ms").removesuffix("_seconds")
 
@@ -193,7 +197,7 @@ class OptionError(UserError):
     """
 
     def __init__(self, options: Names, problem: str, remedy: str = "") -> None:
-        self.options = (options,) if isinstance(options, str) else options
+        self.options = as_tuple(options)
         self.problem = problem
         super().__init__(" and ".join(map(key_name, self.options)) + problem, remedy)
 

@@ -36,6 +36,16 @@ TOOLS = (
 )
 
 
+def names_every_tool(tools_allow: tuple[str, ...] | None) -> bool:
+    """Whether --tools leaves a turn all of its usual tools. Those do not include sessions_history."""
+    return tools_allow is None or "*" in tools_allow
+
+
+def allows_tool(tools_allow: tuple[str, ...] | None, tool: str) -> bool:
+    """Whether --tools leaves a turn this one of its usual tools."""
+    return names_every_tool(tools_allow) or tool in (tools_allow or ())
+
+
 class CronSchedule(Record, frozen=True, tag_field="kind", tag="cron"):
     expr: str
     tz: str | None = None  # the owner's zone when unset

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from openclaw_cli.core.job_patch import OptionError, about_option, absolute_path
+from openclaw_cli.core.job_patch import OptionError, about_option, absolute_path, as_tuple
 from openclaw_cli.core.variables import REFERENCE
 
 MAX_SOURCES = 20
@@ -26,7 +26,7 @@ def command_of(spec: str) -> str | None:
 
 def as_stored(written: str | tuple[str, ...], folder: str | None) -> tuple[str, ...]:
     """Sources as a job keeps them. A path starts from `folder`, or with none stays as it is written."""
-    specs = [each.strip() for each in ((written,) if isinstance(written, str) else written)]
+    specs = [each.strip() for each in as_tuple(written)]
     if folder is not None:
         with about_option("sources"):
             specs = [absolute_path(folder, each) if form_of(each) == "path" else each for each in specs]

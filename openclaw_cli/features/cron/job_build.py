@@ -20,6 +20,7 @@ from openclaw_cli.core.job_patch import (
     Options,
     about_option,
     absolute_path,
+    as_tuple,
     at_most_one,
     defaults,
     given_of,
@@ -55,7 +56,7 @@ from openclaw_cli.features.cron.job_schedule import in_kept_zone, on_old_grid, p
 R = TypeVar("R", bound=msgspec.Struct)
 
 _PATHS = ("projects", "cwd", "flow")
-_RECIPIENT = ("channel", "to", "account", "thread_id")
+RECIPIENT_OPTIONS = ("channel", "to", "account", "thread_id")
 
 
 def _options_of(kind: type[msgspec.Struct]) -> list[str]:
@@ -152,7 +153,7 @@ def _with_settings(old: Job, schedule: Schedule, patch: JobPatch) -> Job:
     session = default_session(payload)
     delivery = old.delivery
     session_changed = session != default_session(old.payload)
-    if session_changed or sets_or_clears(patch, ("deliver", "webhook", "best_effort", *_RECIPIENT)):
+    if session_changed or sets_or_clears(patch, ("deliver", "webhook", "best_effort", *RECIPIENT_OPTIONS)):
         delivery = _delivery(delivery, patch, on_main=session == "main")
     return replace(
         job,
@@ -211,12 +212,12 @@ def _delivery(old: Delivery | None, patch: JobPatch, *, on_main: bool) -> Delive
     """Apply the patch's delivery options. A main-session job can have a webhook, but no announcement."""
     mode = _delivery_mode(patch)
     if mode == NOTHING:
-        refuse_given(patch, ("best_effort", *_RECIPIENT), "does not go with a job that has no delivery")
+        refuse_given(patch, ("best_effort", *RECIPIENT_OPTIONS), "does not go with a job that has no delivery")
         return None
     base = _base_delivery(old, patch, mode)
     if base and base.mode == "webhook":
         return _webhook_delivery(base, patch)
-    names = ("deliver", "best_effort", *_RECIPIENT)
+    names = ("deliver", "best_effort", *RECIPIENT_OPTIONS)
     if on_main and not (patch.keep_unused and given_of(patch, names)):
         refuse_given(patch, names, "does not go with a main-session job: its reply goes where heartbeat alerts go")
         return None
@@ -241,7 +242,7 @@ def _base_delivery(old: Delivery | None, patch: JobPatch, mode: str | None) -> D
 
 
 def _webhook_delivery(base: Delivery, patch: JobPatch) -> Delivery:
-    refused: tuple[str, ...] = _RECIPIENT
+    refused: tuple[str, ...] = RECIPIENT_OPTIONS
     if patch.keep_unused:
         refused = ("to",) if patch.webhook else ()
     refuse_given(patch, refused, "does not go with a webhook", "Announce the result instead, or add a further target.")
@@ -290,14 +291,14 @@ def _set_fields(record: R, options: Options, clear: Iterable[str], folder: str |
 def _read(name: str, value: Any, field: str, default: Any, folder: str | None) -> Any:
     """Convert an option's value to the form in which its field stores it."""
     if name in ("allow_read", "allow_write"):
-        paths = (value,) if isinstance(value, str) else value
+        paths = as_tuple(value)
         return tuple(dict.fromkeys(readable_path(each, folder or "") for each in paths if each))
     if name == "output_schema":
         return _schema(value, folder or "")
     if name in _NAME_LISTS:
-        return tuple(dict.fromkeys(map(_NAME_LISTS[name], words(value if isinstance(value, str) else " ".join(value)))))
+        return tuple(dict.fromkeys(map(_NAME_LISTS[name], words(" ".join(as_tuple(value))))))
     if isinstance(default, tuple):
-        return tuple(_read(name, each, field, None, folder) for each in ((value,) if isinstance(value, str) else value))
+        return tuple(_read(name, each, field, None, folder) for each in as_tuple(value))
     if name in _READERS:
         return _READERS[name](value)
     if name in _PATHS and folder is not None:

@@ -9,7 +9,7 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.job_patch import PAYLOADS, SCHEDULES, JobOptions, given_of
 from openclaw_cli.core.record import key_name
 from openclaw_cli.core.rights import FLAGS, OF_COMMANDS
-from openclaw_cli.features.cron.job_build import PAYLOAD_OPTIONS
+from openclaw_cli.features.cron.job_build import PAYLOAD_OPTIONS, RECIPIENT_OPTIONS
 from openclaw_cli.features.cron.job_schedule import options_of_other_kinds
 
 _OF_ONE_JOB = ("name", "id", "display_name", "declaration_key", *SCHEDULES, *PAYLOADS)
@@ -18,13 +18,12 @@ _KINDS: dict[str, type[jobs.Schedule]] = {
     "on_exit": jobs.OnExitSchedule, "manual": jobs.ManualSchedule, "after": jobs.AfterSchedule,
     "watch": jobs.WatchSchedule, "stream_command": jobs.StreamSchedule,
 }  # fmt: skip
-_RECIPIENT = ("channel", "to", "account", "thread_id")
 # A job's own key, and the defaults that it takes the place of.
 _REPLACES = {
     "timeout": ("timeout_seconds",), "timeout_seconds": ("timeout",),
     "no_output_timeout": ("no_output_timeout_seconds",), "no_output_timeout_seconds": ("no_output_timeout",),
     "stagger": ("exact",), "exact": ("stagger",),
-    "webhook": ("deliver", *_RECIPIENT), "deliver": ("webhook",),
+    "webhook": ("deliver", *RECIPIENT_OPTIONS), "deliver": ("webhook",),
     "channel": ("webhook", "deliver"), "to": ("webhook", "deliver", "thread_id"),
 }  # fmt: skip
 
@@ -51,7 +50,7 @@ def _not_for(table: dict[str, Any], defaults: dict[str, Any]) -> Iterator[str]:
             yield from replaced
     has_other_channel = "channel" in table or ":" in str(table.get("to", ""))
     if has_other_channel and table.get("channel") != defaults.get("channel", ""):
-        yield from _RECIPIENT
+        yield from RECIPIENT_OPTIONS
     for name, kind in _KINDS.items():
         if key_name(name) in table:
             yield from _not_for_schedule(kind)

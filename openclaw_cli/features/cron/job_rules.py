@@ -28,6 +28,7 @@ from openclaw_cli.core.jobs import (
     StreamSchedule,
     SystemEvent,
     WatchSchedule,
+    allows_tool,
 )
 from openclaw_cli.core.rights import OF_COMMANDS, Rights
 from openclaw_cli.core.runs import OUTPUT_MAX_BYTES
@@ -423,7 +424,7 @@ def _check_can_be_paced(job: Job, option: str) -> None:
         raise OptionError(option, " is for a job that has times, and this one waits for events.", without)
     if not isinstance(job.payload, AgentTurn):
         raise OptionError(option, " is for a message job, whose model chooses the next run.", without)
-    if job.payload.tools_allow is not None and not {"cron", "*"} & set(job.payload.tools_allow):
+    if not allows_tool(job.payload.tools_allow, "cron"):
         raise OptionError(option, " needs the cron tool, with which the model chooses.", "Add cron to the job's tools.")
     if len(job.projects) > 1:
         raise OptionError(option, " takes one project at most, since a job has one next run.", "Add a job for each.")

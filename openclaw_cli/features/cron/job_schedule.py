@@ -13,6 +13,7 @@ from openclaw_cli.core.job_patch import (
     OptionError,
     about_option,
     absolute_path,
+    as_tuple,
     at_most_one,
     refuse_given,
     sets_or_clears,
@@ -155,12 +156,12 @@ def _declared_schedule(patch: JobPatch, tz: str | None, anchor: int, now: int) -
         if patch.rrule is not None:
             return schedules.rrule_schedule(patch.rrule, tz, anchor)
         if patch.watch is not None:
-            paths = (patch.watch,) if isinstance(patch.watch, str) else patch.watch
+            paths = as_tuple(patch.watch)
             return WatchSchedule(tuple(dict.fromkeys(absolute_path(patch.folder, each) for each in paths)))
     if patch.manual:
         return ManualSchedule()
     if patch.after is not None:
-        return _after((patch.after,) if isinstance(patch.after, str) else patch.after)
+        return _after(as_tuple(patch.after))
     if patch.stream_command is not None:
         return StreamSchedule(patch.stream_command)
     return None if patch.on_exit is None else OnExitSchedule(patch.on_exit)

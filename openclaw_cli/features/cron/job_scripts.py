@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.core.job_patch import JobPatch
+from openclaw_cli.core.job_patch import JobPatch, as_tuple
 from openclaw_cli.core.jobs import Command, Job
 from openclaw_cli.core.sources import as_stored, command_of
 
@@ -30,7 +30,7 @@ def with_scripts(patch: JobPatch, workspace: str) -> tuple[JobPatch, list[str]]:
     """
     if patch.queue:  # it runs on another machine
         return patch, []
-    projects = (patch.projects,) if isinstance(patch.projects, str) else patch.projects or ()
+    projects = as_tuple(patch.projects or ())
     homes = [os.path.join(patch.folder, os.path.expanduser(each)) for each in projects]
     in_workspace, at_home = _Finder(patch.folder, [], workspace), _Finder(patch.folder, homes, workspace)
     changes: dict[str, Any] = {}

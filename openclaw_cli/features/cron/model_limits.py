@@ -20,6 +20,7 @@ from openclaw_cli.core.jobs import (
     StreamSchedule,
     SystemEvent,
     WatchSchedule,
+    allows_tool,
 )
 from openclaw_cli.core.rights import FLAGS, Rights
 from openclaw_cli.core.runs import RunSpec
@@ -148,7 +149,7 @@ def _beyond_in_tools(spec: RunSpec, job: Job) -> Iterator[str]:
     assert isinstance(spec.payload, AgentTurn)
     own_tools = spec.payload.tools_allow
     job_tools = job.payload.tools_allow if isinstance(job.payload, AgentTurn) else None
-    if own_tools is not None and "*" not in own_tools and (job_tools is None or not set(job_tools) <= set(own_tools)):
+    if not all(allows_tool(own_tools, each) for each in (("*",) if job_tools is None else job_tools)):
         yield "--tools"
     if "sessions_history" in (getattr(job.payload, "tools_allow", None) or ()) and not spec.reads_history:
         yield "--tools sessions_history"

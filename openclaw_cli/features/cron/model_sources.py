@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import Refused, UserError
+from openclaw_cli.core.jobs import allows_tool
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.sources import form_of
 from openclaw_cli.core.variables import names_in
@@ -30,8 +31,7 @@ def check_may_name(settings: Settings, spec: RunSpec, sources: tuple[str, ...]) 
 
 
 def _check_has_tool(spec: RunSpec, tool: str) -> None:
-    named = getattr(spec.payload, "tools_allow", None)
-    if named is not None and {tool, "*"}.isdisjoint(named):
+    if not allows_tool(getattr(spec.payload, "tools_allow", None), tool):
         raise Refused(f"This run has no {tool} tool, so it cannot name such a source.", lift=_BY_OWNER)
 
 

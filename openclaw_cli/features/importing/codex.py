@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.job_patch import JobPatch
+from openclaw_cli.core.job_patch import JobPatch, as_tuple
 from openclaw_cli.core.jobs import AgentTurn, Job, Thinking
 from openclaw_cli.features.cron.intake import Intake, Notes, instant_in, not_carried
 from openclaw_cli.features.cron.job_build import new_job
@@ -84,7 +84,7 @@ def _turn(automation: _Automation, notes: Notes) -> AgentTurn:
 
 
 def _projects(automation: _Automation, notes: Notes) -> tuple[str, ...]:
-    folders = (automation.cwds,) if isinstance(automation.cwds, str) else automation.cwds
+    folders = as_tuple(automation.cwds)
     if not folders and "project_id" in automation.target:
         folders = (str(automation.target["project_id"]),)
     projects = []

@@ -12,7 +12,7 @@ from openclaw_cli.config.environment import read_dotenv
 from openclaw_cli.config.files import read_text
 from openclaw_cli.config.paths import expanded
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.job_patch import JobPatch
+from openclaw_cli.core.job_patch import JobPatch, as_tuple
 from openclaw_cli.core.jobs import Job
 from openclaw_cli.core.record import Record
 from openclaw_cli.features.cron.intake import Intake, Notes, not_carried, sendable_channel
@@ -185,7 +185,7 @@ def _with_turn(patch: JobPatch, theirs: _Job, home: _Home, notes: Notes) -> JobP
 
 
 def _skills(theirs: _Job) -> tuple[str, ...]:
-    listed = (theirs.skills,) if isinstance(theirs.skills, str) else theirs.skills
+    listed = as_tuple(theirs.skills)
     return tuple(Path(name).name for name in listed or (theirs.skill,) if name)
 
 

@@ -12,7 +12,8 @@ from openclaw_cli.config.paths import expanded
 from openclaw_cli.config.secrets import granted_value
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.jobs import AgentTurn, Job
+from openclaw_cli.core.job_patch import as_tuple
+from openclaw_cli.core.jobs import AgentTurn, Job, names_every_tool
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.rights import FLAGS, Grants, Rights, granted, readable_path, variable_name
 from openclaw_cli.features.cron.reach import paths_out_of_sight
@@ -43,7 +44,7 @@ class Needs:
         if any(name.startswith(ACP_PREFIX) for name in model_chain(settings, job.agent_id, turn.model, ())):
             return Grants()
         held = settings.rights_for(job.agent_id)
-        tools = {"exec", "read"} if _has_every_tool(turn) else set(turn.tools_allow or ())
+        tools = {"exec", "read"} if names_every_tool(turn.tools_allow) else set(turn.tools_allow or ())
         runs_commands = "exec" in tools
         wanted = Rights(
             allow_network=runs_commands,
@@ -76,7 +77,7 @@ class Needs:
     def _servers(self, turn: AgentTurn) -> tuple[str, ...]:
         """The MCP servers that the turn's tools name. With every tool, those that its prompt names, or else all."""
         servers = servers_named(self._settings.config.mcp.servers, turn.tools_allow)
-        if _has_every_tool(turn):
+        if names_every_tool(turn.tools_allow):
             mentioned = _mentioned(turn)
             servers = [name for name in servers if name.lower() in mentioned] or servers
         return tuple(servers)
@@ -106,10 +107,6 @@ class Needs:
             return os.path.exists(resolve_readable(self._settings.paths, Path(path)))
         except UserError:
             return False
-
-
-def _has_every_tool(turn: AgentTurn) -> bool:
-    return turn.tools_allow is None or "*" in turn.tools_allow
 
 
 def _words(turn: AgentTurn) -> set[str]:
@@ -149,7 +146,7 @@ def as_flags(grants: Grants) -> str:
     for right, flag in FLAGS.items():
         value = getattr(grants, right)
         if isinstance(value, str | tuple):
-            argv += (word for each in ((value,) if isinstance(value, str) else value) for word in (flag, each))
+            argv += (word for each in as_tuple(value) for word in (flag, each))
         elif value:
             argv.append(flag)
     return shlex.join(argv)

@@ -23,6 +23,7 @@ from openclaw_cli.core.jobs import (
     Reminder,
     SystemEvent,
     Thinking,
+    allows_tool,
 )
 from openclaw_cli.core.schedule.schedules import as_typed
 from openclaw_cli.core.time_limits import UNLIMITED_SECONDS
@@ -160,9 +161,7 @@ def _declared(job: Fields) -> Fields:
 
 def _can_pace(payload: Payload) -> bool:
     """Whether the payload has a model with the cron tool, which is what chooses a paced job's next run."""
-    if not isinstance(payload, AgentTurn):
-        return False
-    return payload.tools_allow is None or not {"cron", "*"}.isdisjoint(payload.tools_allow)
+    return isinstance(payload, AgentTurn) and allows_tool(payload.tools_allow, "cron")
 
 
 def _take_failure_alert(job: Fields, notes: Notes) -> FailureAlert | bool | None:
