@@ -103,9 +103,9 @@ def _from_origin(task: Task, origin: Origin) -> Task:
 def is_for_outside_agent(settings: Settings, agent_id: str, payload: object) -> bool:
     if not (isinstance(payload, AgentTurn) and settings.config.acp.agents):
         return False
-    from openclaw_cli.runner.providers.catalog import model_chain
+    from openclaw_cli.runner.providers.catalog import uses_outside_agent
 
-    return any(name.startswith("acp/") for name in model_chain(settings, agent_id, payload.model, ()))
+    return uses_outside_agent(settings, agent_id, payload.model)
 
 
 def enqueue_again(tx: Tx, task: Task, now: int, not_before: int = 0) -> Task:

@@ -22,7 +22,7 @@ from openclaw_cli.core.jobs import (
     WatchSchedule,
     allows_tool,
 )
-from openclaw_cli.core.rights import FLAGS, Rights
+from openclaw_cli.core.rights import FLAGS
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.schedule import schedules
 from openclaw_cli.core.targets import INBOX
@@ -92,15 +92,16 @@ def _beyond(settings: Settings, spec: RunSpec, job: Job, commands: bool, *, is_f
         yield "--source"
     if isinstance(job.payload, Reminder):
         return
-    rights = settings.with_rights(spec).rights
-    yield from _beyond_in_place(settings, spec, job, rights)
+    if job.projects:
+        yield "--project"
+    if job.queue:
+        yield "--queue"
     yield from _beyond_in_input(job, is_follower=is_follower)
     if isinstance(job.payload, Command):
         if job.payload.env:
             yield "--command-env"
         return
-    if not rights.allow_network and _outside_agents(settings, job) - _outside_agents(settings, spec):
-        yield "an outside agent, which has the network"
+    yield from _beyond_in_models(settings, spec, job)
     has_tools = not (isinstance(job.payload, Relay) or (job.sources and job_reading(job).without_tools))
     if has_tools:
         yield from _beyond_in_tools(spec, job)
@@ -127,15 +128,15 @@ def _runs_own_commands(job: Job, *, command_allowed: bool) -> bool:
     return not payload_allowed or has_command_stage or has_command_trigger
 
 
-def _beyond_in_place(settings: Settings, spec: RunSpec, job: Job, rights: Rights) -> Iterator[str]:
-    if job.projects:
-        yield "--project"
-    if job.queue:
-        yield "--queue"
-    # An outside agent has the network and tools of its own, whatever the job's rights say.
-    has_network = rights.allow_network or rights.sandbox == "none"
-    if not has_network and is_for_outside_agent(settings, spec.agent_id, job.payload):
+def _beyond_in_models(settings: Settings, spec: RunSpec, job: Job) -> Iterator[str]:
+    """Name the job's outside agent, which has the network and tools of its own whatever the job's rights say."""
+    rights = settings.with_rights(spec).rights
+    if rights.allow_network:
+        return
+    if rights.sandbox != "none" and is_for_outside_agent(settings, spec.agent_id, job.payload):
         yield "an outside agent runs it, as if with --allow-network"
+    if _outside_agents(settings, job) - _outside_agents(settings, spec):
+        yield "an outside agent, which has the network"
 
 
 def _beyond_in_input(job: Job, *, is_follower: bool) -> Iterator[str]:

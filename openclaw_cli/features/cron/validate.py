@@ -74,7 +74,8 @@ def validate_job(settings: Settings, job: Job, patch: JobPatch | None = None) ->
     warnings = [*faults, *of_skills, *of_feature.others]
     if patch:
         warnings += _patch_warnings(patch)
-    warnings += _reach_warnings(settings, job)
+    if isinstance(job.payload, AgentTurn):
+        warnings += _reach_warnings(settings, job, job.payload)
     warnings += _expectation_warnings(job)
     warnings += _workday_warnings(job)
     warnings += _setup_warnings(settings, job, in_place)
@@ -298,25 +299,22 @@ def _payload_warnings(settings: Settings, job: Job) -> Iterator[str]:
 
 
 def _turn_warnings(settings: Settings, job: Job, turn: AgentTurn) -> Iterator[str]:
+    from openclaw_cli.runner.providers.catalog import uses_outside_agent
+
     yield from model_warnings(settings, job.agent_id, turn)
-    if job.pacing and (turn.model or settings.agent(job.agent_id).model or "").startswith("acp/"):
+    if job.pacing and uses_outside_agent(settings, job.agent_id, turn.model):
         yield "An outside agent has no next_check, so the job keeps to its schedule. Clear its pacing."
     yield from reach.grant_warnings(settings, settings.rights_for(job.agent_id, job))
     if job.daily_cost_usd:
         yield from _price_warnings(settings, job.agent_id, turn)
 
 
-def _reach_warnings(settings: Settings, job: Job) -> Iterator[str]:
+def _reach_warnings(settings: Settings, job: Job, turn: AgentTurn) -> Iterator[str]:
     """Warn of what a prompt or a list of tools counts on and the job's rights do not allow."""
-    if isinstance(job.payload, AgentTurn):
-        yield from _turn_reach_warnings(settings, job, job.payload)
-
-
-def _turn_reach_warnings(settings: Settings, job: Job, turn: AgentTurn) -> Iterator[str]:
-    from openclaw_cli.runner.providers.catalog import ACP_PREFIX, model_chain
+    from openclaw_cli.runner.providers.catalog import uses_outside_agent
 
     rights = settings.rights_for(job.agent_id, job)
-    if any(name.startswith(ACP_PREFIX) for name in model_chain(settings, job.agent_id, turn.model, ())):
+    if uses_outside_agent(settings, job.agent_id, turn.model):
         if job.allow_network is False or job.allow_web is not None or job.allow_hosts:
             yield "An outside agent always has the whole network, so the job's network and web rights do nothing."
         if job.sources:
@@ -355,8 +353,10 @@ def model_warnings(settings: Settings, agent_id: str | None, turn: AgentTurn) ->
 
 
 def _price_warnings(settings: Settings, agent_id: str | None, turn: AgentTurn) -> Iterator[str]:
-    from openclaw_cli.runner.providers.catalog import find_model, model_chain, model_problem
+    from openclaw_cli.runner.providers.catalog import ACP_PREFIX, find_model, model_chain, model_problem
 
     for name in model_chain(settings, agent_id, turn.model, turn.fallbacks):
-        if not name.startswith("acp/") and not model_problem(settings, name) and not find_model(settings, name).cost:
+        if name.startswith(ACP_PREFIX) or model_problem(settings, name):
+            continue
+        if not find_model(settings, name).cost:
             yield f"{name} has no price, so the cost limit does not count it. Set its cost under models.providers."

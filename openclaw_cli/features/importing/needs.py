@@ -18,7 +18,7 @@ from openclaw_cli.core.record import Record
 from openclaw_cli.core.rights import FLAGS, Grants, Rights, granted, readable_path, variable_name
 from openclaw_cli.features.cron.reach import paths_out_of_sight
 from openclaw_cli.host.sandbox.readable import resolve_readable
-from openclaw_cli.runner.providers.catalog import ACP_PREFIX, model_chain
+from openclaw_cli.runner.providers.catalog import uses_outside_agent
 from openclaw_cli.runner.skill_checks import catalog_for
 
 
@@ -41,7 +41,7 @@ class Needs:
         turn, settings = job.payload, self._settings
         if not isinstance(turn, AgentTurn) or job.queue or granted(job):
             return Grants()
-        if any(name.startswith(ACP_PREFIX) for name in model_chain(settings, job.agent_id, turn.model, ())):
+        if uses_outside_agent(settings, job.agent_id, turn.model):
             return Grants()
         held = settings.rights_for(job.agent_id)
         tools = {"exec", "read"} if names_every_tool(turn.tools_allow) else set(turn.tools_allow or ())

@@ -106,6 +106,11 @@ def model_chain(
     return list(dict.fromkeys(full_name(settings, name) for name in names if name.strip()))
 
 
+def uses_outside_agent(settings: Settings, agent_id: str | None, model: str | None) -> bool:
+    """Whether a turn's first model is an outside agent."""
+    return any(name.startswith(ACP_PREFIX) for name in model_chain(settings, agent_id, model, ()))
+
+
 def model_problem(settings: Settings, name: str) -> str | None:
     """Why this model cannot be called from this process, and the remedy. Nothing is sent anywhere."""
     name = full_name(settings, name)
