@@ -113,7 +113,7 @@ def test_rrule(text, zone):
 def test_crontab(text):
     with no_crash_or_hang(UserError):
         take_crontab(text, "crontab", intake := Intake(NOW))
-        reading = intake.reading("")
+        reading = intake.found("")
         assert reading.jobs or reading.rejected or reading.warnings
 
 

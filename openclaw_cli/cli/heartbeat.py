@@ -78,7 +78,7 @@ def status(agent: EveryAgent = None, json: JsonFlag = False) -> None:
     agents = [chosen_agent(agent)] if agent is not None else list(map(settings.agent, settings.agent_ids))
     with context.store().read() as tx:
         enabled = heartbeat.is_enabled(tx)
-        rows = [(each, heartbeat.status(tx, settings, each, now), _target(tx, each)) for each in agents]
+        rows = [(each, heartbeat.status(tx, each, now), _target(tx, each)) for each in agents]
     if json:
         print_json({"enabled": enabled, "agents": [_agent_status(*row) for row in rows]})
         return

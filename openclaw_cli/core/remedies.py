@@ -134,8 +134,9 @@ def advice_words(advice: Words, remedy: Remedy | None, front_end: FrontEnd = "te
     return sentences(advice or (say("Run:") if command == command_for(remedy) else say("Send:")), command)
 
 
-def advise(advice: Words, remedy: Remedy | None, front_end: FrontEnd = "terminal") -> str:
-    return str(advice_words(advice, remedy, front_end))
+def advise(advice: Words, remedy: Remedy | None) -> str:
+    """`advice_words` in English, for a terminal or a stored error."""
+    return str(advice_words(advice, remedy))
 
 
 class RemediableError(UserError):

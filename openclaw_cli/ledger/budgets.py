@@ -20,6 +20,7 @@ from openclaw_cli.core.times import local_day
 from openclaw_cli.ledger.tables import tasks, usage
 from openclaw_cli.store import switches
 from openclaw_cli.store.database import Tx
+from openclaw_cli.store.rows import from_json
 
 LOW_SHARE = 0.8
 _SPENT_AT = "budget-spent-at"
@@ -97,12 +98,11 @@ def is_its_incident(key: str) -> bool:
 
 def _spent_since(tx: Tx, now: int) -> int:
     """When a call last took the spending past a limit."""
-    stored = switches.get(tx, _SPENT_AT) or ""
-    return int(stored) if stored.isdecimal() else now
+    return from_json(switches.get(tx, _SPENT_AT), int, now)
 
 
-def is_attended(spec: RunSpec) -> bool:
-    """Whether a person asked for this very turn. Such a turn counts, and is never refused."""
+def is_exempt(spec: RunSpec) -> bool:
+    """Whether the turn counts but is never refused, since a person asked for this very turn."""
     return spec.trigger == "user" and not (spec.depth or spec.job_id or spec.hook_chain)
 
 
@@ -119,7 +119,7 @@ def refusal(
 
     A spent limit skips a turn, since the owner is told of that once for all of them.
     """
-    if is_attended(spec):
+    if is_exempt(spec):
         return None
     if most := settings.config.budget.calls_per_run:
         run = run_of(tx, spec)
@@ -135,7 +135,7 @@ def refusal(
 
 def with_what_is_left(tx: Tx, settings: Settings, spec: RunSpec, now: int) -> RunSpec:
     """The spec for a worker, which cannot ask the store before each call."""
-    if is_attended(spec):
+    if is_exempt(spec):
         return spec
     most = settings.config.budget.calls_per_run
     left = replace(

@@ -156,7 +156,7 @@ class StoreHost:
 
     async def over_budget(self, *, is_free: bool) -> Outcome | None:
         runtime, spec = self._runtime, self._spec
-        if budgets.is_attended(spec):
+        if budgets.is_exempt(spec):
             return None
         if self._charges:
             await asyncio.wait([written for written, _ in self._charges])

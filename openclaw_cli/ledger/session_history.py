@@ -42,7 +42,7 @@ def history(tx: Tx, settings: Settings, spec: RunSpec, asked: ReadHistory) -> st
         if asked.session_key:
             raise UserError(error.cause, "Leave out sessionKey to see which there are.") from None
         session = None
-    messages, more = _page(tx, settings, session.key, limit, asked.offset) if session else ([], None)
+    messages, more = _page(tx, session.key, limit, asked.offset) if session else ([], None)
     tz = settings.zone_for(spec.tz)
     others = [
         {
@@ -78,7 +78,7 @@ def _listed(tx: Tx, agent_id: str) -> list[tuple[str, Session]]:
     return [(each.key, each) for each in conversations] + [(each.listed_key, each) for each in latest if each.isolated]
 
 
-def _page(tx: Tx, settings: Settings, key: str, limit: int, offset: int) -> tuple[list[dict[str, object]], int | None]:
+def _page(tx: Tx, key: str, limit: int, offset: int) -> tuple[list[dict[str, object]], int | None]:
     """One page of a session's messages, and the offset of the older ones that were left out, if any."""
     shown: list[dict[str, object]] = []
     end = offset + _MOST_ROWS

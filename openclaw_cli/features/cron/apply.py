@@ -18,7 +18,7 @@ from openclaw_cli.core.text import one_line
 from openclaw_cli.core.variables import names_in
 from openclaw_cli.features.cron import batch, chains, overwritten
 from openclaw_cli.features.cron.edit import Saved, preview, with_session
-from openclaw_cli.features.cron.file_origins import Origins, is_applied, stored_addresses
+from openclaw_cli.features.cron.file_origins import FileOrigins, is_applied, stored_addresses
 from openclaw_cli.features.cron.intake import shared_warnings
 from openclaw_cli.features.cron.job_build import new_job, redeclared
 from openclaw_cli.features.cron.job_file import is_flow_file, job_files_in, read_job_file
@@ -70,7 +70,7 @@ def apply_files(
     """Make the stored jobs match these files. The mode "check" is a dry run that ignores where the clone is."""
     files, passed_over = _job_files(store, paths)
     folders = [str(path.resolve()) for path in paths if path.is_dir()]
-    origins = Origins(files, folders, take_over=take_over)
+    origins = FileOrigins(files, folders, take_over=take_over)
     declare = partial(_declare, store, settings, now)
     declared = [declare(*each, file) for file, path in files.items() for each in read_job_file(path).items()]
     _refuse_duplicates(declared)
@@ -146,7 +146,7 @@ def _refuse_duplicates(declared: list[_Entry]) -> None:
             raise UserError(f"{each.place}: name: {first.place} has this name too.", "Rename one, or give both an id.")
 
 
-def _as_applied(entry: _Entry, origins: Origins, declare: Callable[[str, JobPatch, str], _Entry]) -> _Entry:
+def _as_applied(entry: _Entry, origins: FileOrigins, declare: Callable[[str, JobPatch, str], _Entry]) -> _Entry:
     """The job as it would be if its file were in the clone that it was applied from."""
     owner = entry.old and entry.old.job.managed_by
     if not owner or owner == entry.job.managed_by or owner not in origins.ours:
@@ -252,7 +252,7 @@ def _updated(old: Stored, job: Job, patch: JobPatch) -> Job:
 class _Matcher:
     """The stored jobs. Each can be the counterpart of one job in the files."""
 
-    def __init__(self, stored: list[Stored], origins: Origins, declared: list[_Entry]) -> None:
+    def __init__(self, stored: list[Stored], origins: FileOrigins, declared: list[_Entry]) -> None:
         self._origins = origins
         self._named_by_id = {each.patch.id for each in declared}
         self._claimed_keys: set[str] = set()

@@ -7,7 +7,7 @@ from openclaw_cli.runtime.runtime import Duty
 
 
 class BatchFinisher(Duty):
-    """Ends a large apply or import whose process has died. A death wakes nobody, so one under way is watched."""
+    """Looks every second while a batch is under way, since the death of its process wakes nobody."""
 
     async def step(self) -> int | None:
         runtime = self.runtime

@@ -279,6 +279,6 @@ def _last_attempts(tx: Tx, task: Task) -> list[Task]:
 
 def _by_project(tx: Tx, job: Job, task: Task) -> str:
     """Each project's result under its name. A task has only the start of its result, so the history is read."""
-    whole = {entry.task_id: entry.summary for entry in history.of_request(tx, job.id, task.root)}
+    whole = {entry.task_id: entry.summary for entry in history.of_root(tx, job.id, task.root)}
     results = ((each.project, each.error, whole.get(each.id, each.summary)) for each in _last_attempts(tx, task))
     return "\n".join(f"{project}:\n{joined(error, summary)}" for project, error, summary in results)

@@ -13,7 +13,7 @@ _SWITCH = "job-file:"  # and a file's path: its address, which outlasts the clon
 _LINK_SWITCH = "job-file-link:"  # and a file's path: the folder of the link through which it was applied
 
 
-class Origins:
+class FileOrigins:
     """Recognises the jobs that belong to the files being applied.
 
     A job's `managed_by` is a path. A file's address is its repository and its place there.

@@ -35,7 +35,7 @@ class Rejected(Record, frozen=True):
     reason: str
 
 
-class Reading(Record, frozen=True):
+class FoundJobs(Record, frozen=True):
     jobs: list[Job]
     rejected: list[Rejected]
     warnings: list[str]
@@ -108,12 +108,14 @@ class Intake:
     def warn(self, text: str) -> None:
         self._warnings.append(one_line(text, 500))
 
-    def reading(self, scheduler_hint: str) -> Reading:
+    def found(self, scheduler_hint: str) -> FoundJobs:
         warnings = self._warnings + shared_warnings(self._names_by_note)
         if not (self._jobs or self._rejected):
             warnings.append("There are no jobs to import.")
         jobs = list(self._jobs.values())
-        return Reading(jobs, self._rejected, warnings, scheduler_hint, self.scratch, self.checklists, self.skill_folder)
+        return FoundJobs(
+            jobs, self._rejected, warnings, scheduler_hint, self.scratch, self.checklists, self.skill_folder
+        )
 
     def _disabled_if_over(self, job: Job, notes: Notes) -> Job:
         schedule = job.schedule

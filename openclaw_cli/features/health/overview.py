@@ -62,7 +62,7 @@ def overview(tx: Tx, settings: Settings, now: int) -> Overview:
         undelivered=undelivered,
         unread=inbox.unread(tx),
         approvals=inbox.approvals_waiting(tx),
-        heartbeats=[status(tx, settings, agent, now) for agent in patrolling],
+        heartbeats=[status(tx, agent, now) for agent in patrolling],
         tokens_today=sum(each.total_tokens for each in spent),
         cost_today=round(sum(each.cost_usd for each in spent), 8),
         conditions=conditions(tx, settings, now),

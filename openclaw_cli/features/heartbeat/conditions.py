@@ -53,7 +53,7 @@ def conditions(look: Look) -> Iterator[Condition]:
     tell: Tell = "if-it-lasts" if gateway_up else "never"
     remedy = READ_LOGS if gateway_up else START_GATEWAY
     for agent in map(settings.agent, settings.agent_ids):
-        status = due.status(tx, settings, agent, now)
+        status = due.status(tx, agent, now)
         yield from _patrols(tx, agent, status, now)
         if status.owed_since is not None:
             if look.waited(status.owed_since) > min(2 * agent.patrol_every_ms or LATE_MS, LATE_MS):

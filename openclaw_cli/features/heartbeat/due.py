@@ -13,6 +13,7 @@ from openclaw_cli.features.heartbeat.tables.patrols import PatrolEntry, PatrolTr
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.store import switches
 from openclaw_cli.store.database import Tx
+from openclaw_cli.store.rows import from_json
 
 _OFF = "heartbeat-off"
 _PAUSED_UNTIL = "heartbeat-paused-until"
@@ -54,8 +55,7 @@ def paused_until(tx: Tx, now: int) -> int | None:
 
 
 def _end_of_pause(tx: Tx) -> int:
-    stored = switches.get(tx, _PAUSED_UNTIL) or ""
-    return int(stored) if stored.isdecimal() else 0
+    return from_json(switches.get(tx, _PAUSED_UNTIL), int, 0)
 
 
 def in_active_hours(agent: Agent, now: int) -> bool:
@@ -63,7 +63,7 @@ def in_active_hours(agent: Agent, now: int) -> bool:
     return not hours or within_hours(hours.start, hours.end, hours.zone, now)
 
 
-def status(tx: Tx, settings: Settings, agent: Agent, now: int) -> HeartbeatStatus:
+def status(tx: Tx, agent: Agent, now: int) -> HeartbeatStatus:
     state = patrols.state(tx, agent.id)
     last = next(iter(patrols.history(tx, agent.id, 1)), None)
     enabled = bool(agent.patrol_every_ms) and is_enabled(tx)
@@ -142,7 +142,7 @@ def due(tx: Tx, settings: Settings, now: int) -> tuple[dict[str, PatrolTrigger],
     reasons: dict[str, PatrolTrigger] = dict.fromkeys(patrols.agents_to_wake(tx), "wake")
     later = []
     for agent_id in settings.agent_ids:
-        next_at = status(tx, settings, settings.agent(agent_id), now).next_at
+        next_at = status(tx, settings.agent(agent_id), now).next_at
         if next_at is not None and next_at > now:
             later.append(next_at)
         elif next_at is not None:

@@ -23,7 +23,7 @@ class Lookout:
         self._runtime = runtime
         self.asked = asked
 
-    async def look_then_think(self, host: StoreHost) -> Outcome:
+    async def read_and_judge(self, host: StoreHost) -> Outcome:
         settings, checks = self._runtime.settings, self.asked.checks
         spec = settings.with_rights(self.asked.spec)
         looks = {}

@@ -22,7 +22,7 @@ def remember(tx: Tx, agent_id: str, text: str, now: int) -> None:
     patrols.change(tx, agent_id, last_alerts=alerts[-_MOST:])
 
 
-def reminder(tx: Tx, agent_id: str, now: int) -> str:
+def for_prompt(tx: Tx, agent_id: str, now: int) -> str:
     """A part of a patrol's prompt, or "" when there were no alerts. The more there are, the less of each is shown."""
     alerts = _of_last_day(tx, agent_id, now)
     if not alerts:

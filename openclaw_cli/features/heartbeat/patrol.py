@@ -55,7 +55,7 @@ class Patrol(msgspec.Struct, frozen=True):
     events: Sequence[Event]
     checks: Sequence[PeriodicCheck] = ()
     periodic: bool = False  # the next interval counts from this one
-    reminder: str = ""  # the part of its prompt that lists the last day's alerts
+    already_told: str = ""  # the part of its prompt that lists the last day's alerts
     checklist: Checklist | None = None  # set if it goes through that
     unchanged: Sequence[PeriodicCheck] = ()  # those that were due, and whose sources had not changed
     seen: Mapping[str, SeenSources] = {}  # by check, for those whose sources differ from what is stored
@@ -88,7 +88,7 @@ def begin(
 ) -> Patrol | PatrolEntry:  # fmt: skip
     """The patrol to run, holding its session's lease, or the entry that says why there is none."""
     key, in_hours = due.session_to_patrol(tx, agent, reason), due.in_active_hours(agent, now)
-    waiting, status = _waiting(tx, agent, key), due.status(tx, settings, agent, now)
+    waiting, status = _waiting(tx, agent, key), due.status(tx, agent, now)
     if not (in_hours or key in due.sessions_to_wake(tx, agent)):
         patrols.change(tx, agent.id, owed_since=None)
         return _record(tx, agent, "skipped", now, now, "quiet-hours")
@@ -97,7 +97,7 @@ def begin(
     periodic = is_main and in_hours and status.is_due(now)
     checklist = checklist if is_main else None
     if isinstance(checklist, UserError):
-        failed = _fail(tx, settings, agent, reason, str(checklist), now, now)
+        failed = _fail(tx, agent, reason, str(checklist), now, now)
         if not waiting:
             _close(tx, agent, reason, periodic, now)
             return failed
@@ -113,8 +113,8 @@ def begin(
         return _record(tx, agent, "skipped", now, now, "busy")
     lease = due.lease_key(agent, key)
     is_routine = is_main and not nothing
-    reminder = mask(past_alerts.reminder(tx, agent.id, now)) if is_routine else ""
-    routine = _routine(agent, checklist, checks, reminder) if is_routine else []
+    already_told = mask(past_alerts.for_prompt(tx, agent.id, now)) if is_routine else ""
+    routine = _routine(agent, checklist, checks, already_told) if is_routine else []
     spec = RunSpec(
         id=run_id,
         label="heartbeat",
@@ -127,12 +127,12 @@ def begin(
     spec = _for_its_readers(tx, settings, spec)
     turns.begin(tx, spec, owner, now, lease)
     patrols.change(tx, agent.id, owed_since=None)
-    return Patrol(spec, reason, now, waiting, checks, periodic, reminder, checklist)
+    return Patrol(spec, reason, now, waiting, checks, periodic, already_told, checklist)
 
 
 def turn_for(agent: Agent, patrol: Patrol) -> AgentTurn:
     """The turn of a patrol whose checks have been narrowed since it began."""
-    routine = _routine(agent, patrol.checklist, patrol.checks, patrol.reminder) if patrol.checks else []
+    routine = _routine(agent, patrol.checklist, patrol.checks, patrol.already_told) if patrol.checks else []
     return _turn(agent, patrol.events, routine)
 
 
@@ -192,13 +192,15 @@ def _nothing_to_do(agent: Agent, checklist: Checklist | None, checks: Sequence[P
     return "no-tasks-due" if checklist.checks and not checks else None
 
 
-def _routine(agent: Agent, checklist: Checklist | None, checks: Sequence[PeriodicCheck], reminder: str) -> list[str]:
+def _routine(
+    agent: Agent, checklist: Checklist | None, checks: Sequence[PeriodicCheck], already_told: str
+) -> list[str]:
     parts = [agent.heartbeat.prompt or _PROMPT]
     if checks:
         parts.append("Due now:\n" + "\n".join(f"- {check.name}: {check.prompt}" for check in checks))
     if checklist and checklist.prose.strip():
         parts.append(f"HEARTBEAT.md:\n{checklist.prose}")
-    return [reminder, *parts] if reminder else parts
+    return [already_told, *parts] if already_told else parts
 
 
 def _turn(agent: Agent, carried: Sequence[Event], routine: Sequence[str] = ()) -> AgentTurn:
@@ -231,7 +233,7 @@ def conclude(
         entry = _record(tx, agent, "skipped", started, now, outcome.reason, error=error)
     else:
         events.to_inbox(tx, patrol.events, "its turn failed", now)
-        entry = _fail(tx, settings, agent, patrol.reason, error, started, now, spec.job_id, outcome)
+        entry = _fail(tx, agent, patrol.reason, error, started, now, spec.job_id, outcome)
     if not spec.job_id:
         if outcome.reason == "unchanged":  # its sources can be read, and no turn has shown anything else
             _drop_source_warnings(tx, agent)
@@ -239,7 +241,7 @@ def conclude(
             _note_warnings(tx, agent, outcome.warnings, now, were_sent=entry.status == "sent")
         _close(tx, agent, patrol.reason, patrol.periodic, started)
     else:  # it may have read the very events for which a patrol was owed
-        patrols.change(tx, agent.id, owed_since=due.status(tx, settings, agent, now).owed_since)
+        patrols.change(tx, agent.id, owed_since=due.status(tx, agent, now).owed_since)
     return entry
 
 
@@ -277,8 +279,8 @@ def _act_on_reply(
     fresh = verdict == "alert" and (due.record_if_new(tx, agent.id, text, now) or bool(patrol.events))
     if transcript and (fresh or patrol.events):
         prompt = transcript[0]
-        if patrol.reminder:  # each patrol is given its own
-            prompt = replace(prompt, text=prompt.text.replace(f"{patrol.reminder}\n\n", ""))
+        if patrol.already_told:  # each patrol is given its own
+            prompt = replace(prompt, text=prompt.text.replace(f"{patrol.already_told}\n\n", ""))
         sessions.append(tx, turns.open_session(tx, spec, now).key, [prompt, *transcript[1:]])
     entry = replace(_entry(agent, verdict, started, now, patrol.reason, spec.job_id), preview=one_line(text) or None)
     entry = replace(entry, warnings=outcome.warnings)
@@ -294,7 +296,7 @@ def _act_on_reply(
 
 
 def _fail(
-    tx: Tx, settings: Settings, agent: Agent, reason: PatrolTrigger, error: str, started: int, now: int,
+    tx: Tx, agent: Agent, reason: PatrolTrigger, error: str, started: int, now: int,
     job_id: str | None = None, outcome: Outcome | None = None,
 ) -> PatrolEntry:  # fmt: skip
     entry = replace(_entry(agent, "failed", started, now, reason, job_id), error=mask(error))

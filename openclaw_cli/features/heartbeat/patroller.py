@@ -27,10 +27,7 @@ class Patroller(Duty):
         self._owes = False
 
     def wakes_on(self, topics: Collection[Topic]) -> bool:
-        """Whether to wake for these topics.
-
-        While a patrol is owed, the end of any work counts, as its agent may be idle.
-        """
+        """Wake also at the end of any work while a patrol is owed, as its agent may then be idle."""
         return self.topic in topics or (self._owes and "dispatch" in topics)
 
     async def step(self) -> int | None:
@@ -78,4 +75,4 @@ async def take_turn(
     def conclude(tx: Tx, ended: Outcome, now: int) -> PatrolEntry:
         return patrol.conclude(tx, runtime.settings, lookout.asked if lookout else asked, ended, host.turn, now)
 
-    return await host.run(conclude, lookout.look_then_think if lookout else None)
+    return await host.run(conclude, lookout.read_and_judge if lookout else None)

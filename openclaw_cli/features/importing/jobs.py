@@ -19,7 +19,7 @@ from openclaw_cli.core.rights import FLAGS, Grants, granted
 from openclaw_cli.core.text import one_line
 from openclaw_cli.features.cron import batch, zone_changes
 from openclaw_cli.features.cron.edit import preview
-from openclaw_cli.features.cron.intake import Reading, Rejected, shared_warnings
+from openclaw_cli.features.cron.intake import FoundJobs, Rejected, shared_warnings
 from openclaw_cli.features.cron.job_build import redeclared
 from openclaw_cli.features.cron.tables import jobs, notes
 from openclaw_cli.features.cron.tables.jobs import Stored
@@ -40,12 +40,12 @@ class Imported(msgspec.Struct):
     needs: list[needs.Need]
 
 
-def import_jobs(store: Store, settings: Settings, reading: Reading, now: int, *, dry_run: bool) -> Imported:
-    """Store the jobs of a reading, together or not at all. A job that is rejected stops no other."""
-    run = _Import(settings, now, reading.rejected)
+def import_jobs(store: Store, settings: Settings, found: FoundJobs, now: int, *, dry_run: bool) -> Imported:
+    """Store the jobs that were found, together or not at all. A job that is rejected stops no other."""
+    run = _Import(settings, now, found.rejected)
     with contextlib.nullcontext() if dry_run else batch.exclusively(store, settings):
-        for start in range(0, len(reading.jobs), CHUNK):
-            run.plan(store, reading.jobs[start : start + CHUNK])
+        for start in range(0, len(found.jobs), CHUNK):
+            run.plan(store, found.jobs[start : start + CHUNK])
         if run.changes and not dry_run:
             run.write(store)
     for row in run.unchanged:
@@ -53,10 +53,10 @@ def import_jobs(store: Store, settings: Settings, reading: Reading, now: int, *,
             run.find_needs(row.job)
     here = [row.job for row in (*run.imported, *run.unchanged)]
     for job in here:
-        if job.id in reading.scratch:
-            run.keep_notes(None if dry_run else store, job, reading.scratch[job.id])
-    warnings = [*reading.warnings, *shared_warnings(run.notes), *_import_checklists(settings, reading, dry_run)]
-    warnings += _skill_folder_advice(settings, reading.skill_folder)
+        if job.id in found.scratch:
+            run.keep_notes(None if dry_run else store, job, found.scratch[job.id])
+    warnings = [*found.warnings, *shared_warnings(run.notes), *_import_checklists(settings, found, dry_run)]
+    warnings += _skill_folder_advice(settings, found.skill_folder)
     lacking = [needs.need_of(job, run.lacking[job.id]) for job in here if granted(run.lacking.get(job.id))]
     return Imported(run.imported, run.unchanged, run.rejected, warnings, lacking)
 
@@ -68,9 +68,9 @@ def _skill_folder_advice(settings: Settings, folder: str | None) -> Iterator[str
         yield f"To let the jobs find their skills: openclaw config set skills.load.extraDirs {folders}"
 
 
-def _import_checklists(settings: Settings, reading: Reading, dry_run: bool) -> Iterator[str]:
+def _import_checklists(settings: Settings, found: FoundJobs, dry_run: bool) -> Iterator[str]:
     """Write each checklist from OpenClaw's store to its agent's HEARTBEAT.md, and say what was done."""
-    for agent_id, text in reading.checklists.items():
+    for agent_id, text in found.checklists.items():
         if agent_id not in settings.agent_ids:
             yield f"The checklist of the agent {one_line(agent_id)} is left out. Run config import, then this again."
             continue

@@ -8,7 +8,7 @@ from pathlib import Path
 from openclaw_cli.config.files import MIB, decode_text, parse_toml, read_text
 from openclaw_cli.config.json_text import parse_json
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.features.cron.intake import Intake, Reading
+from openclaw_cli.features.cron.intake import FoundJobs, Intake
 from openclaw_cli.features.importing import codex, crontab, openclaw_jobs, openclaw_store
 from openclaw_cli.features.importing.loose_json import table_at
 
@@ -19,7 +19,7 @@ _JOB_LISTS = ("cron/jobs.json", "jobs.json", "workspace/cron/jobs.json", "data/c
 _AUTOMATIONS = ("automation.toml", "*/automation.toml", "automations/*/automation.toml")
 
 
-def read_jobs(source: str, now: int, stdin: Callable[[], bytes]) -> Reading:
+def read_jobs(source: str, now: int, stdin: Callable[[], bytes]) -> FoundJobs:
     """Read the jobs in a file, a folder, or `stdin` for "-". `stdin` need not give more than MAX_BYTES + 1."""
     path = Path(os.path.expanduser(source))
     intake = Intake(now, None if source == "-" else _state_folder(path))
@@ -30,7 +30,7 @@ def read_jobs(source: str, now: int, stdin: Callable[[], bytes]) -> Reading:
         hint = _take_folder(path, intake)
     else:
         hint = _take_file(path, intake)
-    return intake.reading(hint)
+    return intake.found(hint)
 
 
 def _state_folder(source: Path) -> Path | None:

@@ -95,11 +95,6 @@ def latest_listed_as(tx: Tx, listed_key: str) -> Session | None:
     return _rows.first(tx, "WHERE listed_key = ? ORDER BY updated_at DESC", listed_key)
 
 
-def listed(tx: Tx, agent_id: str | None) -> list[Session]:
-    where, values = filters(agent_id=agent_id)
-    return _rows.all(tx, f"{where} ORDER BY updated_at DESC", *values)
-
-
 def latest_of_each(tx: Tx, agent_id: str | None, since: int) -> list[tuple[Session, int]]:
     """For each listed key, its newest session and how many it has. Only the index is read for the older ones."""
     groups = tx.execute(

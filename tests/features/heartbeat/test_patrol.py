@@ -75,7 +75,7 @@ class Patrolled(World):
         self.write(events.add, "main", session, text, wake=wake, now=self.now)
 
     def status(self):
-        return self.read(heartbeat.status, self.settings, self.settings.agent(), self.now)
+        return self.read(heartbeat.status, self.settings.agent(), self.now)
 
     @property
     def prompts(self):

@@ -131,10 +131,6 @@ def _whole(tx: Tx, entry: Entry) -> Entry:
     return msgspec.structs.replace(entry, summary=entry.summary and outputs.whole(tx, entry.task_id, entry.summary))
 
 
-def of_request(tx: Tx, job_id: str, root: str) -> list[Entry]:
-    return [_whole(tx, _decode(*row)) for row in tx.execute(f"{_SELECT} AND root = ?", (job_id, root)).fetchall()]
-
-
 def entries(tx: Tx, job_id: str, limit: int = -1) -> list[Entry]:
     """A job's entries, newest first."""
     return [_decode(*row) for row in tx.execute(f"{_SELECT} ORDER BY number DESC LIMIT ?", (job_id, limit))]
