@@ -17,8 +17,6 @@ from openclaw_cli.ledger.enqueue import enqueue
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.store.database import Tx
 
-_QUEUED_FOLLOW_UP = ("follow-up", "queued")
-
 
 def spawn(tx: Tx, settings: Settings, spec: RunSpec, asked: Spawn, route: Reply, now: int) -> str:
     """Queue a subagent, and say so to the model. `route` is where the answer of `spec` itself goes."""
@@ -65,28 +63,43 @@ def queue_follow_up(tx: Tx, settings: Settings, task: Task, outcome: Outcome, re
 
 
 def awaits_results(tx: Tx, task: Task) -> bool:
-    """Whether this is a follow-up for which a subagent is still at work, itself or through subagents of its own."""
+    """Whether this is a follow-up that has to wait for another of its requester's subagents."""
+    return task.origin == "follow-up" and _is_owed_a_result(tx, task)
+
+
+def all_ended(tx: Tx, task_id: str) -> bool:
+    """Whether all of a running turn's subagents have ended. Their follow-ups then wait for its session."""
+    task = tasks.get(tx, task_id)
+    return not (task and _is_owed_a_result(tx, task))
+
+
+def _requester_of(task: Task) -> tuple[str | None, str]:
+    """What a turn and its follow-ups have in common, within one request. A job's projects may share a session."""
+    return task.session_key, task.project
+
+
+def _is_owed_a_result(tx: Tx, task: Task) -> bool:
+    """Whether a subagent is still at work for this turn's requester, itself or through subagents of its own."""
 
     def reports_here(reply: Reply | None) -> bool:
         if not (reply and reply.requester):
             return False
         asked = reply.requester
-        return (asked.session_key, asked.place.project or "") == _thread_of(task) or reports_here(reply.then)
+        return (asked.session_key, asked.place.project or "") == _requester_of(task) or reports_here(reply.then)
 
-    others = tasks.active_of_root(tx, task.root) if task.origin == "follow-up" else []
-    return any(reports_here(tasks.reply_of(tx, each.id)) for each in others)
+    return any(reports_here(tasks.reply_of(tx, each.id)) for each in tasks.active_of_root(tx, task.root))
 
 
-def _thread_of(follow_up: Task) -> tuple[str | None, str]:
-    """What the follow-ups of one requester have in common. A job's projects may share a session."""
-    return follow_up.session_key, follow_up.project
+def _queued_follow_ups(tx: Tx, task: Task) -> dict[str, RunSpec]:
+    """The follow-ups that wait for this turn's requester, by id. A damaged one is left to fail when it starts."""
+    queued = (each for each in tasks.active_of_root(tx, task.root) if each.status == "queued")
+    ours = (each for each in queued if each.origin == "follow-up" and _requester_of(each) == _requester_of(task))
+    return {spec.id: spec for spec in (tasks.readable_spec(tx, each.id) for each in ours) if spec}
 
 
 def gather(tx: Tx, task: Task) -> Task:
     """Fold the requester's other follow-ups into one that is about to start, so that the requester wakes once."""
-    queued = (each for each in tasks.active_of_root(tx, task.root) if (each.origin, each.status) == _QUEUED_FOLLOW_UP)
-    readable = (tasks.readable_spec(tx, each.id) for each in queued if _thread_of(each) == _thread_of(task))
-    specs = {each.id: each for each in readable if each}
+    specs = _queued_follow_ups(tx, task)
     if len(specs) < 2 or task.id not in specs:
         return task
     for other in specs.keys() - {task.id}:
@@ -99,6 +112,15 @@ def gather(tx: Tx, task: Task) -> Task:
     tasks.save_spec(tx, replace(own, label=label, payload=turn, input=_combined(results), depth=depth))
     tasks.update(tx, task.id, label=label)
     return replace(task, label=label)
+
+
+def take_follow_ups(tx: Tx, task_id: str) -> Input | None:
+    """Take a running turn's follow-ups out of the queue, and give it their input to read itself."""
+    task = tasks.get(tx, task_id)
+    specs = _queued_follow_ups(tx, task) if task else {}
+    for each in specs:
+        tasks.delete(tx, each)
+    return _combined(list(specs.values())) if specs else None
 
 
 def _combined(follow_ups: list[RunSpec]) -> Input:
@@ -115,19 +137,3 @@ def descendants(tx: Tx, task: Task) -> list[Task]:
         return other.parent_id == task.id or descends(tasks.get(tx, other.parent_id))
 
     return list(filter(descends, tasks.active_of_root(tx, task.root)))
-
-
-def all_ended(tx: Tx, task_id: str) -> bool:
-    """Whether all that is left of a running turn's subagents is follow-ups, which wait for its session."""
-    task = tasks.get(tx, task_id)
-    return not task or all(each.session_key == task.session_key for each in descendants(tx, task))
-
-
-def take_follow_ups(tx: Tx, task_id: str) -> Input | None:
-    """Take a running turn's follow-ups out of the queue, and give it their input to read itself."""
-    task = tasks.get(tx, task_id)
-    waiting = [each for each in descendants(tx, task) if each.session_key == task.session_key] if task else []
-    specs = [tasks.spec_of(tx, each.id) for each in waiting]
-    for each in waiting:
-        tasks.delete(tx, each.id)
-    return _combined(specs) if specs else None
