@@ -28,7 +28,7 @@ def resolve(tx: Tx, reference: str) -> RunIds | None:
     task = tasks.get(tx, ids.task_id or "")
     ids = ids._replace(flow_id=ids.flow_id or (task.flow_id if task else None))
     for plugin in plugins():
-        ids = plugin.run_ids(tx, reference, ids) or ids
+        ids = plugin.with_own_ids(tx, ids)
     name = ids.worktree or (task.worktree if task else None)
     row = worktrees.get(tx, name or "")
     key = ids.session_key or (task.session_key if task else row.session_key if row else None)
@@ -40,7 +40,7 @@ def _named(tx: Tx, reference: str) -> RunIds | None:
         return RunIds(task.id)
     if item := inbox.lookup(tx, reference):
         return RunIds(item.task_id, item.worktree, flow_id=item.flow_id)
-    if of_feature := first_answer(lambda plugin: plugin.run_ids(tx, reference, None)):
+    if of_feature := first_answer(lambda plugin: plugin.find_run(tx, reference)):
         return of_feature
     if row := worktrees.lookup(tx, reference):
         return RunIds(row.task_id, row.name)

@@ -43,8 +43,14 @@ class Plugin:
 
     origins: Mapping[OriginKind, Finished] = {}  # the handler of each origin that the feature makes tasks with
 
+    # A task's life, in the order of its steps.
+
     def prepare(self, tx: Tx, settings: Settings, task: Task, spec: RunSpec, now: int) -> RunSpec | Outcome:
         """Complete the spec of a task that is about to start, or give the outcome with which it ends instead."""
+        return spec
+
+    def whole_input(self, tx: Tx, spec: RunSpec) -> RunSpec:
+        """Put the large results that a run's input refers to in place of their markers."""
         return spec
 
     def started(self, tx: Tx, task: Task, now: int) -> None:
@@ -54,12 +60,17 @@ class Plugin:
         """Amend an outcome before it is written to the ledger."""
         return outcome
 
+    def model_answered(self, tx: Tx, spec: RunSpec, provider: str, model: str, now: int) -> None:
+        """Act on the end of a turn, a task's or not, in which this model answered."""
+
     def ended(self, tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: int) -> Outcome:
         """Act on an ended task, whatever its origin, and amend the outcome that its origin's handler gets."""
         return outcome
 
-    def model_answered(self, tx: Tx, spec: RunSpec, provider: str, model: str, now: int) -> None:
-        """Act on the end of a turn, a task's or not, in which this model answered."""
+    def delivered(self, tx: Tx, job_id: str, task_id: str, status: DeliveryStatus, error: str | None) -> None:
+        """Note how far the result of a job's run has come."""
+
+    # Cancel, retry and recovery.
 
     def takes_cancel(self, tx: Tx, settings: Settings, task: Task, reason: str, now: int) -> bool:
         """Cancel a task whose work the feature has taken over. False if it has not."""
@@ -72,24 +83,17 @@ class Plugin:
         """Amend the spec of the next attempt at `task`."""
         return spec
 
-    def targets(self, tx: Tx, settings: Settings, spec: RunSpec) -> tuple[Target, ...] | None:
-        """Where the answer of a run goes whose task names no place for it."""
-        return None
+    def release(self, tx: Tx, settings: Settings, dead: set[str], now: int) -> None:
+        """End the feature's work that these dead processes held. Their leases are still there."""
 
-    def is_routine(self, tx: Tx, spec: RunSpec) -> bool:
-        """Whether the run does the same round again and again, so that asking once stands for its later asks."""
-        return False
-
-    def is_repeat(self, tx: Tx, spec: RunSpec, text: str, now: int) -> bool:
-        """Note that a run says this, and tell whether it has been said too lately to be sent again."""
-        return False
-
-    def charge(self, tx: Tx, spec: RunSpec, used: Usage, cost_usd: float, now: int) -> Payer | None:
-        """Count a run's model calls, if the feature pays for them."""
-        return None
+    # What a run asks of the store.
 
     def over_budget(self, tx: Tx, spec: RunSpec, now: int) -> str | None:
         """Why the run may make no further model call."""
+        return None
+
+    def charge(self, tx: Tx, spec: RunSpec, used: Usage, cost_usd: float, now: int) -> Payer | None:
+        """Count a run's model calls, if the feature pays for them."""
         return None
 
     def act(self, tx: Tx, settings: Settings, spec: RunSpec, action: Action, now: int) -> str | None:
@@ -104,27 +108,37 @@ class Plugin:
         """The id of the job or flow that keeps this task's large result in pieces."""
         return None
 
-    def whole_input(self, tx: Tx, spec: RunSpec) -> RunSpec:
-        """Put the large results that a run's input refers to in place of their markers."""
-        return spec
+    # What a run says, and to whom.
 
-    def delivered(self, tx: Tx, job_id: str, task_id: str, status: DeliveryStatus, error: str | None) -> None:
-        """Note how far the result of a job's run has come."""
+    def targets(self, tx: Tx, settings: Settings, spec: RunSpec) -> tuple[Target, ...] | None:
+        """Where the answer of a run goes whose task names no place for it."""
+        return None
+
+    def is_routine(self, tx: Tx, spec: RunSpec) -> bool:
+        """Whether the run does the same round again and again, so that asking once stands for its later asks."""
+        return False
+
+    def is_repeat(self, tx: Tx, spec: RunSpec, text: str, now: int) -> bool:
+        """Note that a run says this, and tell whether it has been said too lately to be sent again."""
+        return False
 
     def approval_chat(self, tx: Tx, settings: Settings, item_id: str, usual: Target) -> Target | None:
         """The chat in which a waiting approval can be decided."""
         return None
 
+    # Finding runs and worktrees.
+
+    def find_run(self, tx: Tx, reference: str) -> RunIds | None:
+        """Find a run by one of the feature's own ids."""
+        return None
+
+    def with_own_ids(self, tx: Tx, ids: RunIds) -> RunIds:
+        """Fill in those of a run's ids that only the feature knows."""
+        return ids
+
     def held_worktrees(self, tx: Tx) -> set[str]:
         """The worktrees that the feature holds while no task is in them."""
         return set()
-
-    def run_ids(self, tx: Tx, reference: str, ids: RunIds | None) -> RunIds | None:
-        """Add the feature's own ids to those of a run or, with no `ids`, find a run by one of its own."""
-        return ids
-
-    def release(self, tx: Tx, settings: Settings, dead: set[str], now: int) -> None:
-        """End the feature's work that these dead processes held. Their leases are still there."""
 
 
 @cache

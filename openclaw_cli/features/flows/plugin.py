@@ -79,10 +79,11 @@ class _Flows(Plugin):
     def held_worktrees(self, tx: Tx) -> set[str]:
         return stored_flows.worktrees_in_use(tx)
 
-    def run_ids(self, tx: Tx, reference: str, ids: RunIds | None) -> RunIds | None:
-        if not ids:
-            flow = stored_flows.by_prefix(tx, reference)
-            return RunIds(flow.task_id, flow_id=flow.id) if flow else None
+    def find_run(self, tx: Tx, reference: str) -> RunIds | None:
+        flow = stored_flows.by_prefix(tx, reference)
+        return RunIds(flow.task_id, flow_id=flow.id) if flow else None
+
+    def with_own_ids(self, tx: Tx, ids: RunIds) -> RunIds:
         return ids._replace(worktree=ids.worktree or stored_flows.worktree_of(tx, ids.flow_id or ""))
 
 
