@@ -34,6 +34,10 @@ class Target(Record, frozen=True):
     account: str | None = None
     thread: str | None = None
 
+    def is_same_chat(self, other: "Target") -> bool:
+        """Whether both go to one chat, through whichever account and into whichever thread."""
+        return (self.channel, self.to) == (other.channel, other.to)
+
     def __str__(self) -> str:
         """Safe to print: a URL is cut down to its host."""
         to = url_host(self.to) if "://" in self.to else self.to

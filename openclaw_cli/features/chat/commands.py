@@ -95,18 +95,11 @@ def _status(store: Store, request: Request, _: str) -> Act:
         said.append(say("Jobs paused in all: {count:,}.", count=seen.paused_total))
     if any(each.paused_until for each in seen.heartbeats):
         said.append(say("The heartbeat's patrols are paused."))
-    said += [say("Inbox: {unread} unread.", unread=seen.unread)] if seen.unread else []
-    said += (
-        [
-            say(
-                "Today: {tokens}, ${cost_today}.",
-                tokens=say_count("{count:,} token", "{count:,} tokens", seen.tokens_today),
-                cost_today=f"{seen.cost_today:.2f}",
-            )
-        ]
-        if seen.tokens_today
-        else []
-    )
+    if seen.unread:
+        said.append(say("Inbox: {unread} unread.", unread=seen.unread))
+    if seen.tokens_today:
+        tokens = say_count("{count:,} token", "{count:,} tokens", seen.tokens_today)
+        said.append(say("Today: {tokens}, ${cost_today}.", tokens=tokens, cost_today=f"{seen.cost_today:.2f}"))
     troubles = [lines(brief(each.detail), each.what_to_do("chat")) for each in seen.conditions[:_MOST_SHOWN]]
     more = len(seen.conditions) - _MOST_SHOWN
     rest = say("And {more:,} more: openclaw health", more=more) if more > 0 else None
@@ -152,19 +145,16 @@ def _why(store: Store, request: Request, reference: str) -> Act:
     return saying(lines(say("{label}: {text}", label=job.name, text=when), *rows))
 
 
-def _run(_: Store, request: Request, reference: str) -> Act:
-    def act(tx: Tx) -> Words:
-        stored, requested = claim.run_now(tx, request.settings, reference, request.now, due_only=False)
-        name = stored.job.name
-        if requested.refusal:
-            return say("{name} is running already, so no further run was started.", name=name)
-        targets = job_targets(tx, request.settings, stored.job)
-        if any((each.channel, each.to) == (request.chat.channel, request.chat.to) for each in targets):
-            return say("Started {name}. Its result comes here.", name=name)
-        goes = say("Its result goes to {targets}.", targets=listed(map(str, targets))) if targets else None
-        return sentences(say("Started {name}.", name=name), goes, say("To see how it went: /why {name}", name=name))
-
-    return act
+def _run(tx: Tx, request: Request, reference: str) -> Words:
+    stored, requested = claim.run_now(tx, request.settings, reference, request.now, due_only=False)
+    name = stored.job.name
+    if requested.refusal:
+        return say("{name} is running already, so no further run was started.", name=name)
+    targets = job_targets(tx, request.settings, stored.job)
+    if any(map(request.chat.is_same_chat, targets)):
+        return say("Started {name}. Its result comes here.", name=name)
+    goes = say("Its result goes to {targets}.", targets=listed(map(str, targets))) if targets else None
+    return sentences(say("Started {name}.", name=name), goes, say("To see how it went: /why {name}", name=name))
 
 
 def _in_one_step(command: Callable[[Tx, Request, str], Words]) -> Command:
@@ -196,20 +186,19 @@ def _item_words(item: inbox.Item, now: int) -> Words:
     return lines(heading, brief(text, _ITEM_CHARS), whole)
 
 
-def _decide(approved: bool, _: Store, request: Request, reference: str) -> Act:
-    def act(tx: Tx) -> Words:
-        if not (item := inbox.lookup(tx, reference.lower())):
-            advice = sentences(prefix_advice(reference), say("See those that wait with:"))
-            raise RemediableError(
-                say("There is no inbox item {reference}.", reference=repr(reference)), advice, ListApprovals()
-            )
-        decisions.decide(tx, request.settings, item, approved=approved, now=request.now)
-        title = brief(item.words[0], 200)
-        said = say("Approved: {title}", title=title) if approved else say("Rejected: {title}", title=title)
-        tx.log("approval.decided", f"{said}, by {request.message.sender} in {request.chat}", inboxId=item.id)
-        return said
-
-    return act if reference else partial(_show_waiting, request=request)
+def _decide(tx: Tx, request: Request, reference: str, *, approved: bool) -> Words:
+    if not reference:
+        return _show_waiting(tx, request)
+    if not (item := inbox.lookup(tx, reference.lower())):
+        advice = sentences(prefix_advice(reference), say("See those that wait with:"))
+        raise RemediableError(
+            say("There is no inbox item {reference}.", reference=repr(reference)), advice, ListApprovals()
+        )
+    decisions.decide(tx, request.settings, item, approved=approved, now=request.now)
+    title = brief(item.words[0], 200)
+    said = say("Approved: {title}", title=title) if approved else say("Rejected: {title}", title=title)
+    tx.log("approval.decided", f"{said}, by {request.message.sender} in {request.chat}", inboxId=item.id)
+    return said
 
 
 def _show_waiting(tx: Tx, request: Request) -> Words:
@@ -222,30 +211,22 @@ def _show_waiting(tx: Tx, request: Request) -> Words:
     return say("Nothing was decided. Use a button, or give the ID.") if shown else say("Nothing waits for approval.")
 
 
-def _stop(_: Store, request: Request, _words: str) -> Act:
-    def act(tx: Tx) -> Words:
-        found = turns.under_way(tx, request)
-        for task in found:
-            control.cancel(tx, request.settings, task.id, _STOPPED, request.now)
-        return (
-            say("Stopping {tasks}.", tasks=say_count("{count:,} task", "{count:,} tasks", len(found)))
-            if found
-            else say("I am doing nothing for this chat.")
-        )
-
-    return act
+def _stop(tx: Tx, request: Request, _: str) -> Words:
+    found = turns.under_way(tx, request)
+    if not found:
+        return say("I am doing nothing for this chat.")
+    for task in found:
+        control.cancel(tx, request.settings, task.id, _STOPPED, request.now)
+    return say("Stopping {tasks}.", tasks=say_count("{count:,} task", "{count:,} tasks", len(found)))
 
 
-def _new(_: Store, request: Request, _words: str) -> Act:
-    def act(tx: Tx) -> Words:
-        key = request.session_key
-        if any(task.session_key == key for task in turns.under_way(tx, request)):
-            raise UserError(say("I am still at work in this conversation."), say("Wait, or send /stop first."))
-        if session := stored_sessions.get(tx, key):
-            sessions.reset(tx, session, request.now)
-        return say("This is a new conversation.")
-
-    return act
+def _new(tx: Tx, request: Request, _: str) -> Words:
+    key = request.session_key
+    if any(task.session_key == key for task in turns.under_way(tx, request)):
+        raise UserError(say("I am still at work in this conversation."), say("Wait, or send /stop first."))
+    if session := stored_sessions.get(tx, key):
+        sessions.reset(tx, session, request.now)
+    return say("This is a new conversation.")
 
 
 def _help(_: Store, _request: Request, _words: str) -> Act:
@@ -256,18 +237,18 @@ _COMMANDS: dict[str, Command] = {
     "status": _status,
     "jobs": _jobs,
     "why": _why,
-    "run": _run,
+    "run": _in_one_step(_run),
     "pause": _in_one_step(putting_off.pause),
     "resume": _in_one_step(putting_off.resume),
     "skip": _in_one_step(putting_off.skip),
     "done": _in_one_step(putting_off.done),
     "snooze": _in_one_step(putting_off.snooze),
     "inbox": _in_one_step(_inbox),
-    "approve": partial(_decide, True),
-    "reject": partial(_decide, False),
-    "stop": _stop,
-    "new": _new,
-    "reset": _new,
+    "approve": _in_one_step(partial(_decide, approved=True)),
+    "reject": _in_one_step(partial(_decide, approved=False)),
+    "stop": _in_one_step(_stop),
+    "new": _in_one_step(_new),
+    "reset": _in_one_step(_new),
     "help": _help,
     "start": _help,  # what Telegram sends when a person first opens the bot
 }

@@ -61,10 +61,8 @@ def _delivered_since(tx: Tx, channel: str, recipients: list[str], since: int) ->
 
 
 def _addresses(request: Request) -> list[str]:
-    """The ways to write this chat as a recipient. A direct chat is also reached by its person's id."""
-    message = request.message
-    ids = [message.chat.rpartition(":")[2], *([] if message.in_group else [message.sender])]
-    return [f"{prefix}{each}" for each in ids for prefix in ("", "channel:", "chat:", "user:")]
+    """The ways to write this chat as a recipient."""
+    return [f"{prefix}{each}" for each in request.ids for prefix in ("", "channel:", "chat:", "user:")]
 
 
 def _is_here(request: Request, sent: Outgoing) -> bool:

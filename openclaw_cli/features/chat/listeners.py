@@ -5,13 +5,13 @@ import contextlib
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from pkgutil import resolve_name
 from typing import TypeVar
 from urllib.parse import quote
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core import lazy
 from openclaw_cli.core.errors import StoreError, UserError
+from openclaw_cli.core.lazy import Lazy
 from openclaw_cli.core.masking import mask
 from openclaw_cli.core.targets import Target
 from openclaw_cli.core.text import one_line
@@ -56,6 +56,10 @@ class Chat(Duty):
         return None
 
 
+def listener_class(channel: str) -> Lazy[type[Listener]]:
+    return Lazy(f"outbox.channels.{CHANNELS[channel].listener}")
+
+
 def _routes(settings: Settings) -> dict[Target, Route | str]:
     found: dict[Target, Route | str] = {}
     for account in listening_accounts(settings):
@@ -94,16 +98,12 @@ class _Connection:
             pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
 
     async def _load(self, route: Route) -> Listener:
-        module, _, class_name = f"openclaw_cli.outbox.channels.{CHANNELS[self._account.channel].listener}".partition(
-            ":"
-        )
         try:
-            await lazy.load(module)
+            listener = await listener_class(self._account.channel).load()
             await http.prepare()
         except ImportError as error:
             raise ListenProblem(f"Its library could not be loaded ({error}). Install openclaw again.") from None
-        listener: Listener = resolve_name(f"{module}:{class_name}")(route, self)
-        return listener
+        return listener(route, self)
 
     async def _listen(self, route: Route) -> ListenProblem:
         try:

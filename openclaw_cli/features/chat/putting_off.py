@@ -110,8 +110,6 @@ def _job_of_run(tx: Tx, task_id: str) -> str:
 
 
 def _came_here(tx: Tx, request: Request, sent: Sent) -> bool:
-    """Whether the reminder went to this chat. A direct chat may have been addressed by its person's id."""
-    chat, message = request.chat, request.message
-    ids = {chat.to.rpartition(":")[2], *(() if message.in_group else (message.sender,))}
+    """Whether the reminder went to this chat."""
     targets = (each.to for each in deliveries.of_task(tx, sent.task_id))
-    return any(each.channel == chat.channel and each.to.rpartition(":")[2] in ids for each in targets)
+    return any(each.channel == request.chat.channel and each.to.rpartition(":")[2] in request.ids for each in targets)

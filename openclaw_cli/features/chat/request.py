@@ -35,6 +35,11 @@ class Request(NamedTuple):
         return self.is_private and sum(is_owner(self.settings, self.chat, each) for each in senders) == 1
 
     @property
+    def ids(self) -> list[str]:
+        """The bare ids that a message to this chat may have been addressed to. A direct chat has its person's too."""
+        return [self.chat.to.rpartition(":")[2], *([] if self.message.in_group else [self.message.sender])]
+
+    @property
     def folder(self) -> Path:
         """Where its turn works."""
         settings = self.settings

@@ -90,7 +90,6 @@ def under_way(tx: Tx, request: Request) -> list[Task]:
 
     def answers_here(task: Task) -> bool:
         spec = tasks.spec_of(tx, task.id)
-        to = own_targets(tx, request.settings, spec)[0] if spec.audience.from_chat else None
-        return to is not None and (to.channel, to.to) == (request.chat.channel, request.chat.to)
+        return spec.audience.from_chat and request.chat.is_same_chat(own_targets(tx, request.settings, spec)[0])
 
     return [task for task in tasks.active(tx) if not (task.job_id or task.flow_id) and answers_here(task)]

@@ -22,6 +22,7 @@ from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.heartbeat import events
 from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.ledger import run_ids
+from openclaw_cli.ledger.control import owes_result
 from openclaw_cli.ledger.enqueue import enqueue
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox.tables import deliveries
@@ -157,8 +158,7 @@ def completion(tx: Tx, run_id: str) -> Answer | None:
         return {"status": "error", "replyDisposition": "empty"}
     answer: Answer = {"status": "ok", "replyDisposition": "visible" if task.summary else "silent"}
     facts = {"delivered": task.delivery == "delivered", "deliveryAttempted": bool(sent) or task.delivery == "delivered"}
-    has_failed = task.delivery in ("pending", "failed", "unknown", "not_set_up")
-    return answer | facts | ({"deliveryError": "delivery-failed"} if has_failed else {})
+    return answer | facts | ({"deliveryError": "delivery-failed"} if owes_result(task) else {})
 
 
 def _spec(settings: Settings, asked: Turn) -> RunSpec:

@@ -2,18 +2,17 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from pkgutil import resolve_name
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.targets import Target
+from openclaw_cli.features.chat.listeners import listener_class
 from openclaw_cli.host import http
 from openclaw_cli.host.process.locks import is_held
 from openclaw_cli.host.process.owner import Owner
 from openclaw_cli.outbox.channels.accounts import is_heard_from
-from openclaw_cli.outbox.channels.listening import Incoming, Listener, ListenProblem
+from openclaw_cli.outbox.channels.listening import Incoming, ListenProblem
 from openclaw_cli.outbox.channels.registry import listening_route
-from openclaw_cli.outbox.channels.table import CHANNELS
 
 _PATIENCE_SECONDS = 300
 _ACKNOWLEDGE_SECONDS = 0.5
@@ -51,7 +50,7 @@ async def message_with(settings: Settings, channel: str, code: str, on_connected
     route = listening_route(settings, Target(channel))
     with Owner(settings.paths) as owner:
         receiver = _CodeReceiver(owner, code, on_connected)
-        listener: Listener = resolve_name(f"openclaw_cli.outbox.channels.{CHANNELS[channel].listener}")(route, receiver)
+        listener = listener_class(channel).get()(route, receiver)
         async with http.client():
             listening = asyncio.create_task(listener.listen())
             either: list[asyncio.Future[Incoming] | asyncio.Future[None]] = [listening, receiver.found]
