@@ -171,11 +171,15 @@ def request_with(
 
 def run_with(tx: Tx, settings: Settings, reference: str, text: str, now: int) -> tuple[Stored, claim.Requested]:
     stored = claim.find_to_run(tx, settings, reference, now)
-    if isinstance(stored.job.payload, Reminder):
-        raise UserError("A reminder delivers its own text, so it takes no input.", "Leave the input out.")
-    if isinstance(stored.job.payload, Relay):
-        raise UserError("This job only passes on its sources, so it takes no input.", "Leave the input out.")
+    check_takes_input(stored.job)
     return stored, request_with(tx, settings, stored, text, now)
+
+
+def check_takes_input(job: Job) -> None:
+    if isinstance(job.payload, Reminder):
+        raise UserError("A reminder delivers its own text, so it takes no input.", "Leave the input out.")
+    if isinstance(job.payload, Relay):
+        raise UserError("This job only passes on its sources, so it takes no input.", "Leave the input out.")
 
 
 def run_for_slot(

@@ -130,8 +130,7 @@ def check_job(job: Job) -> None:
 
         workdays.check_job(job)
     _check_sources(job)
-    if not isinstance(job.payload, Relay):
-        check_payload(job.payload)
+    check_payload(job.payload)
     _check_session(job)
     _check_limits(job)
     _check_options_apply(job)
@@ -152,6 +151,8 @@ def _check_sources(job: Job) -> None:
 
 
 def check_payload(payload: Payload) -> None:
+    if isinstance(payload, Relay):
+        return  # it has nothing of its own
     text = payload_text(payload)
     if not text.strip() or (isinstance(payload, Command) and not "".join(payload.argv[:1])):
         raise UserError("The payload is empty.", 'Give it something to do, such as the command "date".')

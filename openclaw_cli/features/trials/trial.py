@@ -10,11 +10,12 @@ from msgspec.structs import astuple, replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.jobs import AgentTurn, Job, Reminder
+from openclaw_cli.core.jobs import AgentTurn, Job
 from openclaw_cli.core.runs import Usage
 from openclaw_cli.core.times import local_day
 from openclaw_cli.core.transcript import ToolCall
 from openclaw_cli.features.cron import claim
+from openclaw_cli.features.cron.events import check_takes_input
 from openclaw_cli.features.cron.job_rules import check_payload
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.sources.tables import seen
@@ -59,8 +60,8 @@ def check(job: Job, trial: Trial) -> None:
             raise UserError(f"{flag} is for a message job, and {job.name} is not one.", "Leave it out.")
         if value is not None and not value.strip():
             raise UserError(f"{flag} is empty.", "Give it a value, or leave it out.")
-    if trial.data is not None and isinstance(job.payload, Reminder):
-        raise UserError("A reminder delivers its own text, so it takes no input.", "Leave the input out.")
+    if trial.data is not None:
+        check_takes_input(job)
     check_payload(_as_tried(job, trial).payload)
 
 
@@ -91,6 +92,7 @@ def _as_tried(job: Job, trial: Trial) -> Job:
         worktree=True if job.branch else job.worktree,
         branch=None,
         pull_request=None,
+        push=None,
         retries=0,
         daily_tokens=None,
         daily_cost_usd=None,

@@ -195,6 +195,13 @@ def test_an_interrupt_ends_it_and_what_it_spent_is_counted(cli, paths, server, a
     assert not list(paths.state.glob(".openclaw-draft-*"))
 
 
+def test_a_job_that_has_only_sources_can_be_tested(add, tried):
+    add("--source", "cmd:echo Two parcels")
+    result = tried()
+    assert "Two parcels" in result["runs"][0]["summary"]
+    assert [each["to"] for each in result["withheld"]] == ["inbox"]
+
+
 @pytest.mark.parametrize(
     ("payload", "flags", "said"),
     [
@@ -202,6 +209,7 @@ def test_an_interrupt_ends_it_and_what_it_spent_is_counted(cli, paths, server, a
         ("--command", ("--message", "Hi"), "--message is for a message job"),
         ("--message", ("--message", " "), "--message is empty"),
         ("--remind", ("--input", "x"), "takes no input"),
+        ("--source", ("--input", "x"), "takes no input"),
     ],
 )
 def test_an_option_that_does_not_go_with_the_job_is_refused(cli, add, payload, flags, said):
