@@ -13,6 +13,7 @@ from openclaw_cli.features.cron.tables import jobs, watched_files
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.features.triggers.lines import as_text, batches
 from openclaw_cli.features.triggers.loops import MOST_RUNS, Activity
+from openclaw_cli.features.triggers.tables import event_runs
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox import notices, wording
 from openclaw_cli.store.database import Tx
@@ -25,8 +26,9 @@ def shown(path: bytes) -> str:
     return path.decode(errors="backslashreplace").replace("\n", "\\n").replace("\r", "\\r")
 
 
-def activity(tx: Tx, job_id: str) -> Activity:
-    chain, running, ended_at, took_ms = [job_id], set(), 0, 0
+def activity(tx: Tx, job_id: str, *, with_others: bool) -> Activity:
+    """The runs of a job and its followers and, `with_others`, those that its files may have started since."""
+    chain, running, ended_at, took_ms, began_at = [job_id], set(), 0, 0, 0
     for each in chain:
         chain += (stored.job.id for stored in jobs.followers(tx, each) if stored.job.id not in chain)
         if any(task.status == "running" for task in tasks.active_of_job(tx, each)):
@@ -35,6 +37,15 @@ def activity(tx: Tx, job_id: str) -> Activity:
             if task.started_at and task.ended_at:
                 ended_at = max(ended_at, task.ended_at)
                 took_ms += task.ended_at - task.started_at
+                began_at = began_at or task.started_at
+    others = event_runs.next_of_each_job(tx, began_at, ended_at) if with_others and began_at else []
+    for other, start, end in others:
+        if other in chain or not start:
+            continue
+        if end:
+            ended_at, took_ms = max(ended_at, end), max(took_ms, end - start)
+        else:
+            running.add(other)
     return Activity(job_id in running, bool(running), ended_at, took_ms)
 
 

@@ -17,7 +17,7 @@ from openclaw_cli.features.cron.tables import watched_files
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.features.triggers import file_changes
 from openclaw_cli.features.triggers.file_changes import Marks
-from openclaw_cli.features.triggers.loops import Activity, LoopGuard
+from openclaw_cli.features.triggers.loops import REST_MS, Activity, LoopGuard
 from openclaw_cli.features.triggers.settling import Pending, Settling
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.file_scan import changed_at, is_away, is_being_written, scan
@@ -39,6 +39,7 @@ class FileWatch:
         self._drives: dict[bytes, str] = {}  # see `Scan.drives`
         self._settling, self._guard = Settling(is_being_written), LoopGuard()
         self._last_activity: Activity | None = None  # as the last look began
+        self._is_at_rest = True  # no run of its own lately, so other jobs' runs are not of its making
         self._is_settling = False
         self._cost = 0.0
 
@@ -65,6 +66,7 @@ class FileWatch:
         activity = self._activity()
         during_run = activity.any_running or activity != (self._last_activity or activity)
         self._last_activity = before
+        self._is_at_rest &= not during_run
         await self._note(fault)
         for part in _in_parts(no_news):
             await runtime.write_with_retry(partial(file_changes.remember, began=self._stored, marks=part))
@@ -74,11 +76,15 @@ class FileWatch:
             self._scanned = True
         if changed or self._settling.pending:
             await self._offer(await asyncio.to_thread(self._settle, changed, during_run), activity)
-        if during_run and not (changed or activity.any_running):
+        is_quiet = not (changed or during_run) and now_ms() > activity.ended_at + REST_MS
+        if is_quiet and not self._is_at_rest:
             self._guard.at_rest()
+            self._is_at_rest, self._last_activity = True, None
 
     def _activity(self) -> Activity:
-        return self._runtime.read(partial(file_changes.activity, job_id=self._stored.job.id))
+        return self._runtime.read(
+            partial(file_changes.activity, job_id=self._stored.job.id, with_others=not self._is_at_rest)
+        )
 
     def _settle(self, changed: Marks, during_run: bool) -> dict[bytes, Pending]:
         now = time.monotonic()

@@ -2,7 +2,8 @@
 
 The system does not say who wrote a file. But a person or a scanner goes on while the job waits, and a loop does not.
 So when run after run is started only by changes from the run before, the job waits longer and longer. One change
-during a wait clears it.
+during a wait clears it. A loop may lead through other jobs, so the next run that an event gives each of them counts as
+part of the run before.
 """
 
 from collections.abc import Collection
@@ -11,13 +12,15 @@ from typing import Literal, NamedTuple
 # The wait before each further run, in lengths of the run before. After the last, it is a loop.
 _WAITS = (0, 0, 0, 1, 2, 4, 8)
 _SHORTEST_RUN_MS = 1_000
+# How long a change may take to start another watch.
+REST_MS = 60_000
 MOST_RUNS = len(_WAITS) + 1
 
 Verdict = Literal["go", "wait", "loop"]
 
 
 class Activity(NamedTuple):
-    """The latest runs of a job and of those that follow it, any of which may write to what it watches."""
+    """The latest runs of a job and of those that it may have started, any of which may write to what it watches."""
 
     is_running: bool = False  # the job itself
     any_running: bool = False
@@ -55,6 +58,6 @@ class LoopGuard:
         return is_news
 
     def at_rest(self) -> None:
-        """Forget it all, since a run has ended and left nothing changed."""
+        """Forget it all, since the runs have ended and left nothing changed."""
         self._echoes = 0
         self._looping.clear()

@@ -116,6 +116,55 @@ def test_a_real_loop_is_stopped_and_told_and_its_files_go_with_the_next_change(s
         assert (len(scene.runs), len(scene.alerts())) == (MOST_RUNS + 2, 1)
 
 
+class Ring:
+    """Watch jobs that each have a folder. `work` gets the number of the job that runs."""
+
+    def __init__(self, scene, count):
+        self.scenes, self.world, self.running, self.runs = [scene], scene.world, [], []
+        for number in range(1, count):
+            (folder := scene.folder.with_name(f"in-{number}")).mkdir()
+            self.scenes.append(Scene(scene.world, folder, scene.runner))
+
+    def wait(self, seconds, work=lambda number: None):
+        world, ids = self.world, [each.job.id for each in self.scenes]
+        for _ in range(seconds):
+            world.go(1_000)
+            for task in list(self.running):
+                if world.now - task.started_at >= self.scenes[ids.index(task.job_id)].seconds * 1_000:
+                    world.finish(task)
+                    self.running.remove(task)
+            for each in self.scenes:
+                each.runner.run(each.watch.look())
+            for task in world.start():
+                self.running.append(task)
+                self.runs.append(ids.index(task.job_id))
+                work(self.runs[-1])
+
+
+@pytest.mark.parametrize("lengths", [(1, 1), (1, 6), (1, 2, 3)])
+def test_a_loop_through_several_watches_is_stopped_and_told(scene, lengths):
+    ring = Ring(scene, len(lengths))
+    for each, seconds in zip(ring.scenes, lengths, strict=True):
+        each.seconds = seconds
+    scene.save("a")
+    ring.wait(200 + 45 * max(lengths), lambda number: ring.scenes[(number + 1) % len(lengths)].save("out"))
+    assert len(scene.alerts()) == 1
+    count = len(ring.runs)
+    ring.wait(100)
+    assert len(ring.runs) == count <= 2 * MOST_RUNS * len(lengths)
+
+
+@pytest.mark.parametrize(("every", "other_takes"), [(5, 4), (7, 30), (13, 200)])
+def test_a_busy_watch_beside_it_is_no_loop_and_holds_nothing_up(scene, every, other_takes):
+    ring = Ring(scene, 2)
+    ring.scenes[1].seconds = other_takes
+    for number in range(25):
+        for each in ring.scenes:
+            each.save(f"{number}.jpg")
+        ring.wait(every)
+    assert scene.alerts() == [] and ring.runs.count(0) >= 20
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells that a file is open for writing.")
 def test_a_file_is_not_handed_over_while_its_writer_pauses(scene):
     with (scene.folder / "scan").open("w") as file:
