@@ -29,6 +29,7 @@ class Feishu(SocketService):
     def __init__(self, server, tls=None):
         super().__init__(server, tls)
         self.flashed, self._chats = [], {}
+        self.other_programs = 0  # or None, for a Feishu that refuses to count
         server.routes |= {"callback": self._give_address, "open-apis": self._answer}
 
     def config(self, **keys):
@@ -93,6 +94,11 @@ class Feishu(SocketService):
             request.reply(400, {"code": 99991663, "msg": "Invalid access token for authorization"})
         elif (request.command, request.path) == ("GET", "/open-apis/bot/v3/info"):
             request.reply(200, {"code": 0, "bot": {"open_id": BOT, "app_name": self.bot_name}})
+        elif (request.command, request.path) == ("GET", "/open-apis/event/v1/connection"):
+            if self.other_programs is None:
+                request.reply(400, {"code": 99991672, "msg": "Access denied"})
+            else:
+                request.reply(200, {"code": 0, "data": {"online_instance_cnt": 1 + self.other_programs}})
         else:
             request.reply(200, {"code": 0, "data": {"message_id": self._create(request.path, request.json)}})
 

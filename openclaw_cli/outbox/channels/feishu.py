@@ -126,6 +126,12 @@ class FeishuApp(BaseChannel):
             raise Undelivered("failed", "it has no bot")
         return open_id, reply.string("bot", "app_name") or ""
 
+    async def connections(self) -> int:
+        """How many long connections the app has, from all programs."""
+        reply = await self._as_app(lambda bearer: get(f"{self.route.url}/open-apis/event/v1/connection", bearer))
+        count = reply.get("data", "online_instance_cnt")
+        return count if isinstance(count, int) else 0
+
     async def upload(self, part: Part, file: Upload) -> str | None:
         kind = "image" if is_picture(file) else "file"
         fields = {"image_type": "message"} if kind == "image" else {"file_type": "stream", "file_name": file.name}

@@ -1,6 +1,7 @@
 """Feishu's long connection. The SDK runs in a child, feishu_bridge.py, which acknowledges an event when told to."""
 
 import asyncio
+import contextlib
 import sys
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from urllib.parse import quote
 
 import msgspec
 
+from openclaw_cli.core.errors import StoreError
 from openclaw_cli.host.process.piped import MESSAGE_MAX_BYTES, PipedProcess
 from openclaw_cli.outbox.channels.base import Undelivered
 from openclaw_cli.outbox.channels.feishu import FeishuApp
@@ -18,6 +20,10 @@ from openclaw_cli.outbox.channels.transport import download, encode
 
 _BRIDGE = (sys.executable, "-P", "-m", "openclaw_cli.outbox.channels.feishu_bridge")
 _TOO_MANY_CONNECTIONS = 514  # the only refusal that the SDK gives this code
+_COUNT_SECONDS = 2  # an event may be waiting, and has 3 s to be acknowledged
+# The waits between two counts, by how many in a row have found another connection. That may be our own last one.
+# They are long otherwise, since an organisation may have a monthly quota of calls.
+_RECOUNT_SECONDS = (1_800, 45, 45, 45, 45, 600)
 
 
 class _Line(msgspec.Struct):
@@ -47,13 +53,15 @@ class FeishuListener(Listener):
         options = {"proxy_url": proxy_for(route.url), "handshake_timeout": OPEN_SECONDS}
         env = {name: value for name, value in owner.environment.items() if not name.upper().endswith("_PROXY")}
         child = PipedProcess(owner, _BRIDGE, env, Path("/"))
+        counting: asyncio.Task[None] | None = None
         try:
             writer, reader = await child.streams(lambda: None, MESSAGE_MAX_BYTES)
             writer.write(encode(client | options) + b"\n")
             while (raw := await reader.readline()).endswith(b"\n"):
                 line = msgspec.json.decode(raw, type=_Line)
                 if line.connected:
-                    await self.receiver.connected(bot_name)
+                    is_shared = await self._report_connection(bot_name, was_shared=False)
+                    counting = asyncio.create_task(self._keep_counting(bot_name, int(is_shared)))
                 elif line.event:
                     message = read_event(line.event, bot_id)
                     [flash] = await self.receiver.store([message]) if message else [None]
@@ -64,7 +72,34 @@ class FeishuListener(Listener):
             words = without_tickets(child.stderr.rpartition("\n")[2]) or f"exit code {code}"
             raise ListenProblem(f"Feishu's SDK stopped: {words}", transient=True)
         finally:
+            if counting:
+                counting.cancel()
             await child.end(save_seconds=0)
+
+    async def _keep_counting(self, bot_name: str, times_shared: int) -> None:
+        while True:
+            await asyncio.sleep(_RECOUNT_SECONDS[min(times_shared, len(_RECOUNT_SECONDS) - 1)])
+            with contextlib.suppress(StoreError):  # the next count says it again
+                is_shared = await self._report_connection(bot_name, was_shared=bool(times_shared))
+                times_shared = times_shared + 1 if is_shared else 0
+
+    async def _report_connection(self, bot_name: str, *, was_shared: bool) -> bool:
+        """Report, and return, whether the app is shared. Feishu gives each message to only one of its connections."""
+        is_shared = was_shared
+        with contextlib.suppress(TimeoutError, Undelivered):
+            async with asyncio.timeout(_COUNT_SECONDS):
+                is_shared = await FeishuApp(self.route).connections() > 1
+        if not is_shared:
+            await self.receiver.connected(bot_name)
+            return False
+        problem = ListenProblem(
+            "Another program, such as OpenClaw or a second gateway, is connected as this Feishu app and takes some of "
+            "its messages. Stop that program, or make a separate app.",
+            f"openclaw config set {self.place}.appId ID",
+            transient=True,
+        )
+        await self.receiver.troubled(problem)
+        return True
 
     async def fetch(self, file: SentFile, most: int) -> bytes:
         return await _Files(self.route).fetch(file.source, most)

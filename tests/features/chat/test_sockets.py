@@ -1,13 +1,20 @@
 """A real gateway and the real SDKs, listening to stand-ins for Slack and Feishu."""
 
+import asyncio
 import json
 import sqlite3
 import sys
 from contextlib import closing
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
+from openclaw_cli.config.settings import Settings
+from openclaw_cli.core.targets import Target
+from openclaw_cli.host import http
+from openclaw_cli.outbox.channels import feishu_listener
+from openclaw_cli.outbox.channels.registry import listening_route
 from tests.features.chat.story import Cast, assistant, settled, tell_the_story
 from tests.features.chat.test_gateway import conditions
 from tests.gateway.test_loop_audit import is_allowed
@@ -150,3 +157,22 @@ def test_what_stops_feishu_is_a_condition_with_its_remedy(cli, paths, server, ga
     gateway.wait_for("Listening on")
     assert not conditions(cli)
     assert_no_secrets(feishu, paths, gateway)
+
+
+def test_another_program_on_the_feishu_app_is_a_problem_while_it_is_there(paths, owner, feishu, monkeypatch):
+    monkeypatch.setattr(feishu_listener, "_RECOUNT_SECONDS", (0.02, 0.02))
+
+    async def listen():
+        reports = asyncio.Queue()
+        receiver = SimpleNamespace(owner=owner, connected=reports.put, troubled=lambda each: reports.put(each.cause))
+        route = listening_route(Settings(paths, feishu.config()), Target("feishu"))
+        async with asyncio.timeout(gateway_support.PATIENCE_SECONDS), http.client():
+            listening = asyncio.create_task(feishu_listener.FeishuListener(route, receiver).listen())
+            for others, said in [(None, feishu.bot_name), (1, "Another program"), (0, feishu.bot_name)]:
+                feishu.other_programs = others
+                while said not in await reports.get():
+                    pass
+            listening.cancel()
+            await asyncio.wait([listening])
+
+    asyncio.run(listen())
