@@ -12,7 +12,7 @@ from openclaw_cli.core.errors import UserError, missing_extra
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.times import to_local, to_ms
 from openclaw_cli.core.zones import zone_name
-from openclaw_cli.runner.reader.documents import Document
+from openclaw_cli.runner.reader.documents import Document, Item, event_id
 
 MAX_EVENTS = 200
 _SOON_MS = 2 * HOUR
@@ -28,11 +28,13 @@ def read_calendar(text: str, zone: str | None, now: int) -> Document:
         start, end = (to_ms(_moment(event, key, local)) for key in ("DTSTART", "DTEND"))
         is_in_the_day = start < now + DAY and (end > now or start >= now)
         if is_in_the_day and str(event.get("STATUS", "")).upper() != "CANCELLED":
-            events.append((start, _describe(event, start, end, zone, now)))
-    lines = [line for _, line in sorted(events)]
+            events.append((start, _describe(event, start, end, zone, now), end))
+    events.sort()
+    lines = [line for _, line, _ in events]
     heading = f"Events of the next 24 hours, in {zone_name(zone)} time:" if lines else "No events in the next 24 hours."
     cut = f"Only the first {MAX_EVENTS} of {len(lines):,} events are given." if len(lines) > MAX_EVENTS else ""
-    return Document("calendar", "\n".join([heading, *lines[:MAX_EVENTS]]), cut=cut)
+    items = tuple(Item(event_id(line, end), "") for _, line, end in events[:MAX_EVENTS])
+    return Document("calendar", "\n".join([heading, *lines[:MAX_EVENTS]]), items, cut=cut, as_of=now)
 
 
 def _occurrences(text: str, start: datetime, end: datetime) -> list[Any]:

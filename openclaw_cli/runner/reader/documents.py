@@ -27,10 +27,11 @@ class Item(Record, frozen=True):
 class Document(Record, frozen=True, tag=True):
     kind: Kind
     text: str  # printable, and with secrets masked. It holds the items too
-    items: tuple[Item, ...] = ()  # of a feed, a folder or mail
+    items: tuple[Item, ...] = ()  # of a feed, a folder or mail. A calendar's have only an `event_id`
     validators: Validators | None = None  # None if it has to be read whole each time, as a file or a calendar has
     cut: str = ""  # if a limit left something out, the sentence that says so. It is not in the text
     url: str = ""  # after redirects
+    as_of: int = 0  # the time from which a calendar's events are given
 
 
 class NotModified(Record, frozen=True, tag=True):
@@ -39,6 +40,15 @@ class NotModified(Record, frozen=True, tag=True):
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+
+
+def event_id(text: str, end: int) -> str:
+    """The id of a calendar's event as it is described now, which tells when the event ends."""
+    return f"{end} {digest(text)}"
+
+
+def end_of_event(item_id: str) -> int:
+    return int(item_id.partition(" ")[0])
 
 
 def listing(kind: Kind, heading: str, items: list[Item], between: str = "\n\n") -> Document:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from openclaw_cli.core.memory import Seen
-from openclaw_cli.runner.reader.documents import MAX_ITEMS, Document, Item
+from openclaw_cli.runner.reader.documents import MAX_ITEMS, Document, Item, end_of_event
 
 # difflib takes more than linear time, so a longer stretch is compared as two sets of lines.
 _ALIGNED_LINES = 400
@@ -50,9 +50,9 @@ def _sentences(*said: str) -> str:
 
 def remembered(document: Document, room: Room) -> Seen:
     text = "" if document.kind == "mail" else document.text
-    return Seen(
-        document.kind, _digest(text), len(text), start_of(text, room.kept), document.cut, validators=document.validators
-    )
+    ids = tuple(item.id for item in document.items) if document.kind == "calendar" else ()
+    kept = start_of(text, room.kept)
+    return Seen(document.kind, _digest(text), len(text), kept, document.cut, ids, document.validators)
 
 
 def as_it_is(seen: Seen, room: Room, document: Document | None = None) -> News:
@@ -79,7 +79,7 @@ def what_is_new(document: Document, before: Seen | None, room: Room, *, with_tex
         return as_it_is(seen, room, document)
     if document.kind == "mail":
         return as_it_is(seen, room, document)._replace(changed=bool(document.items))
-    if seen.digest == before.digest:
+    if seen.digest == before.digest or _only_lost_ended_events(document, before):
         return unchanged(seen, room, document)
     difference, unknown = _difference(before, document.text, seen)
     # The text gets what the difference leaves, and at least half.
@@ -91,6 +91,15 @@ def what_is_new(document: Document, before: Seen | None, room: Room, *, with_tex
     text, text_cut = _fitted(document.text, room.given - size(shown))
     both = f"Changed since the last run (- removed, + added):\n{shown}\n\nIt now reads:\n{text}"
     return News(True, both, seen, _sentences(seen.cut, unknown, cut, text_cut))
+
+
+def _only_lost_ended_events(document: Document, before: Seen) -> bool:
+    """Whether a calendar differs only by events that are over. One that goes before its end was called off."""
+    if document.kind != "calendar":
+        return False
+    old, new = Counter(before.ids), Counter(item.id for item in document.items)
+    gone = old - new
+    return bool(gone) and not new - old and all(end_of_event(each) <= document.as_of for each in gone)
 
 
 def _new_items(document: Document, before: Seen | None, room: Room) -> News:

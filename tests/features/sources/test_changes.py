@@ -1,10 +1,15 @@
 """What counts as new, with no reading."""
 
+from datetime import UTC, datetime
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from openclaw_cli.runner.reader.calendars import read_calendar
 from openclaw_cli.runner.reader.documents import Document, Item, listing
 from openclaw_cli.runner.sources.changes import Room, what_is_new
+from tests.support.documents import calendar
 
 ROOMY = Room(10**6, 10**6)
 
@@ -56,3 +61,15 @@ def test_a_file_that_is_removed_and_comes_back_is_new():
         seen = news.seen
         changed.append(news.changed)
     assert changed == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("hours_later", "events", "changed"),
+    [(1.5, (0, 1), False), (1.5, (0,), True), (0.2, (1,), True), (1.5, (0, 1, 2), True), (7.5, (0, 1), True)],
+)
+def test_an_event_that_has_merely_ended_is_no_change(hours_later, events, changed):
+    written = [f"SUMMARY:At {hour}; DTSTART:20270313T{hour}0000Z; DURATION:PT1H" for hour in ("09", "18", "20")]
+    nine = int(datetime(2027, 3, 13, 9, tzinfo=UTC).timestamp() * 1000)
+    before = what_is_new(read_calendar(calendar(*written[:2]), "UTC", nine), None, ROOMY, with_text=True).seen
+    later = read_calendar(calendar(*(written[each] for each in events)), "UTC", nine + int(hours_later * 3_600_000))
+    assert what_is_new(later, before, ROOMY, with_text=True).changed == changed
