@@ -7,16 +7,25 @@ from openclaw_cli.core.jobs import CronSchedule
 
 ROUNDS = 30
 AIMS = {
-    "cron list --json": 1.6,
+    "cron list --json": 1.2,
     "tasks audit --json": 1.6,
-    "cron add --every": 2,
-    "cron add CRON": 2,
+    "cron add --every": 1.6,
+    "cron add CRON": 1.6,
     "gateway ready": 4,
 }
+CONFIG = """[agents.defaults]
+model.primary = "ollama/tiny"
+userTimezone = "Europe/Paris"
+[channels.telegram]
+botToken = "1:never-used"
+defaultTo = "1"
+"""
 
 
 def measure():
-    with scratch() as bench, scratch() as added:
+    with scratch() as bench, scratch() as added, scratch() as set_up:
+        set_up.paths.config.write_text(CONFIG)
+        set_up.add(CronSchedule(f"{minute} 7 1 1 *") for minute in range(10))
         bench.add(CronSchedule(f"{minute} 7 1 1 *") for minute in range(10))
 
         def ready():
@@ -32,6 +41,8 @@ def measure():
                 "tasks audit --json": partial(bench.seconds, OPENCLAW, "tasks", "audit", "--json"),
                 "cron add --every": partial(add, "--every", "1h", "--command", "true"),
                 "cron add CRON": partial(add, "30 8,20 * * *", "Summarize the inbox."),
+                "cron add CRON, with ranges and names": partial(add, "*/15 9-17 * * mon-fri", "Summarize the inbox."),
+                "cron list --json, with a config": partial(set_up.seconds, OPENCLAW, "cron", "list", "--json"),
                 "gateway ready": ready,
             },
         )

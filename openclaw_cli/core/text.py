@@ -13,7 +13,7 @@ _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff
 
 def printable(text: str) -> str:
     """Drop whatever would steer a terminal: escape sequences, control characters and direction overrides."""
-    if text.isprintable():
+    if text.replace("\n", "").isprintable():
         return text
     return re.sub(f"{_ESCAPE_SEQUENCE}|{_CONTROL}", "", re.sub(r"\r\n?", "\n", text))
 

@@ -110,6 +110,8 @@ def prompt_warnings(
     `homes` are the folders that the turn runs in, or None if they are a worker's. Nothing is said where the gate, an
     MCP server or a program in tools.exec.allow may be what reaches it.
     """
+    if "/" not in message:
+        return
     programs = {os.path.basename(each.split()[0]) for each in settings.config.tools.exec.allow if each.strip()}
     words = set(re.findall(r"[A-Za-z0-9_-]+", message))
     if rights.sandbox == "none" or rights.mcp or programs & words or re.match(_REMINDER, message):

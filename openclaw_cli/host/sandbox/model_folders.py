@@ -1,6 +1,5 @@
 """The folders that a model's command has ever been able to write. Any link in one may be a model's."""
 
-import hashlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,6 +11,8 @@ from openclaw_cli.host.guarded_files import leads_through
 
 def remember_writable(paths: Paths, folders: Iterable[Path]) -> None:
     """Record resolved folders before a command can write them. A link outlasts its job, so none is forgotten."""
+    import hashlib
+
     for folder in folders:
         name = os.fsencode(folder)
         record = paths.model_folders / hashlib.sha256(name).hexdigest()[:32]
