@@ -82,8 +82,7 @@ async def confine(
 
     With `own_home` it gets a new home folder even in a worktree, and shares only the caches of the lasting one.
     """
-    folder = await asyncio.to_thread(_scratch_folder, bounds)
-    scratch = Path(tempfile.mkdtemp(dir=folder, prefix=f"{owner.id}."))
+    scratch = await asyncio.to_thread(make_scratch, bounds, owner)
     home = bounds.world.home if bounds.world.home and not own_home else scratch / "home"
     stand_in = nested = None
     opened: list[int] = []
@@ -108,8 +107,8 @@ async def confine(
         warnings += await asyncio.to_thread(_finish, scratch, stand_in, nested)
 
 
-def _scratch_folder(bounds: Bounds) -> Path:
-    """Return the folder for commands' scratch space, after clearing what dead owners left there.
+def make_scratch(bounds: Bounds, owner: Owner) -> Path:
+    """Make a folder for commands' scratch space, after clearing what dead owners left there.
 
     It is in the state folder, where no other run's model can reach it.
     """
@@ -119,7 +118,7 @@ def _scratch_folder(bounds: Bounds) -> Path:
         if not owner_is_alive(bounds.paths, left.name.partition(".")[0]):
             with contextlib.suppress(OSError):
                 remove_tree(left)
-    return folder
+    return Path(tempfile.mkdtemp(dir=folder, prefix=f"{owner.id}."))
 
 
 def _finish(scratch: Path, stand_in: StandIn | None, nested: NestedRepositories | None) -> list[str]:

@@ -1,23 +1,37 @@
-"""Keep a file that `write` is about to replace, unless the turn has read it or the job wrote it."""
+"""Keep a file that `write` or a command replaces, unless the turn has read it or the job wrote it."""
 
+import asyncio
+import contextlib
 import hashlib
 import io
 import os
+import re
 from pathlib import Path
 
-from openclaw_cli.host.guarded_files import open_regular
-from openclaw_cli.host.kept_copies import digest_of, keep_copy
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.host.file_areas import version_at
+from openclaw_cli.host.guarded_files import open_parent, open_regular, remove_tree
+from openclaw_cli.host.kept_copies import PASSING_DAYS, digest_of, drop_old_copies, keep_copy, keep_for_a_while
+from openclaw_cli.host.sandbox.bounds import Bounds
+from openclaw_cli.host.sandbox.confine import make_scratch
+from openclaw_cli.host.sandbox.originals import Change, Originals
 from openclaw_cli.runner.agent.state import TurnState
+from openclaw_cli.runner.run import uninterrupted
+
+_MOST_NAMES = 200
+_MOST_TOLD = 3
 
 
 class Overwrites:
-    """What one turn knows of the files that it writes. All but `report` belong on a thread."""
+    """What one turn knows of the files that it writes. Methods that read the disk belong on a thread."""
 
     def __init__(self, state: TurnState) -> None:
         self._state, self._run = state, state.run
         self._known: set[str] = set()  # the digests of files that were read whole
         self._read_up_to: dict[str, int] = {}
-        self.commands: list[str] = []
+        self._commands: list[str] = []
+        self._originals: Originals | None = None
+        self._new_names: set[Path] | None = None  # while a command runs, the paths in it that are not there yet
         self._kept: list[tuple[Path, Path]] = []  # each file and its copy, until reported
 
     def note_read(self, data: bytes, first: int, following: int | None) -> None:
@@ -31,19 +45,25 @@ class Overwrites:
 
     def note_written(self, path: Path, data: bytes) -> None:
         if not self._run.spec.place.worktree:
-            record = self._record_of(path)
-            record.parent.mkdir(mode=0o700, exist_ok=True)
-            record.write_text(digest_of(io.BytesIO(data)), encoding="ascii")
+            self._note_own(path, digest_of(io.BytesIO(data)))
+
+    def _note_own(self, path: Path, digest: str) -> None:
+        record = self._record_of(path)
+        record.parent.mkdir(mode=0o700, exist_ok=True)
+        record.write_text(digest, encoding="ascii")
+
+    def _is_own(self, path: Path, digest: str) -> bool:
+        record = self._record_of(path)
+        return record.exists() and record.read_text(encoding="ascii") == digest
 
     def keep(self, path: Path, folder: int, new: bytes) -> None:
         """Keep a copy if one is needed. A worktree's files are in git."""
         if self._run.spec.place.worktree or not path.is_file():
             return
         with open_regular(path.name, folder) as file:
-            digest, record = digest_of(file), self._record_of(path)
-            is_own = record.exists() and record.read_text(encoding="ascii") == digest
+            digest = digest_of(file)
             is_still_there = file.read(len(new) + 1) in new
-            if is_own or is_still_there or digest in self._known:
+            if self._is_own(path, digest) or is_still_there or digest in self._known:
                 return
             copy = keep_copy(self._run.settings.paths, file, path.name)
         self._kept.append((path, copy))
@@ -52,13 +72,98 @@ class Overwrites:
         """Tell the owner of the copies that the last call made, unless the files are back as they were."""
         for path, copy in () if undone else self._kept:
             said = f"{path} was replaced without being read. What it held is kept in {copy}"
-            if any(path.name in each for each in self.commands):  # which has most likely read or made it
+            if any(path.name in each for each in self._commands):  # which has most likely read or made it
                 self._state.note(said)
             else:
                 self._state.warn("file_replaced", said)
         self._kept.clear()
 
+    async def before_command(self, bounds: Bounds, command: str) -> None:
+        """Copy what the command could lose. It runs even if that fails, since it may be there to mend a full disk."""
+        self._commands.append(command)
+        try:
+            if not self._originals:
+                scratch = await asyncio.to_thread(make_scratch, bounds, self._run.owner)
+                self._state.cleanup.push_async_callback(self._drop_originals, scratch)
+                self._originals = await asyncio.to_thread(Originals, bounds, scratch)
+            originals = self._originals
+
+            def take() -> set[Path]:
+                named = _paths_in(command, bounds.workdir)
+                originals.take(named)
+                return {path for path in named if originals.covers(path) and not os.path.lexists(path)}
+
+            self._new_names, is_cancelled = await uninterrupted(take)
+        except OSError as error:
+            self._state.note(f"No copies could be made of the files that a command might replace: {error.strerror}.")
+            return
+        if is_cancelled:
+            raise asyncio.CancelledError
+
+    async def _drop_originals(self, scratch: Path) -> None:
+        self._originals = None
+        await asyncio.to_thread(remove_tree, scratch)
+
+    async def after_command(self) -> None:
+        """Keep what the command lost, and say so. After any other tool it does nothing."""
+        originals, names, self._new_names = self._originals, self._new_names, None
+        if not originals or names is None:
+            return
+        lost, is_cancelled = await uninterrupted(lambda: self._keep_lost(originals, names))
+        lost.sort(key=lambda each: not each[0])
+        for is_accident, said in lost[:_MOST_TOLD]:
+            if is_accident:
+                self._state.warn("file_replaced", said)
+            else:
+                self._state.note(said)
+        if more := len(lost[_MOST_TOLD:]):
+            self._state.note(f"Further files that a command changed or removed are kept beside those: {more:,}.")
+        if is_cancelled:
+            raise asyncio.CancelledError
+
+    def _keep_lost(self, originals: Originals, names: set[Path]) -> list[tuple[bool, str]]:
+        """For each file that was kept, whether its loss looks like an accident, and what to tell the owner."""
+        changes = list(originals.changes())
+        made = {path: digest for path in names if (digest := version_at(path, None).digest)}
+        moved = {each.copy.name for each in changes} & {*made.values()}
+        lost = [self._keep_if_lost(each) for each in changes if each.copy.name not in moved]
+        for path, digest in made.items():
+            if digest not in moved:
+                self._note_own(path, digest)
+        if any(lost):
+            drop_old_copies(self._run.settings.paths)
+        return [each for each in lost if each]
+
+    def _keep_if_lost(self, change: Change) -> tuple[bool, str] | None:
+        path, old = change.path, change.copy.read_bytes()
+        new = _start_of(path, 2 * len(old))
+        is_own, lines = self._is_own(path, change.copy.name), set(old.splitlines())
+        is_replaced = bool(change.digest) and len(lines.intersection(new.splitlines())) * 2 < len(lines)
+        if change.digest and (is_own or is_replaced):
+            self._note_own(path, change.digest)
+        if is_own or change.copy.name in self._known or old in new:
+            return None
+        copy = keep_for_a_while(self._run.settings.paths, io.BytesIO(old), path.name)
+        # An earlier command that names it has most likely shown it.
+        is_accident = is_replaced and [each for each in self._commands if path.name in each] == self._commands[-1:]
+        deed = "replaced" if is_replaced else "changed" if change.digest else "removed"
+        return is_accident, f"{path} was {deed} during a command, unread. For {PASSING_DAYS} days it is kept in {copy}"
+
     def _record_of(self, path: Path) -> Path:
         spec = self._run.spec
         name = hashlib.sha256(os.fsencode(f"{spec.job_id or spec.agent_id} {path}")).hexdigest()[:32]
         return self._run.settings.paths.written / name
+
+
+def _paths_in(command: str, workdir: Path) -> list[Path]:
+    """Each word of a command as a resolved path. Most are none."""
+    words = re.findall(r"""[^\s'"`<>|&;()=,]+""", command)[:_MOST_NAMES]
+    quoted = [each[1] for each in re.findall(r"""(['"])([^'"\n]{1,500})\1""", command)][:_MOST_NAMES]
+    names = (each for each in dict.fromkeys((*words, *quoted)) if len(each) <= 500 and "\0" not in each)
+    return [Path(os.path.realpath(workdir / os.path.expanduser(each))) for each in names]
+
+
+def _start_of(path: Path, most_bytes: int) -> bytes:
+    with contextlib.suppress(OSError, UserError), open_parent(path) as folder, open_regular(path.name, folder) as file:
+        return file.read(most_bytes)
+    return b""

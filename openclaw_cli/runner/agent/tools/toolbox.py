@@ -158,6 +158,7 @@ class Toolbox:
             raise
         finally:
             self.overwrites.report(undone=bool(held))
+            await self.overwrites.after_command()
         return "\n".join([answer, *held])
 
     def _how_to_offer(self, name: str) -> str:
@@ -177,7 +178,6 @@ class Toolbox:
         return f"To allow it, name {name} in the job's --tools, with the others that it needs."
 
     async def exec(self, command: str) -> str:
-        self.overwrites.commands.append(command)
         if re.search(_MASK_AS_VALUE, command) and re.search(_WRITES, command):
             raise UserError(
                 f"{MASK} stands for a secret, and this command would write it in the secret's place. It was not run.",
@@ -186,6 +186,7 @@ class Toolbox:
         # A job could run its script before a change was undone, so a command cannot even make one.
         bounds = copy.copy(await self._find_bounds())
         bounds.frozen = bounds.frozen | dict.fromkeys(await self.trust.scripts(), "file")
+        await self.overwrites.before_command(bounds, command)
         return await self._commands.run(bounds, command)
 
     async def in_thread(self, work: Callable[Concatenate[Bounds, P], str], *args: P.args, **kwargs: P.kwargs) -> str:

@@ -36,6 +36,7 @@ def test_a_command_works_in_its_folder(tools):
     assert run.sh("echo é > a.txt; mktemp > /dev/null; touch ~/cache; cat a.txt; pwd") == f"é\n{run.workdir.resolve()}"
     assert os.listdir(run.workdir) == ["a.txt"]
     assert run.sh_fails(r"printf '\377'; echo oops >&2; exit 3") == "\ufffd\noops\n[Exit code 3]"
+    asyncio.run(run.state.cleanup.aclose())
     assert not os.listdir(run.run.settings.paths.state / "scratch")
 
 
