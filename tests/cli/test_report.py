@@ -9,7 +9,8 @@ from openclaw_cli.core.durations import DAY, HOUR, MINUTE, SECOND
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.runs import Outcome, Usage
 from openclaw_cli.core.times import from_iso, parse_past
-from openclaw_cli.features.cron.tables import tallies
+from openclaw_cli.features.cron.slots import Stretch
+from openclaw_cli.features.health.report import _evenly_before
 from openclaw_cli.ledger.tables import tasks
 from tests.cli.cron.conftest import cron as cron
 from tests.cli.cron.stage import START
@@ -95,9 +96,18 @@ def test_missed_slots_fall_on_their_own_days(cron, cli):
     assert line(cli, "a ").startswith("· · · - - - !")
 
 
+def test_a_weekday_job_misses_nothing_at_a_weekend(cron, cli):
+    cli.ok("config", "set", "agents.defaults.userTimezone", "UTC")
+    cron.set_time("2027-01-14T12:00Z")  # a Thursday
+    cron.ok("add", "--name", "a", "--cron", "0 9 * * 1-5", "--command", "true", "--missed", "skip")
+    cron.tick(5 * DAY)
+    days = [(day["date"][-2:], day["skipped"]) for day in jobs(cli)["a"]["days"]]
+    assert days == [("15", 1), ("18", 1), ("19", 1)]
+
+
 @given(st.integers(2, 50), st.integers(1, 50), st.integers(-10, 3000))
 def test_a_stretch_is_split_as_its_slots_are(slots, gap, offset):
-    assert tallies._slots_before(offset, (slots - 1) * gap, slots) == sum(n * gap < offset for n in range(slots))
+    assert _evenly_before(Stretch(slots, 0, (slots - 1) * gap), offset) == sum(n * gap < offset for n in range(slots))
 
 
 def test_a_gate_that_stays_shut_is_no_trouble(cron, cli):

@@ -2,7 +2,10 @@
 
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
+from itertools import accumulate, chain, pairwise
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -11,9 +14,13 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Condition, Diagnosis
 from openclaw_cli.core.durations import DAY
+from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import Job
 from openclaw_cli.core.record import present
 from openclaw_cli.core.text import plural
 from openclaw_cli.core.times import local_day, to_local, to_ms, zone, zone_name
+from openclaw_cli.features.cron import slots
+from openclaw_cli.features.cron.slots import Stretch
 from openclaw_cli.features.cron.tables import history, jobs, tallies
 from openclaw_cli.features.cron.tables.history import Durations
 from openclaw_cli.features.cron.tables.tallies import Tally, summed
@@ -107,10 +114,54 @@ def _used_by(spent: list[usage.Spend], kind: str) -> OtherUsage:
 
 def _days_by_job(tx: Tx, midnights: list[int]) -> dict[str, dict[int, Tally]]:
     by_job: dict[str, dict[int, Tally]] = defaultdict(dict)
-    for job_id, day, tally in tallies.by_day(tx, midnights):
+    for job_id, day, tally in chain(tallies.by_day(tx, midnights), _stretches_by_day(tx, midnights)):
         earlier = by_job[job_id].get(day)
         by_job[job_id][day] = summed((earlier, tally)) if earlier else tally
     return by_job
+
+
+def _stretches_by_day(tx: Tx, midnights: list[int]) -> Iterator[tuple[str, int, Tally]]:
+    for job_id, stretch, quiet in tallies.stretches_since(tx, midnights[0]):
+        before = _by_schedule(tx, job_id, stretch, midnights) or [_evenly_before(stretch, each) for each in midnights]
+        for day, (earlier, later) in enumerate(pairwise(before)):
+            if share := later - earlier:
+                yield job_id, day, Tally(skipped=share, quiet=share * quiet // stretch.slots)
+
+
+def _by_schedule(tx: Tx, job_id: str, stretch: Stretch, midnights: list[int]) -> list[int] | None:
+    """How many of a stretch's slots lie before each midnight. Only its ends are stored, so the schedule has to say.
+
+    None if no midnight divides it, or if the schedule does not give that many slots, as after an edit.
+    """
+    ends = [min(max(each, stretch.first), stretch.last + 1) for each in midnights]
+    job = jobs.definition(tx, job_id) if any(stretch.first < each <= stretch.last for each in ends) else None
+    if not job:
+        return None
+    spans = list(pairwise([stretch.first, *ends]))
+    for count in (_working, _off):
+        with suppress(UserError, ValueError, OverflowError):  # a schedule that can no longer be read
+            counts = [count(job, start, end - 1) if start < end else 0 for start, end in spans]
+            if sum(counts) == stretch.slots:
+                return list(accumulate(counts))
+    return None
+
+
+def _working(job: Job, first: int, last: int) -> int:
+    return slots.working_slots(job, first, last, 1)[0]
+
+
+def _off(job: Job, first: int, last: int) -> int:
+    stretch = slots.on_days_off(job, first, last)
+    return stretch.slots if stretch else 0
+
+
+def _evenly_before(stretch: Stretch, instant: int) -> int:
+    """How many of its slots lie before the instant, if they are evenly spaced."""
+    if instant <= stretch.first:
+        return 0
+    if instant > stretch.last:
+        return stretch.slots
+    return ((instant - stretch.first) * (stretch.slots - 1) - 1) // (stretch.last - stretch.first) + 1
 
 
 def _worst_first(row: JobReport, *, has_error: bool) -> tuple[object, ...]:

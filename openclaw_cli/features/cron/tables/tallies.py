@@ -11,6 +11,7 @@ import msgspec
 
 from openclaw_cli.core.durations import DAY, MINUTE
 from openclaw_cli.core.tasks import QUIET_SKIPS
+from openclaw_cli.features.cron.slots import Stretch
 from openclaw_cli.features.cron.tables.history import Entry
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import CHUNK
@@ -83,30 +84,19 @@ def _add(tx: Tx, job_id: str, tally: Tally, first: int, last: int, ok_at: int) -
 
 
 def by_day(tx: Tx, midnights: Sequence[int]) -> Iterator[tuple[str, int, Tally]]:
-    """Yield a job's id, a day's index in `midnights`, and a tally. One job and day may have several tallies."""
-    days = list(enumerate(pairwise(midnights)))
+    """Yield a job's id, a day's index in `midnights`, and its tally. The longer stretches are not in it."""
     sums = ", ".join(f"sum({name})" for name in _FIELDS)
     query = f"SELECT job_id, {sums} FROM tallies WHERE at >= ? AND at < ? AND span = 0 GROUP BY job_id"
-    for day, bounds in days:
+    for day, bounds in enumerate(pairwise(midnights)):
         for job_id, *counts in tx.execute(query, bounds):
             yield job_id, day, Tally(*counts)
-    stretches = "SELECT job_id, at - span, span, skipped, quiet FROM tallies WHERE at >= ? AND span > 0"
-    for job_id, first, span, slots, quiet in tx.execute(stretches, (midnights[0],)):
-        for day, (start, end) in days:
-            if share := _slots_before(end - first, span, slots) - _slots_before(start - first, span, slots):
-                yield job_id, day, Tally(skipped=share, quiet=share * quiet // slots)
 
 
-def _slots_before(offset: int, span: int, slots: int) -> int:
-    """How many slots of a skipped stretch lie before `offset`.
-
-    Only the stretch's ends are stored, so its slots are taken to be evenly spaced.
-    """
-    if offset <= 0:
-        return 0
-    if offset > span:
-        return slots
-    return (offset * (slots - 1) - 1) // span + 1
+def stretches_since(tx: Tx, start: int) -> Iterator[tuple[str, Stretch, int]]:
+    """Yield each skipped stretch that outlasts its quarter of an hour, with its job's id and its quiet slots."""
+    query = "SELECT job_id, skipped, at - span, at, quiet FROM tallies WHERE at >= ? AND span > 0"
+    for job_id, slots, first, last, quiet in tx.execute(query, (start,)):
+        yield job_id, Stretch(slots, first, last), quiet
 
 
 def counted_from(tx: Tx, after: int) -> dict[str, int]:
