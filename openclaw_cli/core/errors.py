@@ -4,17 +4,19 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from openclaw_cli.core.lacks import Lack
     from openclaw_cli.core.phrases import Words
 
 
 class UserError(Exception):
-    """A cause, and what to do about it."""
+    """A cause, and what to do about it. `lack` is set when other runs would meet the same cause."""
 
-    def __init__(self, cause: "Words", remedy: "Words" = "") -> None:
+    def __init__(self, cause: "Words", remedy: "Words" = "", *, lack: "Lack | None" = None) -> None:
         super().__init__(f"{cause} {remedy}".strip())
         self.cause = str(cause)
         self.remedy = str(remedy)
         self.words = (cause, remedy)  # for a chat
+        self.lack = lack
 
 
 class StoreError(UserError):
@@ -27,8 +29,8 @@ class Refused(UserError):
     `remedy` is for the model. `lift` tells the run's owner how to allow the call.
     """
 
-    def __init__(self, cause: str, remedy: str = "", *, lift: str = "") -> None:
-        super().__init__(cause, remedy)
+    def __init__(self, cause: str, remedy: str = "", *, lift: str = "", lack: "Lack | None" = None) -> None:
+        super().__init__(cause, remedy, lack=lack)
         self.lift = lift
 
 

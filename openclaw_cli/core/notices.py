@@ -5,6 +5,7 @@ from typing import Literal
 
 from openclaw_cli.core.attachments import Attachment
 from openclaw_cli.core.conditions import Code, Subject
+from openclaw_cli.core.lacks import Lack
 from openclaw_cli.core.phrases import Words, lines, paragraphs
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.remedies import FrontEnd, Remedy, advice_words
@@ -16,9 +17,8 @@ Happening = Literal[
     "failed_on_input", "inbox_full", "watch_loops", "notes_not_saved", "flow_stopped", "flow_lost", "cleanup_failed",
     "task_failed", "task_changed", "task_not_recorded", "patrol_finding", "event_unread",
     "turn_unanswered", "answer_lost", "message_undelivered", "approval_offered", "approval_listed",
-    "provider_failing", "condition_cleared", "alerts_held", "budget_low", "zones_kept", "workdays_unknown",
-    "unknown",
-    "gateway_crashed",
+    "provider_failing", "machine_lacks", "condition_cleared", "alerts_held", "budget_low", "zones_kept",
+    "workdays_unknown", "gateway_crashed", "unknown",
 ]  # fmt: skip
 Cause = Literal[Code, Happening]
 
@@ -56,6 +56,12 @@ class Trouble(Record, frozen=True):
     is_loss: bool = False  # it has cost work that nothing makes up for
     cooldown_ms: int | None = None  # the least time between alerts, if the owner chose one or a program reads them
     provider: str | None = None  # whose fault it is
+    lack: Lack | None = None  # what the machine lacks
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether it is no fault of the member's own."""
+        return bool(self.provider or self.lack)
 
 
 # A number, unless it is named as a status. Durations, counts and addresses change from one failure to the next.

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from openclaw_cli.core.attachments import Attachment
 from openclaw_cli.core.chores import Check, Commit, Forge, Push, worktree_name
 from openclaw_cli.core.jobs import AgentTurn, Payload
+from openclaw_cli.core.lacks import Lack
 from openclaw_cli.core.mcp import McpCall
 from openclaw_cli.core.memory import Carryover, Recall, SeenSources
 from openclaw_cli.core.record import Record
@@ -260,6 +261,7 @@ class Outcome(Record, frozen=True):
     error: str | None = None
     reason: Reason | None = None
     fault: str | None = None  # tells failures apart where one reason covers many, as in a set-up or a flow
+    lack: Lack | None = None  # what it failed for want of, as other runs would
     transient: bool = False  # the error is likely to go away by itself
     diagnostics: tuple[str, ...] = ()  # shown in the history, and never delivered
     exit_code: int | None = None

@@ -8,8 +8,8 @@ from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.notices import Notice, Trouble
 from openclaw_cli.core.text import one_line
+from openclaw_cli.outbox import incident_wording, notices
 from openclaw_cli.outbox import notice_rules as rules
-from openclaw_cli.outbox import notices, wording
 from openclaw_cli.outbox.notice_rules import Step
 from openclaw_cli.outbox.routes import FirstOf
 from openclaw_cli.outbox.tables import deliveries, held, incidents
@@ -23,8 +23,10 @@ def report(tx: Tx, trouble: Trouble, now: int, *, by_runs: bool = False) -> Inci
     """Open the trouble's incident, or join it. Nothing is told until `review`."""
     incident = rules.with_trouble(incidents.get(tx, trouble.key), trouble, now)
     is_new_member = incidents.join(tx, Member(trouble.key, trouble.member, trouble.name, by_runs))
-    if is_new_member and incident.told:
-        incident = replace(incident, told=replace(incident.told, reminders=0))
+    if is_new_member and (told := incident.told):
+        # A message that waits for quiet hours to end is made anew, to name an urgent job at once.
+        is_overtaken = trouble.notice.subject.is_urgent and told.mark and held.withdraw(tx, told.mark)
+        incident = replace(incident, told=None if is_overtaken else replace(told, reminders=0))
     incidents.save(tx, incident)
     tx.wake("health")
     return incident
@@ -36,7 +38,7 @@ def leave(tx: Tx, member: Member, now: int, ending: Notice | None = None) -> Inc
     incident = None if incidents.has_members(tx, member.incident) else incidents.get(tx, member.incident)
     if not incident:
         return None
-    incident = replace(incident, ended_at=now, ending=None if incident.trouble.provider else ending)
+    incident = replace(incident, ended_at=now, ending=None if incident.trouble.is_shared else ending)
     incidents.save(tx, incident)
     tx.wake("health")
     return incident
@@ -100,10 +102,15 @@ def _supersede(tx: Tx, told: Told | None) -> bool:
     return told.owner_knew if notices.withdraw(tx, told.mark) else told.state != "ended"
 
 
+def affected(tx: Tx, incident: Incident) -> list[Member]:
+    """The members that its next message is about."""
+    # One job's lasting failure may keep a lack's incident open, and must not hide those that have come and gone.
+    lists_all = incident.ended_at is not None or incident.trouble.lack
+    return [each for each in incidents.members_of(tx, incident.key) if lists_all or not each.has_left]
+
+
 def _names(tx: Tx, incident: Incident) -> list[str]:
-    members = incidents.members_of(tx, incident.key)
-    listed = (each.name for each in members if incident.ended_at is not None or not each.has_left)
-    return list(dict.fromkeys(filter(None, listed)))
+    return list(dict.fromkeys(each.name for each in affected(tx, incident) if each.name))
 
 
 def _mark(incident: Incident) -> str | None:
@@ -128,13 +135,13 @@ def _tell_wrong(tx: Tx, settings: Settings, incident: Incident, step: Step, rout
     trouble, before = incident.trouble, incident.told
     is_again = before is not None and before.state != "ended"
     reminders = before.reminders + (step != "changed") if before and is_again else 0
-    notice = wording.incident_opened(trouble, _names(tx, incident), incident.inputs_lost)
+    notice = incident_wording.opened(trouble, _names(tx, incident), incident.inputs_lost)
     if step == "changed":
-        notice = wording.incident_changed(notice)
+        notice = incident_wording.changed(notice)
     elif step == "flapping":
-        notice = wording.incident_flaps(notice, rules.STEADY_MS)
+        notice = incident_wording.flaps(notice, rules.STEADY_MS)
     elif step == "reminder":
-        notice = wording.incident_lasts(
+        notice = incident_wording.lasts(
             notice, max(now - incident.opened_at, 0), turns_weekly=reminders == rules.DAILY_REMINDERS
         )
     mark, owner_knew = _mark_for(tx, incident, step)
@@ -156,15 +163,15 @@ def _tell_wrong(tx: Tx, settings: Settings, incident: Incident, step: Step, rout
 def _tell_end(tx: Tx, settings: Settings, incident: Incident, route: FirstOf, now: int) -> None:
     """Tell of its end. If its start never went out and nothing was lost, only the inbox hears of either."""
     trouble, before, names = incident.trouble, incident.told, _names(tx, incident)
-    opened = wording.incident_opened(trouble, names, incident.inputs_lost)
+    opened = incident_wording.opened(trouble, names, incident.inputs_lost)
     opened = replace(opened, title=before.title) if before else opened
     lasted_ms = max((incident.ended_at or now) - incident.opened_at, 0)
-    ended = incident.ending or wording.incident_ended(opened, trouble, names, lasted_ms)
+    ended = incident.ending or incident_wording.ended(opened, trouble, names, lasted_ms)
     steady_ms = rules.STEADY_MS if before and before.state == "flapping" else None
-    notice = wording.incident_over(ended, incident.inputs_lost, steady_ms=steady_ms)
+    notice = incident_wording.over(ended, incident.inputs_lost, steady_ms=steady_ms)
     owner_knew = _supersede(tx, before)
     if incident.has_loss and not owner_knew:
-        notice = replace(wording.incident_passed(opened, trouble, notice), title=ended.title)
+        notice = replace(incident_wording.passed(opened, trouble, notice), title=ended.title)
     is_sent = not rules.end_was_foretold(incident) if owner_knew else incident.has_loss
     notice = replace(notice, mark=_mark(incident) if is_sent else None)
     target = (before and before.target) or route.choose()[0]

@@ -12,6 +12,7 @@ from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Code, Condition, Tell
 from openclaw_cli.core.durations import DAY, HOUR, MINUTE, SECOND
 from openclaw_cli.core.jobs import ALERT_AFTER, FailureAlert
+from openclaw_cli.core.lacks import Lack
 from openclaw_cli.core.notices import Cause, Notice, Trouble
 from openclaw_cli.core.targets import Target
 from openclaw_cli.core.text import one_line
@@ -131,19 +132,42 @@ def trouble_of(condition: Condition, notice: Notice, now: int) -> Trouble:
     )  # fmt: skip
 
 
+# How the keys of shared incidents start
+OF_PROVIDER, OF_LACK = "provider|", "lack|"
+
+
 def blamed_on(provider: str, trouble: Trouble, target: Target, *, can_wait: bool) -> Trouble:
-    """A trouble as part of its provider's incident, of which each target has one.
+    """A trouble as part of its provider's incident.
 
     An outage is left time to pass, if `can_wait` says that the work will be tried again soon. A refusal is not.
     """
     is_passing = can_wait and trouble.cause == "unavailable"
+    return _shared(replace(trouble, provider=provider), OF_PROVIDER + provider, target, is_passing=is_passing)
+
+
+def for_want_of(lack: Lack, trouble: Trouble, target: Target, *, can_wait: bool) -> Trouble:
+    """A trouble as part of the incident of what the machine lacks. Only a network is left time to come back."""
+    is_passing = can_wait and lack == "network"
+    return _shared(replace(trouble, cause=lack, lack=lack), OF_LACK + lack, target, is_passing=is_passing)
+
+
+def _shared(trouble: Trouble, what: str, target: Target, *, is_passing: bool) -> Trouble:
+    """Each target has an incident of its own."""
     return replace(
         trouble,
-        key=f"provider|{provider}|{target.channel}|{target.account or ''}|{target.to}|{target.thread or ''}",
-        provider=provider,
+        key=f"{what}|{target.channel}|{target.account or ''}|{target.to}|{target.thread or ''}",
         wait_ms=PATIENCE_MS if is_passing else SETTLE_MS,
         is_passing=is_passing,
     )
+
+
+def after_sleep(incident: Incident, woke_at: int) -> Incident:
+    """The incident with its wait begun anew, if it may yet pass. A network comes back some time after a sleep."""
+    trouble = incident.trouble
+    may_pass = trouble.is_passing and trouble.wait_ms and not incident.has_loss and _is_news(incident)
+    if not may_pass or woke_at <= incident.opened_at:
+        return incident
+    return replace(incident, due_at=max(incident.due_at, woke_at + trouble.wait_ms))
 
 
 def with_trouble(known: Incident | None, trouble: Trouble, now: int) -> Incident:
@@ -184,6 +208,9 @@ _ENDS_QUIETLY: tuple[Code, ...] = (
     "approval_waiting", "lost", "message_unanswered", "delivery_failed", "delivery_unknown",
 )  # fmt: skip
 
+# A message that keeps failing is given up after a day, and the word of that loss is the reminder.
+_RECALLED_BY_A_LOSS: tuple[Code, ...] = ("delivery_delayed", "delivery_late")
+
 # "forget" says nothing, and removes the incident.
 Step = Literal["open", "changed", "reminder", "flapping", "end", "forget"]
 
@@ -206,6 +233,8 @@ def next_step(incident: Incident, now: int, *, last: bool = False) -> Step | Non
     if told.state == "flapping":
         has_settled = now - incident.opened_at >= STEADY_MS and incident.trouble.seen_at > told.at
         return "reminder" if has_settled else _still_flapping(incident, told, now)
+    if incident.trouble.is_passing and incident.trouble.notice.cause in _RECALLED_BY_A_LOSS:
+        return None
     return "reminder" if _is_reminder_due(incident.trouble.seen_at, told, now) else None
 
 
@@ -266,6 +295,12 @@ def _after_its_end(incident: Incident, ended_at: int, now: int) -> Step | None:
     if cooldown_ms is None:
         return "flapping"
     return "end" if _has_passed(cooldown_ms, told.at, now) else None
+
+
+def has_had_its_say(incident: Incident | None, failed_at: int, now: int) -> bool:
+    """Whether a job that will not run again has been named, and need no longer keep a shared incident open."""
+    told = incident.told if incident else None
+    return told is not None and told.at >= failed_at and now - failed_at >= 2 * DAY
 
 
 def end_was_foretold(incident: Incident) -> bool:

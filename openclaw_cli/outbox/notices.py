@@ -14,7 +14,8 @@ from openclaw_cli.core.remedies import FrontEnd
 from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.core.text import clip, one_line
 from openclaw_cli.outbox import notice_rules as rules
-from openclaw_cli.outbox import outbox, wording
+from openclaw_cli.outbox import outbox
+from openclaw_cli.outbox.digest import digest
 from openclaw_cli.outbox.outbox import Message, PostResult
 from openclaw_cli.outbox.routes import AllOf, Behind, FirstOf, Route
 from openclaw_cli.outbox.tables import deliveries, held, inbox
@@ -172,7 +173,7 @@ def release(tx: Tx, settings: Settings, now: int, *, last: bool) -> None:
 
 
 def _as_one(settings: Settings, due: Sequence[Notice], target: Target) -> Notice:
-    return due[0] if len(due) == 1 else wording.digest(due, _front_end(settings, target))
+    return due[0] if len(due) == 1 else digest(due, _front_end(settings, target))
 
 
 def _post(tx: Tx, settings: Settings, notice: Notice, target: Target, now: int) -> None:

@@ -1,25 +1,22 @@
-"""The words of every notice: a function for each cause. A condition brings its own, from its `conditions.py`.
+"""The words of each thing that happens once: a function for each cause. What lasts is in `incident_wording.py`.
 
 Each text is a whole sentence with named placeholders and passes through `say`, so that it can be translated.
 """
 
 import shlex
-from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
 from msgspec.structs import replace
 
 from openclaw_cli.core.attachments import Attachment
-from openclaw_cli.core.conditions import Condition, Subject
-from openclaw_cli.core.durations import rough_words
+from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.gists import error_words, warned
-from openclaw_cli.core.notices import Cause, Notice, Trouble
-from openclaw_cli.core.phrases import Gist, Words, brief, lines, listed, paragraphs, say, with_texts
+from openclaw_cli.core.notices import Cause, Notice
+from openclaw_cli.core.phrases import Gist, Words, brief, lines, paragraphs, say, with_texts
 from openclaw_cli.core.remedies import (
     Approve,
     AskWhy,
-    FrontEnd,
     Reject,
     ResumeJob,
     RetryTask,
@@ -28,7 +25,7 @@ from openclaw_cli.core.remedies import (
     openclaw,
 )
 from openclaw_cli.core.runs import Outcome
-from openclaw_cli.core.text import clip, one_line, short_id
+from openclaw_cli.core.text import clip, short_id
 from openclaw_cli.core.warnings import RunWarning
 from openclaw_cli.outbox.tables.deliveries import Outgoing
 from openclaw_cli.outbox.tables.inbox import Item
@@ -38,199 +35,6 @@ _QUOTED_CHARS = 2_000
 MOST_SHOWN = 12_000  # of an approval, in a chat
 
 JobChange = Literal["added", "changed", "removed", "stopped"]
-
-_MOST_NAMES = 12
-_MOST_WHOLE = 5  # alerts that a digest gives in full
-_MOST_TITLES = 60
-_SHARED: tuple[Cause, ...] = (
-    "provider_failing", "budget_spent", "runs_missed", "clock_skew", "delivery_failed", "delivery_unknown",
-)  # fmt: skip
-
-
-# Incidents
-
-
-def condition_opened(subject: Subject, condition: Condition) -> Notice:
-    return Notice(condition.code, subject, condition.title, condition.detail, condition.remedy, condition.advice)
-
-
-def _with_lines(notice: Notice, *more: Words) -> Notice:
-    return replace(notice, detail=lines(notice.detail, *more))
-
-
-def _listed(names: Sequence[str]) -> Words:
-    shown = listed(one_line(name, 40) for name in names[:_MOST_NAMES])
-    others = len(names) - _MOST_NAMES
-    return say("{names} and {count:,} more", names=shown, count=others) if others > 0 else shown
-
-
-def _inputs_lost(count: int) -> Words:
-    if not count:
-        return ""
-    return say(
-        "Inputs that were not handled: {count:,}. The inbox has each, with a command to run it again.", count=count
-    )
-
-
-def _held_back(names: Sequence[str]) -> Words:
-    return say("It held back runs of {names}. They are not made up for.", names=_listed(names)) if names else ""
-
-
-def _provider_words(provider: str, fault: str) -> tuple[Words, Words, Words]:
-    """The title, the cause and the remedy."""
-    if fault == "auth":
-        return (
-            say("Key refused: {provider}", provider=provider),
-            say("{provider} refuses the key, so nothing that needs its models can run.", provider=provider),
-            say("Mend the key, then run any of these jobs. The other missed runs are made up for."),
-        )
-    if fault == "quota":
-        return (
-            say("Out of credit: {provider}", provider=provider),
-            say(
-                "The account at {provider} is out of credit, so nothing that needs its models can run.",
-                provider=provider,
-            ),
-            say("Top it up, then run any of these jobs. The other missed runs are made up for."),
-        )
-    return (
-        say("Not answering: {provider}", provider=provider),
-        say("{provider} is not answering, so nothing that needs its models can run.", provider=provider),
-        say("Check the network, or start it if it is your server. When it answers, the missed runs are made up for."),
-    )
-
-
-def incident_opened(trouble: Trouble, names: Sequence[str], inputs_lost: int) -> Notice:
-    """The trouble's own words, and who is affected. For a provider's, the member's words are only the error."""
-    notice, lost = trouble.notice, _inputs_lost(inputs_lost)
-    if notice.cause == "budget_spent":
-        return _with_lines(notice, _held_back(names), lost)
-    if not trouble.provider:
-        affected = say("Affected: {names}", names=_listed(names)) if len(names) > 1 else ""
-        return _with_lines(notice, affected, lost)
-    title, cause, remedy = _provider_words(trouble.provider, trouble.cause)
-    affected = say("Affected so far: {names}", names=_listed(names))
-    notice = replace(notice, cause="provider_failing", title=title, detail=cause, advice=say("More:"))
-    return _with_lines(notice, brief(trouble.notice.detail), affected, lost, remedy)
-
-
-def incident_changed(opened: Notice) -> Notice:
-    return _with_lines(opened, say("That is a different cause from the last one."))
-
-
-def incident_lasts(opened: Notice, lasted_ms: int, *, turns_weekly: bool) -> Notice:
-    lasted = say("This began {duration} ago.", duration=rough_words(lasted_ms))
-    return _with_lines(opened, lasted, say("From now on you are reminded once a week.") if turns_weekly else "")
-
-
-def incident_flaps(opened: Notice, steady_ms: int) -> Notice:
-    duration = rough_words(steady_ms)
-    return _with_lines(
-        opened,
-        say("This comes and goes. You will hear again when it has stayed one way for {duration}.", duration=duration),
-    )
-
-
-def _ending(opened: Notice, names: Sequence[str]) -> Words:
-    """That the trouble is over, in a sentence that can be read without its alert."""
-    if opened.cause == "budget_spent":
-        return lines(say("The budget allows paid models again."), _held_back(names))
-    name = _listed(names) if len(names) > 1 else one_line(opened.subject.job_name or "", 60)
-    of_jobs: dict[Cause, Words] = {
-        "run_warning": say("{name} works again without a warning.", name=name),
-        "job_paused": say("{name} can run again.", name=name),
-        "job_stale": say("{name} is no longer overdue for a success.", name=name),
-        "job_overdue": say("{name} is on time again.", name=name),
-        "clock_skew": say("{name} is on time again.", name=name),
-        "run_late": say("The late run of {name} has ended.", name=name),
-        "trigger_broken": say("What starts {name} works again.", name=name),
-        "events_dropped": say("{name} keeps up with its events again.", name=name),
-    }
-    of_others: dict[Cause, Words] = {
-        "heartbeat_failing": say("The heartbeat works again."),
-        "run_warning": say("The heartbeat does all of its work again."),
-        "config_broken": say("The config can be read again."),
-        "gateway_stalled": say("The gateway is at work again."),
-    }
-    known = (of_jobs if opened.subject.job_name else of_others).get(opened.cause)
-    return known or say('The trouble "{title}" is over.', title=opened.title)
-
-
-def incident_ended(opened: Notice, trouble: Trouble, names: Sequence[str], lasted_ms: int) -> Notice:
-    """For an incident whose last member brought no words of its own."""
-    is_warning = opened.cause == "run_warning"
-    title = (
-        f"Cleared: the warning about {_name(opened.subject) or 'the heartbeat'}"
-        if is_warning
-        else f"Cleared: {opened.title}"
-    )
-    if not trouble.provider:
-        text = _ending(opened, names)
-        return Notice("condition_cleared", opened.subject, Gist(title, text), text)
-    text = say(
-        "{provider} answers again, after {duration}.", provider=trouble.provider, duration=rough_words(lasted_ms)
-    )
-    return _with_lines(
-        Notice("condition_cleared", Subject(is_urgent=opened.subject.is_urgent), Gist(title, text), text),
-        say("Affected: {names}", names=_listed(names)),
-        say("Missed runs were made up for, as far as each job's --missed setting allows."),
-    )
-
-
-def incident_over(ended: Notice, inputs_lost: int, *, steady_ms: int | None) -> Notice:
-    steady = say("It has stayed well for {duration}.", duration=rough_words(steady_ms)) if steady_ms else ""
-    return _with_lines(ended, steady, _inputs_lost(inputs_lost))
-
-
-def incident_passed(opened: Notice, trouble: Trouble, ended: Notice) -> Notice:
-    """One message for an incident that cost work, and ended before it could be told."""
-    if trouble.provider:
-        return _with_lines(ended, brief(trouble.notice.detail))
-    return _with_lines(opened, say("That is over now."))
-
-
-def digest(held: Sequence[Notice], front_end: FrontEnd) -> Notice:
-    """Several notices as one. Patrols' findings come first and whole, since the inbox does not have them."""
-    findings = [each for each in held if each.cause == "patrol_finding"]
-    alerts = [each for each in held if each.cause != "patrol_finding"]
-    title = say("{count:,} alerts", count=len(held))
-    written = "\n\n".join(each.written for each in findings)
-    parts = [each.detail for each in findings]
-    whole = alerts if len(alerts) <= _MOST_WHOLE else list(filter(_names_jobs_in_its_text, alerts))[:_MOST_WHOLE]
-    parts += [_titled(each.title, each.text(front_end)) for each in whole]
-    if len(whole) < len(alerts):
-        parts.append(_titles([each for each in alerts if each not in whole]))
-    return Notice(
-        "alerts_held",
-        Subject(is_urgent=any(each.subject.is_urgent for each in held)),
-        title,
-        paragraphs(*parts),
-        written=written,
-        files=tuple(file for each in findings for file in each.files),
-        inbox_ids=tuple(item_id for each in whole for item_id in each.inbox_ids),
-    )
-
-
-def _names_jobs_in_its_text(alert: Notice) -> bool:
-    """Whether it may be about several jobs, which its title alone would leave out."""
-    return alert.cause in _SHARED or (alert.cause == "condition_cleared" and not alert.subject.job_id)
-
-
-def _titled(title: Words, text: Words) -> Words:
-    return text if str(text).startswith(str(title)) else lines(title, text)
-
-
-def _titles(alerts: Sequence[Notice]) -> Words:
-    titles = {str(title): title for title in (brief(each.title, 80) for each in alerts)}
-    counts = Counter(str(brief(each.title, 80)) for each in alerts)
-    rows = [
-        say("{title} ({count:,} times)", title=titles[title], count=count) if count > 1 else titles[title]
-        for title, count in counts.items()
-    ]
-    others = len(rows) - _MOST_TITLES
-    more = say("And {count:,} others.", count=others) if others > 0 else ""
-    heading = say("{count:,} alerts:", count=len(alerts))
-    return lines(heading, *rows[:_MOST_TITLES], more, say("Read them with: openclaw inbox list"))
 
 
 # Jobs
@@ -260,7 +64,7 @@ def job_failing(job: Subject, outcome: Outcome, times: int) -> Notice:
         text = say("{name} was skipped: {error}", name=name, error=error)
     why = AskWhy(job.job_id or "", name)
     said = "" if outcome.summary.strip() in (outcome.error or "") else clip(outcome.summary, 1000)
-    return _with_lines(Notice("job_failing", job, say("Failing: {name}", name=name), text, why, say("More:")), said)
+    return Notice("job_failing", job, say("Failing: {name}", name=name), lines(text, said), why, say("More:"))
 
 
 def job_recovered(job: Subject, outcome: Outcome) -> Notice:

@@ -18,6 +18,7 @@ from openclaw_cli.config.settings import Settings
 from openclaw_cli.core import exact_text, lazy, zones
 from openclaw_cli.core.durations import SECOND, format_duration
 from openclaw_cli.core.jobs import AgentTurn, Command
+from openclaw_cli.core.lacks import lack_in
 from openclaw_cli.core.masking import hide, known
 from openclaw_cli.core.runs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES, Outcome
 from openclaw_cli.core.text import joined, one_line
@@ -282,6 +283,7 @@ def conclude(
         "failed",
         summary,
         f"{subject} {how_it_ended(result.exit_code, err)}",
+        lack=lack_in(err),
         transient=result.exit_code == os.EX_TEMPFAIL,
         exit_code=result.exit_code if result.exit_code > 0 else 128 - result.exit_code,
         stdout=passed_on,

@@ -26,7 +26,7 @@ async def require_sandbox(run: Run, what: str) -> None:
         return
     if problem := await asyncio.to_thread(sandbox_problem, _WITHOUT):
         cause, _, remedy = problem.partition("\n")
-        raise UserError(f"{what} runs in the sandbox, so nothing ran. {cause}", remedy)
+        raise UserError(f"{what} runs in the sandbox, so nothing ran. {cause}", remedy, lack="sandbox")
 
 
 async def start_confined(

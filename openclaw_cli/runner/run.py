@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.actions import Action
 from openclaw_cli.core.errors import Refused, StoreError, UserError
+from openclaw_cli.core.lacks import lack_in
 from openclaw_cli.core.masking import hide, mask
 from openclaw_cli.core.rights import Right
 from openclaw_cli.core.runs import CANCELLED, Input, Outcome, RunSpec, Usage
@@ -173,10 +174,11 @@ def outcome_of(error: BaseException, settings: Settings, host: RunHost) -> Outco
     if isinstance(error, StoreError):
         return Outcome("failed", error=str(error), reason="store", transient=True)
     if isinstance(error, UserError):
-        return Outcome("failed", error=str(error), reason="setup", fault=_raised_at(error))
+        return Outcome("failed", error=str(error), reason="setup", fault=_raised_at(error), lack=error.lack)
     if isinstance(error, OSError):
         text = f"The run could not be set up: {error}. Check the disk, the permissions and the limit on open files."
-        return Outcome("failed", error=text, reason="setup", fault=f"errno {error.errno}")
+        lack = lack_in(error.strerror or "")
+        return Outcome("failed", error=text, reason="setup", fault=f"errno {error.errno}", lack=lack)
     import traceback
 
     host.log(printable("".join(traceback.format_exception(error))))

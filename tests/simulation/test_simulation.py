@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.features.cron import absences, alerts
 from openclaw_cli.features.health import announce, of_gateway
-from openclaw_cli.outbox import notice_rules, notices, wording
+from openclaw_cli.outbox import incident_wording, notice_rules, notices
 from tests.simulation import months
 from tests.simulation.causes import HOUR, Broken
 from tests.simulation.run import simulator
@@ -72,9 +72,11 @@ SILENT, FLOOD, NEEDLESS = "Neither done nor told", "More messages than causes", 
 TAKEN_OUT = {
     "alerts reach a chat": (notices, "send", nothing, Setting(8, ("failing work",)), SILENT),
     "a shared incident names its jobs": (
-        wording, "_listed", lambda _: "some", Setting(3, ("refused key",), crowd=4), SILENT,
+        incident_wording, "_listed", lambda _: "some", Setting(3, ("refused key",), crowd=4), SILENT,
     ),
-    "jobs are counted only beyond the cap": (wording, "_MOST_NAMES", 2, Setting(3, ("refused key",), crowd=4), SILENT),
+    "jobs are counted only beyond the cap": (
+        incident_wording, "_MOST_NAMES", 2, Setting(3, ("refused key",), crowd=4), SILENT,
+    ),
     "a missed day is told": (absences, "tell", nothing, Setting(8, ("sleep",)), SILENT),
     "a spent budget names its jobs": (
         alerts, "join_spent_budget", nothing, Setting(3, ("costly turn",), crowd=4), SILENT,

@@ -16,7 +16,7 @@ from openclaw_cli.core.times import local_day
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.ledger import budgets
-from openclaw_cli.outbox import incidents, notices, wording
+from openclaw_cli.outbox import incident_wording, incidents, notices, wording
 from openclaw_cli.outbox import notice_rules as rules
 from openclaw_cli.outbox.notice_rules import FailureRule
 from openclaw_cli.outbox.routes import FirstOf, shared_route, usual_candidates
@@ -34,13 +34,15 @@ def _own_key(job: Job) -> str:
     return f"job_failing|{job.id}"
 
 
-def is_watched(tx: Tx, settings: Settings, member: Member) -> bool:
+def is_watched(tx: Tx, settings: Settings, member: Member, now: int) -> bool:
     """Whether the job's failure is still its owner's concern: it has not been removed, disabled or muted."""
     if budgets.is_its_incident(member.incident):
         return True
     row = jobs.get(tx, member.id)
     if not (row and (row.job.enabled or row.state.ended) and _rule(settings, row.job)):
         return False
+    if row.state.ended and member.incident.startswith(rules.OF_LACK):
+        return not rules.has_had_its_say(stored_incidents.get(tx, member.incident), row.state.last_run_at_ms or 0, now)
     # A run that was waiting for a provider may have been called off.
     is_failing = row.state.consecutive_errors or row.state.awaits_model_since_ms
     return bool(is_failing) or member.incident == _own_key(row.job)
@@ -60,10 +62,14 @@ def recovered(tx: Tx, settings: Settings, job: Job, state: JobState, outcome: Ou
     return replace(state, failing_since_ms=None, alerted=False)
 
 
-def leave_shared(tx: Tx, job: Job, now: int, *, but: str = "") -> None:
+def leave_provider(tx: Tx, job: Job, now: int) -> None:
     """Take the job out of its provider's incident, since its model has answered."""
+    _leave_shared(tx, job, rules.OF_PROVIDER, now)
+
+
+def _leave_shared(tx: Tx, job: Job, kind: str, now: int, *, but: str = "") -> None:
     for member in stored_incidents.memberships(tx, job.id):
-        if member.incident not in (_own_key(job), but) and not budgets.is_its_incident(member.incident):
+        if member.incident.startswith(kind) and member.incident != but:
             incidents.leave(tx, member, now)
 
 
@@ -133,8 +139,10 @@ def _join(
     *, is_last: bool,
 ) -> None:  # fmt: skip
     shared = _shared(tx, settings, job, rule, trouble, outcome)
-    if shared or models_that_answered(outcome):
-        leave_shared(tx, job, now, but=shared.key if shared else "")
+    joined = shared.key if shared else ""
+    if (shared and shared.provider) or models_that_answered(outcome):
+        _leave_shared(tx, job, rules.OF_PROVIDER, now, but=joined)
+    _leave_shared(tx, job, rules.OF_LACK, now, but=joined)
     if shared:
         incidents.report(tx, shared, now, by_runs=True)  # the announcer tells it, once it shows who is affected
         return
@@ -149,14 +157,16 @@ def _join(
 def _shared(
     tx: Tx, settings: Settings, job: Job, rule: FailureRule, trouble: Trouble, outcome: Outcome
 ) -> Trouble | None:
-    """The trouble as part of its provider's incident. None if it is the job's own fault, or is told on its own."""
+    """The trouble as part of a shared incident. None if it is the job's own fault, or is told on its own."""
     provider = FailureCause.of(outcome).provider
-    if not provider or rule.is_own or _own_target(tx, settings, job).channel == "webhook":
+    if not (provider or outcome.lack) or rule.is_own or _own_target(tx, settings, job).channel == "webhook":
         return None
     target, _ = shared_route(tx, settings, usual_candidates(tx, settings, job)).choose()
-    notice = replace(trouble.notice, detail="" if is_shared(tx, settings, target) else outcome.error or "")
-    trouble = replace(trouble, notice=notice, cooldown_ms=rule.cooldown_ms)
-    return rules.blamed_on(provider, trouble, target, can_wait=trouble.is_passing)
+    trouble = replace(trouble, cooldown_ms=rule.cooldown_ms)
+    if provider:
+        notice = replace(trouble.notice, detail="" if is_shared(tx, settings, target) else outcome.error or "")
+        return rules.blamed_on(provider, replace(trouble, notice=notice), target, can_wait=trouble.is_passing)
+    return outcome.lack and rules.for_want_of(outcome.lack, trouble, target, can_wait=trouble.is_passing)
 
 
 def _own_route(tx: Tx, settings: Settings, job: Job) -> FirstOf:
@@ -176,7 +186,8 @@ def join_spent_budget(tx: Tx, settings: Settings, job: Job, now: int) -> bool:
     """Name the job in the incident of the budget that all share. False if that budget is not spent."""
     spent = budgets.spent_condition(tx, settings, now)
     if spent and _rule(settings, job):
-        trouble = rules.trouble_of(spent, wording.condition_opened(Subject(), spent), now)
+        notice = incident_wording.of_condition(Subject(is_urgent=bool(job.urgent)), spent)
+        trouble = rules.trouble_of(spent, notice, now)
         incidents.report(tx, replace(trouble, member=job.id, name=job.name, is_loss=True), now, by_runs=True)
     return bool(spent)
 

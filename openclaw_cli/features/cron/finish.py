@@ -178,7 +178,7 @@ def step_awaits_model(tx: Tx, settings: Settings, job_id: str | None, outcome: O
 def step_reached_model(tx: Tx, job_id: str | None, now: int) -> None:
     stored = jobs.get(tx, job_id or "")
     if stored and stored.state.awaits_model_since_ms:
-        alerts.leave_shared(tx, stored.job, now)
+        alerts.leave_provider(tx, stored.job, now)
         jobs.save_state(tx, stored.job, replace(stored.state, awaits_model_since_ms=None))
 
 

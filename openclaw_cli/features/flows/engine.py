@@ -16,6 +16,7 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.exact_text import passed_on, passed_to_a_reader, readable
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import AgentTurn, Command, Payload
+from openclaw_cli.core.lacks import lack_in
 from openclaw_cli.core.notices import PROVIDER_FAULTS, models_that_answered
 from openclaw_cli.core.phrases import Words, lines, listed, paragraphs, say
 from openclaw_cli.core.rights import grants_in
@@ -337,7 +338,8 @@ def _failure(tx: Tx, flow: Flow, status: Literal["lost", "failed"]) -> Outcome:
     error = f"{error.rstrip('.')}. Go on from there with: openclaw tasks flow resume {short_id(flow.id)}"
     fault = f"{step.id} {task.reason} {task.exit_code}" if task else step.id
     reason: Reason = "budget" if task and task.reason == "budget" else "flow"
-    return Outcome(status, said, error, reason=reason, fault=fault, attempts=_unanswered_call(tx, task))
+    lack = lack_in(said) if task and task.exit_code else None
+    return Outcome(status, said, error, reason=reason, fault=fault, lack=lack, attempts=_unanswered_call(tx, task))
 
 
 def _unanswered_call(tx: Tx, task: Task | None) -> tuple[Attempt, ...]:

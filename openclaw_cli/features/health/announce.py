@@ -12,11 +12,12 @@ from openclaw_cli.core.notices import Trouble
 from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.features.cron import alerts as failure_alerts
 from openclaw_cli.features.cron.tables import jobs
+from openclaw_cli.features.health import of_messages
 from openclaw_cli.features.health.conditions import conditions
 from openclaw_cli.features.health.probes import Probes
 from openclaw_cli.ledger import budgets
 from openclaw_cli.ledger.tables import tasks
-from openclaw_cli.outbox import incidents, notice_rules, notices, targets, wording
+from openclaw_cli.outbox import incident_wording, incidents, notice_rules, notices, targets, wording
 from openclaw_cli.outbox.routes import Candidate, FirstOf, shared_route, usual_candidates
 from openclaw_cli.outbox.tables import deliveries, held, inbox
 from openclaw_cli.outbox.tables import incidents as stored_incidents
@@ -40,6 +41,7 @@ class _Look(NamedTuple):
     joining: list[Trouble]
     leaving: list[Member]
     abandoned: list[Member]
+    woke_at: int  # when the machine last did, or 0
 
 
 def _look(tx: Tx, settings: Settings, now: int, probes: Probes | None) -> _Look:
@@ -53,6 +55,7 @@ def _look(tx: Tx, settings: Settings, now: int, probes: Probes | None) -> _Look:
         if (each.trouble.seen_at, -each.trouble.wait_ms) > (speaker.seen_at, -speaker.wait_ms):
             sightings[speaker.key] = each
     troubles = {(each.trouble.key, each.trouble.member): each.trouble for each in reversed(seen)}
+    sleeps = probes.lag.sleeps if probes and probes.lag else ()
     holding = troubles.keys() | {(each.alert_key, each.member) for each in found}
 
     def is_missing(member: Member) -> bool:
@@ -64,24 +67,31 @@ def _look(tx: Tx, settings: Settings, now: int, probes: Probes | None) -> _Look:
         sightings,
         joining=[trouble for pair, trouble in reversed(troubles.items()) if pair not in present],
         leaving=_gone(tx, found, list(filter(is_missing, members))),
-        abandoned=[each for each in members if each.by_runs and not failure_alerts.is_watched(tx, settings, each)],
+        abandoned=[each for each in members if each.by_runs and not failure_alerts.is_watched(tx, settings, each, now)],
+        woke_at=max((to for _, to in sleeps if to <= now), default=0),
     )
 
 
 def _gone(tx: Tx, found: list[Condition], missing: list[Member]) -> list[Member]:
-    """The members whose condition is over. One that is missing from a list that was cut short may still hold."""
+    """The members whose condition is over.
+
+    One that is missing from a list that was cut short may still hold, and so does a wait that ended in a loss.
+    """
     cut_short = {code for code, count in Counter(each.code for each in found).items() if count >= MOST}
 
     def may_hold(member: Member) -> bool:
-        incident = stored_incidents.get(tx, member.incident) if cut_short else None
-        return bool(incident and incident.trouble.notice.cause in cut_short)
+        incident = stored_incidents.get(tx, member.incident)
+        if not incident:
+            return False
+        is_still_dead = incident.told and of_messages.wait_ended_in_loss(tx, incident.key)
+        return bool(is_still_dead) or incident.trouble.notice.cause in cut_short
 
     return [each for each in missing if not may_hold(each)]
 
 
 def _trouble(tx: Tx, settings: Settings, condition: Condition, now: int) -> Trouble:
     subject = replace(_about(jobs.definition(tx, condition.job_id)), job_id=condition.job_id)
-    trouble = notice_rules.trouble_of(condition, wording.condition_opened(subject, condition), now)
+    trouble = notice_rules.trouble_of(condition, incident_wording.of_condition(subject, condition), now)
     if not condition.provider:
         return trouble
     target, _ = shared_route(tx, settings, _own_chat(tx, settings, condition, None)).choose()
@@ -97,6 +107,7 @@ def _to_review(tx: Tx, settings: Settings, look: _Look, now: int, *, last: bool)
         sighting, incident = look.sightings.get(stored.key), stored
         if sighting and not (stored.trouble.provider and sighting.trouble.seen_at < stored.trouble.seen_at <= now):
             incident = notice_rules.with_trouble(stored, sighting.trouble, now)
+        incident = notice_rules.after_sleep(incident, look.woke_at)
         if sighting and _can_reach_a_chat_now(tx, settings, incident, sighting.condition):
             incident = replace(incident, told=None)
         has_changed = (incident.trouble.cause, incident.due_at) != (stored.trouble.cause, stored.due_at)
@@ -130,8 +141,7 @@ def announce(tx: Tx, settings: Settings, now: int, probes: Probes | None = None,
     for trouble in look.joining:
         incidents.report(tx, _redacted(settings, trouble), now)
     for member in look.leaving:
-        is_unmended = _was_late_and_failed(tx, member) or jobs.removed_at(tx, member.id) is not None
-        (incidents.abandon if is_unmended else incidents.leave)(tx, member, now)
+        (incidents.abandon if _is_unmended(tx, member, now) else incidents.leave)(tx, member, now)
     for member in look.abandoned:
         (incidents.leave if _has_ended_for_others(tx, member) else incidents.abandon)(tx, member, now)
     due, unsent = _to_review(tx, settings, look, now, last=last), inbox.unsent(tx, BATCH + 1)
@@ -147,17 +157,25 @@ def announce(tx: Tx, settings: Settings, now: int, probes: Probes | None = None,
     return more
 
 
-def _was_late_and_failed(tx: Tx, member: Member) -> bool:
-    """Whether a late run has ended in a failure. That has its own alert, and is no good news."""
-    incident = stored_incidents.get(tx, member.incident)
-    row = jobs.get(tx, member.id) if incident and incident.trouble.notice.cause == "run_late" else None
-    return bool(row and row.state.consecutive_errors)
+def _is_unmended(tx: Tx, member: Member, now: int) -> bool:
+    """Whether the end of a job's condition is no good news: the job was put away, or its late run has failed."""
+    incident, row = stored_incidents.get(tx, member.incident), jobs.get(tx, member.id)
+    if not (incident and row):
+        return jobs.removed_at(tx, member.id) is not None
+    match incident.trouble.notice.cause:
+        case "run_late":
+            return bool(row.state.consecutive_errors)
+        case "job_stale":
+            return not row.job.enabled or row.state.runs_from_ms > now
+        case "run_warning" | "job_paused" | "trigger_broken":
+            return not (row.job.enabled or row.state.ended)
+    return False
 
 
 def _has_ended_for_others(tx: Tx, member: Member) -> bool:
-    """Whether a provider has answered other jobs that it cost work, so that the end which names them is owed."""
+    """Whether a shared trouble is over for other jobs that it cost work, so that the end which names them is owed."""
     incident = stored_incidents.get(tx, member.incident)
-    if not (incident and incident.trouble.provider and incident.has_loss):
+    if not (incident and incident.trouble.is_shared and incident.has_loss):
         return False
     others = (jobs.get(tx, each.id) for each in stored_incidents.members_of(tx, incident.key) if each.has_left)
     return any(row and row.job.enabled and row.job.failure_alert is not False for row in others)
@@ -171,10 +189,19 @@ def _redacted(settings: Settings, trouble: Trouble) -> Trouble:
     return replace(trouble, notice=notices.redacted(settings, trouble.notice))
 
 
+def _with_urgency(tx: Tx, incident: Incident) -> Trouble:
+    """Its trouble, which is urgent if any job that it affects is."""
+    affected = (jobs.definition(tx, each.id) for each in incidents.affected(tx, incident))
+    notice, is_urgent = incident.trouble.notice, any(job and job.urgent for job in affected)
+    if not is_urgent:
+        return incident.trouble
+    return replace(incident.trouble, notice=replace(notice, subject=replace(notice.subject, is_urgent=True)))
+
+
 def _review(
     tx: Tx, settings: Settings, incident: Incident, sighting: _Sighting | None, now: int, *, last: bool
 ) -> None:
-    incident = replace(incident, trouble=_redacted(settings, incident.trouble))
+    incident = replace(incident, trouble=_redacted(settings, _with_urgency(tx, incident)))
     stored_incidents.save(tx, incident)
     condition = sighting.condition if sighting else None
     route = _route(tx, settings, incident, condition)._replace(gathers=True)
@@ -191,7 +218,7 @@ def _route(tx: Tx, settings: Settings, incident: Incident, condition: Condition 
     if stuck and stuck.kind == "alert":
         job = None  # only the default target is left, or two dead places would be told of each other without end
     own = [*(_own_chat(tx, settings, condition, job) if condition else ()), *usual_candidates(tx, settings, job)]
-    is_shared = incident.trouble.provider or len(stored_incidents.members_of(tx, incident.key)) > 1
+    is_shared = incident.trouble.is_shared or len(stored_incidents.members_of(tx, incident.key)) > 1
     route = shared_route(tx, settings, own) if is_shared else FirstOf(settings, own)
     works_again = stuck and stuck.ended_at and deliveries.has_taken_one_since(tx, stuck.destination, stuck.ended_at)
     return route._replace(avoid=stuck.to if stuck and not works_again else None)

@@ -10,11 +10,13 @@ from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.outbox.tables import deliveries, inbox
 from openclaw_cli.outbox.tables.deliveries import Outgoing
 from openclaw_cli.runtime.features import Look
+from openclaw_cli.store.database import Tx
 
 DELAYED_MS = MINUTE
 DELAYED_FAILURES = 5
 LATE_MS = 5 * MINUTE
 VERY_LATE_MS = HOUR
+_WAITING = "waiting|"  # before a destination, in the key of its queue's incident
 
 
 def _about(
@@ -41,10 +43,10 @@ def _about(
         remedy=remedy,
         since=message.created_at,
         tell=tell,
-        key=f"waiting|{message.destination}" if waits else f"undelivered|{message.destination}",
+        key=_WAITING + message.destination if waits else f"undelivered|{message.destination}",
         # The error ends in the service's own words.
         cause="" if waits else f"{message.status} {complaint_in(message.error or '')}",
-        name="" if waits else title,
+        name=str(message.to) if waits else title,
         seen_at=message.ended_at,
         is_loss=not waits,
         status=message.status,
@@ -52,6 +54,13 @@ def _about(
         job_id=message.job_id,
         delivery_id=message.id,
     )
+
+
+def wait_ended_in_loss(tx: Tx, key: str) -> bool:
+    """Whether this is the incident of a destination's queue, and the last message to leave that queue was lost."""
+    destination = key.removeprefix(_WAITING)
+    lost_at = deliveries.last_lost_at(tx, destination) if key.startswith(_WAITING) else None
+    return lost_at is not None and not deliveries.has_taken_one_since(tx, destination, lost_at)
 
 
 def _command(verb: str, message: Outgoing) -> Remedy:

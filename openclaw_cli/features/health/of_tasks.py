@@ -73,15 +73,17 @@ def _shares_incident(tx: Tx, row: jobs.Stored) -> bool:
     return any(each and (each.trouble.provider or row.state.awaits_model_since_ms) for each in joined)
 
 
-def _retried_since(tx: Tx, run: Task) -> int | None:
-    """When the run was first tried again. The count starts anew after a lost attempt, and for a made-up run."""
-    attempts = [each for each in tasks.of_request(tx, run) if each.project == run.project]
-    first_retries = [
-        later
-        for each, later in pairwise(attempts)
-        if each.attempt == 1 or each.status == "lost" or later.created_at != each.ended_at
-    ]
-    return first_retries[-1].created_at if first_retries else run.started_at
+def _may_catch_up(look: Look, run: Task) -> bool:
+    """Whether the run has been tried again for only a short while. It reads no attempt from before that while.
+
+    The count starts anew after a lost attempt, and for a made-up run.
+    """
+    for later, earlier in pairwise(tasks.attempts_at_slot(look.tx, run)):
+        if look.waited(later.created_at) >= _CATCH_UP_MS:
+            return False
+        if earlier.attempt == 1 or earlier.status == "lost" or later.created_at != earlier.ended_at:
+            return True
+    return look.waited(run.started_at or run.slot or look.now) < _CATCH_UP_MS
 
 
 def _late(look: Look, task: Task, tell: Tell) -> Condition:
@@ -106,8 +108,8 @@ def _late(look: Look, task: Task, tell: Tell) -> Condition:
     # A job that waits for its provider is told of in that provider's incident.
     muted = stored and (stored.job.failure_alert is False or _shares_incident(tx, stored))
     remedy = AskWhy(run.job_id or "", stored.job.name if stored else "")
-    may_catch_up = look.waited(_retried_since(tx, run) or since) < _CATCH_UP_MS
-    return _about(run, "warn", "run_late", detail, remedy, since, "never" if muted or may_catch_up else tell)
+    is_news = not (muted or _may_catch_up(look, run))
+    return _about(run, "warn", "run_late", detail, remedy, since, tell if is_news else "never")
 
 
 def conditions(look: Look, probes: Probes) -> Iterator[Condition]:

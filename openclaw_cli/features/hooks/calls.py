@@ -6,7 +6,7 @@ from openclaw_cli.core.conditions import Subject
 from openclaw_cli.features.hooks.conditions import failed
 from openclaw_cli.features.hooks.folders import EVENTS
 from openclaw_cli.features.hooks.states import HookState
-from openclaw_cli.outbox import incidents, notice_rules, wording
+from openclaw_cli.outbox import incident_wording, incidents, notice_rules
 from openclaw_cli.outbox.tables import hook_calls
 from openclaw_cli.outbox.tables.hook_calls import HookCall
 from openclaw_cli.store.database import Tx
@@ -53,7 +53,7 @@ def _note(tx: Tx, name: str, error: str | None, now: int) -> None:
     if error and not hook.last_error:
         # The call is not made again, so it is told even if the condition is over before the next look.
         condition = failed(name, error, now)
-        trouble = notice_rules.trouble_of(condition, wording.condition_opened(Subject(), condition), now)
+        trouble = notice_rules.trouble_of(condition, incident_wording.of_condition(Subject(), condition), now)
         incidents.report(tx, replace(trouble, is_loss=True), now)
     if error and hook.last_error:
         tx.log("hook.failed", f"Hook failed: {name}: {error}", hook=name)

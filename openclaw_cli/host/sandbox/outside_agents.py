@@ -21,7 +21,7 @@ def require_confinement(name: str, rights: Rights) -> None:
     or_else = "Or let it read and change all that you can, with --sandbox none."
     if rights.sandbox != "none" and (problem := confine.sandbox_problem(or_else)):
         cause, _, remedy = problem.partition("\n")
-        raise UserError(f"acp/{name} cannot be confined, so it does not run. {cause}", remedy)
+        raise UserError(f"acp/{name} cannot be confined, so it does not run. {cause}", remedy, lack="sandbox")
 
 
 def _require(policy: Policy, rights: Rights, need: str) -> None:

@@ -247,6 +247,12 @@ def of_request(tx: Tx, task: Task) -> list[Task]:
     return _rows.all(tx, "WHERE job_id = ? AND slot IS ? AND root = ? ORDER BY seq", task.job_id, task.slot, task.root)
 
 
+def attempts_at_slot(tx: Tx, run: Task) -> Iterator[Task]:
+    """The attempts at this run's slot in its project, the latest first and one at a time."""
+    same = "INDEXED BY tasks_by_slot WHERE job_id = ? AND slot = ? AND project = ?"
+    return _rows.each(tx, f"{same} ORDER BY attempt DESC", run.job_id, run.slot, run.project)
+
+
 def last_started(tx: Tx, job_id: str, limit: int) -> list[Task]:
     return _rows.all(tx, "WHERE job_id = ? AND started_at IS NOT NULL ORDER BY seq DESC LIMIT ?", job_id, limit)
 

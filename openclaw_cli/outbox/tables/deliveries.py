@@ -213,7 +213,15 @@ def listed(tx: Tx, status: str | None, job_id: str | None, limit: int | None) ->
 
 
 def undelivered(tx: Tx, limit: int = -1) -> list[Outgoing]:
-    return _rows.all(tx, f"WHERE {_UNDELIVERED} ORDER BY seq LIMIT ?", limit)
+    """Oldest first. A limit leaves out the oldest, so that they cannot hide a new loss."""
+    newest = f"SELECT seq FROM deliveries WHERE {_UNDELIVERED} ORDER BY seq DESC LIMIT ?"
+    return _rows.all(tx, f"WHERE seq IN ({newest}) ORDER BY seq", limit)
+
+
+def last_lost_at(tx: Tx, destination: str) -> int | None:
+    lost = "status = 'failed' AND best_effort = 0 AND destination = ?"
+    ended_at: int | None = scalar(tx, f"SELECT max(ended_at) FROM deliveries WHERE {lost}", destination)
+    return ended_at
 
 
 def has_taken_one_since(tx: Tx, destination: str, since: int) -> bool:

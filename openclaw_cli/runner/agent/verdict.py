@@ -5,6 +5,7 @@ import re
 from msgspec.structs import replace
 
 from openclaw_cli.core.jobs import AgentTurn
+from openclaw_cli.core.lacks import Lack
 from openclaw_cli.core.replies import is_silent, judge_patrol, strip_tokens
 from openclaw_cli.core.runs import Outcome, RunSpec
 from openclaw_cli.core.text import clip, one_line
@@ -35,6 +36,7 @@ class ToolTally:
         self._last_failure = ""
         self._remedy = ""
         self._refusals: dict[str, str] = {}  # the sentence for each cause
+        self.lack: Lack | None = None  # for want of which a call was refused
 
     def succeeded(self) -> None:
         self._any_ok = True
@@ -42,7 +44,8 @@ class ToolTally:
     def failed(self, tool: str, cause: str, remedy: str = "") -> None:
         self._last_failure, self._remedy = f"{tool}: {_sentence(cause)}", remedy
 
-    def refused(self, tool: str, cause: str, remedy: str = "") -> None:
+    def refused(self, tool: str, cause: str, remedy: str = "", lack: Lack | None = None) -> None:
+        self.lack = self.lack or lack
         if len(self._refusals) < _MOST_REFUSALS:
             self._refusals.setdefault(cause, f"{tool} was refused: {_sentence(cause)} {remedy}".rstrip())
 
@@ -75,11 +78,11 @@ def judge(outcome: Outcome, tools: ToolTally, spec: RunSpec, ack_max_chars: int 
             words = strip_tokens(reply[declared.end() :]).strip() or "It gave no reason."
             error = f"The model could not do it: {clip(words, _DECLARED_CHARS)}\n{obstacle}".rstrip()
             rest = words if len(words) > _DECLARED_CHARS else ""
-            return replace(outcome, status="failed", summary=rest, error=error, reason="declared")
+            return replace(outcome, status="failed", summary=rest, error=error, reason="declared", lack=tools.lack)
         is_quiet = not outcome.verbatim and _says_nothing(reply, spec, ack_max_chars)
         if is_quiet and obstacle:
             error = f"{obstacle}\nThe model reported nothing."
-            return replace(outcome, status="failed", summary="", error=error, reason="blocked")
+            return replace(outcome, status="failed", summary="", error=error, reason="blocked", lack=tools.lack)
         if is_quiet and isinstance(spec.payload, AgentTurn) and spec.payload.must_reply:
             return replace(outcome, status="failed", summary="", error=_SILENT, reason="unverified")
     return replace(outcome, warnings=(*tools.warnings(), *outcome.warnings))

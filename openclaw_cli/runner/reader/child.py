@@ -32,7 +32,7 @@ def answer(question: Question) -> Answer:
     except NotGranted as error:
         return Failure(error.cause, error.remedy, grant=error.grant)
     except Unreadable as error:
-        return Failure(error.cause, error.remedy, error.page, error.transient)
+        return Failure(error.cause, error.remedy, error.page, error.transient, lack=error.lack)
     except UserError as error:
         return Failure(error.cause, error.remedy)
     except MemoryError:

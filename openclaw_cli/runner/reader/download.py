@@ -11,6 +11,7 @@ import msgspec
 
 from openclaw_cli import __version__
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.lacks import lack_in
 from openclaw_cli.core.rights import Rights
 from openclaw_cli.core.text import one_line
 from openclaw_cli.host import proxies
@@ -85,7 +86,7 @@ class _Guard(httpx2.AsyncBaseTransport):
         except (OSError, UnicodeError) as error:
             if not proxied:
                 cause = getattr(error, "strerror", None) or error
-                raise Unreadable(f"Cannot look up {host}: {cause}.", transient=True) from None
+                raise Unreadable(f"Cannot look up {host}: {cause}.", transient=True, lack=lack_in(str(error))) from None
             addresses = []
         check_addresses(self._rights, host, port, addresses, proxied=proxied)
         if proxied:
@@ -168,7 +169,8 @@ async def download(
         raise _invalid(error) from None
     except (httpx2.HTTPError, OSError) as error:
         cause = one_line(str(error) or type(error).__name__, 300).rstrip(".")
-        raise Unreadable(f"Cannot fetch from {host or 'the web'}: {cause}.", transient=True) from None
+        lack = lack_in(str(error))
+        raise Unreadable(f"Cannot fetch from {host or 'the web'}: {cause}.", transient=True, lack=lack) from None
     raise UserError(f"{host} redirected more than {MAX_REDIRECTS} times.")
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from openclaw_cli import __version__
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.lacks import lack_in
 from openclaw_cli.core.mail import OWN_HEADER, account_mark
 from openclaw_cli.core.memory import Validators
 from openclaw_cli.core.text import one_line, plural
@@ -77,7 +78,8 @@ def _connected(box: Mailbox) -> Iterator[imaplib.IMAP4]:
     except (ssl.SSLCertVerificationError, UnicodeError) as error:
         raise Unreadable(f"Cannot read mail from {where}: {_said(error)}.", remedy) from None
     except (OSError, imaplib.IMAP4.error) as error:
-        raise Unreadable(f"Cannot read mail from {where}: {_said(error)}.", remedy, transient=True) from None
+        cause = f"Cannot read mail from {where}: {_said(error)}."
+        raise Unreadable(cause, remedy, transient=True, lack=lack_in(str(error))) from None
 
 
 def _log_in(server: imaplib.IMAP4, box: Mailbox) -> None:

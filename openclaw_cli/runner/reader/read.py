@@ -69,7 +69,7 @@ async def ask(run: Run, question: Question) -> Answer:
     cause = sanitize(answer.cause, run.settings)
     if answer.grant:
         raise Refused(cause, answer.remedy, lift=run.settings.how_to_grant(run.spec, "allow_hosts", answer.grant))
-    raise Unreadable(cause, answer.remedy, transient=answer.transient, page=answer.page)
+    raise Unreadable(cause, answer.remedy, transient=answer.transient, page=answer.page, lack=answer.lack)
 
 
 def mailbox(settings: Settings, target: str) -> Mailbox:

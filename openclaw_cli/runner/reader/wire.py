@@ -2,6 +2,7 @@
 
 import msgspec
 
+from openclaw_cli.core.lacks import Lack
 from openclaw_cli.core.memory import Validators
 from openclaw_cli.core.rights import Rights
 from openclaw_cli.runner.reader.documents import Document, NotModified
@@ -58,6 +59,7 @@ class Failure(msgspec.Struct, frozen=True, tag=True):
     page: str = ""  # the start of an error page
     transient: bool = False
     grant: str = ""  # set if it was refused: the host that it lacks
+    lack: Lack | None = None
 
 
 Answer = Document | NotModified | Part | Bytes | Failure

@@ -1,6 +1,5 @@
 """Read one source, if the run may."""
 
-import os
 from functools import partial
 
 from msgspec.structs import replace
@@ -54,8 +53,8 @@ async def _output_of(run: Run, line: str, *, sandboxed: bool) -> Document:
         command, result = await ask_command(run, line)
     clean = partial(sanitize, settings=run.settings)
     if result.expired or command_failed(result.exit_code, result.stderr):
-        transient = bool(result.expired) or result.exit_code == os.EX_TEMPFAIL
-        raise Unreadable(conclude(result, command, clean).error or "", transient=transient)
+        failed = conclude(result, command, clean)
+        raise Unreadable(failed.error or "", transient=failed.transient, lack=failed.lack)
     if result.failed_stages:
         raise UserError(f"In the command, {how_stage_failed(result, clean)}")
     said = "The output was over its limit, so {count:,} bytes of its middle were left out."

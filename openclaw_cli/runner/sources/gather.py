@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.secrets import in_sources
 from openclaw_cli.core.errors import Refused, UserError
+from openclaw_cli.core.lacks import Lack
 from openclaw_cli.core.masking import hide
 from openclaw_cli.core.memory import Seen, SeenSources
 from openclaw_cli.core.runs import Outcome, Reading
@@ -41,9 +42,9 @@ class Gathered(NamedTuple):
 class NotRead(Exception):
     """A source could not be read. `outcome` is the run's."""
 
-    def __init__(self, error: str, fault: str, *, transient: bool = False) -> None:
+    def __init__(self, error: str, fault: str, *, transient: bool = False, lack: Lack | None = None) -> None:
         super().__init__(error)
-        self.outcome = Outcome("failed", error=error, reason="source", fault=fault, transient=transient)
+        self.outcome = Outcome("failed", error=error, reason="source", fault=fault, lack=lack, transient=transient)
 
 
 async def gather(run: Run, reading: Reading, before: SeenSources, room: int, *, for_a_person: bool = False) -> Gathered:
@@ -123,7 +124,9 @@ async def _read_all(
     if failures:
         error = "\n".join(_explained(spec, each) for spec, each in failures.items())
         transient = all(isinstance(each, Unreadable) and each.transient for each in failures.values())
-        raise NotRead(sanitize(error, run.settings), digest(*failures, transient), transient=transient)
+        lacks = {each.lack for each in failures.values()}
+        lack = lacks.pop() if len(lacks) == 1 else None
+        raise NotRead(sanitize(error, run.settings), digest(*failures, transient), transient=transient, lack=lack)
     return [got for got in answers if not isinstance(got, UserError)]
 
 

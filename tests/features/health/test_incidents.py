@@ -12,9 +12,10 @@ from openclaw_cli.core.jobs import ANNOUNCE, Delivery, EverySchedule, FailureAle
 from openclaw_cli.core.runs import Outcome, RunSpec
 from openclaw_cli.core.targets import Target
 from openclaw_cli.core.warnings import RunWarning
-from openclaw_cli.features.cron import edit
+from openclaw_cli.features.cron import edit, pausing
 from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.features.flows.definition import FlowDefinition, Step
+from openclaw_cli.features.health import of_messages
 from openclaw_cli.features.heartbeat import patrol
 from openclaw_cli.features.hooks import calls
 from openclaw_cli.host.process import locks
@@ -25,7 +26,7 @@ from openclaw_cli.outbox.channels.interface import Receipt
 from openclaw_cli.outbox.tables import deliveries, hook_calls, incidents
 from openclaw_cli.outbox.targets import remember_owner_chat
 from tests.support.days import TURN, Days, answered, unanswered
-from tests.support.world import FAILED
+from tests.support.world import FAILED, OK
 
 QUIET = Outcome("succeeded")
 WARNING = (RunWarning("output_cut", "Its output was cut."),)
@@ -128,6 +129,35 @@ def test_messages_that_one_chat_refuses_are_one_incident(days):
     assert [(each.to.to, each.title) for each in days.phone] == [("1", "Undelivered: job")]
 
 
+@pytest.mark.parametrize("every", ["every 5h", "every 30h"])
+def test_a_destination_that_is_dead_for_days_costs_a_message_a_day_and_its_end_is_told_once_it_works(days, every):
+    days.add(every, delivery=Delivery("announce", "telegram", "2"))
+    told_at = []
+    for _ in range(5 * 24):
+        days.run(HOUR)
+        while heads := [each for each in days.read(deliveries.heads) if each.to.to == "1"]:
+            days.write(receipts.store, heads[0].id, Receipt("delivered"), 1, days.now)
+            told_at.append(days.now)
+        for message in days.read(deliveries.heads):
+            days.write(receipts.store, message.id, Receipt("retry", error="Refused."), 1, days.now)
+        days.announce()
+    assert len(told_at) > 3 and min(later - each for each, later in itertools.pairwise(told_at)) >= 22 * HOUR
+    assert not any(each.title.startswith("Cleared") for each in days.inbox())
+    days.live(31 * HOUR, OK, step_ms=HOUR)
+    assert [each.text for each in days.phone if "Cleared" in each.title] == ["Messages no longer wait for telegram:2."]
+
+
+def test_old_losses_beyond_the_longest_list_do_not_hide_a_new_one(days, monkeypatch):
+    monkeypatch.setattr(of_messages, "MOST", 2)
+    for chat in "2223":
+        days.add("in 1m", name=f"to {chat}", delivery=Delivery("announce", "telegram", chat))
+        days.run(MINUTE)
+        (message,) = days.read(deliveries.heads)
+        days.write(receipts.store, message.id, Receipt("failed", error="The bot was blocked."), 1, days.now)
+        days.look()
+    assert days.titles() == ["Undelivered: to 2", "Undelivered: to 3"]
+
+
 # Making up
 
 
@@ -196,6 +226,18 @@ def test_a_failure_that_cost_a_days_run_is_told_even_if_it_is_over_first(days):
     days.live(DAY, QUIET, step_ms=DAY)
     (message,) = days.phone
     assert "backup failed: It broke.\nThat is over now." in message.text
+
+
+@pytest.mark.parametrize("how", ["pause", "disable"])
+def test_a_stale_job_that_is_put_away_is_not_said_to_have_succeeded(days, how):
+    job = days.add(ManualSchedule(), expect_every_ms=HOUR)
+    days.live(3 * HOUR, step_ms=HOUR)
+    if how == "pause":
+        days.write(pausing.pause, days.settings, days.stored(job), None, days.now)
+    else:
+        days.save(job, enabled=False)
+    days.live(3 * HOUR, step_ms=HOUR)
+    assert days.titles() == ["Stale: job"]
 
 
 def test_a_removed_job_is_not_said_to_have_recovered(days):

@@ -13,7 +13,7 @@ from openclaw_cli.core.times import from_iso, iso_utc
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.outbox import notices, wording
 from openclaw_cli.outbox.routes import AllOf
-from tests.support.days import Days
+from tests.support.days import TURN, Days, unanswered
 from tests.support.outbox import Post, Unhurried
 from tests.support.receivers import DiscordWebhook, Ntfy, Telegram
 from tests.support.world import FAILED
@@ -70,6 +70,15 @@ def test_results_reminders_urgent_alerts_and_webhooks_do_not_wait(night):
     find(night, "Take the pill.", job_id="a-job")
     night.live(HOUR, lambda task: Outcome("succeeded", "News.") if task.label == "brief" else FAILED, step_ms=HOUR)
     assert sorted(night.titles()) == ["Failing: hooked", "Failing: site", "Heartbeat", "brief"]
+
+
+@pytest.mark.parametrize("minute", [0, 20, 40])
+def test_an_incident_that_an_urgent_job_shares_does_not_wait_whenever_that_job_joins(night, minute):
+    for each in (0, 20, 40):
+        night.add(f"{each} 1 * * *", TURN, name=f"at {each}", urgent=each == minute)
+    night.live(8 * HOUR, unanswered("auth"), step_ms=10 * MINUTE)
+    (told,) = night.phone
+    assert f"at {minute}" in told.text and told.is_urgent and told.created_at < MORNING - 5 * HOUR
 
 
 @pytest.mark.parametrize(

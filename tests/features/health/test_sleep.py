@@ -6,10 +6,12 @@ import time
 import pytest
 
 from openclaw_cli.core.durations import HOUR, MINUTE
+from openclaw_cli.core.jobs import FailureAlert
 from openclaw_cli.features.health.conditions import conditions
 from openclaw_cli.features.health.probes import Probes
 from openclaw_cli.features.heartbeat import events
 from openclaw_cli.host.process import lag, locks
+from tests.support.days import TURN, Days, unanswered
 from tests.support.flows import start_flow, step
 from tests.support.outbox import Post
 from tests.support.receivers import Telegram
@@ -54,3 +56,38 @@ def test_another_process_reads_every_sleep_even_one_that_the_gateway_has_yet_to_
     monkeypatch.setattr(lag, "now_ms", lambda: now + 9 * HOUR)
     assert lag.gateway_lag(paths).sleeps == (*earlier, (now, now + 9 * HOUR))
     os.close(lock)
+
+
+@pytest.mark.parametrize(("minutes", "told"), [(5, []), (30, ["Not answering: mock"])])
+def test_a_sleep_does_not_use_up_the_time_that_an_outage_is_left_to_pass(paths, owner, minutes, told):
+    days = Days(paths, owner.id)
+    days.add("in 1m", TURN)
+    days.run(MINUTE, unanswered("overloaded"))
+    probes = Probes(True, lag.Lag(1, 0, 0, ((days.now, days.now + 9 * HOUR),)), set())
+    days.go(9 * HOUR)
+    titles = []
+    for _ in range(minutes):
+        days.run(MINUTE, unanswered("overloaded"))
+        titles += days.announce(probes=probes)
+    assert titles == told
+
+
+def test_a_look_reads_no_more_of_a_run_that_has_been_tried_for_longer(paths, owner):
+    days, read = Days(paths, owner.id), []
+    days.add("in 1m", TURN, failure_alert=FailureAlert(5))
+
+    def rows_read(tx):
+        cursor = tx.execute("SELECT 1")
+        cursor.connection.row_factory = lambda _, row: read.append(row) or row
+        found = conditions(tx, days.settings, days.now, probes=Probes(True, None, set()))
+        cursor.connection.row_factory = None
+        assert [each.tell for each in found if each.code == "run_late"] == ["if-it-lasts"]
+        return len(read)
+
+    counts = []
+    for _ in range(2):
+        for _ in range(20):
+            days.run(15 * MINUTE, unanswered("overloaded"))
+        read.clear()
+        counts.append(days.read(rows_read))
+    assert counts[0] == counts[1] > 0

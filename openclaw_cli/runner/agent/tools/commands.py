@@ -176,6 +176,7 @@ class Commands:
                 f"The command was not run. {cause}",
                 f"Until then only single commands that start with one of these can run: {allow}" if allow else "",
                 lift=remedy,
+                lack="sandbox",
             )
         self._sandbox_works = True
 

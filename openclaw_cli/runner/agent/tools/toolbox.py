@@ -108,7 +108,7 @@ class Toolbox:
                 tally.succeeded()
         except Refused as error:
             text = str(error)
-            tally.refused(name, self._shown(error.cause), error.lift)
+            tally.refused(name, self._shown(error.cause), error.lift, error.lack)
         except CommandFailed as error:
             text = error.output
             count = tally.refused if isinstance(error, CommandRefused) else tally.failed
