@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from openclaw_cli.config.paths import expanded
 from openclaw_cli.config.settings import Settings
@@ -13,7 +14,7 @@ from openclaw_cli.core.jobs import (
     Job,
 )
 from openclaw_cli.core.record import key_name
-from openclaw_cli.core.rights import Grants, Rights, granted
+from openclaw_cli.core.rights import Grants, Rights, granted, grants_in
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.features.cron import reach
 from openclaw_cli.features.cron.validate import check_temporal, env_warnings, mcp_warnings, program_warning
@@ -23,6 +24,32 @@ from openclaw_cli.features.sources.options import source_warnings
 from openclaw_cli.ledger.enqueue import is_for_outside_agent
 from openclaw_cli.runner.skill_checks import skill_warnings
 from openclaw_cli.runtime.features import PayloadWarnings
+
+
+class _Owner(NamedTuple):
+    """What a flow's steps get from the job, or the job's run, that starts it."""
+
+    agent_id: str | None = None
+    grants: Grants = Grants()
+    locks: tuple[str, ...] = ()
+    has_worktree: bool | None = None  # None if it has no project, which leaves that to the flow's file
+    has_setup: bool = False
+
+    @classmethod
+    def of(cls, owner: Job | RunSpec | None) -> "_Owner":
+        if isinstance(owner, Job):
+            has_worktree = owner.wants_worktree if owner.projects else None
+            return cls(owner.agent_id, grants_in(owner), owner.locks, has_worktree, bool(owner.setup))
+        if isinstance(owner, RunSpec):
+            has_worktree = bool(owner.place.worktree) if owner.place.project else None
+            return cls(owner.agent_id, owner.grants, owner.locks, has_worktree, bool(owner.place.setup))
+        return cls()
+
+    def agent_of(self, step: Step) -> str | None:
+        return step.agent_id or self.agent_id
+
+    def rights_of(self, settings: Settings, step: Step) -> Rights:
+        return settings.rights_for(self.agent_of(step), self.grants, step)
 
 
 def job_warnings(settings: Settings, job: Job) -> PayloadWarnings:
@@ -35,15 +62,16 @@ def job_warnings(settings: Settings, job: Job) -> PayloadWarnings:
     return PayloadWarnings(faults, [*of_skills, *_step_reach_warnings(settings, job, definition)])
 
 
-def check_flow(settings: Settings, definition: FlowDefinition, owner: Job | RunSpec | None = None) -> None:
+def check_flow(settings: Settings, definition: FlowDefinition, started_by: Job | RunSpec | None = None) -> None:
+    """Raise for what would keep the flow from running as it is written."""
+    owner = _Owner.of(started_by)
     settings.policy.check_automation()
-    _check_locks(definition, owner.locks if owner else ())
-    _check_flow_project(settings, definition, owner)
+    _check_locks(definition, owner.locks)
+    _check_project(settings, definition, owner)
     for step in definition.steps:
         if isinstance(step.payload, AgentTurn) or step.verify:
-            settings.policy.check_rights(_step_rights(settings, step, owner))
-        if isinstance(step.payload, AgentTurn):
-            _step_mcp_warnings(settings, step, owner)
+            settings.policy.check_rights(owner.rights_of(settings, step))
+        _mcp_warnings(settings, step, owner)  # which raises for a server that the step can never use
         if step.queue:
             check_temporal()
 
@@ -59,21 +87,17 @@ def _check_locks(definition: FlowDefinition, held: tuple[str, ...]) -> None:
                 )
 
 
-def _check_flow_project(settings: Settings, definition: FlowDefinition, owner: Job | RunSpec | None) -> None:
-    if isinstance(owner, Job) and owner.projects:
-        has_worktree = owner.wants_worktree
-    elif isinstance(owner, RunSpec) and owner.place.project:
-        has_worktree = bool(owner.place.worktree)
-    else:
+def _check_project(settings: Settings, definition: FlowDefinition, owner: _Owner) -> None:
+    has_worktree = owner.has_worktree
+    if has_worktree is None:
         has_worktree = bool(definition.project and not definition.in_place)
     if not has_worktree and (definition.base or definition.setup):
         raise UserError(
             f"The flow's {'base' if definition.base else 'setup'} is for a worktree, and it has none.",
             "Give the file or its job a project that is in a git repository, and do without --local.",
         )
-    has_setup = bool(definition.setup or (owner and (owner.setup if isinstance(owner, Job) else owner.place.setup)))
     for step in definition.steps:
-        _check_command_step(settings, step, owner, has_worktree, has_setup)
+        _check_command_step(settings, step, owner, has_worktree, bool(definition.setup) or owner.has_setup)
     remote = next((step for step in definition.steps if step.queue), None)
     if has_worktree and remote:
         raise UserError(
@@ -82,9 +106,7 @@ def _check_flow_project(settings: Settings, definition: FlowDefinition, owner: J
         )
 
 
-def _check_command_step(
-    settings: Settings, step: Step, owner: Job | RunSpec | None, has_worktree: bool, has_setup: bool
-) -> None:
+def _check_command_step(settings: Settings, step: Step, owner: _Owner, has_worktree: bool, has_setup: bool) -> None:
     """Refuse rights on a command that never meets the sandbox, and what cannot work in it on one that does."""
     if not isinstance(step.payload, Command):
         return
@@ -95,7 +117,7 @@ def _check_command_step(
                 "Leave it out.",
             )
         return
-    rights = Rights().overridden(owner.grants if isinstance(owner, RunSpec) else owner, step)
+    rights = Rights().overridden(owner.grants, step)
     settings.policy.check_rights(rights)
     if step.payload.keep_background and rights.sandbox != "none":
         raise UserError(
@@ -104,14 +126,8 @@ def _check_command_step(
         )
 
 
-def _step_rights(settings: Settings, step: Step, owner: Job | RunSpec | None) -> Rights:
-    inherited = owner.grants if isinstance(owner, RunSpec) else owner or Grants()
-    return settings.rights_for(step.agent_id or (owner.agent_id if owner else None), inherited, step)
-
-
-def _step_mcp_warnings(settings: Settings, step: Step, owner: Job | RunSpec | None) -> list[str]:
-    agent_id = step.agent_id or (owner.agent_id if owner else None)
-    return mcp_warnings(settings, agent_id, step.payload, _step_rights(settings, step, owner), step.queue)
+def _mcp_warnings(settings: Settings, step: Step, owner: _Owner) -> list[str]:
+    return mcp_warnings(settings, owner.agent_of(step), step.payload, owner.rights_of(settings, step), step.queue)
 
 
 def _flow_warnings(settings: Settings, job: Job, definition: FlowDefinition) -> Iterator[str]:
@@ -119,7 +135,7 @@ def _flow_warnings(settings: Settings, job: Job, definition: FlowDefinition) -> 
     in_project = bool(job.projects or definition.project)
     for step in definition.steps:
         found = [] if step.queue else list(_local_step_warnings(settings, job, step, in_project))
-        found += _step_mcp_warnings(settings, step, job)
+        found += _mcp_warnings(settings, step, _Owner.of(job))
         yield from (f"Step {step.id}: {each}" for each in found)
 
 
@@ -133,7 +149,7 @@ def _local_step_warnings(settings: Settings, job: Job, step: Step, in_project: b
             if not (step.needs or in_project):
                 yield from program_warning(command.argv, expanded(command.cwd or ""), command)
         case AgentTurn() as turn:
-            rights = _step_rights(settings, step, job)
+            rights = _Owner.of(job).rights_of(settings, step)
             yield from reach.grant_warnings(settings, rights)
             yield from reach.outside_agent_warnings(settings, step.agent_id or job.agent_id, turn, rights)
 
@@ -144,12 +160,11 @@ def _step_reach_warnings(settings: Settings, job: Job, definition: FlowDefinitio
         agent = settings.agent(step.agent_id or job.agent_id)
         turn = step.payload
         if isinstance(turn, AgentTurn) and not is_for_outside_agent(settings, agent.id, turn):
-            rights = _step_rights(settings, step, job)
+            rights = _Owner.of(job).rights_of(settings, step)
             homes = None if step.queue else projects or [agent.workspace]
             found = [*reach.tool_warnings(settings, turn, rights, step.queue)]
-            if not (
-                step.needs or job.when or job.sources or step.reading
-            ):  # or else its input may hold what the prompt names
+            has_input = step.needs or job.when or job.sources or step.reading
+            if not has_input:  # which may hold what the prompt names
                 found += reach.prompt_warnings(settings, rights, turn.message, homes)
             yield from (f"Step {step.id}: {each}" for each in found)
 
@@ -158,6 +173,6 @@ def _skill_warnings(settings: Settings, job: Job, definition: FlowDefinition) ->
     project = next(iter(job.projects), definition.project)
     for step in definition.steps:
         if isinstance(step.payload, AgentTurn) and not step.queue:
-            rights = _step_rights(settings, step, job)
+            rights = _Owner.of(job).rights_of(settings, step)
             found = skill_warnings(settings, step.agent_id or job.agent_id, project, rights, step.payload)
             yield from ((f"Step {step.id}: {text}", fails) for text, fails in found)
