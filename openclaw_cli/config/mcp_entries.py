@@ -57,7 +57,7 @@ def pasted(key: Key, value: Any, notes: list[str]) -> list[tuple[Key, Any]]:
 
 
 def _without_unknown_keys(name: str, entry: Any, notes: list[str]) -> Any:
-    """In another program's file, an unknown key is one of that program's, and no typo."""
+    """Leave out the keys that we lack. In another program's file they are that program's, and no typos."""
     if not isinstance(entry, dict):
         return entry
     ours = McpServer.__struct_encode_fields__

@@ -1,7 +1,6 @@
 """An administrator's requirements.toml, which no user setting overrides."""
 
 import contextlib
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from openclaw_cli.config.files import parse_toml, read_text
 from openclaw_cli.config.paths import APP
 from openclaw_cli.config.tables import Table, convert
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.rights import Rights
+from openclaw_cli.core.rights import Rights, readable_path
 
 FILE_NAME = "requirements.toml"
 _Stamp = tuple[int, ...]
@@ -105,12 +104,10 @@ class Policy:
         """Refuse a source if the right that would reach it is forbidden. `home` is the folder that the run works in."""
         from openclaw_cli.core.sources import form_of
 
-        needed = Rights()
-        if form_of(spec) in ("address", "mail"):
+        needed, form = Rights(), form_of(spec)
+        if form in ("address", "mail"):
             needed = Rights(allow_hosts=(spec,))
-        elif form_of(spec) == "path" and not Path(os.path.abspath(home / os.path.expanduser(spec))).is_relative_to(
-            home
-        ):
+        elif form == "path" and not Path(readable_path(spec, str(home))).is_relative_to(home):
             needed = Rights(allow_read=(spec,))
         for path, required in self._in_force():
             if forbidden := required.objection(needed):

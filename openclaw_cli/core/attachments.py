@@ -55,7 +55,7 @@ def _lines(text: str) -> Iterator[tuple[str | None, list[str]]]:
 
 
 def _marks_in(line: str) -> tuple[str | None, list[str]]:
-    """An address is not fetched. The reader gets it as a link."""
+    """What is left of a line that has a mark, and the files that it names. An address stays, as a link."""
     bare = line.strip().strip("`*")
     if bare.startswith(_MARK) and (named := bare.removeprefix(_MARK).strip("`*\"' \t")):
         return (named, []) if named.startswith(_WEB) else (None, [named])

@@ -127,5 +127,5 @@ def mistakes_in(text: str, schema: str) -> list[str]:
 
 
 def _sentence(message: str) -> str:
-    """The validator calls the whole value `data`."""
+    """Reword the validator's message, which calls the whole value `data`."""
     return one_line(re.sub(r"^data(?= )", "The value", message).removeprefix("data").removeprefix("."), 300) + "."

@@ -11,7 +11,7 @@ def main_key(agent_id: str) -> str:
 
 
 def full_key(agent_id: str, name: str) -> str:
-    """`notes`, `session:notes` and `agent:main:notes` are one session."""
+    """The whole key for a name. `notes`, `session:notes` and `agent:main:notes` are one session."""
     name = name.removeprefix("session:")
     if not re.fullmatch(r"[^\s\x00-\x1f]{1,300}", name):
         raise UserError(f"{name!r} is not a session key.", "Use one word, such as notes or agent:main:notes.")
@@ -31,7 +31,7 @@ def run_key(agent_id: str, source: str, run_id: str) -> str:
 
 
 def listed_key(key: str) -> str:
-    """All isolated runs of one source are listed as one session."""
+    """The key under which a session is listed. All isolated runs of one source share one."""
     return key.partition(":run:")[0]
 
 

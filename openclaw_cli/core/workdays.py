@@ -39,7 +39,7 @@ def is_known(country: str, year: int) -> bool:
 
 
 def is_workday(country: str, day: date) -> bool:
-    """In a year that is not known, Monday to Friday."""
+    """Whether the day is worked. In a year that is not known, Monday to Friday are."""
     calendar = _calendar(country, day.year)
     return day.weekday() < 5 if calendar is None else bool(calendar.is_working_day(day))
 

@@ -98,4 +98,4 @@ def _recipient(settings: Settings, asked: SendMessage, usual: Target) -> Target:
     if not named:
         raise UserError("That recipient names no channel.", "Give channel too, such as telegram.")
     named = resolve_target(settings, named)
-    return usual if (named.channel, named.to) == (usual.channel, usual.to) and not named.thread else named
+    return usual if named.is_same_chat(usual) and not named.thread else named

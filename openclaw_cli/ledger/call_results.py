@@ -11,7 +11,7 @@ _LONGEST = 100_000
 
 
 def for_a_person(call: McpCall, summary: str) -> Words:
-    """`summary` is a heading, a blank line, and the server's answer."""
+    """Word a call's result, whose `summary` is a heading, a blank line, and the server's answer."""
     _, _, answer = summary.partition("\n\n")
     return paragraphs(say("The approved call {name} was made.", name=call.name), _as_lines(answer))
 

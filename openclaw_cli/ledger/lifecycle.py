@@ -144,7 +144,7 @@ def finish_if_running(tx: Tx, settings: Settings, task_id: str, outcome: Outcome
     task = tasks.get(tx, task_id)
     if not (task and task.is_active):
         return False
-    outcome = _without_quiet_tokens(task, outcome)
+    outcome = _for_readers(task, outcome)
     for plugin in plugins():
         outcome = plugin.ending(tx, task, outcome, now)
     task = _write_ending(tx, settings, task, outcome, now)
@@ -197,8 +197,8 @@ def _log_ending(tx: Tx, task: Task, outcome: Outcome) -> None:
     )
 
 
-def _without_quiet_tokens(task: Task, outcome: Outcome) -> Outcome:
-    """Take the quiet tokens off the reply. Every result passes here before it is stored or delivered."""
+def _for_readers(task: Task, outcome: Outcome) -> Outcome:
+    """Word a cancel or a quiet skip, and take the quiet tokens off a reply. Every result passes here first."""
     if outcome.status == "cancelled" and task.cancel_reason:
         outcome = replace(outcome, error=task.cancel_reason, reason="cancelled")
     if outcome.reason == "unchanged":

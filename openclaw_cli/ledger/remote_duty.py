@@ -53,7 +53,7 @@ class Remote(Duty):
 
     @property
     def is_idle(self) -> bool:
-        """Whether no work is under way. Tasks on a queue that no worker polls do not count."""
+        """Whether no answer is due. Tasks on a queue that no worker polls do not count."""
         return not (self._woken.is_set() or self._stepping or self._expecting)
 
     async def step(self) -> int | None:

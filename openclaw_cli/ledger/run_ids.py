@@ -1,6 +1,7 @@
-"""A run has several ids: its task's, its run id, its inbox item's, its worktree's name, its session key and its flow's.
+"""Find a thing by any id of its run.
 
-Each function here finds one thing by any of them. An id of the kind that is asked for always wins.
+A run has several ids: its task's, its run id, its inbox item's, its worktree's name, its session key and its flow's.
+An id of the kind that is asked for always wins.
 """
 
 from collections.abc import Callable

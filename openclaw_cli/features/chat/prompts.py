@@ -14,7 +14,10 @@ _LATELY = "(Below is what you lately sent to this chat. The message may answer i
 
 
 def prompt_and_data(request: Request, quoted: str, lately: Lately) -> tuple[str, str | None]:
-    """A turn that is given data has fewer rights, so the owner's own reminders go into the prompt, in a frame."""
+    """The turn's prompt, and the outside text that comes with it.
+
+    A turn that is given data has fewer rights, so the owner's own reminders go into the prompt, in a frame.
+    """
     message = request.message
     notes = (
         _speaker(request),
@@ -47,7 +50,7 @@ def _speaker(request: Request) -> str:
 
 
 def _lateness(request: Request) -> str:
-    """Without this, "in two hours" would count from now."""
+    """A note on when a late message was written. Without it, "in two hours" would count from now."""
     sent_at = request.message.sent_at
     if not sent_at or request.now - sent_at <= _LATE_MS:
         return ""

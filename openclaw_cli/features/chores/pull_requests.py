@@ -86,12 +86,9 @@ def _pushes(tx: Tx, asker: RunSpec) -> Iterator[tuple[inbox.Item, Push]]:
             yield item, action.push
 
 
-def _label(push: Push) -> str:
-    return f"Push of {push.branch}"
-
-
 def queue(tx: Tx, settings: Settings, item: inbox.Item, action: PushCommit, now: int) -> Task:
-    return enqueue_approved(tx, settings, item, action.asker, _label(action.push), action.push, Grants(), now)
+    label = f"Push of {action.push.branch}"
+    return enqueue_approved(tx, settings, item, action.asker, label, action.push, Grants(), now)
 
 
 def withdraw_for(tx: Tx, worktree: str, now: int) -> None:

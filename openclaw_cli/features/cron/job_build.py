@@ -114,7 +114,7 @@ def redeclared(old: Job, new: Job, patch: JobPatch | None = None) -> Job:
 
 
 def _keeping_secrets(old: Job, new: Job) -> Job:
-    """A script may hand back what it was shown, masks included."""
+    """Put the old job's secrets in place of masks, since a script may hand back what it was shown."""
     if MASK not in repr(new):
         return new
     from openclaw_cli.features.cron.job_secrets import without_masks

@@ -20,7 +20,7 @@ from openclaw_cli.store.database import Tx
 
 
 def _switch(provider: str) -> str:
-    """Set while a job waits for the provider. It spares every other turn a search for one."""
+    """The name of the switch that is set while a job waits for the provider. It spares other turns a search."""
     return f"unreached:{provider}"
 
 
@@ -52,7 +52,7 @@ def model_answered(tx: Tx, provider: str, model: str, by_job: str | None, now: i
 
 
 def _make_up(tx: Tx, row: Stored, model: str, now: int) -> bool:
-    """Returns whether the job waits no longer."""
+    """Queue what the job is owed, now that this model has answered. Returns whether it waits no longer."""
     job, state = row.job, row.state
     assert state.unreached
     owed, is_active = _owed(tx, job, state, now), bool(tasks.active_of_job(tx, job.id))

@@ -9,7 +9,10 @@ from openclaw_cli.store.database import Tx
 
 
 def resync(tx: Tx, now: int) -> list[Job]:
-    """Only a person can say which clock was right. A slot that really ran is still not run again."""
+    """Move back the next time of each job that would sleep through slots, and return those jobs.
+
+    It waits for a command, since only a person can say which clock was right. A slot that ran is not run again.
+    """
     mended = []
     for row in jobs.moved_after(tx, now + SKEW_MS):
         if (slot := passed_over_for_skew(tx, row, now)) is not None:

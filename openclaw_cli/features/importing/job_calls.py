@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError, did_you_mean
-from openclaw_cli.core.job_patch import JobPatch
+from openclaw_cli.core.job_patch import NOTHING, JobPatch
 from openclaw_cli.core.jobs import Job
 from openclaw_cli.features.cron import edit
 from openclaw_cli.features.cron.intake import Intake, Notes
@@ -24,9 +24,9 @@ def add(store: Store, settings: Settings, written: Fields, now: int) -> edit.Sav
     _check_keys(written)
     notes: Notes = []
     job = read_job(written, "The job", Intake(now), notes)
-    options = asdict(job_options(job))
+    options = asdict(replace(job_options(job), id=None))
     # What the script leaves out gets the default of `cron add`, where an import would leave it unset.
-    options |= {name: None for name in ("id", "stagger", "delete_after_run") if name == "id" or options[name] == ""}
+    options |= {name: None for name in ("stagger", "delete_after_run") if options[name] == NOTHING}
     return _with_notes(edit.add(store, settings, JobPatch(**options), now), notes)
 
 

@@ -118,7 +118,7 @@ class _Import:
                 self._plan_one(tx, job, validation)
 
     def _with_its_times(self, job: Job) -> Job:
-        """The other scheduler ran a job with no zone in the host's. Keep it there if the owner's differs."""
+        """Keep a job with no zone in the host's, where the other scheduler ran it, if the owner's differs."""
         kept = zone_changes.kept_in_host_zone(job) if self._other_zone else job
         if self._other_zone and kept != job:
             self._note(job, zone_changes.how_to_move(self._other_zone))

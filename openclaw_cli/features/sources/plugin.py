@@ -13,7 +13,7 @@ from openclaw_cli.store.database import Tx
 
 
 def reader_of(task: Task, spec: RunSpec) -> Reader:
-    """Runs in several projects, and a flow's steps, each have a memory of their own."""
+    """Whose memory of the sources the task uses. Each project and each step of a flow has its own."""
     if spec.job_id:
         return Reader(spec.job_id, f"{task.project}\n{task.step_id or ''}")
     return Reader("flow", f"{task.project}\n{task.label}")

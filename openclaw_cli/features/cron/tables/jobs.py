@@ -29,6 +29,10 @@ class Stored(msgspec.Struct, frozen=True):
     state: JobState
 
     @property
+    def id(self) -> str:
+        return self.job.id
+
+    @property
     def next_run(self) -> int | None:
         """When it runs next. Its cursor also stops in a pause and on days off, so those slots get into the history."""
         cursor = self.state.next_run_at_ms
@@ -324,10 +328,7 @@ def in_moving_zone(tx: Tx, after: str, limit: int) -> tuple[list[Stored], str | 
         for row in sound
         if isinstance(row.job.schedule, CronSchedule | RruleSchedule) and row.job.tz in (None, LOCAL)
     ]
-    if not rows:
-        return [], None
-    last = rows[-1]
-    return local, last.id if isinstance(last, Corrupt) else last.job.id
+    return local, rows[-1].id if rows else None
 
 
 def next_due(tx: Tx) -> int | None:
@@ -385,7 +386,7 @@ def suspect(tx: Tx, due_by: int, day: str, ahead_of: int, limit: int) -> list[St
         *moved_after(tx, ahead_of, limit),
         *corrupt(tx),
     )
-    return list({each.id if isinstance(each, Corrupt) else each.job.id: each for each in rows}.values())
+    return list({each.id: each for each in rows}.values())
 
 
 def stale(tx: Tx, now: int, limit: int) -> list[Stored]:

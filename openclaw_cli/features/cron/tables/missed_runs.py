@@ -36,7 +36,7 @@ def mark_told(tx: Tx) -> None:
 
 
 def noticed_between(tx: Tx, start: int, end: int, job_id: str | None, limit: int) -> list[MissedRuns]:
-    """Those of one job, or of all."""
+    """The losses that were noticed in that time, of one job or of all."""
     wanted = "noticed_at BETWEEN ?1 AND ?2 AND (?3 IS NULL OR job_id = ?3) LIMIT ?4"
     rows = tx.execute(f"SELECT {_COLUMNS} FROM missed_runs WHERE {wanted}", (start, end, job_id, limit))
     return [MissedRuns(*row) for row in rows]

@@ -15,7 +15,7 @@ class Reader(NamedTuple):
 
 
 def get(tx: Tx, reader: Reader) -> SeenSources:
-    """A damaged row counts as nothing seen, which repeats a change and loses none."""
+    """What this reader last saw. A damaged row counts as nothing, which repeats a change and loses none."""
     stored = scalar(tx, "SELECT seen FROM sources_seen WHERE owner = ? AND part = ?", *reader)
     return from_json(stored, SeenSources, {})
 
