@@ -126,6 +126,11 @@ class Intake:
         return replace(job, enabled=False)
 
 
+def is_made_id(job_id: str) -> bool:
+    """Whether an id has the form of those that `Intake.stable_id` makes. `cron add` makes random ones."""
+    return bool(re.fullmatch(r"[0-9a-f]{8}-[0-9a-f]{4}-5[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}", job_id))
+
+
 def instant_in(written: object, tz: str | None = None) -> int | None:
     """A time that a program wrote down: milliseconds, seconds or a date."""
     text = str(written).strip()

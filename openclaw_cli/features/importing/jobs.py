@@ -16,15 +16,16 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AtSchedule, Job, JobState
 from openclaw_cli.core.memory import check_notes
 from openclaw_cli.core.rights import FLAGS, Grants, granted
-from openclaw_cli.core.text import one_line
+from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.features.cron import batch, zone_changes
 from openclaw_cli.features.cron.edit import preview
-from openclaw_cli.features.cron.intake import FoundJobs, Rejected, shared_warnings
+from openclaw_cli.features.cron.intake import FoundJobs, Rejected, is_made_id, shared_warnings
 from openclaw_cli.features.cron.job_build import redeclared
 from openclaw_cli.features.cron.tables import jobs, notes
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.features.cron.validate import Validation, validate_job
 from openclaw_cli.features.importing import needs
+from openclaw_cli.features.importing.earlier_versions import EarlierVersions
 from openclaw_cli.store.commit import commit
 from openclaw_cli.store.database import Store, Tx
 from openclaw_cli.store.rows import CHUNK
@@ -42,7 +43,7 @@ class Imported(msgspec.Struct):
 
 def import_jobs(store: Store, settings: Settings, found: FoundJobs, now: int, *, dry_run: bool) -> Imported:
     """Store the jobs that were found, together or not at all. A job that is rejected stops no other."""
-    run = _Import(settings, now, found.rejected)
+    run = _Import(settings, now, found)
     with contextlib.nullcontext() if dry_run else batch.exclusively(store, settings):
         for start in range(0, len(found.jobs), CHUNK):
             run.plan(store, found.jobs[start : start + CHUNK])
@@ -96,7 +97,9 @@ def _put_first_notes(tx: Tx, job_id: str, text: str, now: int) -> None:
 
 
 class _Import:
-    def __init__(self, settings: Settings, now: int, rejected: list[Rejected]) -> None:
+    def __init__(self, settings: Settings, now: int, found: FoundJobs) -> None:
+        self._in_source = found.jobs
+        self._earlier: EarlierVersions | None = None
         self._settings, self._now = settings, now
         self._other_zone = settings.zone_for(None) if zones.differs_from_host(settings.zone_for(None)) else None
         self._keys: set[str] = set()
@@ -105,17 +108,32 @@ class _Import:
         self.changes: list[batch.Change] = []
         self.imported: list[Stored] = []
         self.unchanged: list[Stored] = []
-        self.rejected = list(rejected)
+        self.rejected = list(found.rejected)
         self.notes: dict[str, list[str]] = {}
 
     def plan(self, store: Store, found: list[Job]) -> None:
         """Sort jobs into unchanged, rejected and to be stored. They are validated outside any transaction."""
         with store.read() as tx:
-            new = [job for job in found if not self._is_stored(tx, job)]
+            new = [self._disabled_if_here_before(tx, job) for job in found if not self._is_stored(tx, job)]
         checked = list(self._validated([self._with_its_times(job) for job in new]))
         with store.read() as tx:
             for job, validation in checked:
                 self._plan_one(tx, job, validation)
+
+    def _disabled_if_here_before(self, tx: Tx, job: Job) -> Job:
+        """Disable a job with no id if an earlier version of it runs here. It may be another job, so both are kept."""
+        if not (job.enabled and is_made_id(job.id)):
+            return job
+        if not self._earlier:
+            enabled, _ = jobs.listed(tx, disabled_too=False)
+            self._earlier = EarlierVersions((each.job for each in enabled), self._in_source)
+        old = self._earlier.of(job)
+        if not old:
+            return job
+        cause = f"it looks like a new version of {one_line(old.name)}, which runs here, so it is imported disabled."
+        swap = f"openclaw cron rm {short_id(old.id)} && openclaw cron enable {short_id(job.id)}"
+        self._note(job, f"{cause} To take it instead: {swap}")
+        return replace(job, enabled=False)
 
     def _with_its_times(self, job: Job) -> Job:
         """Keep a job with no zone in the host's, where the other scheduler ran it, if the owner's differs."""

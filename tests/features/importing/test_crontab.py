@@ -146,3 +146,32 @@ def test_a_program_started_in_the_background_outlives_the_run_and_can_still_prin
     cli.ok("cron", "run", "daemon", "--wait")
     asked = subprocess.run(["sh", "-c", f"echo > {gate}; exec cat {alive}"], capture_output=True, timeout=30)
     assert asked.stdout == b"yes\n"
+
+
+@pytest.mark.parametrize(
+    ("changed", "is_another"),
+    [
+        ("0 4 * * * tar cf /tmp/a.tar notes", False),
+        ("0 4 * * * tar czf /tmp/b.tgz notes mail", False),
+        ("# Save it all\n0 3 * * * tar czf /tmp/a.tar notes", False),
+        ("0 3 * * * date", True),
+        ("0 3 * * * tar cf /tmp/a.tar notes\n0 9 * * * tar cf /tmp/a.tar notes", True),
+    ],
+)
+def test_a_changed_line_never_runs_beside_its_earlier_version(cli, tmp_path, changed, is_another):
+    def enabled():
+        return [job["id"] for job in cli.ok("cron", "list", "--json").json["jobs"]]
+
+    (file := tmp_path / "crontab").write_text("0 3 * * * tar cf /tmp/a.tar notes\n")
+    cli.ok("cron", "import", file)
+    before = enabled()
+    file.write_text(f"{changed}\n")
+    warnings = cli.ok("cron", "import", file, "--json").json["warnings"]
+    cli.ok("cron", "import", file)
+    assert len(enabled()) == 1 + is_another
+    if not is_another:
+        (swap,) = (each.partition("instead: ")[2] for each in warnings if "instead: " in each)
+        for command in swap.split(" && "):
+            cli.ok(*command.split()[1:])
+        cli.ok("cron", "import", file)
+        assert len(enabled()) == 1 and enabled() != before
