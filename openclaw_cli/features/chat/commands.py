@@ -24,7 +24,7 @@ from openclaw_cli.ledger.tables import sessions as stored_sessions
 from openclaw_cli.outbox import notices, wording
 from openclaw_cli.outbox.routes import AllOf
 from openclaw_cli.outbox.tables import inbox
-from openclaw_cli.outbox.targets import job_targets
+from openclaw_cli.outbox.targets import is_shared, job_targets
 from openclaw_cli.store.database import Store, Tx
 from openclaw_cli.store.rows import prefix_advice
 
@@ -73,6 +73,11 @@ def saying(text: Words) -> Act:
     return lambda _: text
 
 
+def _others_read(store: Store, request: Request) -> bool:
+    with store.read() as tx:
+        return not request.is_private and is_shared(tx, request.settings, request.chat)
+
+
 def _status(store: Store, request: Request, _: str) -> Act:
     with store.read() as tx:
         seen = overview(tx, request.settings, request.now)
@@ -100,7 +105,11 @@ def _status(store: Store, request: Request, _: str) -> Act:
     if seen.tokens_today:
         tokens = say_count("{count:,} token", "{count:,} tokens", seen.tokens_today)
         said.append(say("Today: {tokens}, ${cost_today}.", tokens=tokens, cost_today=f"{seen.cost_today:.2f}"))
-    troubles = [lines(brief(each.detail), each.what_to_do("chat")) for each in seen.conditions[:_MOST_SHOWN]]
+    only_titles = _others_read(store, request)  # a detail may quote an error that names the owner's account
+    troubles = [
+        lines(brief(each.title if only_titles else each.detail), each.what_to_do("chat"))
+        for each in seen.conditions[:_MOST_SHOWN]
+    ]
     more = len(seen.conditions) - _MOST_SHOWN
     rest = say("And {more:,} more: openclaw health", more=more) if more > 0 else None
     return saying(paragraphs(lines(*said, None if troubles else say("Nothing is wrong.")), *troubles, rest))
@@ -137,7 +146,7 @@ def _jobs(store: Store, request: Request, _: str) -> Act:
 
 
 def _why(store: Store, request: Request, reference: str) -> Act:
-    job, remarks = explain(store, request.settings, reference, request.now)
+    job, remarks = explain(store, request.settings, reference, request.now, for_others=_others_read(store, request))
     rows = (say("{label}: {text}", label=TOPICS[each.topic], text=each.text("chat")) for each in remarks)
     when = schedule_words(job.schedule)
     if job.workdays:

@@ -1,6 +1,6 @@
 """Why a job did or did not run and deliver, and what to do about it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
@@ -45,6 +45,8 @@ _MOST_OF_A_KIND = 3
 _RUN_LATE = say("To run such slots late, see --missed.")
 _HARMLESS_SKIPS = (*QUIET_SKIPS, "pacing", "day-off", "paused", "own-change")
 
+_Describe = Callable[[Entry], Words]  # how a run ended
+
 
 def _after_skip(reason: str | None, job: Job) -> tuple[Remedy | None, Words] | None:
     """The remedy and the advice for slots that were skipped for that reason."""
@@ -73,20 +75,27 @@ def _end_backoff(job: Job) -> tuple[Remedy, Words]:
     return openclaw(f"cron run {short_id(job.id)} --wait"), say("A run that succeeds ends the backoff:")
 
 
-def explain(store: Store, settings: Settings, reference: str, now: int) -> tuple[Job, list[Diagnosis]]:
-    """Diagnose one job. It may have been removed, as a one-shot is once it succeeds."""
+def explain(
+    store: Store, settings: Settings, reference: str, now: int, *, for_others: bool = False
+) -> tuple[Job, list[Diagnosis]]:
+    """Diagnose one job. It may have been removed, as a one-shot is once it succeeds.
+
+    `for_others` than its owner, no run's error is quoted, since one may name the owner's account or balance.
+    """
+    describe = _outcome_without_error if for_others else _outcome
     with store.read() as tx:
         job_id = jobs.find_id(tx, reference, removed_too=True)
         stored = jobs.get(tx, job_id)
         job = jobs.definition(tx, job_id) or jobs.find(tx, job_id).job  # a corrupt row raises, with its remedy
         reasons = [
-            *_past(tx, job, bool(stored and not stored.state.consecutive_errors), now),
+            *_past(tx, job, bool(stored and not stored.state.consecutive_errors), describe, now),
             *(_under_way(tx, settings, task, now) for task in tasks.active_of_job(tx, job_id)[:_MOST_OF_A_KIND]),
             *(_put_off(stored, now) if stored else ()),
             *(_ahead(tx, settings, stored, now) if stored else [_removed(job)]),
         ]
         reasons += filter(None, [advice_for(tx, job) if stored else None])
         found = conditions(tx, settings, now, job_id=job_id)
+    found = [replace(each, detail=each.title) for each in found] if for_others else found
     reasons = _with_conditions(reasons, found)
     return job, [*reasons, *(_set_up(settings, job) if stored else ())]
 
@@ -115,14 +124,18 @@ def _outcome(entry: Entry) -> Words:
     return Gist(english, say("{why} ({count:,} times)", why=why, count=count) if count > 1 else why)
 
 
-def _past(tx: Tx, job: Job, is_sound: bool, now: int) -> Iterator[Diagnosis]:
+def _outcome_without_error(entry: Entry) -> Words:
+    return say("Its owner can ask for the error in a direct chat.") if entry.error else _outcome(entry)
+
+
+def _past(tx: Tx, job: Job, is_sound: bool, describe: _Describe, now: int) -> Iterator[Diagnosis]:
     entries = history.entries(tx, job.id, _LOOK_BACK)
     ran = next((entry for entry in entries if entry.status != "skipped"), None)
     if ran and ran.status == "error" and is_sound and entries[0].reason in QUIET_SKIPS:
         text = say("Failed {when}, and its gate has worked since.", when=_when(ran.run_at_ms, now, job))
-        yield Diagnosis("last run", "info", sentences(text, _outcome(ran)))
+        yield Diagnosis("last run", "info", sentences(text, describe(ran)))
     elif ran:
-        yield _last_run(tx, job, ran, now)
+        yield _last_run(tx, job, ran, describe, now)
         yield from (Diagnosis("last run", "warn", warning_words([each]), code="run_warning") for each in ran.warnings)
         yield from _delivery(tx, job, ran, now)
     else:
@@ -130,24 +143,24 @@ def _past(tx: Tx, job: Job, is_sound: bool, now: int) -> Iterator[Diagnosis]:
             "last run", "info", say("None lately.") if len(entries) == _LOOK_BACK else say("It has not run yet.")
         )
     # The stretch just before the last run counts too: that run may be the catch-up for it.
-    yield from _skips(job, entries[: entries.index(ran) + 2] if ran else entries, now)
+    yield from _skips(job, entries[: entries.index(ran) + 2] if ran else entries, describe, now)
     for message in [*deliveries.listed(tx, "failed", job.id, 2), *deliveries.listed(tx, "unknown", job.id, 2)]:
         if not message.best_effort and message.task_id != (ran.task_id if ran else None):
             yield _message(message, now)
 
 
-def _skips(job: Job, entries: list[Entry], now: int) -> Iterator[Diagnosis]:
+def _skips(job: Job, entries: list[Entry], describe: _Describe, now: int) -> Iterator[Diagnosis]:
     """A line for each reason, from its newest entry."""
     by_reason = {entry.reason: entry for entry in reversed(entries) if entry.status == "skipped"}
     for reason, entry in by_reason.items():
         remedy, advice = _after_skip(entry.cause, job) or _after_skip(reason, job) or (None, "")
         text = say(
-            "From {when}: {outcome}", when=_when(entry.scheduled_at_ms or entry.ts, now, job), outcome=_outcome(entry)
+            "From {when}: {outcome}", when=_when(entry.scheduled_at_ms or entry.ts, now, job), outcome=describe(entry)
         )
         yield Diagnosis("skipped", "info" if reason in _HARMLESS_SKIPS else "warn", text, remedy, advice)
 
 
-def _last_run(tx: Tx, job: Job, entry: Entry, now: int) -> Diagnosis:
+def _last_run(tx: Tx, job: Job, entry: Entry, describe: _Describe, now: int) -> Diagnosis:
     attempts = [each for each in entry.attempts if each.outcome != "ok"]
     tried = ", ".join(dict.fromkeys(f"{each.provider}/{each.model} ({each.outcome})" for each in attempts))
     calls = say("Model calls that failed: {tried}.", tried=tried) if tried else ""
@@ -158,7 +171,7 @@ def _last_run(tx: Tx, job: Job, entry: Entry, now: int) -> Diagnosis:
     remedy = _where_to_look(tx, entry)
     if entry.error_reason == "timeout":
         remedy = openclaw(f"cron edit {short_id(entry.job_id)} --timeout-seconds N"), say("Allow it more time:")
-    text = say("Failed {when}: {outcome}", when=_when(entry.run_at_ms, now, job), outcome=_outcome(entry))
+    text = say("Failed {when}: {outcome}", when=_when(entry.run_at_ms, now, job), outcome=describe(entry))
     return Diagnosis("last run", "error", sentences(text, calls), *remedy, "job_failing")
 
 

@@ -30,6 +30,7 @@ from openclaw_cli.outbox.channels.accounts import listening_accounts
 from openclaw_cli.outbox.channels.interface import Receipt
 from openclaw_cli.outbox.channels.listening import Incoming
 from openclaw_cli.outbox.tables import deliveries, inbox
+from tests.support.days import TURN, unanswered
 from tests.support.world import World
 
 ACCOUNT, MAIN = Target("telegram"), "agent:main:main"
@@ -247,6 +248,17 @@ def test_a_command_is_answered_once_and_needs_no_model(chats, text, answer):
     [said] = chats.hear(text, key="a")
     assert answer in said and not chats.specs()
     assert chats.hear(text, key="a") == []
+
+
+@pytest.mark.parametrize("text", ["/why report", "/status"])
+@pytest.mark.parametrize("reason", ["quota", "overloaded"])
+def test_a_command_quotes_a_runs_error_only_to_an_owner(paths, owner, text, reason):
+    chats = Chats(paths, owners=[42])
+    chats.add("every 1h", TURN, name="report")
+    chats.run(60 * MINUTE, unanswered(reason))
+    asked = ({}, {"sender": "43"}, {"chat": "-5", "in_group": True, "mentions_bot": True})
+    answers = [chats.hear(text, **how)[0] for how in asked]
+    assert [("report" in each, "HTTP error" in each) for each in answers] == [(True, True), *[(True, False)] * 2]
 
 
 def test_an_old_pause_that_comes_again_does_not_undo_a_resume(chats):
