@@ -3,6 +3,8 @@
 from collections import defaultdict
 from itertools import takewhile
 
+from msgspec.structs import replace
+
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.durations import HOUR
@@ -73,6 +75,7 @@ def tell(tx: Tx, settings: Settings, now: int) -> None:
     for chat, losses in by_chat.items():
         first = losses[0][0]
         subject = Subject(first.id, first.name) if chat or len(losses) == 1 else Subject()
+        subject = replace(subject, is_urgent=any(job.urgent for job, _ in losses))
         route = FirstOf(settings, usual_candidates(tx, settings, first if subject.job_id else None))
         notices.tell(tx, _notice(settings, subject, losses), now, route)
 

@@ -100,14 +100,14 @@ def _claim(
     why_missed: WhyMissed | None = None,
 ) -> None:  # fmt: skip
     """Queue a job's due slots. Its cursor moves in the same transaction, and was read under the same write lock."""
-    was_to_skip = state.skip_through_ms is not None
+    was_to_skip, previous = state.skip_through_ms is not None, state.last_slot_ms
     asked_for = replace(job, missed="once", missed_window_ms=None) if request else job
     claimed = _move_cursor(tx, asked_for, state, now, watching_since, why_missed)
     claimed = _without_repeats(tx, job, claimed, now)
     if claimed.slots and not request:
         due, claimed = claimed.slots, _within_room(tx, job, claimed, now)
         if now - due[0] > GRACE_MS:
-            _note_overtaken(tx, job, due, claimed, why_missed, now)
+            _note_overtaken(tx, job, previous, due, claimed, why_missed, now)
     state = claimed.state
     for slot in claimed.slots:
         state = queue_run(tx, settings, job, state, slot, request, state.watched_exit, now)
@@ -120,15 +120,25 @@ def _claim(
 
 
 def _note_overtaken(
-    tx: Tx, job: Job, due: list[int], claimed: _Claimed, why_missed: WhyMissed | None, now: int
+    tx: Tx, job: Job, previous: int | None, due: list[int], claimed: _Claimed, why_missed: WhyMissed | None, now: int
 ) -> None:
     """Note the slots that an absence has cost by leaving a run unfinished: its own if it is replaced, or later ones."""
     if job.overlap == "replace":
         lost = sorted({task.slot for task in tasks.active_of_job(tx, job.id) if task.slot is not None})
-    else:  # the run that goes on does the last one's work
-        lost = due[len(claimed.slots) : -1] if claimed.reason == "overlap" else []
+    elif claimed.reason == "overlap" and len(claimed.slots) < len(due):
+        lost = [*_left_to_a_run(tx, job, previous), *due[len(claimed.slots) : -1]]  # that run does the last one's work
+    else:
+        lost = []
     if lost and all(each.job_id != job.id for each in missed_runs.untold(tx)):
         absences.note(tx, job, stretch_of(lost), why_missed(due[0]) if why_missed else None, now, made_up=False)
+
+
+def _left_to_a_run(tx: Tx, job: Job, slot: int | None) -> list[int]:
+    """The slot, if it was skipped for an earlier run that is still at work."""
+    if slot is None or tasks.has_slot(tx, job.id, slot):
+        return []
+    earlier = (task for task in tasks.active_of_job(tx, job.id) if task.created_at < slot)
+    return [slot] if any(tasks.workable(tx, task.root) for task in earlier) else []
 
 
 def _move_cursor(

@@ -188,8 +188,21 @@ def _stale(look: Look) -> Iterator[Condition]:
             since=since,
         )
         may_mend = look.waited(stale_at) < MENDING_MS and _is_about_to_run(look, row)
-        tell: Tell = "never" if may_mend else "if-it-lasts"
+        tell: Tell = "never" if may_mend or _is_explained(look, row, look.now - every) else "if-it-lasts"
         yield about(row, "error", "job_stale", say("Stale"), detail, why_of(row), stale_at, tell)
+
+
+def _is_explained(look: Look, row: Stored, since: int) -> bool:
+    """Whether another alert is about a run that failed, was over budget or was missed since then."""
+    job, state = row.job, row.state
+    if state.alerted and state.last_run_status == "error" and since < (state.last_run_at_ms or 0) <= look.now:
+        return True
+    if job.failure_alert is False:
+        return False
+    if state.budget_alert_day and local_day(since) <= state.budget_alert_day <= local_day(look.now):
+        return True
+    lately = max(since, look.now - missed_runs.SHOWN_MS)
+    return bool(missed_runs.noticed_between(look.tx, lately, look.now, job.id, 1))
 
 
 def _is_about_to_run(look: Look, row: Stored) -> bool:

@@ -141,6 +141,43 @@ def test_a_job_whose_gate_never_opens_goes_stale_and_a_success_mends_it(world):
     assert not held(world, "job_stale")
 
 
+@pytest.mark.parametrize(("alert", "stale"), [(None, 0), (False, 1)])
+def test_a_job_that_is_told_of_as_failing_is_not_told_of_as_stale_too(world, alert, stale):
+    world.add("every 1h", expect_every_ms=3 * HOUR, failure_alert=alert)
+    for _ in range(4):
+        world.run(HOUR, FAILED)
+    assert held(world, "job_stale")
+    assert ["is expected to succeed" in text for _, text in told(world)] == [bool(stale)]
+
+
+def test_a_failure_explains_a_stale_job_only_for_as_long_as_a_success_is_expected_in(world):
+    job = world.add(ManualSchedule(), expect_every_ms=3 * HOUR)
+    world.request(job)
+    world.run(2 * HOUR, FAILED)
+    world.go(2 * HOUR)
+    assert len(told(world)) == 1
+    world.go(2 * HOUR)
+    assert len(told(world)) == 2
+
+
+def test_missed_runs_are_one_urgent_message_though_they_leave_jobs_stale(world):
+    for number in range(2):
+        world.add("0 2 * * *", missed="skip", expect_every_ms=26 * HOUR, urgent=bool(number))
+    come_back(world, 3 * DAY)
+    assert len(told(world)) == 1 and len(held(world, "job_stale")) == 2
+    assert world.read(deliveries.heads)[0].is_urgent
+
+
+def test_a_run_that_sleeps_through_two_slots_does_not_hide_the_first(world):
+    world.add("0 2 * * *", name="backup")
+    world.tick(2 * HOUR)
+    world.tick(DAY + HOUR)
+    assert not held(world, "runs_missed")
+    world.tick(DAY)
+    [missed] = held(world, "runs_missed")
+    assert "backup missed its run of 2027-03-02 02:00." in str(missed.detail)
+
+
 def test_the_expectation_counts_from_when_it_began_to_apply_and_an_edit_does_not_renew_it(world):
     job = world.add(ManualSchedule())
     world.go(9 * DAY)
