@@ -3,26 +3,39 @@
 import argparse
 import gc
 import multiprocessing
+import signal
 import sys
 import time
 from collections import Counter
 
 from tests.simulation.run import replay_hint, simulator
 
-_BATCH = 250
+_BATCH = 100
+_MOST_SECONDS = 30  # of processor time. A seed takes a tenth of one
+
+
+class Stalled(BaseException):
+    """A seed has taken too long. It is no `Exception`, which the product would catch."""
+
+
+def _give_up(*_):
+    raise Stalled(f"It took over {_MOST_SECONDS} s of processor time.")
 
 
 def run_batch(seeds):
-    """Returns their counts, with the failures and the processor time among them."""
+    """Print each failure at once. Returns their counts, with the failures and the processor time among them."""
     gc.set_threshold(50_000)
+    signal.signal(signal.SIGPROF, _give_up)
     totals, began = Counter(seeds=len(seeds)), time.process_time()
     with simulator() as simulate:
         for seed in seeds:
+            signal.setitimer(signal.ITIMER_PROF, _MOST_SECONDS)
             try:
                 totals += simulate(seed).counts
-            except Exception as error:
+            except (Exception, Stalled) as error:
                 totals["failed"] += 1
                 print(f"{error!r} {replay_hint(seed)}", flush=True)
+    signal.setitimer(signal.ITIMER_PROF, 0)
     return totals + Counter(seconds=time.process_time() - began)
 
 

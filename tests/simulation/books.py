@@ -12,6 +12,7 @@ from tests.simulation.causes import DAY, FLAPPING, HOUR, MINUTE, Broken, check_n
 # How long a gateway may run undisturbed before a debt must be paid or told. A slot's allows for retries that each run
 # into their time limit. A result's allows for the patience that a chat which cannot be reached is shown.
 GRACE = {"slot": 150 * MINUTE, "input": 150 * MINUTE, "result": 20 * MINUTE, "approval": 15 * MINUTE}
+GRACE["success"] = 45 * MINUTE  # a run that is under way is given half an hour
 HARMLESS_DELAY = 10 * MINUTE
 _PATROLS_LOST = 3  # a patrol is not tried again, so two may meet two outages that were over at once
 _LATE = 30 * MINUTE
@@ -34,17 +35,31 @@ class Plan:
     enabled: bool = True
     replaces: bool = False
     daily_cost: float | None = None
-    saved_at: int = 0  # on the machine's clock
+    urgent: bool = False
+    expect_every: int | None = None
+    # On the machine's clock
+    saved_at: int = 0
+    succeeded_at: int = 0  # or was turned on
+    paused_until: int = 0
+    hit_at: int = 0
+    # In true time
     decided_at: int = 0  # a step that was just approved has yet to run
     passed: set = field(default_factory=set)  # slots that a clock which goes back does not bring again
     troubles: set = field(default_factory=set)  # the causes that have hit it since it last worked
     known: set = field(default_factory=set)  # the kinds of cause that its owner takes it to suffer from
     well_since: int | None = None
+    staleness: object = None  # the cause, while a success is overdue
     told_at: int = 0
 
     @property
     def is_frequent(self):
         return self.every is not None and self.every < DAY
+
+    @property
+    def stale_at(self):
+        if self.enabled and self.expect_every:
+            return max(self.succeeded_at, self.paused_until) + self.expect_every + 1
+        return None
 
     def slot_after(self, wall):
         if not self.enabled or self.kind == "patrol" or (self.every is None and wall >= self.first):
@@ -103,7 +118,7 @@ class Books:
             plan.known.clear()
         elif plan.well_since is not None:
             cause.comes_and_goes(self._clock.now)
-        plan.well_since = None
+        plan.well_since, plan.hit_at = None, self._clock.wall
         plan.troubles.add(cause)
         cause.victims.add(plan.name)
         cause.suffering.add(plan.name)
@@ -172,6 +187,23 @@ class Books:
         self._lose(owed := self._of(plan, *kinds))
         self._close(owed)
 
+    def went_stale(self, plan, cause):
+        """A success is overdue. Whatever the owner has heard of the job since the last one explains that."""
+        plan.staleness = cause
+        cause.victims.add(plan.name)
+        cause.suffering.add(plan.name)
+        debt = self.owe("success", plan, "that was expected")
+        debt.is_told = self._clock.now - plan.told_at <= plan.expect_every
+
+    def is_still_stale(self, plan):
+        """That is a cause of its own, unless another has lately kept the job from succeeding."""
+        plan.staleness.did_harm |= not 0 <= self._clock.wall - plan.hit_at < plan.expect_every - HOUR
+
+    def is_fresh(self, plan):
+        plan.staleness.suffering.clear()
+        plan.staleness.until, plan.staleness = self._clock.now, None
+        self._close(self._of(plan, "success"))
+
     def decided(self, plan, slot, *, approved):
         """The slots that came while a step waited were passed over for its owner's own delay."""
         self._close([debt for debt in self._of(plan, "approval", "slot") if debt.what != slot or not approved])
@@ -221,6 +253,11 @@ class Books:
         if is_alert:
             self._read(text)
 
+    def is_urgent(self, text):
+        """Whether the message is about an urgent job."""
+        urgent = {plan.name for plan in self._plans.values() if plan.urgent}
+        return any(plan.name in urgent for line in text.splitlines() for plan in self._named(line))
+
     def _names_in(self, text):
         words = re.findall(r"[\w-]+", text.lower().replace("patrols", "heartbeat"))
         return {plan.name for plan in self._plans.values()}.intersection(words)
@@ -260,7 +297,7 @@ class Books:
         plan.told_at = self._clock.now
         lasting = (cause for cause in self.causes if plan.name in cause.victims and cause.until > self._clock.now)
         plan.known |= {cause.kind for cause in (*plan.troubles, *lasting)}
-        for debt in self._of(plan, "slot", "input", "result"):
+        for debt in self._of(plan, "slot", "input", "result", "success"):
             debt.is_told = True
 
     # The verdict
@@ -278,7 +315,7 @@ class Books:
         if debt.kind == "slot" and not is_held:
             self._lose([debt])
         if self._is_known(debt):
-            if debt.kind == "slot" or debt.is_lost:
+            if debt.kind in ("slot", "success") or debt.is_lost:
                 self._close([debt], is_paid=False)
         elif not self._awaits_daily_message(debt):
             causes = ", ".join(sorted(cause.kind for cause in debt.causes)) or "no cause"
@@ -303,7 +340,7 @@ class Books:
             return True
         if debt.kind == "result":  # it is enough to know that a destination's messages wait, until one is lost
             return not debt.is_lost and any(cause.word == debt.to and cause.told_at for cause in self.causes)
-        if debt.kind == "approval":
+        if debt.kind in ("approval", "success"):
             return False
         if plan in self.awaiting.values():
             return True

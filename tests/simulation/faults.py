@@ -4,10 +4,16 @@ With sparse schedules a fault at a random time would meet nothing, so most begin
 """
 
 from tests.simulation.causes import DAY, FLAPPING, MINUTE, SECOND, Cause
-from tests.simulation.setting import GATEWAY_FAULTS, PLACE_FAULTS, PROVIDER
+from tests.simulation.setting import DISK, GATEWAY_FAULTS, PLACE_FAULTS, PROVIDER
 
 MACHINE = "the machine"
 _HARMLESS_OUTAGE = 5 * MINUTE
+# A step of the clock brings on runs, and a run may bring on a step. With many jobs that would never end.
+_MOST_CLOCK_FAULTS = 12
+
+
+def _word_for(fault):
+    return DISK if fault == "full disk" else PROVIDER
 
 
 class Faults:
@@ -24,13 +30,13 @@ class Faults:
     def begin(self, fault, victim, lasts):
         """Begin a fault. If it is back before its victims have worked again, their owner need not hear of it anew."""
         world, earlier = self.world, self._causes.get((fault, victim))
-        word = victim if fault in PLACE_FAULTS else PROVIDER if victim == MACHINE else None
+        word = victim if fault in PLACE_FAULTS else _word_for(fault) if victim == MACHINE else None
         lately = [each for each in world.books.causes if each.suffering or world.now - each.until < FLAPPING]
         if word is None and earlier and earlier.suffering:
             cause = earlier
         else:
             cause = self.cause(fault, word=word, upsets_all=fault == "no network")
-            if word == PROVIDER:
+            if victim == MACHINE:
                 cause.told_at = max((each.told_at or 0 for each in lately if each.word == word), default=None)
         cause.until = self._until[fault, victim] = world.now + lasts
         cause.did_harm |= fault == "refusing destination" or (cause.word is not None and lasts >= _HARMLESS_OUTAGE)
@@ -76,13 +82,14 @@ class Faults:
 
     def strike(self, fault, lasts):
         world = self.world
-        if not world.serving:
+        is_of_clock = fault in ("clock ahead", "clock back")
+        if not world.serving or (is_of_clock and world.counts[fault] >= _MOST_CLOCK_FAULTS):
             return
         world.counts[fault] += 1
         world.say(f"FAULT {fault}, {lasts / MINUTE:.1f} min")
         if fault == "kill":
             world.kill(lasts)
-        elif fault in ("clock ahead", "clock back"):
+        elif is_of_clock:
             size = world.span(MINUTE, 10 * DAY) * (1 if fault == "clock ahead" else -1)
             world.step_clock(size)
             if self.chance.random() < 0.7:

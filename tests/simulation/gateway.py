@@ -91,11 +91,11 @@ class Gateway:
             self._due["patrol"] = self._patrol()
         # The real one looks every 10 s. This one does when woken, after some other events, and before each audit.
         if "health" in topics:
-            self._look_in(world.chance.choice((0, SECOND, 10 * SECOND)))
+            self.look_in(world.chance.choice((0, SECOND, 10 * SECOND)))
         elif topics and world.chance.random() < 0.03:
-            self._look_in(10 * SECOND)
+            self.look_in(10 * SECOND)
 
-    def _look_in(self, delay):
+    def look_in(self, delay):
         at = self.world.now + delay
         if self._look_at is None or at < self._look_at:
             self._look_at, self._look_gap = at, delay
@@ -104,9 +104,9 @@ class Gateway:
         """While there is anything to tell of, it looks again, less and less often."""
         world, self._look_at = self.world, None
         if self.look():
-            self._look_in(notice_rules.SETTLE_MS)
+            self.look_in(notice_rules.SETTLE_MS)
         elif self.sending or self.read(_has_trouble):
-            self._look_in(min(10 * self._look_gap + 31 * SECOND, 13 * HOUR))
+            self.look_in(min(10 * self._look_gap + 31 * SECOND, 13 * HOUR))
         if world.now - self._swept_at > 8 * DAY:
             self._swept_at = world.now
             for clean_up in maintenance.clean_ups(self.settings, world.wall).values():
@@ -174,7 +174,7 @@ class Gateway:
         went_wrong = outcome.is_failure or outcome.warnings or outcome.reason == "budget"
         if went_wrong or job_id in self._went_wrong:
             (self._went_wrong.add if went_wrong else self._went_wrong.discard)(job_id)
-            self._look_in(self.world.chance.randrange(10 * SECOND))
+            self.look_in(self.world.chance.randrange(10 * SECOND))
             if not went_wrong and self.read(incidents.listed):  # what came and went may have settled by then
                 self.later(notice_rules.STEADY_MS + 20 * SECOND, self.look)
 
@@ -232,7 +232,7 @@ class Gateway:
                 self.sending[message.destination] = str(message.to), message.text
                 took, answer = self.world.work.send(message)
                 if took > SECOND:
-                    self._look_in(10 * SECOND)
+                    self.look_in(10 * SECOND)
                 self.later(took, lambda message=message, answer=answer: self._sent(message, answer()))
         return min(later, default=None)
 
@@ -241,4 +241,4 @@ class Gateway:
         self.write(receipts.store, message.id, receipt, 1, self.world.wall)
         self.world.topics.add("deliver")
         if receipt.status == "retry" and self.world.chance.random() < 0.3:
-            self._look_in(70 * SECOND)
+            self.look_in(70 * SECOND)

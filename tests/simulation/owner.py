@@ -1,11 +1,11 @@
-"""The person: adds, edits, runs and removes jobs, decides on approvals, and sometimes follows an alert's advice."""
+"""The person: adds, edits, runs, pauses and removes jobs, decides on approvals, and may follow an alert's advice."""
 
 from msgspec.structs import replace
 
 from openclaw_cli.core import jobs as domain
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.times import iso_utc
-from openclaw_cli.features.cron import claim, edit, events
+from openclaw_cli.features.cron import claim, edit, events, pausing
 from openclaw_cli.features.cron.resync import resync
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.validate import Validation
@@ -37,6 +37,8 @@ class Owner:
 
     def add(self, plan, schedule, job_id=None, **options):
         wall, job_id = self.world.wall, job_id or new_id()
+        plan.succeeded_at = wall
+        options |= {"urgent": plan.urgent or None, "expect_every_ms": plan.expect_every}
         job = domain.Job(
             job_id, plan.name, True, wall, wall, schedule, "isolated", "now", PAYLOADS[plan.kind],
             DELIVERIES[plan.destination], daily_cost_usd=plan.daily_cost, **options,
@@ -45,17 +47,54 @@ class Owner:
         self.world.plans[job_id] = plan
         self._save(job)
 
-    def add_daily(self, name, kind, hour, minute, place=DEFAULT, **options):
+    def add_daily(self, name, kind, hour, minute, place=DEFAULT, *, urgent=False, expect_every=None, **options):
         plan = Plan(name, kind, place, TEAM if place == TEAM else DEFAULT, hour * HOUR + minute * MINUTE, DAY)
+        plan.urgent, plan.expect_every = urgent, expect_every
         self.add(plan, domain.CronSchedule(f"{minute} {hour} * * *", "UTC", 0), **options)
 
     def _save(self, job):
         world = self.world
         world.counts["edits"] += 1
-        world.plans[job.id].saved_at = world.wall
-        world.say(f"saved {job.name}: on={job.enabled} {job.schedule} {world.plans[job.id].kind} missed={job.missed} "
-                  f"overlap={job.overlap} retries={job.retries} when={job.when}")  # fmt: skip
+        plan = world.plans[job.id]
+        plan.saved_at = world.wall
+        world.say(f"saved {job.name}: on={job.enabled} {job.schedule} {plan.kind} missed={job.missed} "
+                  f"overlap={job.overlap} retries={job.retries} when={job.when} urgent={job.urgent} "
+                  f"expect={job.expect_every_ms}")  # fmt: skip
         world.write(edit.save, world.settings, replace(job, updated_at_ms=world.wall), Validation((), ()), world.wall)
+
+    def pause(self, job_id, lasts, *, has_end=True):
+        """Pause a job, or with no id all of them. One with no end is resumed by hand."""
+        world, wall = self.world, self.world.wall
+        until = wall + lasts if has_end else None
+        world.counts["pauses"] += 1
+        world.say(f"paused {world.plans[job_id].name if job_id else 'all'} for {lasts / MINUTE:.1f} min, until {until}")
+        paused = [each for each in ([job_id] if job_id else world.plans) if each is None or self._is_on(each)]
+        for plan in map(world.plans.get, paused):
+            plan.paused_until = until or wall + 1000 * DAY
+            self.books.release(plan, "slot")
+        if not job_id:
+            world.write(pausing.pause_all, world.settings, until, wall)
+        elif paused:
+            world.write(pausing.pause, world.settings, world.read(jobs.get, job_id), until, wall)
+        if not has_end:
+            world.later(lasts, self._resume_all)
+
+    def _is_on(self, job_id):
+        stored = self.world.read(jobs.get, job_id)
+        return stored and stored.job.enabled
+
+    def _resume_all(self):
+        world = self.world
+        world.say("resumed all")
+        for plan in world.plans.values():
+            plan.paused_until = min(plan.paused_until, world.wall)
+        world.write(pausing.resume_all, world.wall)
+
+    def sees_the_clock_step(self, size):
+        """A pause that the clock has gone back into may hold again or not, so its owner ends it."""
+        wall = self.world.wall
+        if any(wall < plan.paused_until <= wall - size for plan in self.world.plans.values()):
+            self._resume_all()
 
     def is_asked(self, plan, job_id, task, data, slot):
         """A step waits for approval. That is a cause of its own, of the question and of runs that wait behind it."""
@@ -103,19 +142,38 @@ class FickleOwner(Owner):
         super().__init__(world)
         self._add()
         self._add()
+        kind = "command" if "full disk" in world.setting.faults else "turn"
         for number in range(world.setting.crowd):
             place, missed = self.chance.choice((DEFAULT, DEFAULT, TEAM)), self.chance.choice(("once", "once", "skip"))
-            self.add_daily(f"crowd{number}", "turn", self.chance.choice((8, 8, 8, 15)), 0, place, missed=missed)
+            hour, expect_every = self.chance.choice((8, 8, 8, 15)), 26 * HOUR if self._uses("expect-every") else None
+            self.add_daily(
+                f"crowd{number}", kind, hour, 0, place, missed=missed, urgent=self._uses("urgent", 0.2),
+                expect_every=expect_every,
+            )  # fmt: skip
+        if "pause" in world.setting.options:
+            world.later(self.chance.randrange(world.end - START), self._pause)
         for _ in range(self.chance.randint(2, 5)):
             deed = self.chance.choice(
                 (self._add, self._reschedule, self._switch, self._ask, self._remove, self._resync)
             )
             world.later(self.chance.randrange(world.end - START), deed)
 
+    def _uses(self, option, odds=0.6):
+        return option in self.world.setting.options and self.chance.random() < odds
+
+    def _pause(self):
+        """One pause at a time, and then perhaps another."""
+        world, lasts = self.world, self.world.span(20 * MINUTE, 4 * DAY)
+        if world.now < world.end and all(plan.paused_until <= world.wall for plan in world.plans.values()):
+            job_id = self.chance.choice([None, *filter(None, world.plans)])
+            self.pause(job_id, lasts, has_end=self.chance.random() < 0.6)
+            world.later(lasts + world.span(HOUR, 10 * DAY), self._pause)
+
     def _schedule(self, job_id, plan):
         """A job that fires often is soon disabled, to keep a seed cheap."""
         chance, wall = self.chance, self.world.wall
-        shape = chance.choice(("every", "daily", "daily", "weekly", "once", "often", "hours"))
+        shapes = ("every", "daily", "daily", "weekly", "often", "hours")
+        shape = chance.choice(shapes if plan.expect_every else (*shapes, "once"))
         if shape == "weekly":
             day, hour, minute = chance.randrange(7), chance.randrange(24), chance.randrange(1, 60)
             plan.first, plan.every = (3 + day) * DAY + hour * HOUR + minute * MINUTE, 7 * DAY  # day 3 of 1970: a Sunday
@@ -143,6 +201,8 @@ class FickleOwner(Owner):
         plan = Plan(f"job{len(self.world.plans)}", kind, place, TEAM if place == TEAM else DEFAULT)
         plan.approval = kind == "flow" and chance.random() < 0.5
         plan.daily_cost = 1.0 if kind == "turn" and chance.random() < 0.3 else None
+        plan.urgent = self._uses("urgent")
+        plan.expect_every = chance.choice((13, 26, 26, 50, 100)) * HOUR if self._uses("expect-every") else None
         self.add(
             plan, self._schedule(job_id, plan), job_id,
             missed=chance.choice(("once", "once", "skip", "all")), retries=chance.choice((0, 0, 1, 2)),
@@ -159,13 +219,14 @@ class FickleOwner(Owner):
         job, plan = self._pick(job_id)
         if job:
             self.books.release(plan, "slot")
+            plan.succeeded_at = plan.succeeded_at if job.enabled else self.world.wall
             plan.enabled = True
             self._save(replace(job, enabled=True, schedule=self._schedule(job.id, plan)))
 
     def _switch(self):
         job, plan = self._pick()
         if job and plan.every:
-            plan.enabled = not plan.enabled
+            plan.enabled, plan.succeeded_at = not plan.enabled, self.world.wall
             self.books.release(plan, "slot", "input")
             self._save(replace(job, enabled=plan.enabled))
 

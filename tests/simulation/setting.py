@@ -7,13 +7,14 @@ from tests.simulation.causes import HOUR
 
 START = 1_803_859_200_000  # 2027-03-01T00:00:00Z
 DEFAULT, TEAM, WEBHOOK = "telegram:100", "telegram:200", "webhook:http://127.0.0.1:9/…"
-PROVIDER = "made-up"
+PROVIDER, DISK = "made-up", "disk"  # the words by which messages speak of them
 QUIET_FROM, QUIET_UNTIL = 22, 7
 
 RUN_FAULTS = ("refused tool", "failing work", "hanging work", "broken gate")
-SHARED_FAULTS = ("no network", "provider down", "refused key", "costly turn")
+SHARED_FAULTS = ("no network", "provider down", "refused key", "costly turn", "full disk")
 PLACE_FAULTS = ("dead destination", "slow destination", "refusing destination")
 GATEWAY_FAULTS = ("kill", "stall", "sleep", "clock ahead", "clock back")
+OPTIONS = ("urgent", "expect-every", "pause")
 FAULTS = (*RUN_FAULTS, *SHARED_FAULTS, *PLACE_FAULTS, *GATEWAY_FAULTS)
 
 
@@ -24,7 +25,8 @@ class Setting:
     has_quiet_hours: bool = False
     sleeps_nightly: bool = False
     patrol_every: int = 0
-    crowd: int = 0  # further jobs that use one model
+    crowd: int = 0  # further jobs that use one model, or one disk
+    options: tuple = ()  # those that the owner uses
 
     @classmethod
     def of(cls, seed):
@@ -38,6 +40,7 @@ class Setting:
             sleeps_nightly=chance.random() < 0.3,
             patrol_every=chance.choice((4, 8, 12)) * HOUR if chance.random() < 0.25 else 0,
             crowd=crowd,
+            options=tuple(each for each in OPTIONS if chance.random() < 0.3),
         )
 
     @property

@@ -5,7 +5,9 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from openclaw_cli.features.cron import absences, alerts
+from openclaw_cli.core.jobs import JobState
+from openclaw_cli.features.cron import absences, alerts, conditions, pausing
+from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.health import announce, of_gateway
 from openclaw_cli.outbox import incident_wording, notice_rules, notices
 from tests.simulation import months
@@ -25,6 +27,7 @@ def simulate():
 def test_everything_owed_is_done_or_told(simulate):
     counts = sum((simulate(seed).counts for seed in SEEDS), Counter())
     others = ("nightly sleep", "calm seeds", "approvals", "gates", "patrols", "debts that had to be told")
+    others += ("paused slots", "stale jobs")
     assert [each for each in (*FAULTS, *others) if not counts[each]] == []
 
 
@@ -67,6 +70,20 @@ def reminded_at_each_failure(seen_at, told, _now):
     return seen_at > told.at
 
 
+def always_waits(notice, target, waits=notice_rules.waits_for_quiet):
+    return waits(replace(notice, subject=replace(notice.subject, is_urgent=False)), target)
+
+
+def all_are_urgent(*arguments, last_run=alerts._last_run):
+    return replace(last_run(*arguments), is_urgent=True)
+
+
+def stale_in_a_pause(job, state, stale_at=jobs.stale_at):
+    return stale_at(job, replace(state, pause=None))
+
+
+URGENT = Setting(8, ("failing work",), has_quiet_hours=True, options=("urgent",))
+EXPECTING, PAUSING = Setting(8, options=("expect-every",)), Setting(8, options=("pause",))
 SILENT, FLOOD, NEEDLESS = "Neither done nor told", "More messages than causes", "Told though nothing was lost"
 # Each mend, what stands in its place, a world that needs it, and what the judge then says.
 TAKEN_OUT = {
@@ -98,6 +115,18 @@ TAKEN_OUT = {
     ),
     "alerts wait in quiet hours": (
         notice_rules, "waits_for_quiet", nothing, Setting(8, ("failing work",), has_quiet_hours=True), "quiet hours",
+    ),
+    "jobs share a full disk's incident": (alerts, "_shared", nothing, Setting(3, ("full disk",), crowd=4), FLOOD),
+    "an urgent alert does not wait": (notice_rules, "waits_for_quiet", always_waits, URGENT, SILENT),
+    "only an urgent alert does not wait": (alerts, "_last_run", all_are_urgent, URGENT, "quiet hours"),
+    "an overdue success is told": (conditions, "_stale", lambda _: (), EXPECTING, "the success that was expected"),
+    "a failure explains an overdue success": (
+        conditions, "_is_explained", nothing, Setting(3, ("refused key",), crowd=4, options=("expect-every",)), FLOOD,
+    ),
+    "a pause passes over slots": (JobState, "passes_over", nothing, PAUSING, "Run in its pause"),
+    "a pause can be ended": (pausing, "resume_all", nothing, PAUSING, SILENT),
+    "no success is expected in a pause": (
+        jobs, "stale_at", stale_in_a_pause, Setting(8, options=("expect-every", "pause")), NEEDLESS,
     ),
 }  # fmt: skip
 

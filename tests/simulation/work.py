@@ -34,7 +34,10 @@ class Work:
 
     def started(self, task, spec):
         self.world.say(f"task {task.id[:8]} ({task.label}) starts, slot {task.slot}, attempt {task.attempt}")
-        self.world.plans[spec.job_id].passed.add(task.slot)
+        plan = self.world.plans[spec.job_id]
+        if task.slot is not None and self.world.wall < plan.paused_until:
+            raise Broken(f"Run in its pause: {plan.name}.")
+        plan.passed.add(task.slot)
         self._slots[spec.id] = self._slots.setdefault(task.root, task.slot)
 
     async def ask_gate(self, run, line, printed=None):
@@ -48,6 +51,7 @@ class Work:
             if not run.spec.input.gate:  # the owner's own rule says that there is nothing to do
                 self.books.slot_done(plan, self._slots[run.spec.id])
                 self.books.handled(run.spec.input.data)
+                plan.hit_at = 0
             return gate, ProcessResult(1, "", "")
         self.books.owe("input", plan, news := self.world.word("news"))
         printed.add(news.encode())
@@ -66,6 +70,8 @@ class Work:
         """How long it takes, and a function that ends it and gives its outcome. A patrol has no task."""
         plan, said = self.world.plans[spec.job_id], self.world.word("result")
         self.world.counts["runs" if task else "patrols"] += 1
+        if not task and self.world.wall < plan.paused_until:
+            raise Broken(f"Run in its pause: {plan.name}.")
         if not task:
             self.books.owe("slot", plan, self.world.wall)
             self._slots[None] = self.world.wall
@@ -83,6 +89,7 @@ class Work:
             self.books.hit(plan, cause, symptom, is_retry=bool(task) and task.attempt > 1)
             if was_said:  # it answered without doing the work, which its reader must be told
                 cause.did_harm = True
+                plan.succeeded_at = self.world.wall
                 self.books.owe("result", plan, f"{said}\n\nWarning: ", plan.destination)
                 self.books.handled(task and self._flow_inputs.get(task.root, data))
                 if not (plan.every and plan.enabled):
@@ -113,6 +120,7 @@ class Work:
             if plan.approval:
                 self.world.owner.is_asked(plan, self.world.id_of(plan), task, data, self._slots[root])
             return
+        plan.succeeded_at = self.world.wall
         self.books.worked(plan)
         self.books.slot_done(plan, self._slots.get(root))
         self.books.handled(self._flow_inputs.get(root, data))
@@ -120,6 +128,8 @@ class Work:
             self.books.owe("result", plan, said, plan.destination)
 
     def _command(self, plan, spec, said):
+        if cause := self.faults.suffered("full disk", MACHINE, 0.05 if self.world.setting.crowd else 0.15, 3 * DAY):
+            return cause, conclude(ProcessResult(1, "", "cp: No space left on device"), spec.payload, str)
         cause = self.faults.suffered("failing work", plan.name, 0.2)
         printed = self.chance.choice((said, said, ""))
         result = ProcessResult(3, "", "It broke.") if cause else ProcessResult(0, printed, "")
@@ -217,7 +227,7 @@ class Work:
         )
         is_chat = place != WEBHOOK
         may_wait = is_chat and message.kind != "result" and "waits for approval" not in message.text
-        if may_wait and not world.setting.since_quiet(message.created_at):
+        if may_wait and not world.setting.since_quiet(message.created_at) and not self.books.is_urgent(message.text):
             raise Broken(f"Sent in quiet hours: {message.text!r}")
 
         def answer():

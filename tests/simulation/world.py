@@ -109,8 +109,10 @@ class World:
                 self._advance()
                 while self._events and self._events[0][0] <= self.now:
                     heapq.heappop(self._events)[2]()
+                self._watch_expectations()
                 if self.serving:
                     self.gateway.step()
+                    self._watch_expectations()
             self.counts["alerts"] += len(self.books.alerts)
             self.books.close()
         finally:
@@ -122,6 +124,7 @@ class World:
         slots = [(slot, plan) for plan in self.plans.values() if (slot := plan.slot_after(wall))]
         times = [self.end + 2 * DAY, *(slot - self.offset for slot, _ in slots)]
         times += [self._events[0][0] if self._events else None, self.gateway.next_wake() if self.serving else None]
+        times += [at - self.offset for plan in self.plans.values() if (at := plan.stale_at) and at > wall]
         passing = max(min(filter(None, times)) - self.now, 0)
         self.now += passing
         self.awake += passing * self.serving
@@ -133,6 +136,9 @@ class World:
         plan.passed.add(slot)
         if absence and slot < plan.saved_at:  # only a clock that went back has brought it, and no gateway saw that
             return
+        if slot < plan.paused_until:
+            self._paused_slot_came(plan, slot)
+            return
         self.counts["slots"] += 1
         self.say(f"slot {slot} of {plan.name}")
         debt = self.books.owe("slot", plan, slot, absence=absence)
@@ -141,6 +147,27 @@ class World:
         if slot <= self._latest_wall:  # a job that will sleep through it is told of beforehand
             debt.causes.add(self._set_back)
             debt.is_told = plan.told_at >= self._set_back_since
+
+    def _paused_slot_came(self, plan, slot):
+        """It is not owed. But a one-shot has no other, which its owner must hear of."""
+        self.counts["paused slots"] += 1
+        self.say(f"paused slot {slot} of {plan.name}")
+        if not plan.every:
+            self.books.owe("slot", plan, slot, absence=self.faults.cause("paused one-shot", did_harm=True))
+
+    def _watch_expectations(self):
+        for plan in self.plans.values():
+            if not (plan.expect_every or plan.staleness):
+                continue
+            is_stale = bool(plan.stale_at and plan.stale_at <= self.wall)
+            if is_stale != bool(plan.staleness):
+                self.say(f"{plan.name} is {'stale' if is_stale else 'no longer stale'}")
+                self.counts["stale jobs"] += is_stale
+                self.books.went_stale(plan, self.faults.cause("stale")) if is_stale else self.books.is_fresh(plan)
+                if self.gateway:
+                    self.gateway.look_in(10 * SECOND)
+            if is_stale:
+                self.books.is_still_stale(plan)
 
     # Audits
 
@@ -151,10 +178,15 @@ class World:
         """For how long nothing has kept the gateway from doing the work or telling of it."""
         if not (self.serving and self._trusted_since):
             return 0
-        decided_at = debt.plan.decided_at if debt.kind in ("slot", "input") else 0
+        plan = debt.plan
+        decided_at = plan.decided_at if debt.kind in ("slot", "input") else 0
         steady = self.now - max(self._steady_since, self._trusted_since, decided_at)
-        chats = (DEFAULT,) if debt.kind == "result" else (DEFAULT, debt.plan.alerts_to)
-        return min(steady, self.setting.since_quiet(self.wall), *map(self.faults.well_for, chats))
+        if debt.kind == "input":  # it waits out a pause
+            steady = min(steady, self.wall - plan.paused_until)
+        if not plan.urgent:
+            steady = min(steady, self.setting.since_quiet(self.wall))
+        chats = (DEFAULT,) if debt.kind == "result" else (DEFAULT, plan.alerts_to)
+        return min(steady, *map(self.faults.well_for, chats))
 
     def _audit(self, debt, looks_left=2):
         """The gateway is first given two looks, as it would have had many by now."""
@@ -226,6 +258,7 @@ class World:
         if self.gateway and size > 0:
             self.gateway.sleeps.append((self.wall, self.wall + size))
         self.offset += size
+        self.owner.sees_the_clock_step(size)
         if self._absence:
             self.books.take_back(self._absence)
         self._steady_since = self.now
