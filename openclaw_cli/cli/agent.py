@@ -21,6 +21,7 @@ from openclaw_cli.cli.support.output import JsonFlag, Styled, answer, print_json
 from openclaw_cli.cli.support.words import warn_of, warn_of_run
 from openclaw_cli.config.settings import SET_A_MODEL
 from openclaw_cli.core import session_keys
+from openclaw_cli.core.durations import time_limit
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import AgentTurn, Thinking
@@ -30,7 +31,6 @@ from openclaw_cli.core.replies import strip_tokens
 from openclaw_cli.core.runs import Outcome, RunSpec
 from openclaw_cli.core.targets import Target
 from openclaw_cli.core.text import one_line, plural, short_id
-from openclaw_cli.core.time_limits import time_limit
 from openclaw_cli.features.cron.job_build import changed_payload, grants_of
 from openclaw_cli.features.cron.job_rules import MAX_TIMEOUT_SECONDS, check_payload
 from openclaw_cli.host.clock import now_ms

@@ -12,12 +12,11 @@ from openclaw_cli.config.models import Models
 from openclaw_cli.config.skills import Skills
 from openclaw_cli.config.tables import Count, Table
 from openclaw_cli.config.web import Web
-from openclaw_cli.core.durations import HOUR, parse_duration
+from openclaw_cli.core.durations import HOUR, parse_duration, time_limit
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AGENT_ID, Thinking
 from openclaw_cli.core.phrases import Language
 from openclaw_cli.core.rights import Sandbox, host_name, variable_name
-from openclaw_cli.core.time_limits import time_limit
 
 Amount = Annotated[int, Meta(ge=0, le=1_000_000_000)]
 Dollars = Annotated[float, Meta(ge=0, le=1_000_000_000)]

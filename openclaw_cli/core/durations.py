@@ -10,6 +10,8 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 LONGEST = 36_500 * DAY
+# Every run has a time limit, so one that asks for none gets one that it will not meet by accident.
+UNLIMITED_SECONDS = 7 * DAY // SECOND
 
 _UNITS = {
     name: size
@@ -51,6 +53,11 @@ def parse_duration(text: str, *, allow_zero: bool = False) -> int:
     if total > LONGEST:
         raise UserError(f"The duration {text!r} is over the limit of 100 years.", _EXAMPLES)
     return total
+
+
+def time_limit(seconds: int) -> int:
+    """The limit that a number of seconds asks for. As in OpenClaw, 0 asks for none."""
+    return seconds or UNLIMITED_SECONDS
 
 
 def format_duration(ms: int) -> str:

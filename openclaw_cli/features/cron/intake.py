@@ -9,12 +9,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from openclaw_cli.core.durations import DAY, SECOND, format_duration
+from openclaw_cli.core.durations import DAY, SECOND, UNLIMITED_SECONDS, format_duration
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AtSchedule, Job, SystemEvent
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.text import clip, one_line
-from openclaw_cli.core.time_limits import UNLIMITED_SECONDS
 from openclaw_cli.core.times import parse_instant
 from openclaw_cli.features.cron.job_rules import MAX_NAME, check_job, is_over
 from openclaw_cli.outbox.channels.targets import is_channel

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from openclaw_cli.core.durations import SECOND, format_duration, parse_duration
+from openclaw_cli.core.durations import SECOND, format_duration, parse_duration, time_limit
 from openclaw_cli.core.errors import UserError, did_you_mean
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.job_patch import (
@@ -47,7 +47,6 @@ from openclaw_cli.core.rights import Grants, host_name, readable_path, variable_
 from openclaw_cli.core.schedule import schedules
 from openclaw_cli.core.tasks import lock_name
 from openclaw_cli.core.text import one_line
-from openclaw_cli.core.time_limits import time_limit
 from openclaw_cli.core.tool_names import is_openclaws, sort_tools
 from openclaw_cli.core.variables import filled, names_in
 from openclaw_cli.features.cron.job_rules import can_try_again, shell, suggest_name

@@ -9,13 +9,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from openclaw_cli.core.durations import UNLIMITED_SECONDS
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.job_patch import JobPatch
 from openclaw_cli.core.jobs import CronSchedule, Job
 from openclaw_cli.core.schedule.cron import ALIASES
 from openclaw_cli.core.schedule.schedules import cron_schedule, default_stagger_ms
 from openclaw_cli.core.text import one_line
-from openclaw_cli.core.time_limits import UNLIMITED_SECONDS
 from openclaw_cli.features.cron.intake import UNLIMITED_NOTE, Intake, Notes, not_carried
 from openclaw_cli.features.cron.job_build import new_job
 from openclaw_cli.features.importing.crontab_names import Names

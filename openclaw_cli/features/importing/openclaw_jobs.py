@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from msgspec.structs import replace
 
+from openclaw_cli.core.durations import UNLIMITED_SECONDS
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import (
     ANNOUNCE,
@@ -26,7 +27,6 @@ from openclaw_cli.core.jobs import (
     allows_tool,
 )
 from openclaw_cli.core.schedule.schedules import as_typed
-from openclaw_cli.core.time_limits import UNLIMITED_SECONDS
 from openclaw_cli.core.tool_names import sort_tools
 from openclaw_cli.features.cron.intake import (
     UNLIMITED_NOTE,
