@@ -10,9 +10,8 @@ from functools import partial
 
 from benchmarks import rival
 from benchmarks.bench import medians_ms, report, scratch, spread
-from openclaw_cli.core.jobs import AgentTurn, AtSchedule, Command, EverySchedule
+from openclaw_cli.core.jobs import AgentTurn, AtSchedule, Command, EverySchedule, shell
 from openclaw_cli.core.times import iso_utc
-from openclaw_cli.features.cron.job_rules import shell
 from openclaw_cli.host.clock import now_ms
 from tests.support.gateway import write_config
 from tests.support.loopback import Loopback

@@ -148,6 +148,16 @@ class Command(Record, frozen=True, tag_field="kind", tag="command"):
     fill_env: bool = False  # the values of `env` are templates, at least one of which has a ${NAME}
 
 
+def shell(line: str) -> tuple[str, ...]:
+    """The argv that runs a line of shell."""
+    return ("sh", "-lc", line)
+
+
+def shell_line(argv: tuple[str, ...]) -> str | None:
+    """The line that `shell` made this argv of, or None for any other argv."""
+    return argv[-1] if argv and argv == shell(argv[-1]) else None
+
+
 class FlowFile(Record, frozen=True, tag_field="kind", tag="flow"):
     path: str  # read anew for each run
 

@@ -28,7 +28,7 @@ from openclaw_cli.core.rights import FLAGS, Rights, granted
 from openclaw_cli.core.schedule.words import as_typed, describe
 from openclaw_cli.core.targets import mask_url
 from openclaw_cli.core.text import dollars
-from openclaw_cli.features.cron.job_rules import payload_text
+from openclaw_cli.features.cron.job_text import payload_text
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.features.cron.views import delivery_preview, job_json, job_status

@@ -14,7 +14,7 @@ from openclaw_cli.core.jobs import Command
 from openclaw_cli.core.masking import hide
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.text import one_line
-from openclaw_cli.features.cron.job_rules import payload_text
+from openclaw_cli.features.cron.job_text import payload_text
 
 app = make_app("Run a command as a task.")
 

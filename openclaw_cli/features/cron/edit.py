@@ -14,7 +14,6 @@ from openclaw_cli.core.schedule.schedules import as_typed, next_slot
 from openclaw_cli.core.text import short_id
 from openclaw_cli.features.cron import chains
 from openclaw_cli.features.cron.job_build import changed_job, new_job, redeclared
-from openclaw_cli.features.cron.rerouting import without_old_address
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.features.cron.validate import Validation, validate_job
@@ -59,6 +58,7 @@ def change(
     store: Store, settings: Settings, reference: str, patch: JobPatch, now: int, *, dry_run: bool = False
 ) -> Saved:
     """Apply a patch to a job, and put it back if it was set aside."""
+    from openclaw_cli.features.cron.rerouting import without_old_address
 
     def patched(old: Job) -> Job:
         return _with_leader(store, changed_job(old, without_old_address(old, patch), now), patch)

@@ -41,6 +41,7 @@ from openclaw_cli.core.jobs import (
     Relay,
     Schedule,
     SystemEvent,
+    shell,
 )
 from openclaw_cli.core.masking import MASK
 from openclaw_cli.core.rights import Grants, host_name, readable_path, variable_name
@@ -49,8 +50,9 @@ from openclaw_cli.core.tasks import lock_name
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.tool_names import is_openclaws, sort_tools
 from openclaw_cli.core.variables import filled, names_in
-from openclaw_cli.features.cron.job_rules import can_try_again, shell, suggest_name
+from openclaw_cli.features.cron.job_rules import can_try_again
 from openclaw_cli.features.cron.job_schedule import in_kept_zone, on_old_grid, patched_schedule
+from openclaw_cli.features.cron.job_text import suggest_name
 
 R = TypeVar("R", bound=msgspec.Struct)
 

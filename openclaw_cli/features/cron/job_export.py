@@ -20,12 +20,12 @@ from openclaw_cli.core.jobs import (
     Schedule,
     StreamSchedule,
     WatchSchedule,
+    shell_line,
 )
 from openclaw_cli.core.schedule.schedules import default_stagger_ms
 from openclaw_cli.core.times import iso_utc
 from openclaw_cli.core.variables import escaped
 from openclaw_cli.features.cron.job_build import default_session
-from openclaw_cli.features.cron.job_rules import shell
 
 
 def job_options(job: Job) -> JobOptions:
@@ -71,9 +71,9 @@ def _unless(default: object, value: object) -> object:
 def _command(command: Command) -> dict[str, Any]:
     """The options that are not written as they are stored: a shell line, and literal variables."""
     options: dict[str, Any] = {}
-    text = command.argv[-1]
-    if text.strip() and command.argv == shell(text):
-        options["command"] = text
+    line = shell_line(command.argv)
+    if line and line.strip():
+        options["command"] = line
     if command.env and not command.fill_env:
         options["env"] = {name: escaped(value) for name, value in command.env.items()}
     return options

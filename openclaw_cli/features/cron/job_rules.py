@@ -1,10 +1,7 @@
 """What makes a job valid, wherever it comes from: the command line, a file, an import or a model."""
 
 import math
-import os
 import re
-import shlex
-from typing import assert_never
 
 from openclaw_cli.core.chores import MAX_VERIFY_ATTEMPTS, is_branch_template
 from openclaw_cli.core.durations import LONGEST, SECOND, parse_duration
@@ -24,7 +21,6 @@ from openclaw_cli.core.jobs import (
     Payload,
     Relay,
     Reminder,
-    Schedule,
     StreamSchedule,
     SystemEvent,
     WatchSchedule,
@@ -34,7 +30,7 @@ from openclaw_cli.core.rights import OF_COMMANDS, Rights
 from openclaw_cli.core.runs import OUTPUT_MAX_BYTES
 from openclaw_cli.core.schedule import schedules
 from openclaw_cli.core.session_keys import full_key
-from openclaw_cli.core.text import one_line
+from openclaw_cli.features.cron.job_text import payload_text
 
 MAX_NAME = 200
 MAX_TEXT = 1024 * 1024
@@ -42,68 +38,6 @@ MAX_RETRIES = 100
 MAX_OUTPUT_BYTES = 64 * 1024 * 1024
 MAX_TIMEOUT_SECONDS = 365 * 86_400
 MAX_LIST = 100
-# What only prepares for the program, and what only starts it.
-_PREPARES = {"cd", "test", "[", "[[", "sleep", "source", ".", "export", "pgrep", "pidof", "command", "umask", "set"}
-_STARTS = (
-    r"nohup|nice|ionice|env|exec|sudo|setsid|flock|timeout|chronic|time|run-parts|uv|poetry|run|bundle|npx|"
-    r"(?:ba|z|da)?sh|python[\d.]*|php[\d.]*|node|perl|ruby"
-)
-
-
-def shell(text: str) -> tuple[str, ...]:
-    return ("sh", "-lc", text)
-
-
-def payload_text(payload: Payload) -> str:
-    match payload:
-        case SystemEvent():
-            return payload.text
-        case AgentTurn():
-            return payload.message
-        case Reminder():
-            return payload.remind
-        case Relay():
-            return ""
-        case FlowFile():
-            return payload.path
-        case Command():
-            is_shell = len(payload.argv) == 3 and payload.argv == shell(payload.argv[2])
-            return payload.argv[2] if is_shell else shlex.join(payload.argv)
-        case _:
-            assert_never(payload)
-
-
-def suggest_name(payload: Payload, schedule: Schedule, sources: tuple[str, ...] = ()) -> str:
-    text = _short_name(sources[0]) if isinstance(payload, Relay) and sources else payload_text(payload)
-    if isinstance(payload, Command):  # its arguments may hold a password, and a name goes everywhere
-        text = program_of(text) or "command"
-    if isinstance(payload, FlowFile):
-        text = text.rpartition("/")[2].removesuffix(".toml")
-    return one_line(text, 40) or one_line(schedules.as_typed(schedule), 40)
-
-
-def _short_name(source: str) -> str:
-    """A source's host, program or file. The rest may hold a token."""
-    from openclaw_cli.core.sources import command_of, form_of
-
-    if form_of(source) == "address":
-        return re.sub(r"^\w+://(?:[^/?#]*@)?|[/?#].*", "", source)
-    return program_of(line) if (line := command_of(source)) else os.path.basename(source)
-
-
-def program_of(command: str) -> str:
-    """The name of the program that does a shell line's work."""
-    command = re.sub(r"""(?<==)('[^']*'|"[^"]*")""", "", command)
-    for part in re.split(r"&&|\|\||[;|]", re.sub(r"""["'(){}]""", "", command)):
-        words = part.split()
-        if not words or words[0] in _PREPARES:
-            continue
-        for word in words:
-            name = os.path.basename(word.rstrip("/"))
-            is_option = re.fullmatch(r"-.*|\w+=.*|[\d.]+[smhd]?|.*\.(?:lock|lck)|\d?[<>&].*", word)
-            if not (is_option or re.fullmatch(_STARTS, name)):
-                return os.path.splitext(name)[0]
-    return ""
 
 
 def is_over(job: Job, now: int) -> bool:

@@ -11,12 +11,11 @@ from msgspec.structs import replace
 
 from openclaw_cli.config import secrets
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.jobs import Command, FailureAlert, Job, OnExitSchedule, StreamSchedule
+from openclaw_cli.core.jobs import Command, FailureAlert, Job, OnExitSchedule, StreamSchedule, shell, shell_line
 from openclaw_cli.core.masking import MASK, known, mask, spellings, unmasked
 from openclaw_cli.core.sources import command_of, form_of
 from openclaw_cli.core.targets import mask_url
 from openclaw_cli.core.variables import escaped, filled, names_in
-from openclaw_cli.features.cron.job_rules import shell
 
 _LINES = ("when", "until", "setup", "verify")
 # With :? the shell refuses to run the line while the variable is unset.
@@ -192,7 +191,8 @@ def _with_lines(job: Job, change: Callable[[str, str], str], old: Job | None = N
 
 
 def _as_line(argv: tuple[str, ...]) -> str:
-    return argv[-1] if argv == shell(argv[-1]) else f"exec {shlex.join(argv)}"
+    line = shell_line(argv)
+    return f"exec {shlex.join(argv)}" if line is None else line
 
 
 def _collected(walk: Callable[[Job, Callable[..., str]], Job], job: Job) -> dict[tuple[Any, ...], str]:

@@ -22,7 +22,7 @@ from openclaw_cli.core.record import present
 from openclaw_cli.core.schedule import schedules
 from openclaw_cli.core.text import clip, cut_middle
 from openclaw_cli.core.times import from_iso, to_local, zone_name
-from openclaw_cli.features.cron.job_rules import payload_text
+from openclaw_cli.features.cron.job_text import payload_text
 from openclaw_cli.features.cron.tables import history
 from openclaw_cli.features.cron.tables.history import Entry
 from openclaw_cli.features.cron.tables.jobs import Stored

@@ -12,7 +12,7 @@ from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.schedule.gist import schedule_words
 from openclaw_cli.core.text import short_id
 from openclaw_cli.features.cron import edit
-from openclaw_cli.features.cron.job_rules import payload_text
+from openclaw_cli.features.cron.job_text import payload_text
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.validate import validate_job
 from openclaw_cli.outbox import approvals

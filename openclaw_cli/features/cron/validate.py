@@ -26,6 +26,7 @@ from openclaw_cli.core.jobs import (
     StreamSchedule,
     SystemEvent,
     WatchSchedule,
+    shell,
 )
 from openclaw_cli.core.masking import hide
 from openclaw_cli.core.mcp import server_of
@@ -35,7 +36,7 @@ from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.core.variables import filled, names_in
 from openclaw_cli.features.cron import reach
 from openclaw_cli.features.cron.job_build import tools_left_out
-from openclaw_cli.features.cron.job_rules import check_job, shell
+from openclaw_cli.features.cron.job_rules import check_job
 from openclaw_cli.features.cron.tables.jobs import stale_at
 from openclaw_cli.outbox.targets import alert_target, job_targets
 from openclaw_cli.runtime.features import PAYLOADS, PayloadWarnings

@@ -26,7 +26,7 @@ from openclaw_cli.core.tasks import Task, ending_words, terminal_status
 from openclaw_cli.core.text import clip, joined, one_line, short_id
 from openclaw_cli.core.warnings import RunWarning, attributed, with_warnings
 from openclaw_cli.features.cron.finish import step_awaits_model, step_reached_model, unreached_retry_at
-from openclaw_cli.features.cron.job_rules import payload_text
+from openclaw_cli.features.cron.job_text import payload_text
 from openclaw_cli.features.cron.slots import retry_delay_ms
 from openclaw_cli.features.flows.definition import FlowDefinition, Step
 from openclaw_cli.features.flows.tables import flows

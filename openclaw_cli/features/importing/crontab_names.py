@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from openclaw_cli.features.cron.job_rules import program_of
+from openclaw_cli.features.cron.job_text import program_of
 
 _LONGEST = 28
 _MOST_COMMENT_LINES = 2  # more is the text that crontab -e starts with

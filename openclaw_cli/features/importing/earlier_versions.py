@@ -10,7 +10,7 @@ from difflib import SequenceMatcher
 from openclaw_cli.core.jobs import Job
 from openclaw_cli.core.schedule.words import as_typed
 from openclaw_cli.features.cron.intake import is_made_id
-from openclaw_cli.features.cron.job_rules import payload_text
+from openclaw_cli.features.cron.job_text import payload_text
 
 _MOST_COMPARED = 10
 _COMPARED_CHARS = 300

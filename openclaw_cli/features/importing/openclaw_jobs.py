@@ -25,6 +25,7 @@ from openclaw_cli.core.jobs import (
     SystemEvent,
     Thinking,
     allows_tool,
+    shell,
 )
 from openclaw_cli.core.schedule.schedules import as_typed
 from openclaw_cli.core.tool_names import sort_tools
@@ -36,7 +37,7 @@ from openclaw_cli.features.cron.intake import (
     sendable_channel,
 )
 from openclaw_cli.features.cron.job_build import default_session, words
-from openclaw_cli.features.cron.job_rules import payload_text, shell, suggest_name
+from openclaw_cli.features.cron.job_text import payload_text, suggest_name
 from openclaw_cli.features.importing import hermes
 from openclaw_cli.features.importing.loose_json import Fields, fields_of, fit, keys_of, pop_first
 from openclaw_cli.features.importing.openclaw_schedules import take_schedule

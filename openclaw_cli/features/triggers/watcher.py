@@ -1,10 +1,10 @@
 """Keep watch for each job that waits for a command's end, a stream's lines or changed files."""
 
 from openclaw_cli.core import lazy
-from openclaw_cli.core.jobs import Command, OnExitSchedule, StreamSchedule, WatchSchedule
+from openclaw_cli.core.jobs import Command, OnExitSchedule, StreamSchedule, WatchSchedule, shell
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.features.cron import events
-from openclaw_cli.features.cron.job_rules import MAX_TIMEOUT_SECONDS, shell
+from openclaw_cli.features.cron.job_rules import MAX_TIMEOUT_SECONDS
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.host.clock import now_ms

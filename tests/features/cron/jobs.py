@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 
 from openclaw_cli.core import jobs
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.jobs import shell
 from openclaw_cli.core.times import iso_utc
 from openclaw_cli.core.variables import names_in
-from openclaw_cli.features.cron.job_rules import check_job, shell
+from openclaw_cli.features.cron.job_rules import check_job
 
 NOW = 1_800_000_000_000  # 2027-01-15T08:00Z
 

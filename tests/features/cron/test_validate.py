@@ -1,7 +1,6 @@
 import pytest
 
-from openclaw_cli.core.jobs import Command
-from openclaw_cli.features.cron.job_rules import shell
+from openclaw_cli.core.jobs import Command, shell
 from openclaw_cli.features.cron.validate import validate_job
 from tests.support.world import World
 
