@@ -30,7 +30,7 @@ from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.features.cron import validate
 from openclaw_cli.features.flows import control as flow_control
-from openclaw_cli.features.flows.engine import result, warnings_of
+from openclaw_cli.features.flows.ending import result, warnings_of
 from openclaw_cli.features.flows.tables import flows
 from openclaw_cli.features.flows.tables.flows import Flow, FlowStatus
 from openclaw_cli.features.flows.validate import check_flow

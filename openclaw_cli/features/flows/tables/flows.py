@@ -20,6 +20,7 @@ FlowStatus = Literal["queued", "running", "waiting", "blocked", "succeeded", "fa
 StepStatus = Literal[
     "pending", "waiting", "held", "due", "started", "succeeded", "failed", "timed_out", "cancelled", "lost", "skipped"
 ]
+WENT_WRONG: tuple[StepStatus, ...] = ("failed", "timed_out", "cancelled", "lost")
 
 
 class FlowPlan(Record, frozen=True):
