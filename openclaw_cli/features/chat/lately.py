@@ -12,11 +12,11 @@ from openclaw_cli.core.times import clock_time
 from openclaw_cli.features.chat.request import Request
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox.channels.accounts import bot_of
+from openclaw_cli.outbox.tables import deliveries
 from openclaw_cli.outbox.tables.deliveries import Outgoing
 from openclaw_cli.runner.providers.addresses import is_local
 from openclaw_cli.runner.providers.catalog import find_model
 from openclaw_cli.store.database import Tx
-from openclaw_cli.store.rows import Rows
 
 _MOST = 5
 _CHARS = 2_000  # of each
@@ -32,7 +32,7 @@ def sent_lately(tx: Tx, request: Request, session_key: str) -> Lately:
     """The last few messages, oldest first. Those that the session already holds are left out."""
     shown: list[tuple[Outgoing, RunSpec | None]] = []
     since = request.now - DAY
-    for sent in _delivered_since(tx, request.chat.channel, _addresses(request), since):
+    for sent in deliveries.delivered_since(tx, request.chat.channel, _addresses(request), since):
         if len(shown) == _MOST or (sent.ended_at or 0) < since:
             break
         if not _is_here(request, sent):
@@ -45,19 +45,6 @@ def sent_lately(tx: Tx, request: Request, session_key: str) -> Lately:
             shown.append((sent, tasks.readable_spec(tx, task.id) if task and sent.kind != "alert" else None))
     text = "\n\n".join(_entry(request.settings, *each) for each in reversed(shown))
     return Lately(text, not all(spec and isinstance(spec.payload, Reminder) for _, spec in shown))
-
-
-def _delivered_since(tx: Tx, channel: str, recipients: list[str], since: int) -> list[Outgoing]:
-    """The last messages that reached any of these recipients, through any account. The newest is first."""
-    return Rows("deliveries", Outgoing).all(
-        tx,
-        "INDEXED BY deliveries_by_status WHERE status = 'delivered' AND best_effort IN (0, 1) AND ended_at >= ? "
-        "AND destination LIKE ? AND CASE WHEN json_valid(target) THEN json_extract(target, '$.to') END "
-        f"IN (?{', ?' * (len(recipients) - 1)}) ORDER BY ended_at DESC, seq DESC LIMIT 100",
-        since,
-        f"{channel}|%",
-        *recipients,
-    )
 
 
 def _addresses(request: Request) -> list[str]:

@@ -266,7 +266,7 @@ def _result_for(tx: Tx, follower: Job, job: Job, task: Task, verdict: Outcome) -
         return Event(text and cut_middle(text, OUTPUT_MAX_BYTES).rstrip("\n") + "\n")
     if len(job.projects) > 1:
         text = _by_project(tx, job, task).rstrip("\n") + "\n"
-        warnings = [warning for each in _last_attempts(tx, task) for warning in each.warnings]
+        warnings = [warning for each in tasks.last_attempts(tx, task) for warning in each.warnings]
     else:
         text = passed_on(verdict) if isinstance(follower.payload, Command | FlowFile) else passed_to_a_reader(verdict)
         warnings = list(verdict.warnings) if verdict.stdout is None else []
@@ -277,12 +277,8 @@ def _result_for(tx: Tx, follower: Job, job: Job, task: Task, verdict: Outcome) -
     return Event("", flaw=f"It did not run, since the output of {one_line(job.name)} was too long to pass on. {remedy}")
 
 
-def _last_attempts(tx: Tx, task: Task) -> list[Task]:
-    return list({each.project: each for each in tasks.of_request(tx, task)}.values())
-
-
 def _by_project(tx: Tx, job: Job, task: Task) -> str:
     """Each project's result under its name. A task has only the start of its result, so the history is read."""
     whole = {entry.task_id: entry.summary for entry in history.of_root(tx, job.id, task.root)}
-    results = ((each.project, each.error, whole.get(each.id, each.summary)) for each in _last_attempts(tx, task))
+    results = ((each.project, each.error, whole.get(each.id, each.summary)) for each in tasks.last_attempts(tx, task))
     return "\n".join(f"{project}:\n{joined(error, summary)}" for project, error, summary in results)

@@ -37,7 +37,7 @@ _ALWAYS_REPLACED = Outcome(
 )
 
 
-def ping(tx: Tx, job: Job, task: Task, outcome: Outcome | None, now: int) -> None:
+def ping(tx: Tx, job: Job, outcome: Outcome | None, now: int) -> None:
     """Tell the job's monitor that a run has ended or, with no outcome, that it is starting."""
     if job.ping:
         went_well = outcome and (outcome.status == "succeeded" or outcome.reason in QUIET_SKIPS)
@@ -64,7 +64,7 @@ def record_run(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: in
     state = replace(state, last_delivery_status=DELIVERY_WORDS[posted.status][0], last_delivery_error=posted.error)
     if verdict:
         tx.failed_runs += verdict.is_failure
-        ping(tx, job, task, verdict, now)
+        ping(tx, job, verdict, now)
         state = _alert(tx, settings, job, before, state, task, verdict, now)
     elif retrying and outcome.reached_no_model:
         state = alerts.awaits_model(tx, settings, job, state, outcome, now)
@@ -72,7 +72,7 @@ def record_run(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: in
         were_sent = verdict.warnings == outcome.warnings and _reaches_a_person(tx, settings, job, outcome, posted)
         state = replace(state, warnings_were_sent=were_sent)
     if not retrying:
-        state = inputs.report_unhandled(tx, settings, job, state, task, outcome, now)
+        state = inputs.report_unhandled(tx, job, state, task, outcome, now)
     state = make_up.after_run(tx, job, state, task, outcome, now, retrying=retrying)
     events.hold(tx, stored, now)
     if not verdict:
@@ -98,8 +98,8 @@ def _record_for_removed_job(tx: Tx, settings: Settings, task: Task, outcome: Out
     state = _note_last_run(JobState(), task, outcome, now, awaits_model=False)
     posted = _publish(tx, settings, Stored(job, state), task, outcome, None, now, delivers=True)
     tx.failed_runs += outcome.is_failure
-    ping(tx, job, task, outcome, now)
-    inputs.report_unhandled(tx, settings, job, state, task, outcome, now)
+    ping(tx, job, outcome, now)
+    inputs.report_unhandled(tx, job, state, task, outcome, now)
     events.run_ended(tx, settings, job, task, outcome, now)
     return posted.status
 
@@ -212,7 +212,7 @@ def _across_projects(tx: Tx, job: Job, task: Task, outcome: Outcome) -> Outcome 
     """Count runs in several projects once, as the worst of them, when the last has ended."""
     if len(job.projects) < 2:
         return outcome
-    latest = {each.project: each for each in tasks.of_request(tx, task)}.values()
+    latest = tasks.last_attempts(tx, task)
     if any(each.is_active for each in latest):
         return None
     warnings = tuple(dict.fromkeys(warning for each in latest for warning in each.warnings))

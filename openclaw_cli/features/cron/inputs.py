@@ -5,7 +5,6 @@ A gate's output and an event's text are in the task's stored spec, which every r
 
 from msgspec.structs import replace
 
-from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.jobs import Job, JobState
 from openclaw_cli.core.masking import mask
@@ -39,9 +38,7 @@ def hand_over(tx: Tx, job: Job, task: Task, replacement: Task, now: int) -> None
         _report(tx, job, task, old.input.data, "A newer run replaced it, and its input is too long to pass on.", now)
 
 
-def report_unhandled(
-    tx: Tx, settings: Settings, job: Job, state: JobState, task: Task, outcome: Outcome, now: int
-) -> JobState:
+def report_unhandled(tx: Tx, job: Job, state: JobState, task: Task, outcome: Outcome, now: int) -> JobState:
     """After a run's last attempt, tell the owner of any input that it failed to handle.
 
     Each input gets an inbox item. If the job has an incident, that counts them. If not, each is sent too.

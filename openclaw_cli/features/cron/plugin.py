@@ -35,7 +35,7 @@ class _Cron(Plugin):
     def started(self, tx: Tx, task: Task, now: int) -> None:
         job = jobs.definition(tx, task.job_id) if task.attempt == 1 else None
         if job:
-            finish.ping(tx, job, task, None, now)
+            finish.ping(tx, job, None, now)
 
     def ending(self, tx: Tx, task: Task, outcome: Outcome, now: int) -> Outcome:
         return notes.keep(tx, task, outcome, now)

@@ -253,6 +253,11 @@ def attempts_at_slot(tx: Tx, run: Task) -> Iterator[Task]:
     return _rows.each(tx, f"{same} ORDER BY attempt DESC", run.job_id, run.slot, run.project)
 
 
+def last_attempts(tx: Tx, task: Task) -> list[Task]:
+    """The latest attempt in each project, among the runs that were asked for together with this one."""
+    return list({each.project: each for each in of_request(tx, task)}.values())
+
+
 def last_started(tx: Tx, job_id: str, limit: int) -> list[Task]:
     return _rows.all(tx, "WHERE job_id = ? AND started_at IS NOT NULL ORDER BY seq DESC LIMIT ?", job_id, limit)
 

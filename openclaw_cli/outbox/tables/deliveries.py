@@ -254,3 +254,16 @@ def trim_job(tx: Tx, job_id: str, keep: int) -> None:
         f"WHERE job_id = ? AND status <> 'pending' AND NOT ({_UNDELIVERED}) ORDER BY seq DESC LIMIT -1 OFFSET ?)",
         (job_id, keep),
     )
+
+
+def delivered_since(tx: Tx, channel: str, recipients: list[str], since: int) -> list[Outgoing]:
+    """The last messages that reached any of these recipients, through any account. The newest is first."""
+    return _rows.all(
+        tx,
+        "INDEXED BY deliveries_by_status WHERE status = 'delivered' AND best_effort IN (0, 1) AND ended_at >= ? "
+        "AND destination LIKE ? AND CASE WHEN json_valid(target) THEN json_extract(target, '$.to') END "
+        f"IN (?{', ?' * (len(recipients) - 1)}) ORDER BY ended_at DESC, seq DESC LIMIT 100",
+        since,
+        f"{channel}|%",
+        *recipients,
+    )
