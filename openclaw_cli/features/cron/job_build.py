@@ -48,7 +48,6 @@ from openclaw_cli.core.rights import Grants, host_name, readable_path, variable_
 from openclaw_cli.core.schedule import schedules
 from openclaw_cli.core.tasks import lock_name
 from openclaw_cli.core.text import one_line
-from openclaw_cli.core.tool_names import is_openclaws, sort_tools
 from openclaw_cli.core.variables import filled, names_in
 from openclaw_cli.features.cron.job_rules import can_try_again
 from openclaw_cli.features.cron.job_schedule import in_kept_zone, on_old_grid, patched_schedule
@@ -328,6 +327,8 @@ def words(names: Names) -> tuple[str, ...]:
 
 
 def _tools(names: Names) -> tuple[str, ...]:
+    from openclaw_cli.core.tool_names import is_openclaws, sort_tools
+
     tools, absent = sort_tools(words(names))
     for tool in absent:
         if not is_openclaws(tool):
@@ -337,7 +338,11 @@ def _tools(names: Names) -> tuple[str, ...]:
 
 
 def tools_left_out(patch: JobPatch) -> list[str]:
-    return sort_tools(words(patch.tools or ()))[1]
+    if not patch.tools:
+        return []
+    from openclaw_cli.core.tool_names import sort_tools
+
+    return sort_tools(words(patch.tools))[1]
 
 
 def _lower_first_part(text: str) -> str:

@@ -7,7 +7,7 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import AgentTurn, Command, Delivery, ManualSchedule, Reminder, SystemEvent
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.features.cron import claim, validate
-from openclaw_cli.features.cron.job_rules import payload_text
+from openclaw_cli.features.cron.job_text import payload_text
 from openclaw_cli.features.health.conditions import conditions
 from openclaw_cli.features.health.probes import Probes
 from openclaw_cli.ledger import lifecycle
