@@ -1,5 +1,9 @@
+import socket
+
+from openclaw_cli.core.durations import MINUTE
 from openclaw_cli.features.health.pinger import Pinger
 from openclaw_cli.runtime.pulse import Pulse
+from openclaw_cli.store import switches
 from tests.support.outbox import Post
 from tests.support.receivers import Watcher
 
@@ -23,3 +27,11 @@ def test_a_ping_that_fails_alerts_once_without_its_url(paths, server):
     post.announce()
     (item,) = post.inbox()
     assert "not found" in item.text and "no-such-check" not in item.text
+
+
+def test_a_ping_that_cannot_get_through_is_told_only_if_that_lasts(paths):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        post = Post(paths, gateway={"ping": f"http://127.0.0.1:{deaf.getsockname()[1]}/check", "pingEvery": "10ms"})
+        post.deliver(lambda: post.read(switches.get, "fault:ping_failing"), pinger)
+    assert [post.announce(minutes * MINUTE) for minutes in (0, 4, 7)] == [[], [], ["The gateway's ping fails"]]

@@ -4,6 +4,9 @@ import shlex
 from collections.abc import Iterator
 from typing import Literal
 
+import msgspec
+from msgspec.structs import replace
+
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.conditions import Condition, Severity, Tell
 from openclaw_cli.core.durations import rough_words
@@ -29,10 +32,16 @@ _FAULTS: dict[Fault, tuple[Severity, Words, Remedy]] = {
 _WAS_STALLED = say("The gateway was stalled, and nothing started or was sent meanwhile.")
 
 
-def report(tx: Tx, code: Fault, detail: str | None, now: int) -> None:
+class _Reported(msgspec.Struct, frozen=True, array_like=True):
+    since: int
+    detail: str
+    may_pass: bool = False  # by itself, as a gap in the network does
+
+
+def report(tx: Tx, code: Fault, detail: str | None, now: int, *, may_pass: bool = False) -> None:
     """Leave a fault where every process can read it. None says that it is over."""
     known = _reported(tx, code)
-    switches.put(tx, f"fault:{code}", detail and to_json((known[0] if known else now, detail)))
+    switches.put(tx, f"fault:{code}", detail and to_json(_Reported(known.since if known else now, detail, may_pass)))
     tx.wake("health")
 
 
@@ -46,9 +55,9 @@ def start_afresh(tx: Tx, now: int) -> None:
     report(tx, "gateway_stalled", None, now)
 
 
-def _reported(tx: Tx, code: Fault) -> tuple[int, str] | None:
+def _reported(tx: Tx, code: Fault) -> _Reported | None:
     stored = switches.get(tx, f"fault:{code}")
-    return from_json(stored, tuple[int, str], (0, stored)) if stored else None
+    return from_json(stored, _Reported, _Reported(0, stored)) if stored else None
 
 
 def fault(code: Fault, detail: Words, since: int) -> Condition:
@@ -78,7 +87,8 @@ def conditions(tx: Tx, settings: Settings, probes: Probes, now: int) -> Iterator
     }
     for code, wanted in applies.items():
         if wanted and (known := _reported(tx, code)):
-            yield fault(code, _WAS_STALLED if code == "gateway_stalled" else known[1], known[0])
+            found = fault(code, _WAS_STALLED if code == "gateway_stalled" else known.detail, known.since)
+            yield replace(found, tell="if-it-stays") if known.may_pass else found
     if not gateway_up:
         yield from _down(tx, settings, now)
     yield from _unwritable(settings, probes, now)

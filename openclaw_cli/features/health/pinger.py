@@ -1,12 +1,12 @@
 """The gateway's sign of life, for an outside watcher."""
 
 from openclaw_cli.config.secrets import require
-from openclaw_cli.core.durations import SECOND, parse_duration
+from openclaw_cli.core.durations import MINUTE, SECOND, parse_duration
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.targets import Target
 from openclaw_cli.features.health import of_gateway
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.outbox.channels.interface import Part
+from openclaw_cli.outbox.channels.interface import Part, Receipt
 from openclaw_cli.outbox.channels.registry import load_channel, open_channel
 from openclaw_cli.runtime.pulse import Pulse
 from openclaw_cli.runtime.runtime import Duty, Runtime
@@ -20,7 +20,7 @@ class Pinger(Duty):
         super().__init__(runtime)
         self._pulse = pulse
         self._last_at = 0
-        self._failing: bool | None = None  # unknown at first: the last gateway may have left a fault
+        self._status: str | None = None  # of the last ping. Unknown at first: the last gateway may have left a fault
 
     @classmethod
     def of(cls, runtime: Runtime) -> Duty:
@@ -38,22 +38,27 @@ class Pinger(Duty):
             return None
         if self._pulse.stalled:
             return now + SECOND  # one that comes round only between stalls must not pass for healthy
-        if not 0 <= now - self._last_at < every:
+        if not 0 <= now - self._last_at < self._gap(every):
             self._last_at = now
             # A gateway that cannot write is not doing its work, so it gives no sign of life.
             await runtime.write(lambda tx: switches.put(tx, "pinged-at", str(now)))
-            error = await self._ping(config.ping)
-            if bool(error) != self._failing:
-                detail = error and f"The gateway's ping fails: {error}"
-                await runtime.write(lambda tx: of_gateway.report(tx, "ping_failing", detail, now))
-            self._failing = bool(error)
-        return self._last_at + every
+            receipt = await self._ping(config.ping)
+            if receipt.status != self._status:
+                detail = receipt.error and f"The gateway's ping fails: {receipt.error}"
+                may_pass = receipt.status == "retry"
+                await runtime.write(lambda tx: of_gateway.report(tx, "ping_failing", detail, now, may_pass=may_pass))
+            self._status = receipt.status
+        return self._last_at + self._gap(every)
 
-    async def _ping(self, url: str) -> str | None:
+    def _gap(self, every: int) -> int:
+        """A ping that met no network is soon tried again, or a short gap would pass for a long one."""
+        return min(every, MINUTE) if self._status == "retry" else every
+
+    async def _ping(self, url: str) -> Receipt:
         try:
             target = Target("ping", require(url, "gateway.ping"))
             await load_channel(target)
             channel = open_channel(self.runtime.settings, target)
         except UserError as error:
-            return str(error)
-        return (await channel.send(Part("ping", 0, ""))).error
+            return Receipt("failed", error=str(error))
+        return await channel.send(Part("ping", 0, ""))
