@@ -114,9 +114,8 @@ class Books:
 
     def hit(self, plan, cause, symptom=None, *, is_retry=False):
         """The cause has kept a run from doing its work."""
-        if plan.well_since is not None and self._clock.now - plan.well_since > FLAPPING:
-            plan.known.clear()
-        elif plan.well_since is not None:
+        self._forget_old_troubles(plan)
+        if plan.well_since is not None:
             cause.comes_and_goes(self._clock.now)
         plan.well_since, plan.hit_at = None, self._clock.wall
         plan.troubles.add(cause)
@@ -132,6 +131,12 @@ class Books:
             debt.causes.add(cause)
             if cause.word is None and is_retry and self._clock.now - debt.since > _LATE:
                 cause.symptoms.add("a run is late")
+
+    def _forget_old_troubles(self, plan):
+        """What the owner knew of a job holds no longer once it has been well for a while."""
+        if plan.well_since is not None and self._clock.now - plan.well_since > FLAPPING:
+            plan.known.clear()
+            plan.well_since = None
 
     def held_up(self, text, cause):
         """The cause has kept a message from its destination."""
@@ -294,6 +299,7 @@ class Books:
         return [plan for plan in self._plans.values() if plan.name in names]
 
     def _tell_of(self, plan):
+        self._forget_old_troubles(plan)
         plan.told_at = self._clock.now
         lasting = (cause for cause in self.causes if plan.name in cause.victims and cause.until > self._clock.now)
         plan.known |= {cause.kind for cause in (*plan.troubles, *lasting)}
