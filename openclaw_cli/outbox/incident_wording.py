@@ -85,7 +85,11 @@ def opened(trouble: Trouble, names: Sequence[str], inputs_lost: int) -> Notice:
     if notice.cause == "budget_spent":
         return _with_lines(notice, _held_back(names), lost)
     if not trouble.is_shared:
-        affected = say("Affected: {names}", names=_listed(names)) if len(names) > 1 else ""
+        affected: Words = say("Affected: {names}", names=_listed(names)) if len(names) > 1 else ""
+        if affected and notice.cause in ("delivery_failed", "delivery_unknown"):  # its remedy is for only one of them
+            status = "failed" if notice.cause == "delivery_failed" else "unknown"
+            others = say("See them all with: {command}", command=f"openclaw deliveries list --status {status}")
+            affected = lines(affected, others)
         return _with_lines(notice, affected, lost)
     affected = say("Affected so far: {names}", names=_listed(names))
     if trouble.lack:

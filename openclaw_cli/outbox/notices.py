@@ -113,14 +113,14 @@ def send(tx: Tx, settings: Settings, notice: Notice, target: Target, now: int, *
     if target.channel == "webhook" and rules.rule_for(notice.cause).each_to_webhook:
         _post(tx, settings, notice, target, now)
     elif rules.waits_for_quiet(notice, target) and (until := rules.quiet_until(settings, now)):
-        _hold(tx, settings, notice, target, now, until, for_quiet=True)
+        _hold(tx, notice, target, now, until, for_quiet=True)
     elif gathers and target.channel != "webhook" and not rules.rule_for(notice.cause).has_buttons:
-        _hold(tx, settings, notice, target, now, now)
+        _hold(tx, notice, target, now, now)
     elif rules.has_room(rate := _current_rate(tx, target, now), notice):
         held.update_rate(tx, rate.target, sent=rate.sent + 1, titles=f"{rate.titles}{one_line(str(notice.title))}\n")
         _post(tx, settings, notice, target, now)
     else:
-        _hold(tx, settings, notice, target, now, rate.since + rules.WINDOW_MS)
+        _hold(tx, notice, target, now, rate.since + rules.WINDOW_MS)
 
 
 def _is_held_for_quiet(tx: Tx, notice: Notice, route: AllOf, now: int) -> bool:
@@ -139,13 +139,11 @@ def _is_held_for_quiet(tx: Tx, notice: Notice, route: AllOf, now: int) -> bool:
     return waits
 
 
-def _hold(
-    tx: Tx, settings: Settings, notice: Notice, target: Target, now: int, until: int, *, for_quiet: bool = False
-) -> None:
-    held.add(tx, Held(to_json(target), to_json(redacted(settings, notice)), notice.mark, now, until, for_quiet))
+def _hold(tx: Tx, notice: Notice, target: Target, now: int, until: int, *, for_quiet: bool = False) -> None:
+    held.add(tx, Held(to_json(target), to_json(redacted(notice)), notice.mark, now, until, for_quiet))
 
 
-def redacted(settings: Settings, notice: Notice) -> Notice:
+def redacted(notice: Notice) -> Notice:
     """The notice as it may be stored."""
     detail, quoted = (with_texts(each, mask) for each in (notice.detail, notice.quoted))
     return replace(notice, written=mask(notice.written), detail=detail, quoted=quoted)
@@ -158,7 +156,7 @@ def release(tx: Tx, settings: Settings, now: int, *, last: bool) -> None:
         due = [notice for row in rows if (notice := from_json(row.notice, Notice, None))]
         if until := rules.quiet_until(settings, now):
             for notice in (each for each in due if rules.waits_for_quiet(each, target)):
-                _hold(tx, settings, notice, target, now, until, for_quiet=True)
+                _hold(tx, notice, target, now, until, for_quiet=True)
             due = [each for each in due if not rules.waits_for_quiet(each, target)]
         has_waited = any(row.until > row.held_at for row in rows)
         if due and has_waited:

@@ -108,4 +108,4 @@ def describe(settings: Settings, job: Job, missed: MissedRuns) -> Words:
         if count == 1
         else say("{name} missed {count:,} runs, {first} to {last}.", name=name, count=count, first=first, last=last)
     )
-    return say("{lost} A later one was started late.", lost=lost) if missed.made_up else lost
+    return say("{lost} It was started to catch up.", lost=lost) if missed.made_up else lost

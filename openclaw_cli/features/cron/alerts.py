@@ -103,7 +103,7 @@ def awaits_model(tx: Tx, settings: Settings, job: Job, state: JobState, outcome:
     rule = _rule(settings, job)
     if not rule or state.consecutive_errors + 1 < rule.after:
         return state
-    notice = notices.redacted(settings, wording.job_failing(_last_run(settings, job, state), outcome, 1))
+    notice = notices.redacted(wording.job_failing(_last_run(settings, job, state), outcome, 1))
     trouble = Trouble(_own_key(job), notice, now, FailureCause.of(outcome).key, job.id, job.name, is_passing=True)
     if shared := _shared(tx, settings, job, rule, trouble, outcome):
         incidents.report(tx, shared, now, by_runs=True)
@@ -124,7 +124,7 @@ def _trouble(
         notice = replace(notice, detail=say("{name} failed, as its model could not answer.", name=job.name))
     return Trouble(
         key=_own_key(job),
-        notice=notices.redacted(settings, notice),
+        notice=notices.redacted(notice),
         seen_at=now,
         cause=cause.key,
         member=job.id,

@@ -139,7 +139,7 @@ def announce(tx: Tx, settings: Settings, now: int, probes: Probes | None = None,
     """
     look = _look(tx, settings, now, probes)
     for trouble in look.joining:
-        incidents.report(tx, _redacted(settings, trouble), now)
+        incidents.report(tx, _redacted(trouble), now)
     for member in look.leaving:
         (incidents.abandon if _is_unmended(tx, member, now) else incidents.leave)(tx, member, now)
     for member in look.abandoned:
@@ -185,8 +185,8 @@ def _about(job: Job | None) -> Subject:
     return Subject(job.id, job.name, is_urgent=bool(job.urgent)) if job else Subject()
 
 
-def _redacted(settings: Settings, trouble: Trouble) -> Trouble:
-    return replace(trouble, notice=notices.redacted(settings, trouble.notice))
+def _redacted(trouble: Trouble) -> Trouble:
+    return replace(trouble, notice=notices.redacted(trouble.notice))
 
 
 def _with_urgency(tx: Tx, incident: Incident) -> Trouble:
@@ -201,7 +201,7 @@ def _with_urgency(tx: Tx, incident: Incident) -> Trouble:
 def _review(
     tx: Tx, settings: Settings, incident: Incident, sighting: _Sighting | None, now: int, *, last: bool
 ) -> None:
-    incident = replace(incident, trouble=_redacted(settings, _with_urgency(tx, incident)))
+    incident = replace(incident, trouble=_redacted(_with_urgency(tx, incident)))
     stored_incidents.save(tx, incident)
     condition = sighting.condition if sighting else None
     route = _route(tx, settings, incident, condition)._replace(gathers=True)

@@ -20,6 +20,7 @@ from openclaw_cli.features.cron.history_views import outcome_words
 from openclaw_cli.features.cron.tables import history, jobs
 from openclaw_cli.features.cron.tables.history import Entry
 from openclaw_cli.features.cron.tables.jobs import Stored
+from openclaw_cli.features.cron.tables.tallies import CHOSEN_SKIPS
 from openclaw_cli.features.cron.trigger_words import trigger_words
 from openclaw_cli.features.cron.validate import validate_job
 from openclaw_cli.features.flows.tables import flows
@@ -43,7 +44,6 @@ TOPICS = {
 _LOOK_BACK = 20
 _MOST_OF_A_KIND = 3
 _RUN_LATE = say("To run such slots late, see --missed.")
-_HARMLESS_SKIPS = (*QUIET_SKIPS, "pacing", "day-off", "paused", "own-change")
 
 _Describe = Callable[[Entry], Words]  # how a run ended
 
@@ -157,7 +157,7 @@ def _skips(job: Job, entries: list[Entry], describe: _Describe, now: int) -> Ite
         text = say(
             "From {when}: {outcome}", when=_when(entry.scheduled_at_ms or entry.ts, now, job), outcome=describe(entry)
         )
-        yield Diagnosis("skipped", "info" if reason in _HARMLESS_SKIPS else "warn", text, remedy, advice)
+        yield Diagnosis("skipped", "info" if reason in CHOSEN_SKIPS else "warn", text, remedy, advice)
 
 
 def _last_run(tx: Tx, job: Job, entry: Entry, describe: _Describe, now: int) -> Diagnosis:

@@ -51,7 +51,7 @@ def test_a_week_away_is_one_message_that_names_what_each_job_missed(world):
     world.add("0 4 * * *", name="muted", failure_alert=False)
     come_back(world, "2027-03-08T12:00:00Z")
     [(_, text)] = told(world)
-    assert "backup missed 6 runs, 2027-03-02 02:00 to 2027-03-07 02:00. A later one was started late." in text
+    assert "backup missed 6 runs, 2027-03-02 02:00 to 2027-03-07 02:00. It was started to catch up." in text
     assert "weekly missed its run of 2027-03-07 03:00.\n" in text and "muted" not in text
     assert [each.job_id for each in held(world, "runs_missed", job_id=backup.id)] == [backup.id]
     for _ in range(25):

@@ -129,6 +129,16 @@ def test_messages_that_one_chat_refuses_are_one_incident(days):
     assert [(each.to.to, each.title) for each in days.phone] == [("1", "Undelivered: job")]
 
 
+def test_an_alert_about_several_lost_messages_leads_to_them_all(days):
+    for name in ("pills", "mail"):
+        days.add("in 1m", name=name, delivery=Delivery("announce", "telegram", "2"))
+    days.run(MINUTE)
+    for message in days.read(deliveries.listed, None, None, None):
+        days.write(receipts.store, message.id, Receipt("failed", error="The bot was blocked."), 1, days.now)
+    days.look()
+    assert ["openclaw deliveries list --status failed" in each.text for each in days.phone] == [True]
+
+
 @pytest.mark.parametrize("every", ["every 5h", "every 30h"])
 def test_a_destination_that_is_dead_for_days_costs_a_message_a_day_and_its_end_is_told_once_it_works(days, every):
     days.add(every, delivery=Delivery("announce", "telegram", "2"))

@@ -18,7 +18,7 @@ from openclaw_cli.store.rows import CHUNK
 
 KEEP_DAYS = 90
 _QUARTER = 15 * MINUTE
-_QUIET = (*QUIET_SKIPS, "pacing", "day-off", "paused", "own-change")
+CHOSEN_SKIPS = (*QUIET_SKIPS, "pacing", "day-off", "paused", "own-change")  # these are no trouble
 
 
 class Tally(msgspec.Struct, frozen=True, gc=False):
@@ -64,7 +64,7 @@ def count(tx: Tx, entry: Entry) -> None:
     """Add a history entry to the tallies. A run counts at the time of its start."""
     if entry.status == "skipped":
         slots = entry.slots or 1
-        tally = Tally(skipped=slots, quiet=slots if entry.reason in _QUIET else 0)
+        tally = Tally(skipped=slots, quiet=slots if entry.reason in CHOSEN_SKIPS else 0)
     elif entry.status == "ok":
         tally = Tally(ok=1, warned=bool(entry.warnings), ok_ms=entry.duration_ms)
     else:
