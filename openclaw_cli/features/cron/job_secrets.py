@@ -20,6 +20,7 @@ from openclaw_cli.core.variables import escaped, filled, names_in
 _LINES = ("when", "until", "setup", "verify")
 # With :? the shell refuses to run the line while the variable is unset.
 _IN_A_LINE = r"\$\{(\w+):\?\}"
+_MASKED_VALUE = r"""(^|[=:]|Bearer |password |token )['"]?\*\*\*(['"@ &;]|$)"""
 
 
 class Exporter:
@@ -130,6 +131,19 @@ def without_masks(old: Job, new: Job) -> Job:
         return whole
 
     return msgspec.convert(restored(msgspec.to_builtins(new), msgspec.to_builtins(old)), Job)
+
+
+def checked_for_masks(job: Job) -> Job:
+    """Refuse a job that was copied from a listing, and has a mask where a secret belongs."""
+    if MASK not in repr(job):
+        return job
+    remedy = "Move it with cron export and cron apply."
+    if any("://" in each and MASK in each for each in _collected(_with_addresses, job).values()):
+        raise UserError("A URL of it is masked, as listings here print it.", remedy)
+    words = (*job.payload.argv, *(job.payload.env or {}).values()) if isinstance(job.payload, Command) else ()
+    if any(re.search(_MASKED_VALUE, each) for each in (*words, *_collected(_with_lines, job).values())):
+        raise UserError("A secret of it is masked, as listings here print it.", remedy)
+    return job
 
 
 def _unset(names: list[str]) -> list[str]:

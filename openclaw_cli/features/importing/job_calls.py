@@ -13,6 +13,7 @@ from openclaw_cli.features.cron import edit
 from openclaw_cli.features.cron.intake import Intake, Notes
 from openclaw_cli.features.cron.job_build import redeclared
 from openclaw_cli.features.cron.job_export import job_options
+from openclaw_cli.features.cron.job_secrets import checked_for_masks
 from openclaw_cli.features.importing.loose_json import Fields, keys_of
 from openclaw_cli.features.importing.openclaw_jobs import read_job
 from openclaw_cli.store.database import Store
@@ -23,7 +24,7 @@ _NOT_SET_BY_A_CALL = {"id", "createdAtMs", "updatedAtMs", "managedBy"}
 def add(store: Store, settings: Settings, written: Fields, now: int) -> edit.Saved:
     _check_keys(written)
     notes: Notes = []
-    job = read_job(written, "The job", Intake(now), notes)
+    job = checked_for_masks(read_job(written, "The job", Intake(now), notes))
     options = asdict(replace(job_options(job), id=None))
     # What the script leaves out gets the default of `cron add`, where an import would leave it unset.
     options |= {name: None for name in ("stagger", "delete_after_run") if options[name] == NOTHING}
@@ -46,7 +47,7 @@ def update(store: Store, settings: Settings, reference: str, patch: Fields, now:
         new = replace(old, updated_at_ms=now, **{name: getattr(new, name) for name in named})
         if new.is_one_shot != old.is_one_shot and "deleteAfterRun" not in patch:
             new = replace(new, delete_after_run=new.is_one_shot or None)
-        return redeclared(old, new)
+        return checked_for_masks(redeclared(old, new))
 
     return _with_notes(edit.rewrite(store, settings, reference, patched, now), notes)
 

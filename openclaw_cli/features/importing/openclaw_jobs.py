@@ -1,7 +1,6 @@
 """Jobs as OpenClaw has written them in any era, as nanobot writes them, and as `cron list --json` prints ours."""
 
 import re
-from functools import partial
 from typing import Any, get_args
 
 from msgspec.structs import replace
@@ -37,6 +36,7 @@ from openclaw_cli.features.cron.intake import (
     sendable_channel,
 )
 from openclaw_cli.features.cron.job_build import default_session, words
+from openclaw_cli.features.cron.job_secrets import checked_for_masks
 from openclaw_cli.features.cron.job_text import payload_text, suggest_name
 from openclaw_cli.features.importing import hermes
 from openclaw_cli.features.importing.loose_json import Fields, fields_of, fit, keys_of, pop_first
@@ -100,7 +100,7 @@ def take_job(written: Any, place: str, intake: Intake, scratch: str | None = Non
     elif _is_built_in(fields):
         intake.note(name, "left out: built into OpenClaw, and cannot run here.")
     else:
-        intake.take(name, partial(read_job, written, place, intake), scratch)
+        intake.take(name, lambda notes: checked_for_masks(read_job(written, place, intake, notes)), scratch)
 
 
 def _is_built_in(job: Fields) -> bool:
@@ -143,9 +143,7 @@ def read_job(written: Any, place: str, intake: Intake, notes: Notes) -> Job:
         "wakeMode": str(fields.pop("wakeMode", "")).strip().lower() or "now",
     }
     job = fit({"enabled": not turned_off, **fields, **settled}, Job, "", notes)
-    job = replace(job, delivery=delivery, failure_alert=alert)
-    _refuse_masks(job)
-    return job
+    return replace(job, delivery=delivery, failure_alert=alert)
 
 
 def _declared(job: Fields) -> Fields:
@@ -176,18 +174,6 @@ def _take_turned_off(job: Fields) -> bool:
     """Whether the job says `enabled: false` in another way, as files written by hand or by a model do."""
     switches = [str(job.pop(key, "")).lower() for key in ("disabled", "paused")]
     return "true" in switches or str(job.get("status")).lower() in ("disabled", "paused")
-
-
-def _refuse_masks(job: Job) -> None:
-    alert_to = job.failure_alert.to if isinstance(job.failure_alert, FailureAlert) else None
-    targets = (job.delivery.to if job.delivery else None, alert_to, job.ping, *job.deliver_to)
-    if any(target and "://" in target and "***" in target for target in targets):
-        raise UserError("A URL of it is masked, as listings here print it.", "Move it with cron export and cron apply.")
-    words = (*job.payload.argv, *(job.payload.env or {}).values()) if isinstance(job.payload, Command) else ()
-    if any(re.search(r"""(^|[=:]|Bearer |password |token )['"]?\*\*\*(['"@ ]|$)""", word) for word in words):
-        raise UserError(
-            "A secret of it is masked, as listings here print it.", "Move it with cron export and cron apply."
-        )
 
 
 def _take_payload(job: Fields, notes: Notes) -> tuple[Payload, Fields]:

@@ -256,3 +256,18 @@ def test_no_job_is_dropped_whatever_it_holds(changes, stray):
 def test_a_job_that_was_turned_off_in_other_words_stays_off(off):
     assert not only(**off)[0].enabled
     assert only(disabled=False)[0].enabled
+
+
+@pytest.mark.parametrize(
+    "masked",
+    [
+        {"sources": ["https://news.test/feed?token=***"]},
+        {"sources": ["cmd:API_TOKEN=*** ./fetch"]},
+        {"when": "API_TOKEN=*** ./gate"},
+        {"until": "curl 'https://news.test/done?token=***&page=1'"},
+        {"schedule": {"kind": "on-exit", "command": "API_TOKEN=*** make"}},
+    ],
+)
+def test_a_listing_that_has_masked_a_secret_is_refused_wherever_that_is(masked):
+    [rejected] = read([JOB | masked]).rejected
+    assert "masked" in rejected.reason
