@@ -26,6 +26,14 @@ _REPLACES = {
     "webhook": ("deliver", *RECIPIENT_OPTIONS), "deliver": ("webhook",),
     "channel": ("webhook", "deliver"), "to": ("webhook", "deliver", "thread_id"),
 }  # fmt: skip
+# A key, and the options that only a job with that key can use. Each key comes before those that need it.
+_NEEDED_BY = {
+    "sources": ("source_select", "on_change"),
+    "projects": ("worktree", *jobs.WORKTREE_OPTIONS),
+    "branch": ("pull_request", "push"),
+    "pull_request": ("forge",),
+}
+_PACING = ("pacing_min", "pacing_max")
 
 
 def check_defaults(defaults: dict[str, Any], place: str) -> None:
@@ -36,6 +44,10 @@ def check_defaults(defaults: dict[str, Any], place: str) -> None:
 def with_defaults(table: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
     """A job's table with the defaults that apply to it. A table within both, such as env, is merged."""
     left_out = set(map(key_name, _not_for(table, defaults)))
+    for needed, options in _NEEDED_BY.items():
+        usable = {key: value for key, value in defaults.items() if key not in left_out} | table
+        if not usable.get(key_name(needed)):
+            left_out.update(map(key_name, options))
     merged = {key: value for key, value in defaults.items() if key not in left_out}
     for key, value in table.items():
         are_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
@@ -61,6 +73,8 @@ def _not_for_schedule(kind: type[jobs.Schedule]) -> Iterator[str]:
     yield from options_of_other_kinds(kind)
     if issubclass(kind, jobs.EventSchedule):
         yield from ("missed", "missed_window")
+    if issubclass(kind, jobs.EventSchedule | jobs.AtSchedule):
+        yield from ("workdays", *_PACING)
     if kind is jobs.ManualSchedule:
         yield "overlap"
     yield "expect_every" if kind in (jobs.AtSchedule, jobs.OnExitSchedule) else "delete_after_run"
@@ -75,3 +89,9 @@ def _not_for_payload(keys: dict[str, Any]) -> Iterator[str]:
         yield from (right for right in FLAGS if right not in used_in_sandbox)
     if own not in ("message", "flow", "system_event"):
         yield from ("daily_tokens", "daily_cost")
+    if own != "remind":
+        yield "nag"
+    if own != "message":
+        yield from _PACING
+    if own != "message" or not ("verify" in keys or "outputSchema" in keys):
+        yield "verify_attempts"

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.core.durations import HOUR
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.job_patch import given_of
 from openclaw_cli.core.jobs import AfterSchedule, ManualSchedule
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.features.cron.job_file import read_job_file
@@ -163,6 +164,35 @@ def test_defaults_go_to_the_jobs_that_can_use_them(cli, tmp_path):
     assert (c.missed, c.locks) == (None, "db")
     cli.ok("cron", "apply", file)
     assert "after a and b" in cli.ok("cron", "show", "c").out
+
+
+def test_a_default_passes_over_each_job_that_lacks_what_it_needs(cli, tmp_path):
+    (file := tmp_path / "jobs.toml").write_text("""
+        jobs = [
+            { name = "a", manual = true, command = "true" },
+            { name = "b", every = "1h", message = "Look.", sources = "https://news.test/", verify = "true" },
+            { name = "c", at = 2099-01-01T09:00:00Z, remind = "Stretch." },
+        ]
+        [defaults]
+        workdays = "US"
+        onChange = true
+        sourceSelect = "main"
+        nag = "5m"
+        pacingMin = "5m"
+        verifyAttempts = 1
+        base = "main"
+        branch = "chore"
+        pullRequest = true
+        forge = "gitea"
+    """)
+    cli.ok("cron", "apply", file)
+    defaults = ("workdays", "on_change", "source_select", "nag", "pacing_min", "verify_attempts", "base", "forge")
+    given = [given_of(patch, defaults) for patch in read_job_file(file).values()]
+    assert given == [[], ["workdays", "on_change", "source_select", "pacing_min", "verify_attempts"], ["nag"]]
+
+    with_project = file.read_text().replace("manual = true", 'manual = true, projects = "."')
+    file.write_text(with_project)
+    assert given_of(next(iter(read_job_file(file).values())), defaults) == ["base", "forge"]
 
 
 @pytest.mark.parametrize(("line", "error"), [('command = "true"', "belongs to one job"), ("retrys = 1", "retries")])
