@@ -62,7 +62,7 @@ def test_a_patch_changes_only_what_it_names(cli, call):
 def test_a_secret_that_is_handed_back_masked_is_kept(cli, call):
     shown = call("cron.add", name="a", schedule=HOURLY, payload=ECHO)
     assert "s3cret" not in json.dumps(call("cron.update", id="a", patch={"description": "d"}))
-    cli("gateway", "call", "cron.update", "--params", json.dumps({"id": "a", "patch": {"payload": shown["payload"]}}))
+    call("cron.update", id="a", patch={"payload": shown["payload"]})
     assert "s3cret-value" in cli.ok("cron", "export", "--show-secrets").out
 
 
