@@ -17,7 +17,7 @@ HARMLESS_DELAY = 10 * MINUTE
 _PATROLS_LOST = 3  # a patrol is not tried again, so two may meet two outages that were over at once
 _LATE = 30 * MINUTE
 MOST_NAMES = 12  # a message may count the jobs beyond these
-_GOOD_NEWS = re.compile(r"has recovered|works again|^Cleared: |^Recovered: ")
+_GOOD_NEWS = re.compile(r"has recovered|works again|n time again|no longer overdue|^Cleared: |^Recovered: ")
 _MORE = re.compile(r" and (\d+) more(?:$|\. )")
 
 

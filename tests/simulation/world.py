@@ -245,6 +245,8 @@ class World:
         )
         if size < 0:
             self.set_back_by -= size
+            if self.wall <= self._latest_wall:  # the owner may know already that the clock has been set back
+                cause.told_at = self._set_back.told_at
             self._set_back_since = self._set_back_since if self.wall <= self._latest_wall else self.now
             self._latest_wall, self._set_back = max(self._latest_wall, self.wall), cause
             cause.victims |= {plan.name for plan in self.plans.values()}
