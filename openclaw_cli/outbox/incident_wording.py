@@ -12,6 +12,7 @@ from openclaw_cli.core.phrases import Gist, Words, brief, lines, listed, say
 from openclaw_cli.core.text import one_line
 
 _MOST_NAMES = 12
+_OF_A_QUEUE: tuple[Cause, ...] = ("delivery_delayed", "delivery_late")
 # The title, the cause, and that it is over
 _LACKS: dict[Lack, tuple[Words, Words, Words]] = {
     "disk": (
@@ -121,7 +122,7 @@ def _ending(opening: Notice, names: Sequence[str]) -> Words:
     """That the trouble is over, in a sentence that can be read without its alert."""
     if opening.cause == "budget_spent":
         return lines(say("The budget allows paid models again."), _held_back(names))
-    if opening.cause in ("delivery_delayed", "delivery_late") and names:
+    if opening.cause in _OF_A_QUEUE and names:
         return say("Messages no longer wait for {target}.", target=names[0])
     name = _listed(names) if len(names) > 1 else one_line(opening.subject.job_name or "", 60)
     of_jobs: dict[Cause, Words] = {
@@ -129,13 +130,16 @@ def _ending(opening: Notice, names: Sequence[str]) -> Words:
         "job_paused": say("{name} can run again.", name=name),
         "job_stale": say("{name} is no longer overdue for a success.", name=name),
         "job_overdue": say("{name} is on time again.", name=name),
-        "clock_skew": say("{name} is on time again.", name=name),
+        "clock_skew": say("On time again: {names}", names=name),
         "run_late": say("The late run of {name} has ended.", name=name),
         "trigger_broken": say("What starts {name} works again.", name=name),
         "events_dropped": say("{name} keeps up with its events again.", name=name),
     }
     of_others: dict[Cause, Words] = {
         "heartbeat_failing": say("The heartbeat works again."),
+        "heartbeat_starved": say("The heartbeat works again."),
+        "heartbeat_late": say("The heartbeat works again."),
+        "ping_failing": say("The gateway's ping works again."),
         "run_warning": say("The heartbeat does all of its work again."),
         "config_broken": say("The config can be read again."),
         "gateway_stalled": say("The gateway is at work again."),
@@ -154,12 +158,15 @@ def ended(opening: Notice, trouble: Trouble, names: Sequence[str], lasted_ms: in
     )
     if not trouble.is_shared:
         text = _ending(opening, names)
-        return Notice("condition_cleared", opening.subject, Gist(title, text), text)
+        subject = replace(opening.subject, is_urgent=False) if opening.cause in _OF_A_QUEUE else opening.subject
+        return Notice("condition_cleared", subject, Gist(title, text), text)
     if trouble.lack:
         text, runs = _LACKS[trouble.lack][-1], say("Their failed runs are not made up for.")
     else:
-        duration = rough_words(lasted_ms)
-        text = say("{provider} answers again, after {duration}.", provider=trouble.provider or "", duration=duration)
+        provider, duration = trouble.provider or "", rough_words(lasted_ms)
+        text = say("{provider} answers again, after {duration}.", provider=provider, duration=duration)
+        if not lasted_ms:  # the clock has gone back
+            text = say("{provider} answers again.", provider=provider)
         runs = say("Missed runs were made up for, as far as each job's --missed setting allows.")
     detail = lines(text, say("Affected: {names}", names=_listed(names)), runs)
     return Notice("condition_cleared", Subject(is_urgent=opening.subject.is_urgent), Gist(title, text), detail)

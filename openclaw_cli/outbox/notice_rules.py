@@ -248,7 +248,7 @@ def _has_cooled(incident: Incident, told: Told, cooldown_ms: int, now: int) -> b
 
 def _has_lasted(incident: Incident, now: int, last: bool) -> bool:
     trouble = incident.trouble
-    if trouble.is_passing:
+    if trouble.is_passing and not incident.has_loss:
         is_seen_after_clock_went_back = trouble.seen_at <= now < incident.opened_at
         return trouble.seen_at >= incident.due_at or is_seen_after_clock_went_back
     # A single pass has tried all that waits, but for the slots that came after it began.

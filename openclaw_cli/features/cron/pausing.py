@@ -162,7 +162,8 @@ def resume_named(tx: Tx, settings: Settings, references: Sequence[str], now: int
 def resume_all(tx: Tx, now: int) -> Words:
     """End every pause. A disabled job stays so, and so does a skip."""
     chosen, _ = jobs.paused(tx, now, -1)
-    for stored in chosen:
+    disabled = [each for each in jobs.listed(tx)[0] if not each.job.enabled and each.state.is_paused(now)]
+    for stored in (*chosen, *disabled):  # or one that is enabled later would stay paused unseen
         _resume(tx, stored, now)
     lines = [say("Jobs resumed: {count:,}.", count=len(chosen))] if chosen else []
     if patrols.paused_until(tx, now):

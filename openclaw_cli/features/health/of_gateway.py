@@ -50,7 +50,12 @@ def report_stall(tx: Tx, stalled: bool, now: int) -> None:
 
 
 def start_afresh(tx: Tx, now: int) -> None:
-    """Clear the faults that a start mends: a new gateway has read its config, and is not stalled."""
+    """Clear the faults that a start mends: a new gateway has read its config, and is not stalled.
+
+    Nor has a patrol been kept waiting by a busy agent while no gateway ran.
+    """
+    for agent_id in patrols.owed(tx):
+        patrols.change(tx, agent_id, owed_since=now)
     report(tx, "config_broken", None, now)
     report(tx, "gateway_stalled", None, now)
 

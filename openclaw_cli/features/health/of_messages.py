@@ -56,11 +56,11 @@ def _about(
     )
 
 
-def wait_ended_in_loss(tx: Tx, key: str) -> bool:
+def wait_ended_in_loss(tx: Tx, key: str, now: int) -> bool:
     """Whether this is the incident of a destination's queue, and the last message to leave that queue was lost."""
     destination = key.removeprefix(_WAITING)
-    lost_at = deliveries.last_lost_at(tx, destination) if key.startswith(_WAITING) else None
-    return lost_at is not None and not deliveries.has_taken_one_since(tx, destination, lost_at)
+    lost = deliveries.last_lost(tx, destination) if key.startswith(_WAITING) else None
+    return lost is not None and not deliveries.has_taken_one_since(tx, lost, now)
 
 
 def _command(verb: str, message: Outgoing) -> Remedy:

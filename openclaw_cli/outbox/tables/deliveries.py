@@ -218,15 +218,22 @@ def undelivered(tx: Tx, limit: int = -1) -> list[Outgoing]:
     return _rows.all(tx, f"WHERE seq IN ({newest}) ORDER BY seq", limit)
 
 
-def last_lost_at(tx: Tx, destination: str) -> int | None:
+def last_lost(tx: Tx, destination: str) -> Outgoing | None:
     lost = "status = 'failed' AND best_effort = 0 AND destination = ?"
-    ended_at: int | None = scalar(tx, f"SELECT max(ended_at) FROM deliveries WHERE {lost}", destination)
-    return ended_at
+    return _rows.first(tx, f"WHERE {lost} ORDER BY ended_at DESC", destination)
 
 
-def has_taken_one_since(tx: Tx, destination: str, since: int) -> bool:
-    delivered = "status = 'delivered' AND best_effort IN (0, 1) AND ended_at > ? AND destination = ?"
-    return bool(count(tx, f"(SELECT 1 FROM deliveries WHERE {delivered} LIMIT 1)", since, destination))
+def has_taken_one_since(tx: Tx, lost: Outgoing, now: int) -> bool:
+    """Whether its destination has taken a message since it lost this one. If the clock has gone back, order tells."""
+    if lost.ended_at is None:
+        return False
+    values: tuple[int | str, ...]
+    if lost.ended_at <= now:
+        later, values = "ended_at > ?", (lost.ended_at,)
+    else:
+        later, values = "ended_at <= ? AND seq > (SELECT seq FROM deliveries WHERE id = ?)", (now, lost.id)
+    delivered = f"status = 'delivered' AND best_effort IN (0, 1) AND destination = ? AND {later}"
+    return bool(count(tx, f"(SELECT 1 FROM deliveries WHERE {delivered} LIMIT 1)", lost.destination, *values))
 
 
 def totals(tx: Tx) -> tuple[int, int]:

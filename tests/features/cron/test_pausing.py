@@ -169,3 +169,13 @@ def test_every_slot_is_counted_once_and_the_next_run_that_is_shown_is_true(tmp_p
     while world.run():
         pass
     assert sum(each.get("slots", 1) for each in world.history(job)) == (world.now - began) // HOUR
+
+
+def test_resuming_all_ends_the_pause_of_a_job_that_was_disabled_meanwhile(world):
+    job = world.add("every 1h")
+    world.pause_all()
+    world.save(job, enabled=False)
+    world.write(pausing.resume_all, world.now)
+    assert not world.run(HOUR)
+    world.save(job, enabled=True)
+    assert world.run(HOUR)

@@ -7,6 +7,7 @@ from openclaw_cli.core.jobs import Command, Delivery
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.health import maintenance
 from openclaw_cli.features.health.audit import audit, summary
+from openclaw_cli.features.health.of_gateway import start_afresh
 from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.host.process import locks
 from openclaw_cli.ledger import recovery
@@ -131,6 +132,8 @@ def test_heartbeat_starved(world):
     queue(world)
     world.start()
     assert found(world) == [("warn", "heartbeat_starved")]
+    world.write(start_afresh, world.now)
+    assert found(world) == []
 
 
 def test_hook_failed(world):

@@ -157,6 +157,18 @@ def test_a_destination_that_is_dead_for_days_costs_a_message_a_day_and_its_end_i
     assert [each.text for each in days.phone if "Cleared" in each.title] == ["Messages no longer wait for telegram:2."]
 
 
+def test_a_chat_that_works_again_hears_what_it_lost_though_the_clock_has_gone_back(days):
+    job = days.add(ManualSchedule(), delivery=ANNOUNCE)
+    for receipt, step in ((Receipt("failed", error="The bot was blocked."), -DAY), (Receipt("delivered"), MINUTE)):
+        days.request(job)
+        days.run()
+        days.write(receipts.store, days.read(deliveries.heads)[0].id, receipt, 1, days.now)
+        days.announce()
+        days.go(step)
+    days.look()
+    assert days.titles() == ["Undelivered: job"]
+
+
 def test_old_losses_beyond_the_longest_list_do_not_hide_a_new_one(days, monkeypatch):
     monkeypatch.setattr(of_messages, "MOST", 2)
     for chat in "2223":
@@ -228,6 +240,21 @@ def test_a_gap_in_the_network_that_costs_nothing_is_not_told(days, minutes):
     days.live(minutes * MINUTE, lambda task: offline.get(task.label, unanswered("network")), online=False)
     days.live(30 * MINUTE, answered())
     assert days.titles() == ["result"]
+
+
+@pytest.mark.parametrize("with_a_job", [False, True])
+def test_half_a_day_of_lost_patrols_is_told_though_its_first_word_was_taken_back(days, with_a_job):
+    patrol_ends(days, unanswered("network"))
+    days.look()
+    days.go(12 * HOUR - 3 * MINUTE)
+    patrol_ends(days, unanswered("network"))
+    days.live(3 * MINUTE, online=False)
+    patrol_ends(days, unanswered("network"))
+    if with_a_job:
+        days.add("in 1m", TURN)
+    days.live(MINUTE, unanswered("network"), online=False)
+    days.live(20 * MINUTE, answered())
+    assert days.titles() == ["Not answering: mock"]
 
 
 def test_a_failure_that_cost_a_days_run_is_told_even_if_it_is_over_first(days):

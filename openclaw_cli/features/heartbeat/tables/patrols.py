@@ -106,8 +106,14 @@ def state(tx: Tx, agent_id: str) -> PatrolState:
     return from_json(scalar(tx, "SELECT state FROM patrols WHERE agent_id = ?", agent_id), PatrolState, PatrolState())
 
 
+def owed(tx: Tx) -> list[str]:
+    """The agents whose patrol waits for them to be idle."""
+    waiting = "SELECT agent_id FROM patrols WHERE json_valid(state) AND json_extract(state, '$.owedSince')"
+    return [agent_id for (agent_id,) in tx.execute(waiting)]
+
+
 def any_owed(tx: Tx) -> bool:
-    return bool(scalar(tx, "SELECT 1 FROM patrols WHERE json_valid(state) AND json_extract(state, '$.owedSince')"))
+    return bool(owed(tx))
 
 
 def change(tx: Tx, agent_id: str, **changes: Unpack[StateChanges]) -> None:
