@@ -52,6 +52,8 @@ class Work:
                 self.books.slot_done(plan, self._slots[run.spec.id])
                 self.books.handled(run.spec.input.data)
                 plan.hit_at = 0
+                if all(cause.kind == "broken gate" for cause in plan.troubles):
+                    self.books.worked(plan)
             return gate, ProcessResult(1, "", "")
         self.books.owe("input", plan, news := self.world.word("news"))
         printed.add(news.encode())
