@@ -1,51 +1,49 @@
-"""The commands, chat commands and MCP tools that read, on a usual store and on ten and a hundred times that.
+"""Every command, chat command and MCP tool on a usual store and on ten and a hundred times that, and every source.
 
-Each call is a process of its own. The figures are its processor time and its peak resident memory.
+Each call is a process of its own. The figures are its processor time and its peak resident memory, with its children.
 """
 
+import contextlib
 import json
-import random
+import re
+import shlex
 import subprocess
 import sys
 
-from benchmarks.bench import OPENCLAW, TRUE, report, scratch
-from openclaw_cli.config.settings import Settings
-from openclaw_cli.core.durations import DAY, HOUR
-from openclaw_cli.core.jobs import Delivery, EverySchedule, Job
-from openclaw_cli.core.runs import RunSpec
-from openclaw_cli.core.targets import Target
-from openclaw_cli.core.tasks import Task
-from openclaw_cli.features.cron import edit
-from openclaw_cli.features.cron.tables import history, tallies
-from openclaw_cli.features.cron.validate import Validation
-from openclaw_cli.host.clock import now_ms
-from openclaw_cli.ledger.tables import tasks
-from openclaw_cli.outbox import outbox
-from openclaw_cli.outbox.tables import inbox
+from benchmarks import sources, usual_store
+from benchmarks.bench import OPENCLAW, report, scratch
+from benchmarks.calls import LEFT_OUT, LINES
+from tests.host.repos import make_repo
+from tests.support import dovecot, receivers
+from tests.support.gateway import write_config
+from tests.support.hooks import write_hook
+from tests.support.loopback import Loopback
+from tests.support.models import chain_config
+from tests.support.skills import write_skill
 
 SIZES = (1, 10, 100)
 MOST_MB = 60
-# Every id and name ends with this, so that a copy of a row is the same row with another ending.
-ENDING = "ffffffff0000"
-JOB, TASK = (f"{start}-0000-4000-8000-{ENDING}" for start in ("a0000000", "b0000001"))
-TABLES = ("jobs", "history", "tallies", "job_totals", "tasks", "deliveries", "inbox")
 
-COMMANDS = (
-    "status", "health", "doctor", "doctor --thorough", "metrics", "report", "report --json", "report --html FILE",
-    "cron list", "cron list --json", "cron status", "cron agenda", "cron usage", "cron export", "cron runs",
-    "cron runs JOB", "cron show JOB", "cron why JOB", "cron next JOB", "tasks list", "tasks list --json",
-    "tasks show TASK", "tasks audit", "tasks flow list --json", "inbox list", "inbox list --limit 1",
-    "inbox list --json", "deliveries list", "deliveries list --json", "sessions --json", "worktrees list",
-)  # fmt: skip
-CHAT_COMMANDS = ("/status", "/jobs", "/why JOB", "/inbox")
-TOOLS = {
-    "cron_list": {}, "cron_why": {"job": JOB}, "tasks_list": {}, "tasks_show": {"task": TASK}, "tasks_audit": {},
-    "inbox_list": {},
-}  # fmt: skip
+FILES = {
+    "jobs.toml": '[[jobs]]\nname = "applied"\nevery = "1d"\ncommand = "true"\n',
+    "crontab": "0 9 * * * date\n",
+    "openclaw.json": '{"cron": {"maxConcurrentRuns": 4}}',
+    "broken.toml": 'name = "broken"\n[[steps]]\nid = "one"\ncommand = "false"\n',
+    "asking.toml": 'name = "asking"\n[[steps]]\nid = "one"\ncommand = "true"\napproval = true\n',
+}
+NAMES = {name: getattr(usual_store, name) for name in ("JOB", "TASK", "ITEM", "FLOW", "SESSION")}
+NAMES |= {"FILE": "week.html", "BACKUP": "copy.db"}
+NEWEST = {
+    "NEWEST_TASK": "SELECT id FROM tasks ORDER BY seq DESC",
+    "NEWEST_ITEM": "SELECT id FROM inbox WHERE archived_at IS NULL ORDER BY seq DESC",
+    "APPROVAL": "SELECT id FROM inbox WHERE kind = 'approval' ORDER BY seq DESC",
+    "DELIVERY": "SELECT id FROM deliveries ORDER BY seq DESC",
+    "WORKTREE": "SELECT name FROM worktrees ORDER BY used_at DESC",
+}
 
 # A child's peak starts at its parent's size, so a small process stands between.
 METER = """import os, subprocess, sys
-child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
+child = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
 _, status, used = os.wait4(child.pid, 0)
 print(os.waitstatus_to_exitcode(status), used.ru_utime + used.ru_stime, used.ru_maxrss)"""
 IN_CHAT = """import os, sys, pathlib
@@ -70,89 +68,112 @@ answer = call(paths, sys.argv[1], json.loads(sys.argv[2]), now_ms(), allow_comma
 assert answer.data, answer.text"""
 
 
-def fill(bench):
-    """A usual store: twenty daily and ten hourly jobs, and their week. A result goes to a chat or to the inbox."""
-    bench.paths.config.write_text('[channels.telegram]\nbotToken = "1:never-used"\nallowFrom = ["1"]\n')
-    settings, now, chance, runs = Settings.load(bench.paths), now_ms(), random.Random(1), 0
-    with bench.store.write() as tx:
-        for number in range(30):
-            every, job_id = DAY if number % 3 else HOUR, f"a{number:07x}-0000-4000-8000-{ENDING}"
-            schedule, name = EverySchedule(every, now), f"job {number} {ENDING}"
-            job = Job(job_id, name, True, now, now, schedule, "isolated", "now", TRUE, Delivery("none"))
-            edit.save(tx, settings, job, Validation((), ()), now)
-            for at in range(now - 7 * DAY + every // 2, now, every):
-                runs += 1
-                _add_run(tx, job, runs, at, chance)
-        tx.execute("UPDATE deliveries SET status = 'delivered', ended_at = created_at, attempts = 1")
-        tx.execute(f"UPDATE deliveries SET id = substr(id, 1, 24) || '{ENDING}'")
+@contextlib.contextmanager
+def set_up(channels=None):
+    """An empty store with a model and a chat on loopback, and a folder of the files that calls name."""
+    with scratch() as bench, scratch() as outside, Loopback() as server:
+        telegram = receivers.Telegram(server)
+        telegram.rate = None
+        chats = {"telegram": telegram.config | {"defaultTo": "1", "allowFrom": ["1"]}, **(channels or {})}
+        servers = {"time": {"command": sys.executable, "args": ["-m", "mcp_server_time"]}}
+        config = chain_config(server, "model/tiny") | {"channels": chats, "mcp": {"servers": servers}}
+        write_config(bench.paths, config)
+        write_hook(bench.paths, "note", ["cron:finished"])
+        write_skill(bench.paths.skills, "notes")
+        bench.folder, bench.server = outside.paths.state, server
+        make_repo(bench.folder / "repo")
+        for name, text in FILES.items():
+            (bench.folder / name).write_text(text)
+        yield bench
 
 
-def _add_run(tx, job, number, at, chance):
-    task_id, run_id = f"b{number:07x}-0000-4000-8000-{ENDING}", f"cron:{job.id}:{at}"
-    is_ok, took, text = chance.random() > 0.02, chance.randint(500, 9_000), chance.randbytes(250).hex(" ", 4)
-    task = Task(
-        task_id, "cron", "succeeded" if is_ok else "failed", "run", job.name, "main", run_id, run_id, at,
-        job_id=job.id, slot=at, started_at=at, ended_at=at + took, cleanup_after=at + 8 * DAY, summary=text,
-    )  # fmt: skip
-    tasks.insert(tx, task, RunSpec(task_id, job.name, "cron", "main", TRUE, job.id), None)
-    entry = history.Entry(
-        ts=at + took, job_id=job.id, job_name=job.name, action="finished", task_id=task_id, run_at_ms=at,
-        status="ok" if is_ok else "error", duration_ms=took, delivery_status="delivered", summary=text,
-    )  # fmt: skip
-    history.append(tx, entry, run_id)
-    tallies.count(tx, entry)
-    if number % 2:
-        item_id = f"c{number:07x}-0000-4000-8000-{ENDING}"
-        inbox.insert(tx, inbox.Item(item_id, "result", job.name, text, at, "main", job.id, task_id))
-    else:
-        message = outbox.Message("result", job.name, text, "main", job.id, task_id)
-        outbox.queue(tx, message, Target("telegram", "1"), "telegram||1", at)
+def argv_of(bench, line):
+    def value(name):
+        return bench.ask(f"{NEWEST[name[0]]} LIMIT 1")[0][0] if name[0] in NEWEST else NAMES[name[0]]
+
+    line = re.sub(rf"\b({'|'.join([*NAMES, *NEWEST])})\b", value, line.removeprefix("+"))
+    bench.store.close()  # or a restore would find it in use
+    match shlex.split(line):
+        case ["MCP", tool, *given]:
+            return sys.executable, "-c", AS_TOOL, tool, json.dumps(dict(each.split("=") for each in given))
+        case [first, *_] if first.startswith("/"):
+            return sys.executable, "-c", IN_CHAT, line
+        case words:
+            return OPENCLAW, *words
 
 
-def grow(bench, copies):
-    """Add these copies of the usual store's rows."""
-    bench.store.connection().execute("PRAGMA cache_size = -500000")
-    with bench.store.write() as tx:
-        for table in TABLES:
-            columns = {row[1]: row[2] for row in tx.execute(f"PRAGMA table_info({table})") if row[1] != "seq"}
-            copied = (f'replace("{name}", ?1, ?2)' if kind == "TEXT" else f'"{name}"' for name, kind in columns.items())
-            key, names = "id" if "id" in columns else "job_id", ", ".join(f'"{name}"' for name in columns)
-            tx.execute(f"CREATE TEMP TABLE usual AS SELECT * FROM {table} WHERE {key} LIKE '%{ENDING}'")
-            insert = f"INSERT INTO {table} ({names}) SELECT {', '.join(copied)} FROM usual"
-            for copy in copies:
-                tx.execute(insert, (ENDING, f"ffffffff{copy:04}"))
-            tx.execute("DROP TABLE usual")
-    bench.store.close()
-
-
-def calls(bench):
-    named = {"JOB": JOB, "TASK": TASK, "FILE": str(bench.paths.state / "week.html")}
-    for command in COMMANDS:
-        yield command, (OPENCLAW, *(named.get(word, word) for word in command.split()))
-    for command in CHAT_COMMANDS:
-        yield command, (sys.executable, "-c", IN_CHAT, command.replace("JOB", JOB))
-    for name, given in TOOLS.items():
-        yield f"MCP {name}", (sys.executable, "-c", AS_TOOL, name, json.dumps(given))
-
-
-def used_by(bench, argv):
+def used_by(bench, line):
     """Processor seconds and peak megabytes. A command that finds something wrong exits 1, with no error."""
-    done = subprocess.run((sys.executable, "-S", "-c", METER, *argv), env=bench.env, capture_output=True, text=True)
+    argv = (sys.executable, "-S", "-c", METER, *argv_of(bench, line))
+    done = subprocess.run(argv, env=bench.env, cwd=bench.folder, capture_output=True, text=True)
     code, seconds, peak = map(float, done.stdout.split())
-    assert code in (0, 1) and "Error" not in done.stderr, (argv, done.stderr)
+    assert code in (0, 1) and not re.search("^Error|^Traceback", done.stderr, re.MULTILINE), (line, done.stderr)
     return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def measure():
-    figures, size = {}, 1
-    with scratch() as bench:
-        fill(bench)
+def cells(figures):
+    return "  ".join(f"{seconds:5.2f} s {peak:3.0f} MB" for seconds, peak in figures)
+
+
+def measure_calls():
+    figures, size = {line: [] for line in LINES if not line.startswith("+")}, 1
+    with set_up() as bench:
+        usual_store.fill(bench)
         for wanted in SIZES:
-            grow(bench, range(size, wanted))
+            usual_store.grow(bench, range(size, wanted))
             size = wanted
             report(f"store, {size} times", f"{bench.paths.database.stat().st_size / 1e6:,.0f} MB")
-            for name, argv in calls(bench):
-                figures.setdefault(name, []).append(used_by(bench, argv))
-    for name, each in figures.items():
-        cells = "  ".join(f"{seconds:5.2f} s {peak:3.0f} MB" for seconds, peak in each)
-        report(name, cells, each[-1][1] / MOST_MB, 1.0 if "list" in name else None)
+            for line in LINES:
+                figures.get(line, []).append(used_by(bench, line))
+            for copy in [bench.folder / NAMES["BACKUP"], *bench.paths.backups.glob("*")]:
+                copy.unlink()
+    for line, each in figures.items():
+        aimed = (each[-1][1] / MOST_MB, 1.0) if "list" in line else ()
+        report(line[:43], cells(each), *aimed)
+    for reason, commands in LEFT_OUT.items():
+        print(f"  Not timed, as {reason}: {', '.join(commands)}")
+
+
+def read_by_job(bench, source):
+    """What a run with this source takes, from the command's start to the end of the job's own `wc`."""
+    used_by(bench, f"cron add --manual --name reader --source {shlex.quote(source)} --command wc --no-deliver")
+    figures = used_by(bench, "cron run reader --wait")
+    [(status, error)] = bench.ask("SELECT status, error FROM tasks ORDER BY seq DESC LIMIT 1")
+    assert status == "succeeded", (source, error)
+    used_by(bench, "cron rm reader")
+    return figures
+
+
+def measure_sources():
+    with set_up() as bench:
+        for kind, (ending, make, *counts) in sources.DOCUMENTS.items():
+            figures, sizes = [], []
+            for content in map(make, counts):
+                file = bench.folder / f"source.{ending}"
+                sizes.append(file.write_bytes(content.encode() if isinstance(content, str) else content))
+                figures.append(read_by_job(bench, str(file)))
+            report(f"source: {kind}, {sizes[0] / 1e3:,.0f} KB and {sizes[1] / 1e6:.1f} MB", cells(figures))
+        pages = [sources.page(cards) for cards in sources.DOCUMENTS["page"][2:]]
+        bench.server.routes["page"] = lambda request: request.reply(200, pages.pop(0), {"Content-Type": "text/html"})
+        report("source: those pages by HTTP", cells(read_by_job(bench, f"{bench.server.url}/page") for _ in range(2)))
+        lines = ("cmd:seq 1000", "cmd:seq 2000000")
+        report("source: cmd, 4 KB and 15 MB", cells(read_by_job(bench, line) for line in lines))
+
+
+def measure_mail():
+    if not dovecot.installed():
+        print("  Not timed, as Dovecot is not installed: a mail source")
+        return
+    with dovecot.dovecot() as server, set_up({"email": server.config}) as bench, server.client() as client:
+        figures = []
+        for mails, cards in ((3, 5), (200, 100)):
+            for _ in range(mails):
+                client.append("INBOX", None, None, sources.letter(cards))
+            figures.append(read_by_job(bench, "mail:INBOX"))
+        report("source: mail, 3 short and 200 long", cells(figures))
+
+
+def measure():
+    measure_calls()
+    measure_sources()
+    measure_mail()
