@@ -1,6 +1,7 @@
 """The `sessions` commands."""
 
 import sys
+from itertools import islice
 from typing import Annotated, Any
 
 import typer
@@ -8,6 +9,7 @@ import typer
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.agent_choice import agent_id
 from openclaw_cli.cli.support.groups import refusing
+from openclaw_cli.cli.support.json_lists import print_spooled, spooled
 from openclaw_cli.cli.support.options import AgentOption, DryRunFlag, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, answer, fields, print_json, say, warn
 from openclaw_cli.cli.support.tables import Column, status_cell, table
@@ -76,22 +78,35 @@ def list_sessions(
     settings, now = context.settings(), now_ms()
     scope = _scope(agent, all_agents)
     most = _limit(limit)
-    path = str(context.paths().database)
-    found = context.read(listed, settings, scope, now - active * MINUTE if active else 0)
-    rows = found[:most]
-    if json:
-        agents = dict.fromkeys([*settings.agent_ids, *(row.session.agent_id for row in found)])
-        stores = {"allAgents": True, "stores": [{"agentId": each, "path": path} for each in agents]}
-        counts = {"count": len(rows), "totalCount": len(found), "limitApplied": most, "hasMore": len(rows) < len(found)}
-        shown = {"activeMinutes": active, "sessions": [session_json(settings, row, now) for row in rows]}
-        print_json({"path": path if scope else None, **({} if scope else stores), **counts, **shown})
-        return
+    since = now - active * MINUTE if active else 0
     columns = [Column("Key"), Column("Label", flexible=True), Column("Used"), Column("Status")]
     columns += [Column("Tokens", right=True), *([Column("Model", flexible=True), Column("By")] if verbose else [])]
-    empty = 'No sessions. Start one with: openclaw agent --message "TEXT"'
-    table(columns, (_cells(row, now)[: len(columns)] for row in rows), empty=empty)
-    if len(rows) < len(found):
-        warn(f"{len(found) - len(rows):,} more. See them with: --limit all")
+    with context.store().read() as tx:
+        by_agent = stored.listed_by_agent(tx, scope, since)
+        total = sum(by_agent.values())
+        shown = min(total, most or total)
+        found = islice(listed(tx, settings, scope, since), shown)
+        if json:
+            counts = {"count": shown, "totalCount": total, "limitApplied": most, "hasMore": shown < total}
+            items = {"activeMinutes": active, "sessions": (session_json(settings, row, now) for row in found)}
+            document = spooled(_stores(scope, [*settings.agent_ids, *by_agent]) | counts | items)
+        else:
+            rows = [_cells(row, now)[: len(columns)] for row in found]
+    if json:
+        print_spooled(document)
+        return
+    table(columns, rows, empty='No sessions. Start one with: openclaw agent --message "TEXT"')
+    if shown < total:
+        warn(f"{total - shown:,} more. See them with: --limit all")
+
+
+def _stores(scope: str | None, agents: list[str]) -> dict[str, Any]:
+    """Where the sessions are kept, under OpenClaw's keys. It has a file for each agent."""
+    path = str(context.paths().database)
+    if scope:
+        return {"path": path}
+    stores = [{"agentId": each, "path": path} for each in dict.fromkeys(agents)]
+    return {"path": None, "allAgents": True, "stores": stores}
 
 
 def _cells(row: Listed, now: int) -> list[str | Styled]:

@@ -1,5 +1,6 @@
 """Sessions as they are listed, under OpenClaw's keys."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -27,10 +28,10 @@ def status_of(tx: Tx, settings: Settings, session: Session) -> str | None:
     return "running" if lease and locks.owner_is_alive(settings.paths, lease.owner) else "lost"
 
 
-def listed(tx: Tx, settings: Settings, agent_id: str | None, since: int) -> list[Listed]:
+def listed(tx: Tx, settings: Settings, agent_id: str | None, since: int) -> Iterator[Listed]:
     """The sessions, newest first. All isolated runs of one source are one row."""
     latest = sessions.latest_of_each(tx, agent_id, since)
-    return [Listed(session, status_of(tx, settings, session), runs) for session, runs in latest]
+    return (Listed(session, status_of(tx, settings, session), runs) for session, runs in latest)
 
 
 def _context_window(settings: Settings, session: Session) -> int | None:

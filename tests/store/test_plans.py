@@ -130,7 +130,7 @@ def test_listing_sessions_decodes_one_row_for_each_key(paths, monkeypatch):
         world.run(HOUR)
     decoded, shape = [], sessions.Session
     monkeypatch.setattr(sessions._rows, "_shape", lambda *row: decoded.append(row) or shape(*row))
-    (row,) = world.read(session_views.listed, world.settings, None, 0)
+    (row,) = world.read(lambda tx: list(session_views.listed(tx, world.settings, None, 0)))
     assert (row.runs, row.session.updated_at, len(decoded)) == (20, world.now, 1)
 
 

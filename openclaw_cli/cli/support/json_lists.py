@@ -36,7 +36,8 @@ def spooled(document: dict[str, Any]) -> IO[str]:
 def print_spooled(spool: IO[str]) -> None:
     json_mode(False)  # once the document has begun, an error cannot replace it
     with spool:
-        sys.stdout.writelines(spool)
+        while piece := spool.read(_BATCH_BYTES):  # not line by line, which is a system call for each if unbuffered
+            sys.stdout.write(piece)
 
 
 def _list_pieces(items: Iterator[Any]) -> Iterator[str]:

@@ -56,6 +56,11 @@ class Lease(msgspec.Struct, frozen=True):
 
 _CORRUPT = Message("user", "[A message is missing here: its stored row is corrupt.]")
 
+_BY_LISTED_KEY = (
+    "SELECT rowid, agent_id, max(updated_at) AS latest, count(*) FROM sessions INDEXED BY sessions_by_listed_key "
+    "WHERE ?1 IS NULL OR agent_id = ?1 GROUP BY listed_key HAVING latest >= ?2"
+)
+
 _rows = Rows("sessions", Session, key="key")
 get, insert, delete = _rows.get, _rows.insert, _rows.delete
 update = _rows.updater(SessionChanges)
@@ -95,14 +100,17 @@ def latest_listed_as(tx: Tx, listed_key: str) -> Session | None:
     return _rows.first(tx, "WHERE listed_key = ? ORDER BY updated_at DESC", listed_key)
 
 
-def latest_of_each(tx: Tx, agent_id: str | None, since: int) -> list[tuple[Session, int]]:
+def latest_of_each(tx: Tx, agent_id: str | None, since: int) -> Iterator[tuple[Session, int]]:
     """For each listed key, its newest session and how many it has. Only the index is read for the older ones."""
-    groups = tx.execute(
-        "SELECT rowid, max(updated_at) AS latest, count(*) FROM sessions INDEXED BY sessions_by_listed_key "
-        "WHERE ?1 IS NULL OR agent_id = ?1 GROUP BY listed_key HAVING latest >= ?2 ORDER BY latest DESC",
-        (agent_id, since),
-    )
-    return [(row, runs) for rowid, _, runs in groups.fetchall() for row in _rows.each(tx, "WHERE rowid = ?", rowid)]
+    for rowid, _, _, runs in tx.execute(f"{_BY_LISTED_KEY} ORDER BY latest DESC", (agent_id, since)):
+        for session in _rows.each(tx, "WHERE rowid = ?", rowid):
+            yield session, runs
+
+
+def listed_by_agent(tx: Tx, agent_id: str | None, since: int) -> dict[str, int]:
+    """How many of those rows each agent has, beginning with the agent that was last active."""
+    counts = f"SELECT agent_id, count(*) FROM ({_BY_LISTED_KEY}) GROUP BY agent_id ORDER BY max(latest) DESC"
+    return dict(tx.execute(counts, (agent_id, since)))
 
 
 def listed_keys_starting(tx: Tx, prefix: str) -> list[str]:

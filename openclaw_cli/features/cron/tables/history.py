@@ -76,13 +76,14 @@ class Durations(msgspec.Struct, frozen=True):
 
 
 _SELECT = "SELECT job_id, task_id, entry FROM history WHERE job_id = ?"
-_MENTIONS = " OR ".join(
-    f"instr(casefold(CAST(json_extract(entry, '$.{key}') AS BLOB)), :text)"
+# As one text, since each call of casefold goes through Python.
+_SEARCHED = " || char(31) || ".join(
+    f"coalesce(json_extract(entry, '$.{key}'), '')"
     for key in ("summary", "error", "reason", "jobName", "deliveryError")
 )
 _MATCHING = f"""(:root IS NULL OR root = :root) AND ts >= :since
     AND (:delivery IS NULL OR json_valid(entry) AND json_extract(entry, '$.deliveryStatus') = :delivery)
-    AND (:text = '' OR json_valid(entry) AND ({_MENTIONS}) OR EXISTS (
+    AND (:text = '' OR json_valid(entry) AND instr(casefold(CAST({_SEARCHED} AS BLOB)), :text) OR EXISTS (
         SELECT 1 FROM outputs WHERE outputs.task_id = history.task_id
         AND instr(casefold(CAST(text AS BLOB)), :text)))"""
 # By nearest rank, so that each is the duration of a real run.
@@ -159,6 +160,8 @@ def search(
     chosen = f"SELECT rowid {matching} ORDER BY {order} LIMIT :limit OFFSET :offset"
     rows = tx.execute(f"SELECT job_id, task_id, entry FROM history WHERE rowid IN ({chosen}) ORDER BY {order}", values)
     page = [_whole(tx, _decode(*row)) for row in rows]
+    if not offset and len(page) < limit:
+        return page, len(page)
     if job_id and wanted == Filter():
         return page, _total(tx, job_id)
     return page, tx.execute(f"SELECT count(*) {matching}", values).fetchone()[0]
