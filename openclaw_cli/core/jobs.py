@@ -1,11 +1,13 @@
 """A job: when it runs, what it runs and where the result goes. The JSON is OpenClaw's, with added keys."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
 
 from openclaw_cli.core.chores import Forge
+from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.rights import Grants
 from openclaw_cli.core.targets import CronDeliveryWord
@@ -22,6 +24,8 @@ RunStatus = Literal["ok", "error", "skipped"]
 AGENT_ID = r"[a-z0-9][a-z0-9_-]{0,63}"
 NO_END = 200_000_000_000_000  # later than any pause, and still a date
 ALERT_AFTER = 2  # failures in a row, for a job that asks for alerts without saying when
+COMMAND_TIMEOUT_SECONDS = 600
+OUTPUT_MAX_BYTES = 256 * 1024
 TOOLS = (
     "exec",
     "read",
@@ -34,6 +38,13 @@ TOOLS = (
     "web_fetch",
     "web_search",
 )
+
+
+def lock_name(written: str) -> str:
+    """A lock's name as it is stored. Its case does not count, or two spellings would guard nothing."""
+    if not re.fullmatch(r"[\w.-]{1,64}", written):
+        raise UserError("a lock's name has up to 64 letters, digits, dots, - and _.", "For example: database")
+    return written.casefold()
 
 
 def names_every_tool(tools_allow: tuple[str, ...] | None) -> bool:
@@ -130,6 +141,11 @@ class AgentTurn(Record, frozen=True, tag_field="kind", tag="agentTurn"):
     @property
     def must_reply(self) -> bool:
         return bool(self.always_reply or self.output_schema)
+
+    @property
+    def speaks_of_skills(self) -> bool:
+        """Whether the prompt may be counting on a skill."""
+        return any(word in self.message.lower() for word in ("skill", "技能", "$"))
 
     def asking(self, message: str) -> "AgentTurn":
         """Another prompt with the same model and tools. What this one's reply must be does not hold for it."""

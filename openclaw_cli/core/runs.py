@@ -50,9 +50,6 @@ SkipReason = Literal[
     "paused",
 ]
 
-COMMAND_TIMEOUT_SECONDS = 600
-OUTPUT_MAX_BYTES = 256 * 1024
-
 
 class Place(Record, frozen=True):
     """Where a run works. With no project, that is its agent's workspace."""

@@ -1,12 +1,10 @@
 """A task: one entry in the ledger. It goes from queued through running to one terminal state, which is final."""
 
-import re
 from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
 
-from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.origins import OriginKind
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.runs import Outcome, Reason, RunSpec
@@ -93,13 +91,6 @@ def terminal_status(outcome: Outcome) -> EndedStatus:
     if outcome.status == "skipped":
         return "succeeded" if outcome.reason in QUIET_SKIPS else "failed"
     return outcome.status
-
-
-def lock_name(written: str) -> str:
-    """A lock's name as it is stored. Its case does not count, or two spellings would guard nothing."""
-    if not re.fullmatch(r"[\w.-]{1,64}", written):
-        raise UserError("a lock's name has up to 64 letters, digits, dots, - and _.", "For example: database")
-    return written.casefold()
 
 
 def resources(task: Task) -> dict[Resource, str]:

@@ -17,10 +17,10 @@ from openclaw_cli.config.secrets import in_variables, referred_to
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core import exact_text, lazy, zones
 from openclaw_cli.core.durations import SECOND, format_duration
-from openclaw_cli.core.jobs import AgentTurn, Command
+from openclaw_cli.core.jobs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES, AgentTurn, Command
 from openclaw_cli.core.lacks import lack_in
 from openclaw_cli.core.masking import hide, known
-from openclaw_cli.core.runs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES, Outcome
+from openclaw_cli.core.runs import Outcome
 from openclaw_cli.core.text import joined, one_line
 from openclaw_cli.core.variables import filled, names_in
 from openclaw_cli.core.warnings import RunWarning

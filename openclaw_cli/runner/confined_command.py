@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.core import exact_text, zones
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.jobs import Command
-from openclaw_cli.core.runs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES
+from openclaw_cli.core.jobs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES, Command
 from openclaw_cli.core.text import joined
 from openclaw_cli.host.process.child import ProcessResult, run_process
 from openclaw_cli.host.sandbox.confine import confine, sandbox_problem

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.jobs import Command
-from openclaw_cli.core.runs import CANCELLED, OUTPUT_MAX_BYTES, Outcome
+from openclaw_cli.core.jobs import OUTPUT_MAX_BYTES, Command
+from openclaw_cli.core.runs import CANCELLED, Outcome
 from openclaw_cli.core.text import printable
 from openclaw_cli.host.process.child import TERM_GRACE_SECONDS, run_process
 from openclaw_cli.host.process.family import signal_group

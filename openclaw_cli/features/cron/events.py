@@ -13,6 +13,7 @@ from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.exact_text import passed_on, passed_to_a_reader
 from openclaw_cli.core.jobs import (
+    OUTPUT_MAX_BYTES,
     AfterSchedule,
     AgentTurn,
     Command,
@@ -24,7 +25,7 @@ from openclaw_cli.core.jobs import (
     StreamSchedule,
     WatchSchedule,
 )
-from openclaw_cli.core.runs import OUTPUT_MAX_BYTES, MissCause, Outcome, SkipReason
+from openclaw_cli.core.runs import MissCause, Outcome, SkipReason
 from openclaw_cli.core.tasks import QUIET_SKIPS, Task
 from openclaw_cli.core.text import cut_middle, joined, one_line
 from openclaw_cli.core.times import depends_on_now, parse_local_instant

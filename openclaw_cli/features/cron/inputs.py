@@ -6,9 +6,9 @@ A gate's output and an event's text are in the task's stored spec, which every r
 from msgspec.structs import replace
 
 from openclaw_cli.core.conditions import Subject
-from openclaw_cli.core.jobs import Job, JobState
+from openclaw_cli.core.jobs import OUTPUT_MAX_BYTES, Job, JobState
 from openclaw_cli.core.masking import mask
-from openclaw_cli.core.runs import OUTPUT_MAX_BYTES, Outcome
+from openclaw_cli.core.runs import Outcome
 from openclaw_cli.core.tasks import QUIET_SKIPS, Task
 from openclaw_cli.core.text import joined, printable
 from openclaw_cli.ledger.tables import tasks

@@ -41,12 +41,12 @@ from openclaw_cli.core.jobs import (
     Relay,
     Schedule,
     SystemEvent,
+    lock_name,
     shell,
 )
 from openclaw_cli.core.masking import MASK
 from openclaw_cli.core.rights import Grants, host_name, readable_path, variable_name
 from openclaw_cli.core.schedule import schedules
-from openclaw_cli.core.tasks import lock_name
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.variables import filled, names_in
 from openclaw_cli.features.cron.job_rules import can_try_again

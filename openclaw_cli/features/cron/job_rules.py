@@ -9,6 +9,7 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.job_patch import OptionError
 from openclaw_cli.core.jobs import (
     AGENT_ID,
+    OUTPUT_MAX_BYTES,
     AfterSchedule,
     AgentTurn,
     Command,
@@ -27,7 +28,6 @@ from openclaw_cli.core.jobs import (
     allows_tool,
 )
 from openclaw_cli.core.rights import OF_COMMANDS, Rights
-from openclaw_cli.core.runs import OUTPUT_MAX_BYTES
 from openclaw_cli.core.schedule import schedules
 from openclaw_cli.core.session_keys import full_key
 from openclaw_cli.features.cron.job_text import payload_text

@@ -338,6 +338,8 @@ def _skill_warnings(settings: Settings, job: Job) -> Iterator[tuple[str, bool]]:
     """
     if job.queue or not isinstance(job.payload, AgentTurn):
         return
+    if not (job.payload.skills or job.payload.speaks_of_skills):
+        return
     from openclaw_cli.runner.skill_checks import skill_warnings
 
     for project in job.projects or [None]:

@@ -14,12 +14,11 @@ from openclaw_cli.config.files import MIB, parse_toml, read_text
 from openclaw_cli.config.tables import Table, convert
 from openclaw_cli.core.errors import UserError, did_you_mean
 from openclaw_cli.core.job_patch import JobOptions, JobPatch, Names
-from openclaw_cli.core.jobs import AgentTurn, Command
+from openclaw_cli.core.jobs import AgentTurn, Command, lock_name
 from openclaw_cli.core.record import key_name
 from openclaw_cli.core.rights import FLAGS, OF_COMMANDS, granted, readable_path
 from openclaw_cli.core.runs import Reading
 from openclaw_cli.core.sources import as_stored, check_sources
-from openclaw_cli.core.tasks import lock_name
 from openclaw_cli.core.text import one_line
 from openclaw_cli.features.cron.job_build import PAYLOAD_OPTIONS, changed_payload, grants_of, tools_left_out, words
 from openclaw_cli.features.cron.job_file import require_one

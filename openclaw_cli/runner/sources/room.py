@@ -1,7 +1,6 @@
 """How much of its sources a payload can take."""
 
-from openclaw_cli.core.jobs import AgentTurn
-from openclaw_cli.core.runs import OUTPUT_MAX_BYTES
+from openclaw_cli.core.jobs import OUTPUT_MAX_BYTES, AgentTurn
 from openclaw_cli.runner.run import Run
 
 _LEAST_BYTES = 2_000

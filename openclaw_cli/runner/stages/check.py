@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from openclaw_cli.core import exact_text
 from openclaw_cli.core.chores import Check
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.jobs import Command
-from openclaw_cli.core.runs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES, Outcome
+from openclaw_cli.core.jobs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES, Command
+from openclaw_cli.core.runs import Outcome
 from openclaw_cli.core.text import one_line, plural, printable
 from openclaw_cli.host.git import worktrees
 from openclaw_cli.host.process.child import ProcessResult, run_process

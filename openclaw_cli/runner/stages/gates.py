@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from openclaw_cli.core import lazy
 from openclaw_cli.core.exit_codes import command_failed
-from openclaw_cli.core.jobs import Command, FlowFile
+from openclaw_cli.core.jobs import OUTPUT_MAX_BYTES, Command, FlowFile
 from openclaw_cli.core.masking import mask
-from openclaw_cli.core.runs import OUTPUT_MAX_BYTES, Outcome
+from openclaw_cli.core.runs import Outcome
 from openclaw_cli.core.text import cut_middle, joined
 from openclaw_cli.host.process.child import ProcessResult
 from openclaw_cli.runner.command import (

@@ -39,7 +39,7 @@ def make_offer(settings: Settings, catalog: Catalog, turn: AgentTurn, workdir: P
     named = _named_skills(catalog, turn, variables)
     barred = _why_none_is_listed(turn)
     others = []
-    if not barred or _speaks_of_skills(turn.message):
+    if not barred or turn.speaks_of_skills:  # or else no skill folder need be read
         others = [skill for skill in catalog.skills if skill not in named]
     listing = _Listing(settings.config.skills.limits.max_skills_prompt_chars, real(workdir), variables, barred)
     for skill in others:
@@ -109,11 +109,6 @@ def _why_none_is_listed(turn: AgentTurn) -> str | None:
     if turn.tools_allow is not None and {"*", "read", "exec"}.isdisjoint(turn.tools_allow):
         return "The run has no tool that reads a file"
     return None
-
-
-def _speaks_of_skills(message: str) -> bool:
-    """Whether the prompt may be counting on a skill. If not, a run that gets no list reads no skill folder."""
-    return any(word in message.lower() for word in ("skill", "技能", "$"))
 
 
 def _claim_variables(skill: Skill, taken: _Variables) -> str | None:

@@ -11,9 +11,9 @@ from pathlib import Path
 from openclaw_cli.core import launchers, zones
 from openclaw_cli.core.errors import Refused, UserError
 from openclaw_cli.core.exit_codes import command_failed
+from openclaw_cli.core.jobs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES
 from openclaw_cli.core.masking import known
 from openclaw_cli.core.rights import Rights
-from openclaw_cli.core.runs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES
 from openclaw_cli.core.text import one_line
 from openclaw_cli.host.git.command import NO_PROGRAMS, config_environment
 from openclaw_cli.host.process.child import ProcessResult, run_process
