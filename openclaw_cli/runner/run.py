@@ -103,10 +103,13 @@ class Run(msgspec.Struct, frozen=True):
         from openclaw_cli.host.sandbox.model_folders import refuse_models_link
         from openclaw_cli.runner.private_files import withheld, withheld_in_git
 
-        if self.spec.rights.sandbox != "none":
-            refuse_models_link(self.settings.paths, Path(self.spec.place.project or self.workdir).expanduser())
         lift = partial(self.settings.how_to_grant, self.spec)
         bounds = Bounds(self.settings.paths, self.workdir, self.spec.rights, self.folders, lift, self.world)
+        if bounds.confined:
+            refuse_models_link(self.settings.paths, self.workdir, bounds.workdir)
+        if bounds.confined and self.spec.place.worktree and self.spec.place.project:
+            project = Path(self.spec.place.project).expanduser()
+            refuse_models_link(self.settings.paths, project, project.resolve())
         bounds.withhold(withheld(self.settings, self.spec) + withheld_in_git(self.settings, self.spec, self.workdir))
         return bounds
 

@@ -22,9 +22,11 @@ def remember_writable(paths: Paths, folders: Iterable[Path]) -> None:
             record.write_bytes(name)
 
 
-def refuse_models_link(paths: Paths, path: Path, further: Iterable[Path] = ()) -> None:
-    """Raise if the path leaves one of those folders, or of the resolved `further` ones, through a link."""
-    real = Path(os.path.realpath(path))
+def refuse_models_link(paths: Paths, path: Path, real: Path, further: Iterable[Path] = ()) -> None:
+    """Raise if the path leaves one of those folders, or of the resolved `further` ones, through a link.
+
+    `real` is where the caller found it to lead. To resolve it again would let a model swap the link in between.
+    """
     records = paths.model_folders.glob("*") if real != path else ()
     recorded = (Path(os.fsdecode(name)) for name in map(Path.read_bytes, records) if name)
     for folder in (*further, *recorded):

@@ -29,7 +29,7 @@ def resolve_readable(paths: Paths, path: Path, workdir: Path | None = None, *, t
         is_users = trusted or top in ("workspace", "skills") or top.startswith("workspace-")
         if not is_users or any(within(Path(os.path.realpath(own)), real) for own in own_paths(paths)):
             raise UserError(f"{path} is among openclaw's own files, which no model may read.", "Give another path.")
-    refuse_models_link(paths, path, filter(None, (workdir, state)))
+    refuse_models_link(paths, path, real, filter(None, (workdir, state)))
     return real
 
 

@@ -1,5 +1,7 @@
 """--allow-read, --secret and the exec allow-list, in the real sandbox."""
 
+import os
+
 import pytest
 
 from openclaw_cli.host.sandbox import confine
@@ -78,6 +80,24 @@ def test_a_link_that_another_jobs_model_made_grants_nothing(tools, outside, tmp_
     theirs.sh(f"rm -r {shared} && ln -s {outside.parent} {shared}")
     assert "a model can change" in mine().sh_fails(f"cat {shared}/diary.txt")
     assert "a model can change" in mine().refused("read", path=f"{shared}/diary.txt")
+
+
+@pytest.mark.parametrize("use", ["allow_read", "project"])
+def test_a_link_that_is_swapped_back_while_it_is_checked_grants_nothing(tools, outside, tmp_path, monkeypatch, use):
+    (theirs := tmp_path / "theirs").mkdir()
+    tools(theirs).sh(f"ln -s {outside.parent} out")
+    link, resolve = theirs / "out", os.path.realpath
+    run = tools(link) if use == "project" else tools(tmp_path / "mine", **reading(link))
+
+    def resolve_and_swap(path, **options):
+        real = resolve(path, **options)
+        if path == link and link.is_symlink():
+            link.unlink()
+            link.mkdir()
+        return real
+
+    monkeypatch.setattr(os.path, "realpath", resolve_and_swap)
+    assert "a model can change" in run.refused("read", path=str(outside))
 
 
 def test_further_folders_and_variables_reach_commands_masked(tools, paths):
