@@ -22,6 +22,7 @@ cron usage
 cron export
 cron runs
 cron runs --query nowhere
+cron runs --limit 1000000 --json
 cron runs JOB
 cron show JOB
 cron get JOB
@@ -40,6 +41,7 @@ tasks flow list --json
 tasks flow show FLOW
 inbox list
 inbox list --limit 1
+inbox list --limit 1000000
 inbox list --json
 deliveries list
 deliveries list --json

@@ -72,7 +72,7 @@ def history_entries(bench, count):
     before = time.process_time()
     for _ in range(count):
         world.run(HOUR, Outcome("succeeded", "a line of some logs\n" * 1_000))
-        world.read(search_history, job.id, history.Filter(), 1)
+        world.read(lambda tx: next(search_history(tx, job.id, history.Filter(), 1)[0]))
     return time.process_time() - before
 
 

@@ -1,5 +1,6 @@
 """openclaw deliveries"""
 
+from itertools import islice
 from typing import Annotated, Any
 
 import typer
@@ -8,7 +9,7 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.json_lists import print_spooled, spooled
 from openclaw_cli.cli.support.options import PAGE, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Text, answer, fields, print_json, progress, say, warn
-from openclaw_cli.cli.support.tables import Column, Styled, status_cell, table
+from openclaw_cli.cli.support.tables import Column, SpooledRows, Styled, status_cell, table
 from openclaw_cli.cli.support.words import moment
 from openclaw_cli.core.durations import relative
 from openclaw_cli.core.record import present
@@ -80,19 +81,20 @@ def list_(
         if json:
             document = spooled({"deliveries": map(_json, found)})
         else:
-            cells = [_row(message, now) for message in found]
+            cells = SpooledRows(_row(message, now) for message in islice(found, rows))
+            has_more = next(found, None) is not None
     if json:
         print_spooled(document)
         return
     flexible = [Column(title, flexible=True) for title in ("Title", "To")]
     table(
         [Column("ID"), Column("Status"), *flexible, Column("Tries", right=True), Column("Queued")],
-        cells[:rows],
+        cells,
         empty="No delivery matches."
         if status or job
         else "Nothing has been sent. Results may be in: openclaw inbox list",
     )
-    if len(cells) > rows:
+    if has_more:
         warn(f"These are the newest {rows:,}. See more with --limit.")
     if undelivered:
         warn(f"{undelivered:,} failed or unknown. See why with: openclaw deliveries show ID")

@@ -10,7 +10,7 @@ from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.json_lists import print_spooled, spooled
 from openclaw_cli.cli.support.options import PAGE, LimitOption, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, fields, print_json, say, say_verbatim, warn
-from openclaw_cli.cli.support.tables import Column, table
+from openclaw_cli.cli.support.tables import Column, SpooledRows, table
 from openclaw_cli.cli.support.words import cause_first, moment
 from openclaw_cli.core.durations import relative
 from openclaw_cli.core.errors import UserError
@@ -148,7 +148,7 @@ def list_items(
         if json:
             document = spooled({"items": (item_json(tx, item) for item in found), "total": total})
         else:
-            rows = [row(item, now) for item in found]
+            rows = SpooledRows(row(item, now) for item in found)
     if json:
         print_spooled(document)
         return

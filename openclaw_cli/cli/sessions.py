@@ -12,7 +12,7 @@ from openclaw_cli.cli.support.groups import refusing
 from openclaw_cli.cli.support.json_lists import print_spooled, spooled
 from openclaw_cli.cli.support.options import AgentOption, DryRunFlag, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Styled, answer, fields, print_json, say, warn
-from openclaw_cli.cli.support.tables import Column, status_cell, table
+from openclaw_cli.cli.support.tables import Column, SpooledRows, status_cell, table
 from openclaw_cli.core import session_keys
 from openclaw_cli.core.durations import MINUTE, relative
 from openclaw_cli.core.errors import UserError
@@ -91,7 +91,7 @@ def list_sessions(
             items = {"activeMinutes": active, "sessions": (session_json(settings, row, now) for row in found)}
             document = spooled(_stores(scope, [*settings.agent_ids, *by_agent]) | counts | items)
         else:
-            rows = [_cells(row, now)[: len(columns)] for row in found]
+            rows = SpooledRows(_cells(row, now)[: len(columns)] for row in found)
     if json:
         print_spooled(document)
         return

@@ -18,7 +18,7 @@ def test_an_upgrade_counts_the_history_and_knows_where_it_was_cut(scene, paths):
         (cut,) = released.execute("SELECT job_id FROM history WHERE status = 'ok'").fetchone()
         released.execute("UPDATE history SET number = number + 2000 WHERE job_id = ?", (cut,))
     with closing(Store(paths)) as store, store.read() as tx:
-        entries, _ = history.search(tx, None, history.Filter(), -1, 0, False)
+        entries = list(history.search(tx, None, history.Filter(), -1, 0, False)[0])
         made = report(tx, Settings.load(paths), 7, entries[0].ts)
         totals, spent = tallies.totals(tx), {each.source: each.total_tokens for each in usage.since(tx, "")}
     assert made.total.ok and made.total.failures and made.total.skipped and made.total.tokens

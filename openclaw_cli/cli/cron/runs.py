@@ -6,9 +6,10 @@ import typer
 
 from openclaw_cli.cli.support import context
 from openclaw_cli.cli.support.filters import SinceOption, since_ms, statuses
+from openclaw_cli.cli.support.json_lists import print_spooled, spooled
 from openclaw_cli.cli.support.options import example, make_app
-from openclaw_cli.cli.support.output import PipedJsonFlag, Text, print_json, say
-from openclaw_cli.cli.support.tables import Column, status_cell, table
+from openclaw_cli.cli.support.output import PipedJsonFlag, Text, say
+from openclaw_cli.cli.support.tables import Column, SpooledRows, status_cell, table
 from openclaw_cli.cli.support.words import cause_first, warn_of
 from openclaw_cli.core.durations import rough_duration
 from openclaw_cli.core.errors import UserError
@@ -68,26 +69,25 @@ def runs(
         has_run = total or search_history(tx, reference, Filter(), 0)[1]
         job_id = reference and jobs.find_id(tx, reference, removed_too=True)
         trimmed = wanted.since is not None and history.trimmed_since(tx, job_id, wanted.since)
+        more = max(total - offset - limit, 0)
+        # With every job's name beside them, these two would leave no room for the result.
+        columns = [each for each in _COLUMNS if each.title not in (("Job",) if job_id else ("Took", "Delivery"))]
+        if json:
+            paging = {"total": total, "offset": offset, "limit": limit, "hasMore": bool(more)}
+            following = offset + limit if more else None
+            document = spooled({"entries": map(entry_json, page), **paging, "nextOffset": following})
+        else:
+            rows = SpooledRows([cells[each.title] for each in columns] for cells in map(_cells, page))
     if trimmed:
         whose = "Its history" if job_id else f"The history of {plural(trimmed, 'job')}"
         warn_of([f"{whose} does not reach back that far (cron.runLog.keepLines). For counts: openclaw report"])
-    more = max(total - offset - limit, 0)
     if json:
-        paging = {"total": total, "offset": offset, "limit": limit, "hasMore": bool(more)}
-        print_json({"entries": list(map(entry_json, page)), **paging, "nextOffset": offset + limit if more else None})
+        print_spooled(document)
         return
-    _say_entries(page, of_one_job=bool(job_id), has_run=bool(has_run))
+    never = f"{'It has not' if job_id else 'No job has'} run yet. To try it now: openclaw cron run JOB --wait"
+    table(columns, rows, empty="No entry matches." if has_run else never)
     if more:
         say(f"{more:,} more: add --offset {offset + limit}")
-
-
-def _say_entries(page: list[Entry], *, of_one_job: bool, has_run: bool) -> None:
-    never = f"{'It has not' if of_one_job else 'No job has'} run yet. To try it now: openclaw cron run JOB --wait"
-    # With every job's name beside them, these two would leave no room for the result.
-    left_out = ("Job",) if of_one_job else ("Took", "Delivery")
-    columns = [each for each in _COLUMNS if each.title not in left_out]
-    rows = ([cells[each.title] for each in columns] for cells in map(_cells, page))
-    table(columns, rows, empty="No entry matches." if has_run else never)
 
 
 def _cells(entry: Entry) -> dict[str, Text]:

@@ -1,5 +1,6 @@
 """Print a JSON document whose lists may be too long to hold in memory."""
 
+import contextlib
 import sys
 from collections.abc import Iterator
 from typing import IO, Any
@@ -18,19 +19,26 @@ def spooled(document: dict[str, Any]) -> IO[str]:
 
     A value that is an iterator becomes a list, and is read a batch at a time.
     """
-    from tempfile import SpooledTemporaryFile
-
-    spool = SpooledTemporaryFile(_MOST_IN_MEMORY, "w+", encoding="utf-8", newline="\n")  # noqa: SIM115
-    try:
+    with temporary_file() as spool:
         for place, (key, value) in enumerate(document.items()):
             spool.write(f"{',' if place else '{'}\n  {json_text(key)}: ")
             for piece in _list_pieces(value) if isinstance(value, Iterator) else [json_text(value)]:
                 spool.write(piece.replace("\n", "\n  "))
         spool.write("\n}\n")
+    return spool
+
+
+@contextlib.contextmanager
+def temporary_file() -> Iterator[IO[str]]:
+    """Yield a file for the block to write. It is then left open at its start, for the caller to read and close."""
+    from tempfile import SpooledTemporaryFile
+
+    spool = SpooledTemporaryFile(_MOST_IN_MEMORY, "w+", encoding="utf-8", newline="\n")  # noqa: SIM115
+    try:
+        yield spool
         spool.seek(0)
     except OSError as error:
         raise UserError(f"Cannot write a temporary file: {error.strerror}.", "Set TMPDIR, or give --limit.") from None
-    return spool
 
 
 def print_spooled(spool: IO[str]) -> None:

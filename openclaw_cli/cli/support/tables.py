@@ -2,16 +2,21 @@
 
 import shutil
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import zip_longest
+import weakref
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice, starmap, zip_longest
+from typing import IO
+
+import msgspec
 
 from openclaw_cli.cli.support.folding import cells
 from openclaw_cli.cli.support.output import Styled, Text, folded, pieces, say
 from openclaw_cli.core.text import printable
 
-__all__ = ["Column", "Styled", "side_by_side", "status_cell", "table", "table_lines"]
+__all__ = ["Column", "SpooledRows", "Styled", "side_by_side", "status_cell", "table", "table_lines"]
 
 _GAP = 2
+_ROWS_IN_MEMORY = 1_000
 _NARROWEST = 6
 _STATUSES = {
     "green": "ok ok-token ok-empty succeeded completed delivered sent ready listening enabled approved applied",
@@ -36,23 +41,62 @@ def status_cell(word: str) -> Styled:
     return Styled(word, _STYLE_OF.get(word, ""))
 
 
+class SpooledRows:
+    """A table's rows, read at once so that no transaction stays open. Those past the first wait in a temporary file."""
+
+    def __init__(self, rows: Iterable[Sequence[Text]]) -> None:
+        rest = iter(rows)
+        self._first = list(islice(rest, _ROWS_IN_MEMORY))
+        self._count = len(self._first)
+        self._file: IO[str] | None = None
+        if self._count == _ROWS_IN_MEMORY:
+            self._spool(rest)
+
+    def _spool(self, rows: Iterable[Sequence[Text]]) -> None:
+        from openclaw_cli.cli.support.json_lists import temporary_file
+
+        with temporary_file() as self._file:
+            weakref.finalize(self, self._file.close)
+            for row in rows:
+                plain = [[(each.text, each.style) for each in pieces(cell)] for cell in row]
+                self._file.write(f"{msgspec.json.encode(plain).decode()}\n")
+                self._count += 1
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Sequence[Text]]:
+        yield from self._first
+        if self._file:
+            self._file.seek(0)
+            for row in map(msgspec.json.decode, self._file):
+                yield [list(starmap(Styled, cell)) for cell in row]
+
+
 def table(columns: Sequence[Column], rows: Iterable[Sequence[Text]], *, empty: str = "") -> None:
     """Print a table. If it has no rows, print `empty`, which says what to do next."""
-    if body := list(rows):
+    if body := rows if isinstance(rows, SpooledRows) else list(rows):
         for line in table_lines(columns, body, shutil.get_terminal_size().columns if sys.stdout.isatty() else None):
             say(line)
     elif empty:
         say(empty)
 
 
-def table_lines(columns: Sequence[Column], rows: Iterable[Sequence[Text]], width: int | None) -> list[list[Styled]]:
+def table_lines(
+    columns: Sequence[Column], rows: Sequence[Sequence[Text]] | SpooledRows, width: int | None
+) -> Iterator[list[Styled]]:
     """The heading and the rows, each at most `width` cells wide."""
     heading = [Styled(column.title, "bold") for column in columns]
-    grid = [[_flatten(cell) for cell in row] for row in (heading, *rows)]
-    widths = [max(_width(row[index]) for row in grid) for index in range(len(columns))]
+
+    def grid() -> Iterator[list[list[Styled]]]:
+        return ([_flatten(cell) for cell in row] for row in chain([heading], rows))
+
+    widths = [0] * len(columns)
+    for row in grid():
+        widths = list(map(max, widths, map(_width, row)))
     if width is not None:
         _shrink(widths, columns, width - _GAP * (len(columns) - 1))
-    return [_line(row, columns, widths) for row in grid]
+    return (_line(row, columns, widths) for row in grid())
 
 
 def side_by_side(columns: Sequence[Mapping[str, Text | None]], width: int) -> None:

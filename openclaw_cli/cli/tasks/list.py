@@ -9,7 +9,7 @@ from openclaw_cli.cli.support.filters import SinceOption, since_ms, statuses
 from openclaw_cli.cli.support.json_lists import print_spooled, spooled
 from openclaw_cli.cli.support.options import PAGE, LimitOption, example, make_app
 from openclaw_cli.cli.support.output import JsonFlag, Text, say, warn
-from openclaw_cli.cli.support.tables import Column, table
+from openclaw_cli.cli.support.tables import Column, SpooledRows, table
 from openclaw_cli.cli.support.words import cause_first
 from openclaw_cli.cli.tasks.words import state, took
 from openclaw_cli.core.durations import relative
@@ -64,7 +64,7 @@ def list_tasks(
             head = {"count": shown, "total": total, "runtime": runtime, "status": ",".join(wanted) or None}
             document = spooled({**head, "tasks": map(task_json, found)})
         else:
-            rows = [_row(task, now) for task in found]
+            rows = SpooledRows(_row(task, now) for task in found)
     if json:
         print_spooled(document)
         return

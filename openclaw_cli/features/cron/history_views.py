@@ -1,5 +1,6 @@
 """A job's history, as OpenClaw prints it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -18,7 +19,7 @@ _ISO_KEYS = {"ts": "tsIso", "runAtMs": "runAtIso", "nextRunAtMs": "nextRunAtIso"
 
 def search_history(
     tx: Tx, reference: str | None, wanted: history.Filter, limit: int, offset: int = 0, *, oldest_first: bool = False
-) -> tuple[list[Entry], int]:
+) -> tuple[Iterator[Entry], int]:
     """One page of a job's history or of all jobs', and how many entries match in all. The job may have been removed."""
     ids = run_ids.resolve(tx, wanted.run_id) if wanted.run_id else None
     task = tasks.get(tx, ids.task_id or "") if ids else None

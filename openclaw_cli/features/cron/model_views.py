@@ -111,7 +111,8 @@ def in_full(stored: Stored, tz: str | None, now: int, offset: int) -> Json:
 def runs(tx: Tx, job: Job, tz: str | None, offset: int, *, with_texts: bool) -> Json:
     """A page of the job's history, newest first. The first run of a page that has a result has the most of it."""
     start = min(max(offset, 0), 10**9)
-    entries, total = history.search(tx, job.id, history.Filter(), _RUNS, start, False)
+    page, total = history.search(tx, job.id, history.Filter(), _RUNS, start, False)
+    entries = list(page)
     newest = next((each for each in entries if each.status != "skipped"), None)
     hidden = spellings(secrets.in_job(job, wary=True))
 

@@ -1,5 +1,6 @@
 """Each job's run history. Entries are stored as the JSON that `cron runs` prints."""
 
+from collections.abc import Iterator
 from typing import Any, Literal, get_args
 
 import msgspec
@@ -145,8 +146,11 @@ def since(tx: Tx, job_id: str, instant: int) -> list[Entry]:
 
 def search(
     tx: Tx, job_id: str | None, wanted: Filter, limit: int, offset: int, oldest_first: bool
-) -> tuple[list[Entry], int]:
-    """One page of the matching entries, and how many match in all. With no job, all jobs are searched by time."""
+) -> tuple[Iterator[Entry], int]:
+    """One page of the matching entries, and how many match in all. With no job, all jobs are searched by time.
+
+    An entry is read only as it is taken, so take them within the transaction.
+    """
     statuses = {f"status{index}": each for index, each in enumerate(wanted.statuses or get_args(RunStatus))}
     values = {
         "job": job_id, "root": wanted.run_id, "since": wanted.since or 0, "delivery": wanted.delivery_status,
@@ -156,12 +160,12 @@ def search(
     # The plus keeps SQLite from taking the index of all jobs for one job's entries.
     matching = f"FROM history WHERE {f'job_id = :job AND +{among}' if job_id else among} AND {_MATCHING}"
     order = f"number {way}" if job_id else f"ts {way}, rowid {way}"
-    # Only the page's entries are read, not those that are sorted or passed over.
-    chosen = f"SELECT rowid {matching} ORDER BY {order} LIMIT :limit OFFSET :offset"
-    rows = tx.execute(f"SELECT job_id, task_id, entry FROM history WHERE rowid IN ({chosen}) ORDER BY {order}", values)
-    page = [_whole(tx, _decode(*row)) for row in rows]
-    if not offset and len(page) < limit:
-        return page, len(page)
+    chosen = tx.execute(f"SELECT rowid {matching} ORDER BY {order} LIMIT :limit OFFSET :offset", values)
+    rowids = [rowid for (rowid,) in chosen]
+    read = "SELECT job_id, task_id, entry FROM history WHERE rowid = ?"
+    page = (_whole(tx, _decode(*tx.execute(read, (rowid,)).fetchone())) for rowid in rowids)
+    if not offset and len(rowids) < limit:
+        return page, len(rowids)
     if job_id and wanted == Filter():
         return page, _total(tx, job_id)
     return page, tx.execute(f"SELECT count(*) {matching}", values).fetchone()[0]
@@ -174,7 +178,7 @@ def _total(tx: Tx, job_id: str) -> int:
 
 
 def of_root(tx: Tx, job_id: str, root: str) -> list[Entry]:
-    return search(tx, job_id, Filter(root), -1, 0, oldest_first=True)[0]
+    return list(search(tx, job_id, Filter(root), -1, 0, oldest_first=True)[0])
 
 
 def recent_statuses(tx: Tx, job_id: str, limit: int) -> list[RunStatus]:
