@@ -3,6 +3,7 @@ import fcntl
 import json
 import sys
 from functools import partial
+from pathlib import Path
 
 import pytest
 from acp import schema
@@ -14,7 +15,7 @@ from openclaw_cli.runner.acp.client import counted
 from openclaw_cli.runner.acp.permissions import Permissions, ToolRequest
 from openclaw_cli.runner.acp.turn import converse_over_acp
 from tests.support.runs import RecordingHost, make_run, run_turn
-from tests.support.turns import acp_coder
+from tests.support.turns import ACP_AGENT, acp_coder
 
 AGENT = acp_coder()["command"]
 
@@ -74,6 +75,12 @@ def test_a_thread_that_is_gone_is_replaced_and_permissions_follow_the_sandbox(co
     assert "began a new one" in outcome.warnings[-1].message
     assert "edit ../b.txt" in outcome.warnings[0].message
     assert "Looking." in run.host.logged
+
+
+def test_an_agent_on_the_sdk_understands_us(coder):
+    run = coder(command=[sys.executable, str(Path(ACP_AGENT).with_name("acp_sdk_agent.py"))])
+    run.host.kept_thread = "gone"
+    assert (take(run).summary, run.host.kept_thread) == ("yes", "new")
 
 
 def test_cancelling_tells_the_agent_and_ends_its_group(coder):
