@@ -167,6 +167,8 @@ def test_no_result_is_lost_to_a_flaky_receiver_and_gateway_kills(paths, server, 
     tries, refused, wanted_dead, lock = defaultdict(int), [], [], threading.Lock()
 
     def flaky(hook, request):
+        if not request.is_whole:
+            return
         number = int(request.json["summary"])
         with lock:
             tries[number] += 1
@@ -197,7 +199,7 @@ def test_no_result_is_lost_to_a_flaky_receiver_and_gateway_kills(paths, server, 
     ended.set()
 
     ids = defaultdict(set)
-    for request in server.seen:
+    for request in (each for each in server.seen if each.is_whole):
         ids[request.json["summary"]].add(request.headers["webhook-id"])
     assert ids == {message.text: {message.id} for message in post.messages()}
     assert sorted(int(text) for hook in hooks for text in hook.texts) == list(range(RESULTS))
