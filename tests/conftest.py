@@ -23,6 +23,7 @@ hypothesis_settings.load_profile("seeded")
 
 # A shell starts a background job with Ctrl-C ignored, and every process that a test starts would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+gc.set_threshold(50_000)  # with Python's own, searching for garbage takes a tenth of the time
 
 
 def pytest_collection_finish():

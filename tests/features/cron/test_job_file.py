@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 import tomli_w
-from hypothesis import Phase, find, given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
@@ -27,22 +27,6 @@ def load(folder, text):
     for job in jobs:
         check_job(job)
     return jobs
-
-
-def test_every_field_round_trips(tmp_path):
-    exercised = set()
-
-    @settings(max_examples=150)
-    @given(st.lists(valid_jobs(), max_size=2, unique_by=lambda job: job.id))
-    def round_trip(jobs):
-        assert load(tmp_path, dump_jobs(jobs)) == jobs
-        exercised.update(key for job in jobs for key in job.as_json())
-
-    round_trip()
-    rare = settings(max_examples=20_000, phases=[Phase.generate])
-    for key in sorted({field.encode_name for field in structs.fields(Job)} - {"managedBy"} - exercised):
-        job = find(valid_jobs(), lambda job, key=key: key in job.as_json(), settings=rare)
-        assert load(tmp_path, dump_jobs([job])) == [job]
 
 
 ANCHOR = "2027-01-01T00:00:00.000Z"
@@ -72,12 +56,26 @@ EVERY_OPTION = [
     dict(streamCommand=["tail"], streamCwd="/srv", streamMode="match", streamMatch="x", streamBatchMs=9,
          streamMaxBatchBytes=99, remind="r"),
 ]  # fmt: skip
+TABLES = [{"name": f"j{number}", "id": f"j{number}", **keys} for number, keys in enumerate(EVERY_OPTION)]
+
+
+def test_every_field_round_trips(tmp_path):
+    exercised = set()
+
+    @settings(max_examples=150)
+    @given(st.lists(valid_jobs(), max_size=2, unique_by=lambda job: job.id))
+    @example(load(tmp_path, tomli_w.dumps({"jobs": TABLES})))  # for the fields that are seldom drawn
+    def round_trip(jobs):
+        assert load(tmp_path, dump_jobs(jobs)) == jobs
+        exercised.update(key for job in jobs for key in job.as_json())
+
+    round_trip()
+    assert {field.encode_name for field in structs.fields(Job)} - {"managedBy"} <= exercised
 
 
 def test_every_option_is_exported_as_it_was_written(tmp_path):
-    tables = [{"name": f"j{number}", "id": f"j{number}", **keys} for number, keys in enumerate(EVERY_OPTION)]
-    assert tomllib.loads(dump_jobs(load(tmp_path, tomli_w.dumps({"jobs": tables}))))["jobs"] == tables
-    written = {key for table in tables for key in table} | {"timeoutSeconds", "noOutputTimeoutSeconds"}
+    assert tomllib.loads(dump_jobs(load(tmp_path, tomli_w.dumps({"jobs": TABLES}))))["jobs"] == TABLES
+    written = {key for table in TABLES for key in table} | {"timeoutSeconds", "noOutputTimeoutSeconds"}
     assert written == {field.encode_name for field in structs.fields(JobOptions)}
 
 
