@@ -12,7 +12,7 @@ from openclaw_cli.config.drafts import draft_folder
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.text import one_line, plural, printable, well_formed
 from openclaw_cli.host.git import lfs, submodules
-from openclaw_cli.host.git.command import Git, as_fields, fields, make_commit
+from openclaw_cli.host.git.command import Git, as_fields, fields, make_commit, read_pointer
 from openclaw_cli.host.guarded_files import open_regular
 
 _NO_SUBMODULES = "--ignore-submodules=all"
@@ -39,7 +39,7 @@ def _on_a_copy(real: Git, *, keep_objects: bool = False) -> Iterator[tuple[Git, 
     """The same tree with a throwaway index and object store, so that looking changes nothing."""
     with draft_folder() as scratch:
         (scratch / "objects" / "info").mkdir(parents=True)
-        objects = real.tree / real("rev-parse", "--git-path", "objects")
+        objects = (read_pointer(real.git_dir / "commondir") or real.git_dir) / "objects"
         (scratch / "objects" / "info" / "alternates").write_bytes(os.fsencode(objects))
         if (real.git_dir / "index").is_file():
             shutil.copy2(real.git_dir / "index", scratch / "index")
@@ -61,13 +61,18 @@ class Changes:
     def __init__(self, base: str, git: Git, scratch: Path, leftovers: Leftovers) -> None:
         self._leftovers = leftovers
         self.base, self._git, self._scratch = base, git, scratch
-        staged = git("diff-index", "--cached", "--name-only", "HEAD", "--")
+        self._raw_diffs: dict[str, str] = {}  # by tree
         self.in_submodules: dict[str, str] = {}  # as `headers`, for the files there
         self.nested = self._stage_everything()  # repositories inside, whose content no patch can carry
         self.tree = self.whole_tree = git("write-tree")  # the second has the leftover files too
         if leftovers:
             self._drop_leftovers()
-        self.dirty = bool(staged or self.nested) or self.tree != git("rev-parse", "HEAD^{tree}")
+
+    def has_uncommitted(self, worktree: Git) -> bool:
+        """Whether the worktree's files or its own index differ from its HEAD."""
+        if self.nested or self.tree != worktree("rev-parse", "HEAD^{tree}"):
+            return True
+        return bool(worktree("diff-index", "--cached", "--name-only", "HEAD", "--"))
 
     def _stage_everything(self) -> list[str]:
         """Stage every change, and return the nested repositories. `git add -A` would run git inside those."""
@@ -148,9 +153,14 @@ class Changes:
         plain = ("--no-renames", "--no-ext-diff", "--no-textconv", "--submodule=short", "--ignore-submodules=none")
         return self._git("diff-tree", "-r", *plain, *options, self.base, self.tree, "--", *paths)
 
+    def _raw_diff(self) -> str:
+        if self.tree not in self._raw_diffs:
+            self._raw_diffs[self.tree] = self._diff("--raw", "-z")
+        return self._raw_diffs[self.tree]
+
     def headers(self) -> dict[str, str]:
         """For each changed file, ":old-mode new-mode old new status"."""
-        listed = fields(self._diff("--raw", "-z"))
+        listed = fields(self._raw_diff())
         return dict(zip(listed[1::2], listed[::2], strict=True))
 
     def all_headers(self) -> dict[str, str]:
@@ -163,7 +173,7 @@ class Changes:
 
     def fingerprint(self) -> str:
         """Hash the changes. The same edits to the same files give the same hash, even on another base."""
-        return hashlib.sha256(os.fsencode(self._diff("--raw", "-z"))).hexdigest()[:32]
+        return hashlib.sha256(os.fsencode(self._raw_diff())).hexdigest()[:32]
 
     def filtered(self) -> dict[str, str]:
         """Map each added or modified file that needs a git filter other than LFS to that filter's name.
@@ -201,11 +211,11 @@ class Changes:
         return git("write-tree")
 
     def summary(self) -> str:
-        rows = [row.split("\t", 2) for row in fields(self._diff("--numstat", "-z"))]
+        rows = self._line_counts()
         if not (names := {*(row[2] for row in rows), *self.nested}):
             return ""
         added, removed = (sum(int(row[column]) for row in rows if row[column] != "-") for column in (0, 1))
-        for batch in _batches(self._text_called_binary()):
+        for batch in _batches(self._text_called_binary(rows)):
             signs = [line[:1] for line in _hunk_lines(self._diff("--patch", "--text", paths=batch))]
             added, removed = added + signs.count("+"), removed + signs.count("-")
         return f"{plural(len(names), 'file')} changed, +{added:,} -{removed:,}: {name_some(names, 3)}"
@@ -218,7 +228,7 @@ class Changes:
     def write_patch(self, *, with_binaries: bool = True) -> Path:
         """Write the patch that a person reads. Neither .gitattributes nor a NUL byte can hide a text file's change."""
         patch, part = self._scratch / "review", self._scratch / "part"
-        hidden, options = self._text_called_binary(), ["--binary"] if with_binaries else []
+        hidden, options = self._text_called_binary(self._line_counts()), ["--binary"] if with_binaries else []
         if not hidden:
             self._diff("--patch", *options, f"--output={patch}")
             return patch
@@ -230,8 +240,11 @@ class Changes:
                         shutil.copyfileobj(written, whole)
         return patch
 
-    def _text_called_binary(self) -> set[str]:
-        rows = (row.split("\t", 2) for row in fields(self._diff("--numstat", "-z")))
+    def _line_counts(self) -> list[list[str]]:
+        """For each changed file, the lines added, the lines removed and its name. A binary file has "-" for both."""
+        return [row.split("\t", 2) for row in fields(self._diff("--numstat", "-z"))]
+
+    def _text_called_binary(self, rows: list[list[str]]) -> set[str]:
         return {name for added, _, name in rows if added == "-" and _is_mostly_text(self._git.tree / name)}
 
     def commit_messages(self) -> list[str]:

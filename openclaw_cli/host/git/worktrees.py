@@ -203,7 +203,7 @@ def inspect_worktree(path: Path) -> WorktreeState:
             is_released = origin.is_repeat or origin.is_pushed or origin.is_superseded
             if is_released and not changes.nested and changes.fingerprint() == origin.change:
                 return WorktreeState(True)
-            return WorktreeState(True, changes.dirty, unmerged, changes.summary())
+            return WorktreeState(True, changes.has_uncommitted(worktree), unmerged, changes.summary())
     except (UserError, OSError) as error:
         cause = error.cause if isinstance(error, UserError) else str(error)
         return WorktreeState(exists, dirty=True, changes=one_line(f"changes unknown: {cause}", 300))
