@@ -112,8 +112,8 @@ class Books:
     def _of(self, plan, *kinds):
         return [debt for debt in self.debts if debt.plan is plan and debt.kind in kinds]
 
-    def hit(self, plan, cause, symptom=None, *, is_retry=False):
-        """The cause has kept a run from doing its work."""
+    def hit(self, plan, cause, symptom=None, *, is_retry=False, slot=None):
+        """The cause has kept a run, of that slot if any, from doing its work."""
         self._forget_old_troubles(plan)
         if plan.well_since is not None:
             cause.comes_and_goes(self._clock.now)
@@ -129,8 +129,9 @@ class Books:
         cause.did_harm |= not owed  # the run has outlived an edit of its job
         for debt in owed:
             debt.causes.add(cause)
-            if cause.word is None and is_retry and self._clock.now - debt.since > _LATE:
-                cause.symptoms.add("a run is late")
+        waits = [self._clock.now - debt.since for debt in owed] + [self._clock.wall - slot if slot else 0]
+        if cause.word is None and is_retry and max(waits) > _LATE:
+            cause.symptoms.add("a run is late")
 
     def _forget_old_troubles(self, plan):
         """What the owner knew of a job holds no longer once it has been well for a while."""
@@ -170,7 +171,10 @@ class Books:
         present = [debt for debt in owed if debt.is_open and (not plan.every or wall < debt.what + plan.every)]
         self._lose([] if plan.is_frequent else present)
         self._close(present, is_paid=False)
-        self._close([debt for debt in owed if debt.is_open and debt.is_told and not debt.only_missed], is_paid=False)
+        unmissed = [debt for debt in owed if debt.is_open and not debt.only_missed]
+        told = [debt for debt in unmissed if debt.is_told or (plan.kind == "patrol" and self._is_known(debt))]
+        self._lose([] if plan.is_frequent else told)
+        self._close(told, is_paid=False)
         earlier = [debt for debt in owed if debt.is_open]
         if plan.kind == "patrol" and len(earlier) < _PATROLS_LOST:
             self._close(earlier, is_paid=False)
@@ -211,6 +215,7 @@ class Books:
 
     def decided(self, plan, slot, *, approved):
         """The slots that came while a step waited were passed over for its owner's own delay."""
+        self._lose([debt for debt in self._of(plan, "slot") if debt.what != slot and debt.only_missed])
         self._close([debt for debt in self._of(plan, "approval", "slot") if debt.what != slot or not approved])
 
     def take_back(self, absence):
@@ -295,6 +300,7 @@ class Books:
             shared = [cause for cause in self.causes if cause.word is not None and names <= cause.victims]
             for cause in shared:  # the world does not know which jobs a step of the clock has put off
                 others = cause.suffering - names or cause.victims - names
+                others -= {"heartbeat"} if cause.word == "budget" else set()  # its first alert has named the patrols
                 names = names | others if len(others) <= int(more[1]) or cause.is_absence else names
         return [plan for plan in self._plans.values() if plan.name in names]
 

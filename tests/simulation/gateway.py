@@ -172,7 +172,7 @@ class Gateway:
     def _look_after(self, job_id, outcome):
         """Look soon after a run that went wrong, and after the one that follows it."""
         went_wrong = outcome.is_failure or outcome.warnings or outcome.reason == "budget"
-        if went_wrong or job_id in self._went_wrong:
+        if went_wrong or job_id in self._went_wrong or (job_id is None and self.read(incidents.present_members)):
             (self._went_wrong.add if went_wrong else self._went_wrong.discard)(job_id)
             self.look_in(self.world.chance.randrange(10 * SECOND))
             if not went_wrong and self.read(incidents.listed):  # what came and went may have settled by then

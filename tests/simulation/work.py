@@ -30,6 +30,7 @@ class Work:
         self._slots, self._flow_inputs = {}, {}  # by run
         self._budgets = {}  # the cause, by whose budget it is and the day
         self.next_cost = None
+        self._urgent = set()  # the short ids of such messages
         self.retried = set()  # the messages that their owner has had sent again
 
     def started(self, task, spec):
@@ -88,7 +89,8 @@ class Work:
             symptom = None if cause.word is not None else (task and task.step_id, outcome.reason)
             if symptom and outcome.warnings:
                 cause.symptoms.add("its warning ends")
-            self.books.hit(plan, cause, symptom, is_retry=bool(task) and task.attempt > 1)
+            slot = task and self._slots[task.root]
+            self.books.hit(plan, cause, symptom, is_retry=bool(task) and task.attempt > 1, slot=slot)
             if was_said:  # it answered without doing the work, which its reader must be told
                 cause.did_harm = True
                 plan.succeeded_at = self.world.wall
@@ -203,6 +205,8 @@ class Work:
         """How long the service takes, and a function that gives its answer."""
         world, faults, place = self.world, self.faults, str(message.to)
         world.counts["sends"] += 1
+        if "urgent" in world.setting.options and self._is_urgent(message):
+            self._urgent.add(message.id[:8])
         if cause := faults.suffered("no network", MACHINE, 0):
             # Tries that reach nothing come every 20 s, so to keep a seed cheap only an outage's last ones are such.
             is_last = faults.left("no network", MACHINE) < 12 * MINUTE
@@ -218,6 +222,10 @@ class Work:
         self.books.held_up(message.text, cause)
         return SECOND, lambda: receipt
 
+    def _is_urgent(self, message):
+        """Whether it is about an urgent job, or about a message that was."""
+        return self.books.is_urgent(message.text) or any(each in message.text for each in self._urgent)
+
     def _deliver(self, message, place):
         world, took = self.world, SECOND
         if cause := self.faults.suffered("slow destination", place, 0.15):
@@ -229,7 +237,7 @@ class Work:
         )
         is_chat = place != WEBHOOK
         may_wait = is_chat and message.kind != "result" and "waits for approval" not in message.text
-        if may_wait and not world.setting.since_quiet(message.created_at) and not self.books.is_urgent(message.text):
+        if may_wait and not world.setting.since_quiet(message.created_at) and not self._is_urgent(message):
             raise Broken(f"Sent in quiet hours: {message.text!r}")
 
         def answer():
