@@ -22,11 +22,12 @@ _CAUSES_REMEMBERED = 20
 def report(tx: Tx, trouble: Trouble, now: int, *, by_runs: bool = False) -> Incident:
     """Open the trouble's incident, or join it. Nothing is told until `review`."""
     incident = rules.with_trouble(incidents.get(tx, trouble.key), trouble, now)
-    is_new_member = incidents.join(tx, Member(trouble.key, trouble.member, trouble.name, by_runs))
-    if is_new_member and (told := incident.told):
+    before = incidents.join(tx, Member(trouble.key, trouble.member, trouble.name, by_runs))
+    has_spread = not before or (before.has_left and trouble.is_shared)
+    if has_spread and (told := incident.told):
         # A message that waits for quiet hours to end is made anew, to name an urgent job at once.
         is_overtaken = trouble.notice.subject.is_urgent and told.mark and held.withdraw(tx, told.mark)
-        incident = replace(incident, told=None if is_overtaken else replace(told, reminders=0))
+        incident = replace(incident, told=None if is_overtaken else rules.after_spreading(told, now))
     incidents.save(tx, incident)
     tx.wake("health")
     return incident
@@ -38,7 +39,8 @@ def leave(tx: Tx, member: Member, now: int, ending: Notice | None = None) -> Inc
     incident = None if incidents.has_members(tx, member.incident) else incidents.get(tx, member.incident)
     if not incident:
         return None
-    incident = replace(incident, ended_at=now, ending=None if incident.trouble.is_shared else ending)
+    has_loss = incident.has_loss or rules.outlasted_its_runs(incident, now)
+    incident = replace(incident, ended_at=now, ending=None if incident.trouble.is_shared else ending, has_loss=has_loss)
     incidents.save(tx, incident)
     tx.wake("health")
     return incident
@@ -104,9 +106,12 @@ def _supersede(tx: Tx, told: Told | None) -> bool:
 
 def affected(tx: Tx, incident: Incident) -> list[Member]:
     """The members that its next message is about."""
-    # One job's lasting failure may keep a lack's incident open, and must not hide those that have come and gone.
-    lists_all = incident.ended_at is not None or incident.trouble.lack
-    return [each for each in incidents.members_of(tx, incident.key) if lists_all or not each.has_left]
+    members = incidents.members_of(tx, incident.key)
+    if incident.ended_at is not None:
+        return members
+    # One job's lasting failure may keep a shared incident open, and must not hide those that have come and gone.
+    gone = [each for each in members if each.has_left] if incident.trouble.is_shared else []
+    return [*(each for each in members if not each.has_left), *gone]
 
 
 def _names(tx: Tx, incident: Incident) -> list[str]:

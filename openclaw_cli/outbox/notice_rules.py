@@ -118,6 +118,7 @@ SETTLE_MS = 30 * SECOND  # for what a gateway mends, as after a restart, and for
 PATIENCE_MS = 10 * MINUTE  # for what mends itself, as a network does
 SOON_MS = 15 * MINUTE  # a run within this time does the work of one that failed, and shows whether the trouble lasts
 LONG_MS = 12 * HOUR  # a slot that is this far from the next is not made up for by it
+MAKE_UP_MS = LONG_MS - HOUR  # a run that is made up for within this time, and before its next slot, is not lost
 
 _WAITS: dict[Tell, int] = {"if-it-lasts": SETTLE_MS, "if-it-stays": PATIENCE_MS}
 
@@ -270,6 +271,11 @@ def _is_reminder_due(seen_at: int, told: Told, now: int) -> bool:
     return seen_at > told.at and now - told.at >= gap_ms
 
 
+def after_spreading(told: Told, now: int) -> Told:
+    """Make the reminders daily again. The next one is owed even if the clock has gone back behind the last."""
+    return replace(told, reminders=0, at=now - 1 if now < told.at <= now + DAY else told.at)
+
+
 def _still_flapping(incident: Incident, told: Told, now: int) -> Step | None:
     return "flapping" if _is_reminder_due(incident.opened_at, told, now) else None
 
@@ -295,6 +301,12 @@ def _after_its_end(incident: Incident, ended_at: int, now: int) -> Step | None:
     if cooldown_ms is None:
         return "flapping"
     return "end" if _has_passed(cooldown_ms, told.at, now) else None
+
+
+def outlasted_its_runs(incident: Incident, now: int) -> bool:
+    """Whether a provider's refusal has lasted so long that the runs which were to be made up for may be lost."""
+    trouble = incident.trouble
+    return bool(trouble.provider) and not trouble.is_passing and now - incident.opened_at >= MAKE_UP_MS
 
 
 def has_had_its_say(incident: Incident | None, failed_at: int, now: int) -> bool:

@@ -101,6 +101,7 @@ def network_is_back(tx: Tx, channel: str, now: int) -> None:
 def _end(tx: Tx, message: Outgoing, status: DeliveryStatus, error: str | None, now: int) -> Outgoing:
     deliveries.update(tx, message.id, status=status, error=error, ended_at=now, owner=None)
     ended = replace(message, status=status, error=error, ended_at=now, owner=None)
+    deliveries.note_ending(tx, ended)
     if status != "delivered":
         _tell_of_loss(tx, ended, now)
     elif message.kind != "ping":

@@ -117,6 +117,8 @@ def _trouble(
     runs_soon = following is not None and following - now <= rules.SOON_MS
     stands_alone = task.slot is not None and (following is None or following - task.slot >= rules.LONG_MS)
     cause = FailureCause.of(outcome)
+    has_time = following is None or following - now >= rules.MAKE_UP_MS
+    is_made_up_for = cause.provider and has_time and _is_always_made_up_for(job, outcome)
     each_slot_counts = job.missed == "all" and task.slot is not None and not cause.provider
     notice = wording.job_failing(_last_run(settings, job, state), outcome, times)
     if outcome.reason in get_args(AttemptOutcome) and is_shared(tx, settings, _own_target(tx, settings, job)):
@@ -130,8 +132,13 @@ def _trouble(
         member=job.id,
         name=job.name,
         is_passing=runs_soon,
-        is_loss=stands_alone or each_slot_counts,
+        is_loss=(stands_alone and not is_made_up_for) or each_slot_counts,
     )
+
+
+def _is_always_made_up_for(job: Job, outcome: Outcome) -> bool:
+    """Whether `make_up.py` will run it again, however late its provider answers."""
+    return job.missed != "skip" and job.missed_window_ms is None and not models_that_answered(outcome)
 
 
 def _join(

@@ -125,20 +125,20 @@ def _note_overtaken(
     """Note the slots that an absence has cost by leaving a run unfinished: its own if it is replaced, or later ones."""
     if job.overlap == "replace":
         lost = sorted({task.slot for task in tasks.active_of_job(tx, job.id) if task.slot is not None})
-    elif claimed.reason == "overlap" and len(claimed.slots) < len(due):
-        lost = [*_left_to_a_run(tx, job, previous), *due[len(claimed.slots) : -1]]  # that run does the last one's work
-    else:
-        lost = []
+    else:  # the run that goes on does the last one's work
+        overtaken = due[len(claimed.slots) : -1] if claimed.reason == "overlap" else []
+        lost = [*_left_to_a_run(tx, job, previous, due[0]), *overtaken]
     if lost and all(each.job_id != job.id for each in missed_runs.untold(tx)):
         absences.note(tx, job, stretch_of(lost), why_missed(due[0]) if why_missed else None, now, made_up=False)
 
 
-def _left_to_a_run(tx: Tx, job: Job, slot: int | None) -> list[int]:
-    """The slot, if it was skipped for an earlier run that is still at work."""
-    if slot is None or tasks.has_slot(tx, job.id, slot):
+def _left_to_a_run(tx: Tx, job: Job, slot: int | None, following: int) -> list[int]:
+    """The slot, if it was skipped for an earlier run that was still at work when the following one came."""
+    run = next(iter(tasks.last_started(tx, job.id, 1)), None)
+    if slot is None or not run or run.created_at >= slot or tasks.has_slot(tx, job.id, slot):
         return []
-    earlier = (task for task in tasks.active_of_job(tx, job.id) if task.created_at < slot)
-    return [slot] if any(tasks.workable(tx, task.root) for task in earlier) else []
+    was_at_work = tasks.workable(tx, run.root) if run.ended_at is None else run.ended_at >= following
+    return [slot] if was_at_work else []
 
 
 def _move_cursor(

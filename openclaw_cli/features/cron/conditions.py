@@ -195,10 +195,12 @@ def _stale(look: Look) -> Iterator[Condition]:
 def _is_explained(look: Look, row: Stored, since: int) -> bool:
     """Whether another alert is about a run that failed, was over budget or was missed since then."""
     job, state = row.job, row.state
-    if state.alerted and state.last_run_status == "error" and since < (state.last_run_at_ms or 0) <= look.now:
-        return True
     if job.failure_alert is False:
         return False
+    if state.last_run_status == "error" and since < (state.last_run_at_ms or 0) <= look.now:
+        task = tasks.get(look.tx, state.last_task_id or "")
+        if state.alerted or (task and task.reason == "budget"):
+            return True
     if state.budget_alert_day and local_day(since) <= state.budget_alert_day <= local_day(look.now):
         return True
     lately = max(since, look.now - missed_runs.SHOWN_MS)
@@ -263,7 +265,7 @@ def _slots(look: Look, row: Stored) -> Iterator[Condition]:
             duration=rough_words(due - now),
         )
         skew = about(row, "error", "clock_skew", say("Clock set back"), detail, openclaw("cron resync"), min(slot, now))
-        yield replace(skew, key="clock_skew", name=row.job.name)
+        yield replace(skew, key="clock_skew", name=row.job.name, is_loss=True)
 
 
 def passed_over_for_skew(tx: Tx, row: Stored, now: int) -> int | None:

@@ -13,6 +13,7 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.job_patch import JobPatch
 from openclaw_cli.core.jobs import NO_END, EventSchedule, Job, Pause, Reminder
 from openclaw_cli.core.phrases import Words, join, say
+from openclaw_cli.core.tasks import Task
 from openclaw_cli.core.text import one_line
 from openclaw_cli.core.times import minute_time, parse_local_instant
 from openclaw_cli.features.cron import edit, events, reminders
@@ -108,7 +109,7 @@ def _pause(tx: Tx, settings: Settings, stored: Stored, asked: Pause, now: int) -
         asked = replace(asked, since_ms=old.pause.since_ms)
     jobs.save_state(tx, job, replace(old, pause=asked))
     for task in tasks.active_of_job(tx, job.id):
-        if task.status == "queued" and task.origin == "slot" and not isinstance(job.schedule, EventSchedule):
+        if task.status == "queued" and _is_only_a_slot(tx, job, task):
             control.cancel(tx, settings, task.id, "Its job was paused.", now)
         elif old.holds(task.not_before):
             events.delay(tx, task, asked.end_ms)
@@ -118,6 +119,12 @@ def _pause(tx: Tx, settings: Settings, stored: Stored, asked: Pause, now: int) -
     tx.log("job.paused", f"Paused {job.name}", jobId=job.id, untilMs=asked.until_ms)
     tx.wake("schedule", "health")
     return paused
+
+
+def _is_only_a_slot(tx: Tx, job: Job, task: Task) -> bool:
+    """Whether nothing is lost with the run. A retry may carry what a gate reported, which it will not report again."""
+    spec = tasks.readable_spec(tx, task.id)
+    return task.origin == "slot" and not isinstance(job.schedule, EventSchedule) and not (spec and spec.input.data)
 
 
 def _losses(settings: Settings, paused: Sequence[Stored]) -> Iterator[Words]:

@@ -66,13 +66,13 @@ def _look(tx: Tx, settings: Settings, now: int, probes: Probes | None) -> _Look:
     return _Look(
         sightings,
         joining=[trouble for pair, trouble in reversed(troubles.items()) if pair not in present],
-        leaving=_gone(tx, found, list(filter(is_missing, members)), now),
+        leaving=_gone(tx, found, list(filter(is_missing, members))),
         abandoned=[each for each in members if each.by_runs and not failure_alerts.is_watched(tx, settings, each, now)],
         woke_at=max((to for _, to in sleeps if to <= now), default=0),
     )
 
 
-def _gone(tx: Tx, found: list[Condition], missing: list[Member], now: int) -> list[Member]:
+def _gone(tx: Tx, found: list[Condition], missing: list[Member]) -> list[Member]:
     """The members whose condition is over.
 
     One that is missing from a list that was cut short may still hold, and so does a wait that ended in a loss.
@@ -83,7 +83,7 @@ def _gone(tx: Tx, found: list[Condition], missing: list[Member], now: int) -> li
         incident = stored_incidents.get(tx, member.incident)
         if not incident:
             return False
-        is_still_dead = incident.told and of_messages.wait_ended_in_loss(tx, incident.key, now)
+        is_still_dead = incident.told and of_messages.wait_ended_in_loss(tx, incident.key)
         return bool(is_still_dead) or incident.trouble.notice.cause in cut_short
 
     return [each for each in missing if not may_hold(each)]
@@ -110,7 +110,7 @@ def _to_review(tx: Tx, settings: Settings, look: _Look, now: int, *, last: bool)
         elif sighting and sighting.trouble.is_loss:  # a job's later sighting speaks for it, but knows nothing of this
             incident = replace(stored, has_loss=True)
         incident = notice_rules.after_sleep(incident, look.woke_at)
-        if sighting and _can_reach_a_chat_now(tx, settings, incident, sighting.condition, now):
+        if sighting and _can_reach_a_chat_now(tx, settings, incident, sighting.condition):
             incident = replace(incident, told=None)
         if _essentials(incident) != _essentials(stored) or incidents.is_due(tx, incident, now, last=last):
             due.append(incident)
@@ -122,11 +122,11 @@ def _essentials(incident: Incident) -> tuple[object, ...]:
     return incident.trouble.cause, incident.due_at, incident.has_loss
 
 
-def _can_reach_a_chat_now(tx: Tx, settings: Settings, incident: Incident, condition: Condition, now: int) -> bool:
+def _can_reach_a_chat_now(tx: Tx, settings: Settings, incident: Incident, condition: Condition) -> bool:
     """Whether only the inbox was told of a lost message, and the chat that lost it has since taken another."""
     is_only_filed = incident.told is not None and incident.told.target == INBOX
     is_lost_message = condition.is_loss and condition.delivery_id is not None
-    return is_only_filed and is_lost_message and _route(tx, settings, incident, condition, now).choose()[0] != INBOX
+    return is_only_filed and is_lost_message and _route(tx, settings, incident, condition).choose()[0] != INBOX
 
 
 def has_news(tx: Tx, settings: Settings, now: int, probes: Probes | None = None) -> bool:
@@ -210,7 +210,7 @@ def _review(
     incident = replace(incident, trouble=_redacted(_with_urgency(tx, incident)))
     stored_incidents.save(tx, incident)
     condition = sighting.condition if sighting else None
-    route = _route(tx, settings, incident, condition, now)._replace(gathers=True)
+    route = _route(tx, settings, incident, condition)._replace(gathers=True)
     if condition and condition.inbox_id and notice_rules.next_step(incident, now, last=last):
         target, _ = route.choose()
         if _offer_buttons(tx, settings, condition, target, now) == target:
@@ -218,7 +218,7 @@ def _review(
     incidents.review(tx, settings, incident, lambda: route, now, last=last)
 
 
-def _route(tx: Tx, settings: Settings, incident: Incident, condition: Condition | None, now: int) -> FirstOf:
+def _route(tx: Tx, settings: Settings, incident: Incident, condition: Condition | None) -> FirstOf:
     job = jobs.definition(tx, incident.trouble.notice.subject.job_id)
     stuck = deliveries.get(tx, condition.delivery_id) if condition and condition.delivery_id else None
     if stuck and stuck.kind == "alert":
@@ -226,7 +226,7 @@ def _route(tx: Tx, settings: Settings, incident: Incident, condition: Condition 
     own = [*(_own_chat(tx, settings, condition, job) if condition else ()), *usual_candidates(tx, settings, job)]
     is_shared = incident.trouble.is_shared or len(stored_incidents.members_of(tx, incident.key)) > 1
     route = shared_route(tx, settings, own) if is_shared else FirstOf(settings, own)
-    works_again = stuck and deliveries.has_taken_one_since(tx, stuck, now)
+    works_again = stuck and stuck.ended_at and not deliveries.last_loss(tx, stuck.destination)
     return route._replace(avoid=stuck.to if stuck and not works_again else None)
 
 

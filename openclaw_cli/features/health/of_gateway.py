@@ -47,17 +47,21 @@ def report(tx: Tx, code: Fault, detail: str | None, now: int, *, may_pass: bool 
 
 def report_stall(tx: Tx, stalled: bool, now: int) -> None:
     report(tx, "gateway_stalled", str(_WAS_STALLED) if stalled else None, now)
+    if stalled:
+        _restart_patrols_wait(tx, now)
 
 
 def start_afresh(tx: Tx, now: int) -> None:
-    """Clear the faults that a start mends: a new gateway has read its config, and is not stalled.
-
-    Nor has a patrol been kept waiting by a busy agent while no gateway ran.
-    """
-    for agent_id in patrols.owed(tx):
-        patrols.change(tx, agent_id, owed_since=now)
+    """Clear the faults that a start mends: a new gateway has read its config, and is not stalled."""
+    _restart_patrols_wait(tx, now)
     report(tx, "config_broken", None, now)
     report(tx, "gateway_stalled", None, now)
+
+
+def _restart_patrols_wait(tx: Tx, now: int) -> None:
+    """It was no busy agent that kept a patrol waiting while no gateway was at work."""
+    for agent_id in patrols.owed(tx):
+        patrols.change(tx, agent_id, owed_since=now)
 
 
 def _reported(tx: Tx, code: Fault) -> _Reported | None:

@@ -56,11 +56,9 @@ def _about(
     )
 
 
-def wait_ended_in_loss(tx: Tx, key: str, now: int) -> bool:
+def wait_ended_in_loss(tx: Tx, key: str) -> bool:
     """Whether this is the incident of a destination's queue, and the last message to leave that queue was lost."""
-    destination = key.removeprefix(_WAITING)
-    lost = deliveries.last_lost(tx, destination) if key.startswith(_WAITING) else None
-    return lost is not None and not deliveries.has_taken_one_since(tx, lost, now)
+    return key.startswith(_WAITING) and deliveries.last_loss(tx, key.removeprefix(_WAITING)) == "failed"
 
 
 def _command(verb: str, message: Outgoing) -> Remedy:

@@ -151,11 +151,18 @@ def _waiting(look: Look) -> Iterator[Condition]:
             continue
         detail = say("has been queued for {duration}.", duration=rough_words(now - task.created_at))
         remedy = openclaw("tasks list --status running") if gateway_up else START_GATEWAY
-        yield _about(task, "warn", "stale_queued", detail, remedy, task.created_at, tell)
+        told = "never" if _is_in_a_moving_line(look, task) else tell
+        yield _about(task, "warn", "stale_queued", detail, remedy, task.created_at, told)
     for task in tasks.retried_since(tx, now - RUN_LATE_MS, MOST):
         late = _late(look, task, tell)
         if look.waited(late.since) >= RUN_LATE_MS:
             yield late
+
+
+def _is_in_a_moving_line(look: Look, task: Task) -> bool:
+    """Whether its job has lately started an earlier run, as when it works off missed slots. That run tells its own."""
+    started = tasks.last_started(look.tx, task.job_id, 1) if task.job_id else []
+    return any(0 <= look.waited(each.started_at or 0) < STALE_RUNNING_MS for each in started)
 
 
 def _lost(tx: Tx, now: int) -> Iterator[Condition]:

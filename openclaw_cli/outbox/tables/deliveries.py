@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from typing import Any, Literal, TypedDict
+from zlib import crc32
 
 import msgspec
 
 from openclaw_cli.core.attachments import Attachment
 from openclaw_cli.core.targets import DeliveryStatus, Target
-from openclaw_cli.store import outputs
+from openclaw_cli.store import outputs, switches
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import Rows, count, delete_chunk, filters, from_json, scalar
 
@@ -218,22 +219,19 @@ def undelivered(tx: Tx, limit: int = -1) -> list[Outgoing]:
     return _rows.all(tx, f"WHERE seq IN ({newest}) ORDER BY seq", limit)
 
 
-def last_lost(tx: Tx, destination: str) -> Outgoing | None:
-    lost = "status = 'failed' AND best_effort = 0 AND destination = ?"
-    return _rows.first(tx, f"WHERE {lost} ORDER BY ended_at DESC", destination)
+def _loss_switch(destination: str) -> str:
+    return f"last-lost:{crc32(destination.encode()):08x}"  # a destination may hold a secret
 
 
-def has_taken_one_since(tx: Tx, lost: Outgoing, now: int) -> bool:
-    """Whether its destination has taken a message since it lost this one. If the clock has gone back, order tells."""
-    if lost.ended_at is None:
-        return False
-    values: tuple[int | str, ...]
-    if lost.ended_at <= now:
-        later, values = "ended_at > ?", (lost.ended_at,)
-    else:
-        later, values = "ended_at <= ? AND seq > (SELECT seq FROM deliveries WHERE id = ?)", (now, lost.id)
-    delivered = f"status = 'delivered' AND best_effort IN (0, 1) AND destination = ? AND {later}"
-    return bool(count(tx, f"(SELECT 1 FROM deliveries WHERE {delivered} LIMIT 1)", lost.destination, *values))
+def note_ending(tx: Tx, message: Outgoing) -> None:
+    """Keep whether its destination has lost a message and taken none since. Their times cannot tell: clocks go back."""
+    if message.status == "delivered" or not message.best_effort:
+        switches.put(tx, _loss_switch(message.destination), None if message.status == "delivered" else message.status)
+
+
+def last_loss(tx: Tx, destination: str) -> str | None:
+    """The status of the message that the destination lost last, unless it has taken another since."""
+    return switches.get(tx, _loss_switch(destination))
 
 
 def totals(tx: Tx) -> tuple[int, int]:

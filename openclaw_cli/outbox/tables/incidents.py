@@ -74,13 +74,15 @@ def delete(tx: Tx, key: str) -> None:
     drop_members(tx, key)
 
 
-def join(tx: Tx, member: Member) -> bool:
-    """Returns whether the incident has never had this member."""
-    again = "UPDATE incident_members SET has_left = 0, name = ? WHERE incident = ? AND id = ?"
-    if tx.execute(again, (member.name, member.incident, member.id)).rowcount:
-        return False
-    _members.insert(tx, member)
-    return True
+def join(tx: Tx, member: Member) -> Member | None:
+    """Returns the member as it was before, if the incident has ever had it."""
+    before = _members.first(tx, "WHERE incident = ? AND id = ?", member.incident, member.id)
+    if before:
+        again = "UPDATE incident_members SET has_left = 0, name = ? WHERE incident = ? AND id = ?"
+        tx.execute(again, (member.name, member.incident, member.id))
+    else:
+        _members.insert(tx, member)
+    return before
 
 
 def mark_left(tx: Tx, member: Member) -> None:

@@ -168,14 +168,27 @@ def test_missed_runs_are_one_urgent_message_though_they_leave_jobs_stale(world):
     assert world.read(deliveries.heads)[0].is_urgent
 
 
-def test_a_run_that_sleeps_through_two_slots_does_not_hide_the_first(world):
+@pytest.mark.parametrize("ends_first", [False, True])
+def test_a_run_that_sleeps_through_two_slots_does_not_hide_the_first(world, ends_first):
     world.add("0 2 * * *", name="backup")
-    world.tick(2 * HOUR)
+    [task] = world.tick(2 * HOUR)
     world.tick(DAY + HOUR)
     assert not held(world, "runs_missed")
-    world.tick(DAY)
+    world.go(DAY)
+    if ends_first:
+        world.finish(task)
+    world.tick()
     [missed] = held(world, "runs_missed")
     assert "backup missed its run of 2027-03-02 02:00." in str(missed.detail)
+
+
+def test_slots_that_wait_their_turn_to_catch_up_are_not_told_of_while_the_line_moves(world):
+    world.add("every 1h", missed="all")
+    world.tick(3 * HOUR)
+    world.go(20 * MINUTE)
+    assert [each.tell for each in held(world, "stale_queued")] == ["never"] * 2
+    world.go(20 * MINUTE)
+    assert [each.tell for each in held(world, "stale_queued")] == ["if-it-lasts"] * 2
 
 
 def test_the_expectation_counts_from_when_it_began_to_apply_and_an_edit_does_not_renew_it(world):

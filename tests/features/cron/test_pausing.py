@@ -14,6 +14,7 @@ from openclaw_cli.features.cron.upcoming import slots_of
 from openclaw_cli.features.health.conditions import conditions
 from openclaw_cli.features.health.probes import Probes
 from openclaw_cli.features.heartbeat import due
+from openclaw_cli.ledger import lifecycle
 from openclaw_cli.ledger.tables import tasks
 from tests.support.world import FAILED, World
 
@@ -179,3 +180,13 @@ def test_resuming_all_ends_the_pause_of_a_job_that_was_disabled_meanwhile(world)
     assert not world.run(HOUR)
     world.save(job, enabled=True)
     assert world.run(HOUR)
+
+
+def test_a_pause_keeps_a_retry_that_has_what_its_gate_reported(world):
+    job = world.add("every 1h", when="news", retries=1)
+    (task,) = world.tick(HOUR)
+    world.write(lifecycle.keep_gate, task.id, "A new order.")
+    world.finish(task, FAILED)
+    world.pause(job, 30 * MINUTE)
+    assert not world.tick(29 * MINUTE)
+    assert [world.read(tasks.spec_of, each.id).input.data for each in world.tick(MINUTE)] == ["A new order."]

@@ -7,7 +7,7 @@ from openclaw_cli.core.jobs import Command, Delivery
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.health import maintenance
 from openclaw_cli.features.health.audit import audit, summary
-from openclaw_cli.features.health.of_gateway import start_afresh
+from openclaw_cli.features.health.of_gateway import report_stall, start_afresh
 from openclaw_cli.features.heartbeat.tables import patrols
 from openclaw_cli.host.process import locks
 from openclaw_cli.ledger import recovery
@@ -126,13 +126,14 @@ def test_deliveries(world, server, status, finding):
     assert found(world) == []
 
 
-def test_heartbeat_starved(world):
+@pytest.mark.parametrize("comes_back", [start_afresh, lambda tx, now: report_stall(tx, True, now)])
+def test_heartbeat_starved(world, comes_back):
     world.write(patrols.change, "main", owed_since=world.now, counted_from=world.now - HOUR)
     world.go(31 * MINUTE)
     queue(world)
     world.start()
     assert found(world) == [("warn", "heartbeat_starved")]
-    world.write(start_afresh, world.now)
+    world.write(comes_back, world.now)
     assert found(world) == []
 
 

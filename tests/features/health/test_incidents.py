@@ -94,6 +94,25 @@ def test_a_group_is_not_shown_a_providers_error(paths, owner, reason, has_writte
     assert [(each.to.to, "HTTP error" in each.text) for each in days.phone] == [(told, told == "1")]
 
 
+def test_a_job_that_a_lasting_incident_hits_again_is_named_within_a_day(days):
+    days.add("every 6h", TURN, name="always")
+    job = days.add(ManualSchedule(), TURN, name="at times")
+
+    def ask(outcome):
+        days.request(job)
+        days.run(0, outcome)
+
+    ask(unanswered("auth"))
+    days.live(6 * HOUR, unanswered("auth"), step_ms=6 * HOUR)
+    ask(answered())
+    days.live(5 * DAY, unanswered("auth"), step_ms=6 * HOUR)
+    told = len(days.phone)
+    ask(unanswered("auth"))
+    ask(answered())
+    days.live(DAY, unanswered("auth"), step_ms=6 * HOUR)
+    assert ["Affected so far: always, at times" in each.text for each in days.phone[told:]] == [True]
+
+
 def test_a_providers_new_cause_is_not_hidden(days):
     hourly_turns(days, 3)
     days.live(2 * HOUR, unanswered("overloaded"), step_ms=5 * MINUTE)
@@ -167,6 +186,18 @@ def test_a_chat_that_works_again_hears_what_it_lost_though_the_clock_has_gone_ba
         days.go(step)
     days.look()
     assert days.titles() == ["Undelivered: job"]
+
+
+def test_a_loss_after_the_clock_has_gone_back_is_named_within_a_day(days):
+    for name, step in (("first", -9 * HOUR), ("second", DAY)):
+        days.add("in 1m", name=name, delivery=Delivery("announce", "telegram", "2"))
+        days.run(MINUTE)
+        (message,) = days.read(deliveries.heads)
+        days.write(receipts.store, message.id, Receipt("failed", error="The bot was blocked."), 1, days.now)
+        days.look()
+        days.go(step)
+    days.look()
+    assert ["second" in each.text for each in days.phone] == [False, True]
 
 
 def test_old_losses_beyond_the_longest_list_do_not_hide_a_new_one(days, monkeypatch):
@@ -255,6 +286,15 @@ def test_half_a_day_of_lost_patrols_is_told_though_its_first_word_was_taken_back
     days.live(MINUTE, unanswered("network"), online=False)
     days.live(20 * MINUTE, answered())
     assert days.titles() == ["Not answering: mock"]
+
+
+@pytest.mark.parametrize(("missed", "messages"), [("once", 0), ("skip", 1)])
+def test_a_refusal_that_is_over_at_once_is_told_only_if_its_run_is_not_made_up_for(days, missed, messages):
+    days.add("every 1d", TURN, missed=missed)
+    days.run(DAY, unanswered("auth"))
+    patrol_ends(days, answered("HEARTBEAT_OK"))
+    days.live(2 * MINUTE, answered())
+    assert len(days.phone) == messages
 
 
 def test_a_failure_that_cost_a_days_run_is_told_even_if_it_is_over_first(days):
