@@ -183,6 +183,8 @@ def with_trouble(known: Incident | None, trouble: Trouble, now: int) -> Incident
         return known  # what can wait does not hold up what cannot
     if trouble.cause != latest.cause and not _is_news(known):
         return replace(known, trouble=trouble, due_at=due_at)
+    if trouble.is_shared and not latest.is_passing:  # nor does it have the other's alert taken back
+        trouble = replace(trouble, is_passing=False)
     return replace(known, trouble=trouble, due_at=min(known.due_at, due_at))
 
 

@@ -297,6 +297,16 @@ def test_a_refusal_that_is_over_at_once_is_told_only_if_its_run_is_not_made_up_f
     assert len(days.phone) == messages
 
 
+def test_a_patrol_that_can_wait_does_not_have_the_alert_of_a_job_that_cannot_taken_back(days):
+    days.add("every 6h", TURN, missed="skip")
+    days.run(6 * HOUR, unanswered("network"))
+    days.live(MINUTE, online=False)
+    patrol_ends(days, unanswered("network"))
+    days.live(10 * MINUTE, online=False)
+    days.live(HOUR, step_ms=10 * MINUTE)
+    assert days.titles() == ["Not answering: mock"]
+
+
 def test_a_failure_that_cost_a_days_run_is_told_even_if_it_is_over_first(days):
     days.add("every 1d", name="backup")
     days.live(DAY, FAILED, step_ms=DAY, online=False)
