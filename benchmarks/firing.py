@@ -103,4 +103,4 @@ def burst():
         name = " ".join(argv)
         report(f"{name}: floor, eight threads", f"{times['floor']:.0f} ms")
         report(f"{name}: APScheduler", f"{times['theirs']:.0f} ms")
-        report(f"{name}: gateway", f"{times['ours']:.0f} ms", times["ours"] / times["theirs"], 1.25)
+        report(f"{name}: gateway", f"{times['ours']:.0f} ms", times["ours"] / times["theirs"], 1.0)

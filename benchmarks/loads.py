@@ -39,9 +39,10 @@ socket.getaddrinfo = slow
 """
 
 
-def run_job(bench, *flags):
+def run_job(bench, *flags, wait=True):
+    """The wait includes the delivery, which for a long message takes hours."""
     bench.seconds(OPENCLAW, "cron", "add", "--name", "load", "--every", "1d", *flags)
-    bench.seconds(OPENCLAW, "cron", "run", "load", "--wait")
+    bench.seconds(OPENCLAW, "cron", "run", "load", *["--wait"] * wait)
 
 
 def printing(size, kept):
@@ -76,7 +77,7 @@ def long_message(bench):
         write_config(bench.paths, {"channels": {"telegram": (telegram := Telegram(server)).config}})
         with bench.gateway():
             yield
-            run_job(bench, "--to", telegram.target, *printing(25_000_000, 25_000_000))
+            run_job(bench, "--to", telegram.target, *printing(25_000_000, 25_000_000), wait=False)
             server.wait(telegram.route, 3)
             yield
 
@@ -129,7 +130,9 @@ def slow_names(bench):
     bench.env["PYTHONPATH"] = str(bench.paths.state)
     with bench.gateway() as gateway:
         yield
-        run_job(bench, "--command", "echo hi", *(f"--deliver-to=http://host{n}.test/hook" for n in range(12)))
+        run_job(
+            bench, "--command", "echo hi", *(f"--deliver-to=http://host{n}.test/hook" for n in range(12)), wait=False
+        )
         time.sleep(SECONDS)
         yield
         gateway.kill()
