@@ -76,18 +76,19 @@ class Changes:
 
     def _stage_everything(self) -> list[str]:
         """Stage every change, and return the nested repositories. `git add -A` would run git inside those."""
-        self._clear_overlooked_flags()
+        entries = fields(self._git("ls-files", "-z", "-v", "--stage"))  # "flag mode id stage\tname"
+        self._clear_overlooked_flags({entry.partition("\t")[2] for entry in entries if entry[0] in "hsS"})
         edited = self._stage_deletions()
         left_folders = tuple(name for name in self._leftovers if name.endswith("/"))
         untracked = fields(self._git("ls-files", "-z", "--others", "--exclude-standard"))
         new = {name for name in untracked if not name.startswith(left_folders)}
         new_repositories = {name for name in new if name.endswith("/")}
         self._update(["--add", "--replace"], edited | (new - new_repositories))
-        return sorted(self._changed_submodules() | new_repositories)
+        has_submodules = any(entry.startswith(submodules.GITLINK, 2) for entry in entries)
+        return sorted(new_repositories.union(self._changed_submodules() if has_submodules else ()))
 
-    def _clear_overlooked_flags(self) -> None:
+    def _clear_overlooked_flags(self, flagged: set[str]) -> None:
         """Clear the index flags that make git overlook a file, except for files that a sparse checkout leaves out."""
-        flagged = {entry[2:] for entry in fields(self._git("ls-files", "-z", "-v")) if entry[0] in "hsS"}
         self._update(["--no-assume-unchanged"], flagged)
         self._update(["--no-skip-worktree"], {name for name in flagged if _is_file(self._git.tree / name)})
 
