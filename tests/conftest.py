@@ -1,9 +1,12 @@
+import asyncio
 import contextlib
 import gc
 import os
 import signal
 import sqlite3
+from types import SimpleNamespace
 
+import msgspec
 import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
@@ -11,6 +14,8 @@ from hypothesis import settings as hypothesis_settings
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.core import masking, zones
 from openclaw_cli.host.process.owner import Owner
+from openclaw_cli.runner.reader import child, read
+from openclaw_cli.runner.reader.wire import Question
 from openclaw_cli.store import database, migrations
 from tests.support.cli import Cli
 from tests.support.gateway import Gateway
@@ -55,12 +60,15 @@ def copied_schema(empty_store, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def scratch_environment(tmp_path, monkeypatch):
-    """No test sees the developer's own state, keys, proxy or zone."""
+def scratch_environment(tmp_path, monkeypatch, request):
+    """No test sees the developer's own state, keys, proxy, certificates or zone."""
     for name in list(os.environ):
         steers = name.startswith(("XDG_", "GIT_", "OPENCLAW_HOOK_", "NO_COLOR"))
         if steers or name.upper().endswith(("_API_KEY", "_PROXY")):
             monkeypatch.delenv(name)
+    if not any(map(request.node.get_closest_marker, ("package_index", "real_projects", "real_model"))):
+        monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))  # each process would load all of the system's certificates
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     masking.forget()
     zones.adopt(None)
     home = tmp_path / "home"
@@ -90,6 +98,17 @@ def server():
 @pytest.fixture
 def cli(capfd):
     return Cli(capfd)
+
+
+@pytest.fixture
+def reader_on_a_thread(monkeypatch):
+    """For tests of what is done with a source. Those of the reader itself, and the recipes, start its process."""
+
+    async def run_process(*_, input, **__):
+        answer = await asyncio.to_thread(child.answer, msgspec.json.decode(input, type=Question))
+        return SimpleNamespace(expired=None, exit_code=0, stdout=msgspec.json.encode(answer))
+
+    monkeypatch.setattr(read, "run_process", run_process)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""An outside agent on the protocol's SDK, which checks what it is sent. It asks to edit a file, and tells the answer."""
+"""An outside agent on the protocol's SDK, which checks what it is sent. It asks to edit a file and tells the answer."""
 
 import asyncio
 

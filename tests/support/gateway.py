@@ -20,12 +20,14 @@ def write_config(paths, config):
 
 
 def eventually(condition, timeout=PATIENCE_SECONDS):
-    """The first true value that `condition` returns."""
+    """The first true value that `condition` returns. A costly one is asked less often, to leave the processor free."""
     deadline = time.monotonic() + timeout
-    while not (value := condition()):
+    while True:
+        began = time.thread_time()
+        if value := condition():
+            return value
         assert time.monotonic() < deadline, f"still {value!r} after {timeout} s"
-        time.sleep(0.02)
-    return value
+        time.sleep(min(0.2, max(0.02, 10 * (time.thread_time() - began))))
 
 
 class Gateway:

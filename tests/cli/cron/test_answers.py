@@ -10,6 +10,7 @@ from tests.support.flows import step, write_flow
 from tests.support.models import calls, says
 from tests.support.turns import said_to_model, use_model
 
+pytestmark = pytest.mark.usefixtures("reader_on_a_thread")
 PRICE = {"type": "object", "required": ["price"], "properties": {"price": {"type": "number"}}}
 
 

@@ -17,6 +17,7 @@ from tests.support.gateway import write_config
 from tests.support.models import calls, chain_config, hangs, refuses, says
 from tests.support.temporal import TemporalServer, Worker
 
+pytestmark = pytest.mark.usefixtures("reader_on_a_thread")
 PRICED = {"models": [{"id": "m", "cost": {"input": 1000, "output": 2000}}]}
 
 

@@ -2,8 +2,12 @@
 
 import shlex
 
+import pytest
+
 from tests.support.models import calls, says
 from tests.support.turns import said_to_model, write_checklist
+
+pytestmark = pytest.mark.usefixtures("reader_on_a_thread")
 
 
 def test_the_command_that_is_advised_works_and_saves_what_it_says(add, run, cli, paths, server, site):

@@ -11,6 +11,7 @@ from tests.ledger.test_actions import Acting, turn
 from tests.support.models import calls, says
 from tests.support.turns import use_model, write_checklist
 
+pytestmark = pytest.mark.usefixtures("reader_on_a_thread")
 NEWS = "https://news.example.com/feed"
 
 

@@ -7,6 +7,8 @@ from tests.support.flows import step, write_flow
 from tests.support.models import calls, says
 from tests.support.turns import said_to_model, use_model
 
+pytestmark = pytest.mark.usefixtures("reader_on_a_thread")
+
 
 def prompts(server):
     return [said_to_model(request)[-1] for request in server.requests("model")]

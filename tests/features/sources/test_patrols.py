@@ -8,6 +8,8 @@ from tests.host.repos import needs_sandbox
 from tests.support.models import says
 from tests.support.turns import said_to_model, use_model, write_checklist
 
+pytestmark = pytest.mark.usefixtures("reader_on_a_thread")
+
 
 def check(name, *lines):
     return f"- name: {name}\n  interval: 1ms\n  prompt: Judge {name}.\n" + "".join(f"  {line}\n" for line in lines)
