@@ -28,11 +28,14 @@ def _declared(body: bytes) -> webencodings.Encoding | None:
 
 
 def _guessed(body: bytes) -> webencodings.Encoding:
-    # The library takes some short texts that are valid UTF-8, such as "3—3", for something else.
-    may_be_utf_16 = body.count(0) * 10 > len(body)
-    if not may_be_utf_16 and body.decode(errors="ignore").encode() == body:
-        return webencodings.UTF8
-    from charset_normalizer import from_bytes
+    import chardet
 
-    best = from_bytes(body, preemptive_behaviour=False).best()
-    return webencodings.Encoding(best.encoding, codecs.lookup(best.encoding)) if best else webencodings.UTF8
+    found = chardet.detect(
+        body,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(body) + 1,  # the first character beyond ASCII may come last
+        prefer_superset=True,
+        no_match_encoding="utf-8",
+    )
+    codec = codecs.lookup(found["encoding"] or "utf-8")  # it names none for what it takes to be binary
+    return webencodings.Encoding(codec.name, codec)

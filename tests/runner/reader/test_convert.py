@@ -193,6 +193,11 @@ def test_a_character_set_that_is_not_declared_is_found(words, codec):
     assert text_of(words.encode(codec), "text/csv") == words
 
 
+def test_utf_8_is_read_although_it_ends_within_a_character_or_shows_itself_late():
+    assert text_of("姓名,部门\n张三,销售部".encode()[:-1], "text/csv") == "姓名,部门\n张三,销售\ufffd"
+    assert text_of(("a,b\n" * 100_000 + "茶,3").encode(), "text/csv").endswith("茶,3")
+
+
 @pytest.mark.parametrize(
     ("written", "shown"),
     [
