@@ -114,7 +114,8 @@ def _trouble(
     tx: Tx, settings: Settings, job: Job, state: JobState, task: Task, outcome: Outcome, times: int, now: int
 ) -> Trouble:
     following = Stored(job, state).next_run
-    runs_soon = following is not None and following - now <= rules.SOON_MS
+    # A frequent job that backs off has lost no more than one that does not.
+    runs_soon = following is not None and (state.backoff_from_ms or following) - now <= rules.SOON_MS
     stands_alone = task.slot is not None and (following is None or following - task.slot >= rules.LONG_MS)
     cause = FailureCause.of(outcome)
     has_time = following is None or following - now >= rules.MAKE_UP_MS
