@@ -16,6 +16,7 @@ from openclaw_cli.runner.reader.charsets import decode
 MAX_TEXT_CHARS = 4_000
 _MAX_HEADER_CHARS = 2_000
 _MAX_HTML_CHARS = 300_000
+_ENCODED_WORD = r"=\?[^?]*\?[BQbq]\?.*?\?="
 
 
 def letter_text(raw: bytes, arrived: int, zone: str | None, secrets: list[str], *, whole: bool) -> str:
@@ -62,19 +63,15 @@ def _header(message: Message, name: str) -> str:
 
 def _decoded(written: str) -> str:
     """A header's text, with its encoded words read."""
-    written = " ".join(written[:_MAX_HEADER_CHARS].split())
-    try:
-        words = decode_header(written)
-    except HeaderParseError:
-        return written
-    return "".join(
-        word
-        if isinstance(word, str)
-        else decode(word, label)
-        if label
-        else word.decode("raw-unicode-escape", "replace")
-        for word, label in words
-    )
+
+    def read(found: re.Match[str]) -> str:
+        try:
+            return "".join(decode(word, label) for word, label in decode_header(found[0]))
+        except HeaderParseError:
+            return found[0]
+
+    # The library is given only those words, since it would take a backslash in the rest for an escape.
+    return re.sub(f"{_ENCODED_WORD}(?: ?{_ENCODED_WORD})*", read, " ".join(written[:_MAX_HEADER_CHARS].split()))
 
 
 def _words(parts: list[Message]) -> str:

@@ -41,6 +41,11 @@ def test_a_mail_in_html_and_an_older_character_set():
     )
 
 
+def test_what_stands_beside_encoded_words_is_kept():
+    subject = r"C:\users 账单 =?utf-8?Q?caf=C3?= =?utf-8?Q?=A9?= \u0041"
+    assert r"Subject: C:\users 账单 café \u0041" in text_of(f"Subject: {subject}\r\n\r\nHello".encode())
+
+
 @pytest.mark.parametrize(
     "header",
     [
