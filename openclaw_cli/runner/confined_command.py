@@ -24,8 +24,7 @@ async def require_sandbox(run: Run, what: str) -> None:
     if run.spec.rights.sandbox == "none":
         return
     if problem := await asyncio.to_thread(sandbox_problem, _WITHOUT):
-        cause, _, remedy = problem.partition("\n")
-        raise UserError(f"{what} runs in the sandbox, so nothing ran. {cause}", remedy, lack="sandbox")
+        raise UserError(f"{what} runs in the sandbox, so nothing ran. {problem.cause}", problem.remedy, lack="sandbox")
 
 
 async def start_confined(

@@ -7,7 +7,7 @@ import pytest
 from openclaw_cli.host.sandbox.confine import sandbox_problem
 
 _PROBLEM = sandbox_problem()
-needs_sandbox = pytest.mark.skipif(bool(_PROBLEM), reason=_PROBLEM or "")
+needs_sandbox = pytest.mark.skipif(bool(_PROBLEM), reason=str(_PROBLEM))
 
 
 def git(folder, *arguments):

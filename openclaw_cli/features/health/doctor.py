@@ -184,7 +184,7 @@ def _sandbox(settings: Settings, store: Store) -> Verdicts:
         and not job.queue
         for job in enabled
     )
-    yield "error" if needed else "warn", problem.replace("\n", " ")
+    yield "error" if needed else "warn", f"{problem.cause} {problem.remedy}"
 
 
 def _git(store: Store) -> Verdicts:

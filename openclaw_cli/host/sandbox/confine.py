@@ -50,11 +50,11 @@ def _program() -> str | None:
     return shutil.which("sandbox-exec" if _MACOS else "bwrap", path=_SYSTEM_PATH)
 
 
-def sandbox_problem(or_else: str = _OR_OPT_OUT) -> str | None:
-    """Why no command can be sandboxed here and, on a second line, what to do about it, found by trying one."""
+def sandbox_problem(or_else: str = _OR_OPT_OUT) -> UserError | None:
+    """Why no command can be sandboxed here and what to do about it, found by trying one."""
     if not (program := _program()):
         missing = "sandbox-exec is missing." if _MACOS else "Install bubblewrap (apt install bubblewrap)."
-        return f"No sandbox is available.\n{missing} {or_else}".rstrip()
+        return UserError("No sandbox is available.", f"{missing} {or_else}".rstrip())
     if _MACOS:
         options, remedy = ["-p", macos.system_profile(network=False)], "Run openclaw outside other sandboxes."
     else:
@@ -71,7 +71,7 @@ def sandbox_problem(or_else: str = _OR_OPT_OUT) -> str | None:
         cause = one_line(tried.stderr.decode(errors="replace")) or f"exit code {tried.returncode}"
     except (OSError, subprocess.TimeoutExpired) as error:
         cause = error.strerror or "" if isinstance(error, OSError) else "it did not answer"
-    return f"The sandbox does not start ({cause}).\n{remedy} {or_else}".rstrip()
+    return UserError(f"The sandbox does not start ({cause}).", f"{remedy} {or_else}".rstrip())
 
 
 @contextlib.asynccontextmanager
@@ -139,7 +139,7 @@ def _wrap(
     opened: list[int],
 ) -> tuple[list[str], dict[str, str]]:
     if not (program := _program()):
-        raise UserError(sandbox_problem() or "No sandbox is available.")
+        raise sandbox_problem() or UserError("No sandbox is available.")
     remember_writable(bounds.paths, [*([bounds.root] if bounds.writable else []), *bounds.kept.values()])
     new_home = scratch / "home"
     (new_home / _IGNORE_LIST).parent.mkdir(parents=True)

@@ -20,8 +20,9 @@ def require_confinement(name: str, rights: Rights) -> None:
     """Raise if the rights ask for a sandbox and this machine has none. It starts a process to find out."""
     or_else = "Or let it read and change all that you can, with --sandbox none."
     if rights.sandbox != "none" and (problem := confine.sandbox_problem(or_else)):
-        cause, _, remedy = problem.partition("\n")
-        raise UserError(f"acp/{name} cannot be confined, so it does not run. {cause}", remedy, lack="sandbox")
+        raise UserError(
+            f"acp/{name} cannot be confined, so it does not run. {problem.cause}", problem.remedy, lack="sandbox"
+        )
 
 
 def _require(policy: Policy, rights: Rights, need: str) -> None:

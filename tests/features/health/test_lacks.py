@@ -73,7 +73,7 @@ def test_a_page_whose_host_cannot_be_looked_up_lacks_a_network(monkeypatch):
 
 
 def test_a_run_and_a_turn_that_are_refused_for_want_of_a_sandbox_say_so(days, monkeypatch):
-    monkeypatch.setattr(confine, "sandbox_problem", lambda _: "There is none.")
+    monkeypatch.setattr(confine, "sandbox_problem", lambda _: UserError("There is none."))
     with pytest.raises(UserError) as caught:
         outside_agents.require_confinement("coder", Rights())
     tools = ToolTally()

@@ -171,11 +171,10 @@ class Commands:
             return
         if problem := await asyncio.to_thread(sandbox.sandbox_problem):
             allow = ", ".join(allow_list(self._run))
-            cause, _, remedy = problem.partition("\n")
             raise Refused(
-                f"The command was not run. {cause}",
+                f"The command was not run. {problem.cause}",
                 f"Until then only single commands that start with one of these can run: {allow}" if allow else "",
-                lift=remedy,
+                lift=problem.remedy,
                 lack="sandbox",
             )
         self._sandbox_works = True

@@ -100,7 +100,7 @@ class Toolbox:
 
         Every failure becomes a result that the model can act on, and only cancellation is raised.
         """
-        tally, name, failed = self.state.tools, one_line(self._shown(call.name), 60), True
+        tally, name, failed = self.state.tools, one_line(printable(call.name), 60), True
         try:
             carryover = self.state.carryover
             text, failed = await self._dispatch(call), False
@@ -108,24 +108,21 @@ class Toolbox:
                 tally.succeeded()
         except Refused as error:
             text = str(error)
-            tally.refused(name, self._shown(error.cause), error.lift, error.lack)
+            tally.refused(name, printable(error.cause), error.lift, error.lack)
         except CommandFailed as error:
             text = error.output
             count = tally.refused if isinstance(error, CommandRefused) else tally.failed
-            count(name, self._shown(error.cause), error.remedy)
+            count(name, printable(error.cause), error.remedy)
         except UserError as error:
             text = str(error)
-            tally.failed(name, self._shown(error.cause))
+            tally.failed(name, printable(error.cause))
         except Exception as error:
             text = f"The {call.name} tool failed: {type(error).__name__}: {error}"
-            tally.failed(name, self._shown(text))
-            self.state.note(one_line(self._shown(text), 600))
+            tally.failed(name, printable(text))
+            self.state.note(one_line(printable(text), 600))
         # A file's name may not be valid UTF-8.
         text = well_formed(cut_middle(text, MAX_RESULT_CHARS - 100))
         return Message("tool", text, tool_call_id=call.id, is_error=failed)
-
-    def _shown(self, text: str) -> str:
-        return printable(text)
 
     async def _dispatch(self, call: ToolCall) -> str:
         tool = self._tools.get(call.name)
