@@ -56,6 +56,7 @@ class ChangeFiles(_Action, frozen=True, tag="files"):
     """Change instructions, skills or memory. Until then the files are as they were."""
 
     changes: tuple[FileChange, ...]
+    by_patrol: bool = False  # as for `MakeCall`
 
 
 Action = SendDraft | RunStep | MakeCall | PushCommit | SaveJob | ChangeFiles

@@ -19,7 +19,7 @@ from openclaw_cli.ledger import results as task_results
 from openclaw_cli.outbox import approvals, outbox
 from openclaw_cli.outbox.channels.registry import resolve_target, setup_problem
 from openclaw_cli.outbox.channels.targets import make_target
-from openclaw_cli.runtime.plugins import first_answer
+from openclaw_cli.runtime.plugins import first_answer, plugins
 from openclaw_cli.store.database import Tx
 
 
@@ -77,7 +77,15 @@ def _propose(tx: Tx, spec: RunSpec, asked: ProposeChanges, now: int) -> str:
     text = paragraphs(lead, spelt_out(asked.shown))
     asked_by = Subject(spec.job_id, task_id=spec.id, agent_id=spec.agent_id)
     title = say("Change to {names} from {asker}", names=names, asker=spec.label)
-    approvals.ask(tx, approvals.Request(ChangeFiles(asked.changes), title, text, asked_by), now)
+    # What may be the owner's own edit has been put back, so it must not be dropped as a repeat.
+    by_patrol = not asked.may_be_owners and any(plugin.is_routine(tx, spec) for plugin in plugins())
+    action = ChangeFiles(asked.changes, by_patrol)
+    waiting = approvals.ask(tx, approvals.Request(action, title, text, asked_by), now).item.action
+    if isinstance(waiting, ChangeFiles) and waiting.changes != asked.changes:
+        return (
+            f"Not made, and not put to the user: an earlier patrol's change to {names} already waits for approval. "
+            "Do not write it again. If it cannot wait for a later patrol, say so in your reply."
+        )
     said = f"Not in effect yet: the change to {names} waits for the user's approval. Do not write it again."
     if not spec.is_attended or spec.audience.has_others:
         return said

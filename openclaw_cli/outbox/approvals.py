@@ -58,18 +58,26 @@ def _has_same_asker(request: Request, item: Item) -> bool:
     return (item.agent_id, item.job_id) == (request.asked_by.agent_id, request.asked_by.job_id)
 
 
+def _is_next_patrol(request: Request, item: Item) -> bool:
+    """Whether a patrol asks, and an earlier one of the same agent asked for the item."""
+    are_patrols = all(
+        isinstance(each, MakeCall | ChangeFiles) and each.by_patrol for each in (request.action, item.action)
+    )
+    return are_patrols and _has_same_asker(request, item) and item.task_id != request.asked_by.task_id
+
+
 def _repeats(request: Request, item: Item) -> bool:
     match request.action, item.action:
         case SendDraft(to), SendDraft(earlier_to):
             return to == earlier_to and str(request.text).split() == item.text.split()
         case MakeCall() as new, MakeCall() as earlier if _has_same_asker(request, item):
             # A patrol's arguments change with the hour. Within one patrol, two calls of a tool are both meant.
-            is_next_patrol = new.by_patrol and earlier.by_patrol and item.task_id != request.asked_by.task_id
-            return new.call == earlier.call or (is_next_patrol and new.call.name == earlier.call.name)
+            return new.call == earlier.call or (new.call.name == earlier.call.name and _is_next_patrol(request, item))
         case PushCommit(new_push), PushCommit(old) if _has_same_asker(request, item):
             return (new_push.url, new_push.branch, new_push.commit) == (old.url, old.branch, old.commit)
-        case ChangeFiles(changes), ChangeFiles(earlier_changes):
-            return changes == earlier_changes
+        case ChangeFiles(changes), ChangeFiles(waiting):
+            has_same_files = {each.path for each in changes} <= {each.path for each in waiting}
+            return changes == waiting or (has_same_files and _is_next_patrol(request, item))
         case SaveJob(), SaveJob():
             return (str(request.title), str(request.text), request.asked_by.job_id) == (
                 item.title,

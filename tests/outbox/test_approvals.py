@@ -3,8 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
-from openclaw_cli.core.actions import SendMessage
+from openclaw_cli.core.actions import ProposeChanges, SendMessage
 from openclaw_cli.core.errors import Refused, UserError
+from openclaw_cli.core.file_changes import FileChange
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.mcp import McpCall
@@ -69,6 +70,13 @@ def test_patrols_ask_about_a_tool_once_until_that_is_decided(world):
     decide_all(world, False)
     act(world, a_run("heartbeat"), McpCall("cal", "events", {"start": "10:30"}))
     assert world.read(inbox.approvals_waiting) == 1
+
+
+@pytest.mark.parametrize(("may_be_owners", "waiting"), [(False, 2), (True, 3)])
+def test_patrols_ask_about_a_file_once_unless_the_edit_may_be_the_owners(world, may_be_owners, waiting):
+    for name, note in (("USER.md", "One"), ("MEMORY.md", "Two"), ("MEMORY.md", "Three")):
+        said = act(world, a_run("heartbeat"), ProposeChanges((FileChange(name, "", note),), note, may_be_owners))
+    assert (world.read(inbox.approvals_waiting), "earlier patrol" in said) == (waiting, not may_be_owners)
 
 
 def test_calls_that_are_each_meant_all_wait(world):

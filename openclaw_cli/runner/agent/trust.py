@@ -12,11 +12,15 @@ from openclaw_cli.config.paths import expanded
 from openclaw_cli.core import session_keys
 from openclaw_cli.core.actions import ProposeChanges
 from openclaw_cli.core.errors import StoreError, UserError
+from openclaw_cli.core.file_changes import FileChange
 from openclaw_cli.core.mcp import server_of
 from openclaw_cli.core.runs import RunSpec
+from openclaw_cli.core.times import to_local
+from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.file_areas import Area
 from openclaw_cli.host.kept_copies import keep_copy
-from openclaw_cli.host.trusted_files import Undone, Watch, accept, open_watches
+from openclaw_cli.host.trusted_files import Undone, Watch, accept, make_changes, open_watches
+from openclaw_cli.runner.agent.own_words import adds_only_own_words
 from openclaw_cli.runner.agent.state import TurnState
 from openclaw_cli.runner.agent.tools.commands import allowed_argv
 from openclaw_cli.runner.run import Run, uninterrupted, wait_until_done
@@ -163,6 +167,7 @@ class Trust:
                     end(watch, undone)
                 except OSError as error:
                     undone.others.append(f"Changed instructions could not be put back, and are not obeyed: {error}.")
+            undone.changes = [each for each in undone.changes if not self._make_if_dictated(each)]
             return "\n\n".join(each.shown() for each in undone.changes)
 
         shown, said = await asyncio.to_thread(put_back), []
@@ -174,6 +179,22 @@ class Trust:
         for warning in undone.others[:_MOST_WARNINGS]:
             self._state.warn("changes_undone", warning)
         return said + undone.others[:_MOST_WARNINGS]
+
+    def _make_if_dictated(self, change: FileChange) -> bool:
+        """Make a change that only adds the words of the owner's message to memory, and say whether it was made."""
+        spec, settings = self._state.run.spec, self._state.run.settings
+        is_owners_message = spec.is_attended and not (spec.depth or spec.audience.has_others)
+        memory = Area(str(settings.agent(spec.agent_id).workspace.resolve()), _MEMORY, ".md")
+        if not (is_owners_message and memory.covers(Path(change.path))):
+            return False
+        today = to_local(now_ms(), settings.zone_for(None)).date().isoformat()
+        if not adds_only_own_words(change, self._state.turn.message, today):
+            return False
+        try:
+            make_changes(settings.paths, [change])
+        except UserError:
+            return False
+        return True
 
     def _keep(self, undone: Undone, why: str) -> list[str]:
         said = []

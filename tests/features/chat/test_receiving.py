@@ -6,9 +6,10 @@ import pytest
 from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
-from openclaw_cli.core.actions import ManageJobs, SendMessage
+from openclaw_cli.core.actions import ManageJobs, ProposeChanges, SendMessage
 from openclaw_cli.core.durations import MINUTE
 from openclaw_cli.core.errors import Refused
+from openclaw_cli.core.file_changes import FileChange
 from openclaw_cli.core.jobs import AgentTurn, Command, Delivery
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.core.targets import Target
@@ -310,6 +311,17 @@ def test_a_command_job_comes_with_its_whole_command(chats):
     chats.write(announce, chats.settings, chats.now)
     [offer] = chats.outgoing()
     assert offer.approval_id and command in offer.text and not offer.markdown_chars
+
+
+def test_a_change_to_memory_takes_one_tap_in_the_chat_that_asked(chats, tmp_path):
+    chats.hear("Remember that")
+    change = FileChange(str(tmp_path.resolve() / "MEMORY.md"), None, "Likes rum.\n")
+    chats.act(chats.specs()[0], ProposeChanges((change,), change.shown()))
+    chats.write(announce, chats.settings, chats.now)
+    [offer] = chats.outgoing()
+    assert offer.to.to == "42" and "+Likes rum." in offer.text
+    assert "Approved" in chats.hear(f"/approve {offer.approval_id}", kind="button")[0]
+    assert (tmp_path / "MEMORY.md").read_text() == "Likes rum.\n"
 
 
 def test_a_draft_that_cannot_be_sent_still_waits(chats, paths):
