@@ -34,7 +34,7 @@ class Sweeper(Duty):
 
 
 class FileSweeper(Duty):
-    """Removes the drafts that killed commands left, and the copies of attachments that have been sent."""
+    """Removes the drafts that killed commands left, the copies of sent attachments, and old copies of files."""
 
     wakes_on_any_change = False
 
@@ -44,7 +44,15 @@ class FileSweeper(Duty):
         if await asyncio.to_thread(runtime.settings.paths.attachments.exists):
             wanted = runtime.read(deliveries.copies_wanted)
             await asyncio.to_thread(attachments.sweep, runtime.settings.paths, wanted, now_ms())
+        await asyncio.to_thread(_clear_copies, runtime.settings.paths)
         return now_ms() + HOUR
+
+
+def _clear_copies(paths: Paths) -> None:
+    if paths.kept.exists():
+        from openclaw_cli.host.kept_copies import drop_old_copies
+
+        drop_old_copies(paths)
 
 
 def _clear_drafts(paths: Paths) -> None:

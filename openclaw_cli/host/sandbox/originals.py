@@ -49,11 +49,17 @@ class Originals:
 
     def take(self, named: Iterable[Path]) -> None:
         """Bring the copies up to date before a command. `named` are the resolved paths that it may mean."""
+        earlier = self._digests()
         self._copy(list(self._files), _NAMED_BYTES, most_bytes=None)
         self._copy(filter(self.covers, named), _NAMED_BYTES, _NAMED_BYTES)
         if not self._is_listed:
             self._is_listed = True
             self._copy(self._nearest_the_top(), _FILE_BYTES, _FOLDER_BYTES)
+        for outdated in earlier - self._digests():
+            (self._copies / outdated).unlink()
+
+    def _digests(self) -> set[str]:
+        return {each.digest for each in self._files.values()}
 
     def covers(self, path: Path) -> bool:
         root = next((each for each in self._roots if each in path.parents), None)

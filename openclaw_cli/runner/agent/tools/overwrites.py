@@ -7,8 +7,11 @@ import io
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.times import to_local
+from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.file_areas import version_at
 from openclaw_cli.host.guarded_files import open_parent, open_regular, remove_tree
 from openclaw_cli.host.kept_copies import PASSING_DAYS, digest_of, drop_old_copies, keep_copy, keep_for_a_while
@@ -20,6 +23,19 @@ from openclaw_cli.runner.run import uninterrupted
 
 _MOST_NAMES = 200
 _MOST_TOLD = 3
+# A command that starts only these, and redirects nothing, writes no file.
+_READER = (
+    r"\s*(?:(?:cat|cd|cut|date|df|diff|du|echo|free|grep|head|jq|ls|ps|pwd|stat|tail|test|tr|true|uname|uptime|wc|which"
+    r"|git (?:diff|log|show|status)|find)(?:\s.*)?)?"
+)
+_NO_WRITE = r"\d?>\s*/dev/null\b|\d>&\d\b"
+_MAY_WRITE = r"[>`(]|-(?:delete|exec|fls|fprint|ok|output)"
+
+
+class _Loss(NamedTuple):
+    change: Change
+    deed: str
+    is_accident: bool
 
 
 class Overwrites:
@@ -81,6 +97,8 @@ class Overwrites:
     async def before_command(self, bounds: Bounds, command: str) -> None:
         """Copy what the command could lose. It runs even if that fails, since it may be there to mend a full disk."""
         self._commands.append(command)
+        if _only_reads(command):
+            return
         try:
             if not self._originals:
                 scratch = await asyncio.to_thread(make_scratch, bounds, self._run.owner)
@@ -110,31 +128,41 @@ class Overwrites:
         if not originals or names is None:
             return
         lost, is_cancelled = await uninterrupted(lambda: self._keep_lost(originals, names))
-        lost.sort(key=lambda each: not each[0])
-        for is_accident, said in lost[:_MOST_TOLD]:
+        for is_accident, said in lost:
             if is_accident:
                 self._state.warn("file_replaced", said)
             else:
                 self._state.note(said)
-        if more := len(lost[_MOST_TOLD:]):
-            self._state.note(f"Further files that a command changed or removed are kept beside those: {more:,}.")
         if is_cancelled:
             raise asyncio.CancelledError
 
     def _keep_lost(self, originals: Originals, names: set[Path]) -> list[tuple[bool, str]]:
-        """For each file that was kept, whether its loss looks like an accident, and what to tell the owner."""
+        """Keep what was lost. Returns what to tell the owner, each with whether it looks like an accident."""
         changes = list(originals.changes())
         made = {path: digest for path in names if (digest := version_at(path, None).digest)}
         moved = {each.copy.name for each in changes} & {*made.values()}
-        lost = [self._keep_if_lost(each) for each in changes if each.copy.name not in moved]
+        losses = [loss for each in changes if each.copy.name not in moved and (loss := self._loss_in(each))]
         for path, digest in made.items():
             if digest not in moved:
                 self._note_own(path, digest)
-        if any(lost):
-            drop_old_copies(self._run.settings.paths)
-        return [each for each in lost if each]
+        if not losses:
+            return []
+        paths = self._run.settings.paths
+        name = f"{to_local(now_ms(), self._run.settings.zone_for(None)):%Y-%m-%d-%H%M%S}-{os.urandom(3).hex()}"
+        kept = keep_for_a_while(paths, {each.change.path: each.change.copy for each in losses}, name)
+        drop_old_copies(paths)
+        losses.sort(key=lambda each: not each.is_accident)
+        said = "{path} was {deed} during a command, unread. For {days} days it is kept in {copy}"
+        told = [
+            (is_accident, said.format(path=change.path, deed=deed, days=PASSING_DAYS, copy=kept[change.path]))
+            for change, deed, is_accident in losses[:_MOST_TOLD]
+        ]
+        if len(losses) > _MOST_TOLD:
+            folder = os.path.commonpath(list(kept.values()))
+            told.append((False, f"All {len(kept):,} files that the command changed or removed are kept in {folder}"))
+        return told
 
-    def _keep_if_lost(self, change: Change) -> tuple[bool, str] | None:
+    def _loss_in(self, change: Change) -> _Loss | None:
         path, old = change.path, change.copy.read_bytes()
         new = _start_of(path, 2 * len(old))
         is_own, lines = self._is_own(path, change.copy.name), set(old.splitlines())
@@ -143,16 +171,20 @@ class Overwrites:
             self._note_own(path, change.digest)
         if is_own or change.copy.name in self._known or old in new:
             return None
-        copy = keep_for_a_while(self._run.settings.paths, io.BytesIO(old), path.name)
         # An earlier command that names it has most likely shown it.
         is_accident = is_replaced and [each for each in self._commands if path.name in each] == self._commands[-1:]
-        deed = "replaced" if is_replaced else "changed" if change.digest else "removed"
-        return is_accident, f"{path} was {deed} during a command, unread. For {PASSING_DAYS} days it is kept in {copy}"
+        return _Loss(change, "replaced" if is_replaced else "changed" if change.digest else "removed", is_accident)
 
     def _record_of(self, path: Path) -> Path:
         spec = self._run.spec
         name = hashlib.sha256(os.fsencode(f"{spec.job_id or spec.agent_id} {path}")).hexdigest()[:32]
         return self._run.settings.paths.written / name
+
+
+def _only_reads(command: str) -> bool:
+    """Whether the command plainly writes nothing. In doubt it is taken to write."""
+    line = re.sub(_NO_WRITE, "", command)
+    return not re.search(_MAY_WRITE, line) and all(re.fullmatch(_READER, each) for each in re.split(r"[|&;\n]", line))
 
 
 def _paths_in(command: str, workdir: Path) -> list[Path]:

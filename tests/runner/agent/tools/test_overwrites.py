@@ -5,6 +5,7 @@ import io
 import json
 import os
 import time
+from pathlib import Path
 
 import pytest
 
@@ -34,6 +35,9 @@ def note(tools):
         ("for each in notes/*; do : > $each; done", True, False),
         ("sed -i s/end/finish/ notes/日记.md", True, False),
         ("rm -r notes", True, False),
+        ("ls 2>&1 && find notes -type f -delete", True, False),
+        ("echo `rm -r notes` > /dev/null", True, False),
+        ("ls\nrm -r notes", True, False),
         ("echo more >> notes/日记.md", False, False),
         ("mv notes/日记.md other.md", False, False),
         ("touch notes/日记.md", False, False),
@@ -70,16 +74,44 @@ def test_only_what_git_lacks_is_kept_of_a_checkout_and_a_granted_folder(tools, p
 
 def test_the_copies_of_a_turn_go_with_it(tools, paths, note):
     run = tools()
-    run.sh("true")
+    run.sh("touch a")
     asyncio.run(run.state.cleanup.aclose())
     assert list((paths.state / "scratch").iterdir()) == []
 
 
-def test_what_commands_replaced_is_kept_within_an_age_and_a_size(paths, monkeypatch):
-    monkeypatch.setattr(kept_copies, "_PASSING_BYTES", 8)
+def test_a_command_that_only_reads_costs_no_copies_and_a_file_has_one_at_a_time(tools, paths, note):
+    def copies():
+        return [path.read_text() for path in paths.state.glob("scratch/*/*")]
+
+    run = tools()
+    run.sh(f"ls -l 2>&1; cat {note} | grep -c And 2>/dev/null && find . -name '*.md'")
+    assert copies() == []
+    for _ in range(3):
+        run.sh(f"echo more >> {note}")
+    assert copies() == [f"{WORDS}more\nmore\n"]
+
+
+def test_a_removed_folder_is_kept_as_it_was_laid_out_and_no_model_reads_it(tools, paths, note):
+    for name in "abcd":
+        (note.parent / name).mkdir()
+        (note.parent / name / "index.md").write_text(name)
+    run = tools()
+    run.sh("rm -r notes")
+    folder = Path(run.notes[-1].partition(" are kept in ")[2])
+    assert [(folder / name / "index.md").read_text() for name in "abcd"] == [*"abcd"]
+    assert WORDS not in run.sh(f"cat {folder}/*.md {paths.state}/scratch/*/* 2>&1; true")
+    run.refused("read", path=str(folder / note.name))
+
+
+def test_what_commands_replaced_is_kept_within_an_age_and_a_size(paths, tmp_path, monkeypatch):
+    file = tmp_path / "a.txt"
     for text, days in [("stale", 31), ("old", 3), ("newer", 2), ("new", 1)]:
-        copy = kept_copies.keep_for_a_while(paths, io.BytesIO(text.encode()), "a.txt")
-        os.utime(copy, (time.time() - days * 86_400,) * 2)
+        file.write_text(text)
+        copy = kept_copies.keep_for_a_while(paths, {file: file}, text)[file]
+        os.utime(copy.parent, (time.time() - days * 86_400,) * 2)
     kept_copies.keep_copy(paths, io.BytesIO(b"for good"), "a.txt")
+    kept_copies.drop_old_copies(paths)
+    assert kept(paths) == ["for good", "new", "newer", "old"]
+    monkeypatch.setattr(kept_copies, "_PASSING_BYTES", 4 * 4096)
     kept_copies.drop_old_copies(paths)
     assert kept(paths) == ["for good", "new", "newer"]
