@@ -105,11 +105,14 @@ class Run(msgspec.Struct, frozen=True):
 
         lift = partial(self.settings.how_to_grant, self.spec)
         bounds = Bounds(self.settings.paths, self.workdir, self.spec.rights, self.folders, lift, self.world)
-        if bounds.confined:
-            refuse_models_link(self.settings.paths, self.workdir, bounds.workdir)
-        if bounds.confined and self.spec.place.worktree and self.spec.place.project:
-            project = Path(self.spec.place.project).expanduser()
-            refuse_models_link(self.settings.paths, project, project.resolve())
+        try:
+            if bounds.confined:
+                refuse_models_link(self.settings.paths, self.workdir, bounds.workdir)
+            if bounds.confined and self.spec.place.worktree and self.spec.place.project:
+                project = Path(self.spec.place.project).expanduser()
+                refuse_models_link(self.settings.paths, project, project.resolve())
+        except UserError as error:
+            raise Refused(error.cause, lift=f"Change the job's --project, or the workspace. {error.remedy}") from None
         bounds.withhold(withheld(self.settings, self.spec) + withheld_in_git(self.settings, self.spec, self.workdir))
         return bounds
 

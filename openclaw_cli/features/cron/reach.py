@@ -16,6 +16,7 @@ from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.rights import Rights
 from openclaw_cli.core.targets import mask_url
 from openclaw_cli.core.text import one_line
+from openclaw_cli.host.sandbox.model_folders import refuse_models_link
 from openclaw_cli.host.sandbox.readable import PROGRAMS, resolve_readable, resolve_writable
 
 _MOST_CHECKED = 50
@@ -28,6 +29,16 @@ _REMINDER = r"(?i)\s*(?:please\s+|请)?(?:remind\b|reminder\b|提醒)"
 _SEEN_ANYWAY = (*PROGRAMS, "/dev", "/proc", "/etc/hosts", "/etc/os-release", "/opt/homebrew")
 _OF_ANY_SERVICE = ("HOME", "USER", "LOGNAME", "SHELL")
 _LOCAL_NAME = r"[^.]*|.*\.(?:local|localhost|lan|internal|home\.arpa)"
+
+
+def project_warnings(settings: Settings, projects: Sequence[str], rights: Rights) -> Iterator[str]:
+    """Warn of each project in which the sandbox will refuse to work, since a model may have made a link to it."""
+    for project in () if rights.sandbox == "none" else projects:
+        path = Path(project).expanduser()
+        try:
+            refuse_models_link(settings.paths, path, path.resolve())
+        except UserError as error:
+            yield f"The model's tools will be refused. {error}"
 
 
 def grant_warnings(settings: Settings, rights: Rights) -> Iterator[str]:

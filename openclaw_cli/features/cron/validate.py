@@ -305,7 +305,9 @@ def _turn_warnings(settings: Settings, job: Job, turn: AgentTurn) -> Iterator[st
     yield from model_warnings(settings, job.agent_id, turn)
     if job.pacing and uses_outside_agent(settings, job.agent_id, turn.model):
         yield "An outside agent has no next_check, so the job keeps to its schedule. Clear its pacing."
-    yield from reach.grant_warnings(settings, settings.rights_for(job.agent_id, job))
+    rights = settings.rights_for(job.agent_id, job)
+    yield from reach.grant_warnings(settings, rights)
+    yield from reach.project_warnings(settings, job.projects, rights)
     if job.daily_cost_usd:
         yield from _price_warnings(settings, job.agent_id, turn)
 

@@ -27,6 +27,8 @@ def refuse_models_link(paths: Paths, path: Path, real: Path, further: Iterable[P
 
     `real` is where the caller found it to lead. To resolve it again would let a model swap the link in between.
     """
+    if ".." in path.parts and os.path.realpath(plain := os.path.normpath(path)) == str(real):
+        path = Path(plain)  # to go up out of a folder is not to follow a link
     records = paths.model_folders.glob("*") if real != path else ()
     recorded = (Path(os.fsdecode(name)) for name in map(Path.read_bytes, records) if name)
     for folder in (*further, *recorded):

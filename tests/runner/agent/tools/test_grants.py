@@ -100,6 +100,23 @@ def test_a_link_that_is_swapped_back_while_it_is_checked_grants_nothing(tools, o
     assert "a model can change" in run.refused("read", path=str(outside))
 
 
+def test_a_link_above_a_project_and_a_step_up_from_it_are_no_models(tools, outside, tmp_path):
+    (tmp_path / "app").mkdir()
+    (home := tmp_path / "linked").symlink_to(tmp_path)
+    for _ in range(2):  # by the second, a command has been able to write the project
+        assert tools(home / "app", **reading(home / "app/../elsewhere")).sh(f"cat {outside}") == "dear diary"
+
+
+def test_the_owner_hears_the_remedy_for_a_project_behind_a_link(cli, tools, outside, tmp_path):
+    (project := tmp_path / "app").mkdir()
+    tools(project).sh(f"ln -s {outside.parent} notes")
+    remedy = f"If you mean {outside.parent}, give that."
+    assert remedy in cli.ok("cron", "add", "every 1d", "--message", "Go.", "--project", project / "notes").err
+    run = tools(project / "notes")
+    run.sh_fails("ls")
+    assert remedy in " ".join(run.notes)
+
+
 def test_further_folders_and_variables_reach_commands_masked(tools, paths):
     (folder := paths.state / "skills" / "board").mkdir(parents=True)
     (folder / "run.sh").write_text('echo "$BOARD_PASS ${#BOARD_PASS}"')
