@@ -100,6 +100,7 @@ class Reading(Record, frozen=True):
     on_change: bool = False
     within_rights: bool = False  # a model may have named them, so they reach only what the run's tools would
     without_tools: bool = False  # the turn only answers from them, and gets a short prompt
+    input_is_news: bool = False  # the run goes ahead for its input's sake, though no source has changed
 
 
 class Stages(Record, frozen=True):

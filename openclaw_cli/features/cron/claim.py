@@ -284,7 +284,7 @@ def _spec(settings: Settings, job: Job, state: JobState, project: str | None, gi
             job.verify_attempts,
             job.branch,
             bool(job.pull_request),
-            _reading(job),
+            _reading(job, given),
             push=bool(job.push),
             forge=job.forge,
         ),
@@ -302,12 +302,12 @@ def _spec(settings: Settings, job: Job, state: JobState, project: str | None, gi
     return spec
 
 
-def _reading(job: Job) -> Reading | None:
+def _reading(job: Job, given: Input) -> Reading | None:
     if not job.sources:
         return None
-    from openclaw_cli.features.sources.options import job_reading
+    from openclaw_cli.features.sources.options import is_news, job_reading
 
-    return job_reading(job)
+    return replace(job_reading(job), input_is_news=is_news(job, given))
 
 
 def _keeps_session(job: Job) -> bool:

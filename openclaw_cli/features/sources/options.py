@@ -7,9 +7,9 @@ from pathlib import Path
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError, missing_extra
-from openclaw_cli.core.jobs import AgentTurn, Job, Payload
+from openclaw_cli.core.jobs import AgentTurn, Job, Payload, Relay, Reminder, StreamSchedule, WatchSchedule
 from openclaw_cli.core.rights import granted
-from openclaw_cli.core.runs import Reading
+from openclaw_cli.core.runs import Input, Reading
 from openclaw_cli.core.sources import form_of
 from openclaw_cli.core.variables import filled
 
@@ -20,6 +20,23 @@ def job_reading(job: Job) -> Reading:
     # The rights of a job that a model made are there for its sources.
     asks = changes_files or asks_for_tools(job.payload, None if within_rights else job)
     return Reading(job.sources, job.source_select, bool(job.on_change), within_rights, without_tools=not asks)
+
+
+def is_news(job: Job, given: Input) -> bool:
+    """Whether a run's input would be lost if --on-change skipped it. Other input only says when to look."""
+    if not (job.on_change and given.data) or isinstance(job.payload, Relay | Reminder):
+        return False
+    if given.events and isinstance(job.schedule, WatchSchedule):
+        return not any(_may_show(job, spec, Path(path)) for spec in job.sources for path in job.schedule.paths)
+    return not given.events or isinstance(job.schedule, StreamSchedule)
+
+
+def _may_show(job: Job, spec: str, watched: Path) -> bool:
+    """Whether a source may tell of a change to the watched path."""
+    if form_of(spec) != "path":
+        return form_of(spec) == "command"
+    read = (Path(folder, spec) for folder in job.projects or ("",))
+    return any(each.is_relative_to(watched) or watched.is_relative_to(each) for each in read)
 
 
 def asks_for_tools(payload: Payload, *layers: object) -> bool:

@@ -24,7 +24,7 @@ async def with_sources(run: Run, work: Work) -> Outcome:
     except NotRead as error:
         return error.outcome
     seen = None if gathered.seen == before else gathered.seen
-    if not gathered.changed:
+    if not (gathered.changed or reading.input_is_news):
         return Outcome("skipped", reason="unchanged", seen=seen)
     data = joined(None if for_a_person else spec.input.data, f"{gathered.text}\n")
     outcome = await work(replace(run, spec=replace(spec, input=replace(spec.input, data=data, seen=seen))))

@@ -3,8 +3,13 @@
 import signal
 
 import pytest
+from msgspec.structs import replace
 
+from openclaw_cli.core.jobs import WatchSchedule
+from openclaw_cli.core.runs import Input
+from openclaw_cli.features.sources.options import is_news
 from tests.support.gateway import eventually
+from tests.support.world import World
 
 
 def runs(cli, job="watch"):
@@ -30,8 +35,22 @@ def test_a_kill_during_a_run_loses_no_change(add, run, cli, gateway, site, tmp_p
     assert run()["status"] == "skipped"
 
 
+def test_a_request_with_input_runs_though_no_source_has_changed(add, run, cli, tmp_path):
+    (source := tmp_path / "price.txt").write_text("Tea is 5\n")
+    add("--source", source, "--on-change", "--command", "cat")
+    assert [run()["status"], run()["status"]] == ["ok", "skipped"]
+    summary = cli.ok("cron", "run", "watch", "--wait", "--input", "Two teas").json["run"]["summary"]
+    assert "Two teas" in summary and "Tea is 5" in summary
+
+
+@pytest.mark.parametrize(("source", "news"), [("/in/a.txt", False), ("/", False), ("cmd:make", False), ("/a", True)])
+def test_watched_files_are_news_unless_a_source_may_tell_of_them(paths, source, news):
+    job = World(paths).add("every 1h", sources=(source,), on_change=True)
+    assert is_news(replace(job, schedule=WatchSchedule(("/in",))), Input("/in/a.txt", events=1)) == news
+
+
 @pytest.mark.parametrize("trigger", ["after", "watch", "stream"])
-def test_an_event_runs_the_job_with_its_text_and_the_sources_if_they_have_changed(cli, gateway, tmp_path, trigger):
+def test_an_event_runs_the_job_if_its_text_is_news_or_a_source_has_changed(cli, gateway, tmp_path, trigger):
     (source := tmp_path / "price.txt").write_text("Tea is 5\n")
     (folder := tmp_path / "in").mkdir()
     (feed := tmp_path / "feed").touch()
@@ -56,7 +75,8 @@ def test_an_event_runs_the_job_with_its_text_and_the_sources_if_they_have_change
 
     first = event("one")["summary"]
     assert "one" in first and "Tea is 5" in first
-    assert event("two")["status"] == "skipped"
+    second = event("two")
+    assert second["status"] == "skipped" if trigger == "after" else "two" in second["summary"]
     source.write_text("Tea is 6\n")
     changed = event("three")["summary"]
     assert "three" in changed and "+ Tea is 6" in changed
