@@ -7,7 +7,7 @@ from openclaw_cli.core.durations import HOUR, MINUTE
 from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.features.health.conditions import conditions
-from openclaw_cli.ledger import actions, control
+from openclaw_cli.ledger import actions, control, subagents
 from openclaw_cli.ledger.tables import tasks
 from tests.support.world import FAILED, World
 
@@ -67,3 +67,21 @@ def test_cancelling_the_last_subagent_lets_the_other_results_through(world):
     world.finish(first)
     world.write(control.cancel, world.settings, second.id, control.BY_USER, world.now)
     assert [each.label for each in world.start()] == ["Result of north"]
+
+
+@pytest.mark.parametrize("session", ["session:notes", "isolated"])
+def test_a_retry_reads_the_earlier_attempts_results_only_if_it_has_that_session(paths, session):
+    world = World(paths)
+    world.add("every 1h", AgentTurn("Work."), retries=1, session_target=session)
+    [first] = world.tick(HOUR)
+    [early] = spawn(world, first, "early")
+    world.finish(first, FAILED)
+    [retry] = world.tick(5 * MINUTE)
+    world.finish(*spawn(world, retry, "late"), Outcome("succeeded", "30 crates"))
+    is_shared = session != "isolated"
+    assert world.read(subagents.all_ended, retry.id) != is_shared
+    world.finish(early, Outcome("succeeded", "12 crates"))
+    given = world.write(subagents.take_follow_ups, retry.id).data
+    assert ("30 crates" in given, "12 crates" in given) == (True, is_shared)
+    world.finish(retry)
+    assert [each.label for each in world.start()] == ["Result of early"] * (not is_shared)

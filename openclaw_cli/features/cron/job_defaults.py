@@ -65,17 +65,18 @@ def _not_for(table: dict[str, Any], defaults: dict[str, Any]) -> Iterator[str]:
         yield from RECIPIENT_OPTIONS
     for name, kind in _KINDS.items():
         if key_name(name) in table:
-            yield from _not_for_schedule(kind)
+            yield from _not_for_schedule(kind, defaults)
     yield from _not_for_payload(defaults | table)
 
 
-def _not_for_schedule(kind: type[jobs.Schedule]) -> Iterator[str]:
+def _not_for_schedule(kind: type[jobs.Schedule], defaults: dict[str, Any]) -> Iterator[str]:
     yield from options_of_other_kinds(kind)
     if issubclass(kind, jobs.EventSchedule):
         yield from ("missed", "missed_window")
     if issubclass(kind, jobs.EventSchedule | jobs.AtSchedule):
         yield from ("workdays", *_PACING)
-    if kind is jobs.ManualSchedule:
+    keeps_events = kind in (jobs.AfterSchedule, jobs.WatchSchedule, jobs.StreamSchedule)
+    if kind is jobs.ManualSchedule or (keeps_events and defaults.get("overlap") == "replace"):
         yield "overlap"
     yield "expect_every" if kind in (jobs.AtSchedule, jobs.OnExitSchedule) else "delete_after_run"
 

@@ -10,6 +10,7 @@ from openclaw_cli.core.memory import Carryover
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.features.cron import claim
 from openclaw_cli.features.cron.upcoming import slots_of
+from openclaw_cli.features.cron.validate import validate_job
 from openclaw_cli.features.health.why import explain
 from tests.support.world import FAILED, OK, World
 
@@ -101,3 +102,14 @@ def test_each_slot_and_each_chosen_time_that_came_is_in_the_history_once(world, 
     world.save(job, enabled=False)
     came |= set(range(start + HOUR, world.now + 1, HOUR))
     assert sum(each.get("slots", 1) for each in world.history(job)) == len(came)
+
+
+@pytest.mark.parametrize("model", ["acp/coder", "helper", "local/a"])
+def test_pacing_is_warned_of_for_an_outside_agent_under_any_name(paths, model):
+    aliases = {"acp/coder": {"alias": "helper"}}
+    world = World(
+        paths, {"acp": {"agents": {"coder": {"command": ["true"]}}}, "agents": {"defaults": {"models": aliases}}}
+    )
+    job = world.add("every 1h", AgentTurn("Look.", model=model), pacing=Pacing("5m", "4h"))
+    warnings = validate_job(world.settings, job).warnings
+    assert any("has no next_check" in each for each in warnings) == (model != "local/a")

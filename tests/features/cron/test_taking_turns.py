@@ -195,6 +195,22 @@ def test_a_default_passes_over_each_job_that_lacks_what_it_needs(cli, tmp_path):
     assert given_of(next(iter(read_job_file(file).values())), defaults) == ["base", "forge"]
 
 
+@pytest.mark.parametrize(("overlap", "for_events"), [("replace", None), ("queue", "queue")])
+def test_a_default_overlap_passes_over_jobs_whose_events_it_would_lose(cli, tmp_path, overlap, for_events):
+    (file := tmp_path / "jobs.toml").write_text(f"""
+        jobs = [
+            {{ name = "a", every = "1h", command = "true" }},
+            {{ name = "b", watch = "jobs.toml", command = "true" }},
+            {{ name = "c", after = "a", command = "true" }},
+            {{ name = "d", streamCommand = ["cat"], command = "true" }},
+        ]
+        [defaults]
+        overlap = "{overlap}"
+    """)
+    cli.ok("cron", "apply", file)
+    assert [patch.overlap for patch in read_job_file(file).values()] == [overlap, *[for_events] * 3]
+
+
 @pytest.mark.parametrize(("line", "error"), [('command = "true"', "belongs to one job"), ("retrys = 1", "retries")])
 def test_a_wrong_default_is_named(tmp_path, line, error):
     (file := tmp_path / "jobs.toml").write_text(f"jobs = []\n[defaults]\n{line}\n")
