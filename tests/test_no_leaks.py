@@ -332,7 +332,7 @@ def as_it_is(text, *_):
 # Each mask, what it is replaced with, a scene in which nothing else stands behind it, and where the secret then shows.
 MASKS = [
     ("host.process.output.StreamMask", Unmasked, output_is_cut_inside_a_secret, "tasks.summary"),
-    ("runner.execute.mask", as_it_is, a_worker_reports, "wire"),
+    ("runner.execute.sanitize", as_it_is, a_worker_reports, "wire"),
     ("runner.agent.context.mask", as_it_is, a_model_reads_and_attaches_them, "model"),
     ("runner.stages.secrets.hide", as_it_is, a_model_reads_and_attaches_them, "model"),
     ("runner.attaching.StreamMask", Unmasked, a_model_reads_and_attaches_them, "attached"),

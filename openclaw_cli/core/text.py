@@ -48,8 +48,14 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def sanitize(text: str) -> str:
+    """Drop control characters and mask secrets."""
+    # In this order, since dropping a control character can join the halves of a secret.
+    return text and mask(printable(text))
+
+
 def one_line(text: str, limit: int = 200) -> str:
-    return clip(" ".join(mask(printable(clip(text, limit * 8))).split()), limit)
+    return clip(" ".join(sanitize(clip(text, limit * 8)).split()), limit)
 
 
 def plural(count: int, noun: str) -> str:

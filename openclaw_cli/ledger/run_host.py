@@ -61,7 +61,7 @@ class StoreHost:
         try:
             outcome = await (work(self) if work else execute(self._spec, settings, self, runtime.owner))
         except (Exception, asyncio.CancelledError) as error:
-            outcome = sanitized(outcome_of(error, settings, self))
+            outcome = sanitized(outcome_of(error, self))
         if outcome.status == "cancelled" and runtime.draining and not runtime.root:
             outcome = replace(outcome, error="The gateway stopped before the run had ended.", reason="shutdown")
         log, ended_at = self.close_log(), now_ms()

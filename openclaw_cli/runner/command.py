@@ -8,7 +8,6 @@ import re
 import shlex
 import signal
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,14 +20,14 @@ from openclaw_cli.core.jobs import COMMAND_TIMEOUT_SECONDS, OUTPUT_MAX_BYTES, Ag
 from openclaw_cli.core.lacks import lack_in
 from openclaw_cli.core.masking import hide, known
 from openclaw_cli.core.runs import Outcome
-from openclaw_cli.core.text import joined, one_line
+from openclaw_cli.core.text import joined, one_line, sanitize
 from openclaw_cli.core.variables import filled, names_in
 from openclaw_cli.core.warnings import RunWarning
 from openclaw_cli.host.process.child import ProcessResult, run_process
 from openclaw_cli.runner.exact_output import PASSED_ON_BYTES, ExactOutput
 from openclaw_cli.runner.large_output import joined_off_the_loop, off_the_loop, summary_pieces
 from openclaw_cli.runner.pipeline_watch import PipelineWatch
-from openclaw_cli.runner.run import Run, sanitize
+from openclaw_cli.runner.run import Run
 
 # Above all that the default limit lets through, a gate's output included.
 _LARGE_BYTES = 4 * OUTPUT_MAX_BYTES
@@ -52,7 +51,6 @@ def state_variable(settings: Settings) -> dict[str, str]:
 async def run_command(run: Run, command: Command) -> Outcome:
     exact = _exact_output(run, command)
     result = await start_command(run, command, command_folder(run, command), exact=exact)
-    clean = partial(sanitize, settings=run.settings)
     is_step = run.spec.trigger == "flow"
     outcome = await _summarized(run, command, result, exact)
     if outcome.status == "succeeded":
@@ -70,23 +68,22 @@ async def run_command(run: Run, command: Command) -> Outcome:
     warnings = cut_warnings(result, "The output", f"Raise {setting}, or write to a file.")
     if exact and not (exact.is_whole or warnings):  # it fits only because its secrets are masked
         warnings = (RunWarning("output_cut", f"The output was over its limit. Raise {setting}, or write to a file."),)
-    warnings += pipe_warnings(result, "the command", clean)
-    warnings += background_warnings(result, "keepBackground in the step" if is_step else "--keep-background", clean)
+    warnings += pipe_warnings(result, "the command")
+    warnings += background_warnings(result, "keepBackground in the step" if is_step else "--keep-background")
     return replace(outcome, warnings=(*warnings, *outcome.warnings))
 
 
 async def _summarized(run: Run, command: Command, result: ProcessResult, exact: ExactOutput | None) -> Outcome:
     """The outcome with its summary. A large one is made piece by piece, and stored so where the host can."""
-    clean = partial(sanitize, settings=run.settings)
     is_step = run.spec.trigger == "flow"
     is_passed_on = is_step and exact and exact.is_whole and not (result.exit_code or result.expired)
     if not result.large or is_passed_on:  # then the ends are summary enough
-        return _concluded(run, replace(result, stdout=clean(result.stdout), stderr=clean(result.stderr)), command)
+        return _concluded(run, replace(result, stdout=sanitize(result.stdout), stderr=sanitize(result.stderr)), command)
     store = None if is_step else run.host.result_store()
     if store:
-        summary = await store(off_the_loop(summary_pieces(*result.large, clean)))
-        return replace(conclude(result, command, clean), summary=summary, stdout=None)
-    out, err = [await joined_off_the_loop(map(clean, pipe.drain())) for pipe in result.large]
+        summary = await store(off_the_loop(summary_pieces(*result.large, sanitize)))
+        return replace(conclude(result, command, sanitize), summary=summary, stdout=None)
+    out, err = [await joined_off_the_loop(map(sanitize, pipe.drain())) for pipe in result.large]
     return _concluded(run, replace(result, stdout=out, stderr=err), command)
 
 
@@ -130,27 +127,27 @@ def cut_warnings(result: ProcessResult, subject: str, remedy: str) -> tuple[RunW
     return (RunWarning("output_cut", message),) if result.stdout_dropped else ()
 
 
-def pipe_warnings(result: ProcessResult, subject: str, clean: Callable[[str], str]) -> tuple[RunWarning, ...]:
+def pipe_warnings(result: ProcessResult, subject: str) -> tuple[RunWarning, ...]:
     """A warning if a stage before a `|` failed, which the exit code does not show."""
     if not result.failed_stages:
         return ()
     remedy = "If that is expected, write it as `{ … || true; } |`."
-    return (RunWarning("pipe_failed", f"In {subject}, {how_stage_failed(result, clean)} {remedy}"),)
+    return (RunWarning("pipe_failed", f"In {subject}, {how_stage_failed(result)} {remedy}"),)
 
 
-def how_stage_failed(result: ProcessResult, clean: Callable[[str], str]) -> str:
+def how_stage_failed(result: ProcessResult) -> str:
     stage = result.failed_stages[0]
-    ending = how_it_ended(stage.exit_code, clean(result.stderr)).rstrip(".")
-    return f"{clean(stage.program) or 'a part'} before a | {ending}."
+    ending = how_it_ended(stage.exit_code, sanitize(result.stderr)).rstrip(".")
+    return f"{sanitize(stage.program) or 'a part'} before a | {ending}."
 
 
-def background_warnings(result: ProcessResult, setting: str, clean: Callable[[str], str]) -> tuple[RunWarning, ...]:
+def background_warnings(result: ProcessResult, setting: str) -> tuple[RunWarning, ...]:
     """A warning if work that the command left running was ended with it."""
     names = dict.fromkeys(name for name in result.left_running if not name.startswith(_IDLE_HELPERS))
     if not names:
         return ()
     message = (
-        f"What the command left running was ended with it ({one_line(clean(', '.join(names)), 80)}). "
+        f"What the command left running was ended with it ({one_line(', '.join(names), 80)}). "
         f"End the command with `wait`, or let that work go on with {setting}."
     )
     return (RunWarning("background_ended", message),)

@@ -18,7 +18,7 @@ from openclaw_cli.core.lazy import Lazy
 from openclaw_cli.core.masking import hide, mask, sealed_in
 from openclaw_cli.core.mcp import McpCall
 from openclaw_cli.core.runs import Outcome, RunSpec
-from openclaw_cli.core.text import printable
+from openclaw_cli.core.text import sanitize
 from openclaw_cli.host.process.owner import Owner
 from openclaw_cli.runner.command import run_command
 from openclaw_cli.runner.private_files import group_folder
@@ -78,20 +78,16 @@ async def execute(spec: RunSpec, settings: Settings, host: RunHost, owner: Owner
 
 def sanitized(outcome: Outcome) -> Outcome:
     """Sanitize the texts of an outcome, as it leaves for the store or the gateway. `stdout` is data, and stays."""
-
-    def clean(text: str) -> str:
-        return text and mask(printable(text))
-
     worktree, check, commit = outcome.worktree, outcome.check, outcome.commit
     return replace(
         outcome,
-        summary=clean(outcome.summary),
-        error=outcome.error and clean(outcome.error),
-        diagnostics=tuple(map(clean, outcome.diagnostics)),
-        warnings=tuple(replace(each, message=clean(each.message)) for each in outcome.warnings),
-        attempts=tuple(replace(each, error=each.error and clean(each.error)) for each in outcome.attempts),
-        worktree=worktree and replace(worktree, changes=clean(worktree.changes)),
-        check=check and replace(check, command=clean(check.command)),
+        summary=sanitize(outcome.summary),
+        error=outcome.error and sanitize(outcome.error),
+        diagnostics=tuple(map(sanitize, outcome.diagnostics)),
+        warnings=tuple(replace(each, message=sanitize(each.message)) for each in outcome.warnings),
+        attempts=tuple(replace(each, error=each.error and sanitize(each.error)) for each in outcome.attempts),
+        worktree=worktree and replace(worktree, changes=sanitize(worktree.changes)),
+        check=check and replace(check, command=sanitize(check.command)),
         commit=commit and replace(commit, shown=mask(commit.shown)),
     )
 
@@ -107,7 +103,7 @@ async def _execute(spec: RunSpec, settings: Settings, host: RunHost, owner: Owne
         stages = [await entry.stage.load() for entry in STAGES if entry.applies(spec)]
         return await _wrapped(stages, work)(Run(spec, settings, host, owner, _home(spec, settings)))
     except (Exception, asyncio.CancelledError) as error:
-        return outcome_of(error, settings, host)
+        return outcome_of(error, host)
 
 
 def _wrapped(stages: Sequence[Stage], work: Work) -> Work:

@@ -57,7 +57,7 @@ async def run_attached(
     outcome = conclude(result, Command(tuple(argv)), printable)
     if result.exit_code == -signal.SIGINT or (shell.interrupted and result.exit_code):
         return replace(_INTERRUPTED, summary=outcome.summary, exit_code=outcome.exit_code)
-    return replace(outcome, warnings=background_warnings(result, "--keep-background", printable))
+    return replace(outcome, warnings=background_warnings(result, "--keep-background"))
 
 
 class _JobControl:

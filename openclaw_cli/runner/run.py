@@ -13,8 +13,7 @@ from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.actions import Action
 from openclaw_cli.core.errors import Refused, StoreError, UserError
 from openclaw_cli.core.lacks import lack_in
-from openclaw_cli.core.masking import hide, mask
-from openclaw_cli.core.rights import Right
+from openclaw_cli.core.masking import hide
 from openclaw_cli.core.runs import CANCELLED, Input, Outcome, RunSpec, Usage
 from openclaw_cli.core.text import printable
 from openclaw_cli.core.transcript import Message, Recap
@@ -116,10 +115,6 @@ class Run(msgspec.Struct, frozen=True):
         bounds.withhold(withheld(self.settings, self.spec) + withheld_in_git(self.settings, self.spec, self.workdir))
         return bounds
 
-    def refusal(self, cause: str, right: Right, value: str = "") -> Refused:
-        """The error for a tool to raise when the run lacks a right. It names the flag or key that grants the right."""
-        return Refused(cause, lift=self.settings.how_to_grant(self.spec, right, value))
-
 
 Work = Callable[[Run], Awaitable[Outcome]]
 
@@ -128,12 +123,6 @@ class Stage(Protocol):
     """A step that wraps a run's work. It may change the run, end it early, or act on its outcome."""
 
     async def __call__(self, run: Run, work: Work) -> Outcome: ...
-
-
-def sanitize(text: str, settings: Settings) -> str:
-    """Drop control characters and mask secrets."""
-    # In this order, since dropping a control character can join the halves of a secret.
-    return text and mask(printable(text))
 
 
 def absorb_cancel() -> None:
@@ -165,6 +154,13 @@ async def uninterrupted(work: Callable[[], T]) -> tuple[T, bool]:
     return thread.result(), cancelled
 
 
+async def finish_before_cancel(work: Callable[[], object]) -> None:
+    """Run `work` on a thread to its end. A cancel that comes meanwhile is raised then."""
+    _, cancelled = await uninterrupted(work)
+    if cancelled:
+        raise asyncio.CancelledError
+
+
 def _raised_at(error: BaseException) -> str:
     """The error's type and the statement that raised it, which tell one kind from another whatever their words."""
     from traceback import walk_tb
@@ -173,7 +169,7 @@ def _raised_at(error: BaseException) -> str:
     return " ".join([type(error).__name__, *places[-1:]])
 
 
-def outcome_of(error: BaseException, settings: Settings, host: RunHost) -> Outcome:
+def outcome_of(error: BaseException, host: RunHost) -> Outcome:
     if isinstance(error, asyncio.CancelledError):
         absorb_cancel()
         return CANCELLED

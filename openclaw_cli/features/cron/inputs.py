@@ -7,10 +7,9 @@ from msgspec.structs import replace
 
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.jobs import OUTPUT_MAX_BYTES, Job, JobState
-from openclaw_cli.core.masking import mask
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.core.tasks import QUIET_SKIPS, Task
-from openclaw_cli.core.text import joined, printable
+from openclaw_cli.core.text import joined, sanitize
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox import incidents, notices, wording
 from openclaw_cli.outbox.tables.incidents import memberships
@@ -47,7 +46,7 @@ def report_unhandled(tx: Tx, job: Job, state: JobState, task: Task, outcome: Out
     spec = tasks.readable_spec(tx, task.id) if went_wrong and job.failure_alert is not False else None
     if not spec:
         return replace(state, unhandled_gate=None) if state.unhandled_gate else state
-    data = mask(printable(spec.input.data or ""))
+    data = sanitize(spec.input.data or "")
     alerted = bool(memberships(tx, job.id))
     if spec.input.gate and task.slot is not None:
         # A gate that reports a state, and not a change, says the same at every slot.

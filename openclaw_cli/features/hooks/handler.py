@@ -5,11 +5,10 @@ import os
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.durations import SECOND, format_duration
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.text import printable
+from openclaw_cli.core.text import printable, sanitize
 from openclaw_cli.host.process.child import run_process
 from openclaw_cli.host.process.owner import Owner
 from openclaw_cli.runner.command import how_it_ended, state_variable
-from openclaw_cli.runner.run import sanitize
 
 _MAX_BYTES = 16 * 1024
 
@@ -30,7 +29,7 @@ async def run_hook(
             timeout=timeout_seconds,
         )
     except (UserError, OSError) as error:
-        return sanitize(str(error), settings)
+        return sanitize(str(error))
     if result.expired:
         limit = format_duration(timeout_seconds * SECOND)
         return f"The handler timed out after {limit}. Allow more with hooks.timeoutSeconds."

@@ -10,9 +10,9 @@ from urllib.parse import unquote
 from msgspec.structs import replace
 
 from openclaw_cli.core.attachments import not_attached
-from openclaw_cli.core.masking import MASK, mask
+from openclaw_cli.core.masking import MASK
 from openclaw_cli.core.phrases import Words, say
-from openclaw_cli.core.text import one_line, printable
+from openclaw_cli.core.text import one_line, printable, sanitize
 from openclaw_cli.outbox.channels.interface import Part, Receipt, Route, Status, Upload
 from openclaw_cli.outbox.channels.markup import PLAIN, Span, merged, plain
 from openclaw_cli.outbox.channels.splitting import split_spans, split_text
@@ -159,7 +159,7 @@ class BaseChannel(ABC):
 
     def safe(self, error: str) -> str:
         # Masked before it is clipped, or the cut could leave half of a token unrecognised.
-        error = mask(printable(error))
+        error = sanitize(error)
         for secret in sorted(self.hidden, key=len, reverse=True):
             if len(secret) >= _SHORTEST_SECRET:
                 error = error.replace(secret, MASK)

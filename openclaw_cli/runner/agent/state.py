@@ -178,4 +178,4 @@ class TurnState:
             setting = "agents.defaults.heartbeat.timeoutSeconds" if is_patrol else "--timeout-seconds"
             text = " ".join(filter(None, (limit, self.pending, f"Allow more with {setting}.")))
             return Outcome("timed_out", error=text, reason="timeout", transient=True)
-        return outcome_of(error, self.run.settings, self.run.host)
+        return outcome_of(error, self.run.host)

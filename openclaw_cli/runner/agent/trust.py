@@ -23,7 +23,7 @@ from openclaw_cli.host.trusted_files import Undone, Watch, accept, make_changes,
 from openclaw_cli.runner.agent.own_words import adds_only_own_words
 from openclaw_cli.runner.agent.state import TurnState
 from openclaw_cli.runner.agent.tools.commands import allowed_argv
-from openclaw_cli.runner.run import Run, uninterrupted, wait_until_done
+from openclaw_cli.runner.run import Run, finish_before_cancel, wait_until_done
 
 # What we, or an outside agent, load from any folder that a turn works in.
 _OF_PROJECT = (
@@ -75,8 +75,7 @@ class Trust:
                 watches.append(Watch.start(self._state.run.settings.paths, area))
 
         try:
-            if (await uninterrupted(start))[1]:
-                raise asyncio.CancelledError
+            await finish_before_cancel(start)
             yield said
         finally:
             ending = asyncio.ensure_future(self._end(watches, Watch.end, may_be_owners=not is_instant))

@@ -13,12 +13,12 @@ from openclaw_cli.core.errors import Refused, UserError
 from openclaw_cli.core.masking import hide, known
 from openclaw_cli.core.sources import form_of
 from openclaw_cli.core.targets import is_loopback
-from openclaw_cli.core.text import one_line, well_formed
+from openclaw_cli.core.text import one_line, sanitize, well_formed
 from openclaw_cli.host.process.child import run_process
 from openclaw_cli.runner.reader.documents import Document, NotModified, Source
 from openclaw_cli.runner.reader.errors import Unreadable
 from openclaw_cli.runner.reader.wire import Address, Answer, Failure, Local, Mailbox, Question
-from openclaw_cli.runner.run import Run, sanitize
+from openclaw_cli.runner.run import Run
 
 SECONDS = 60
 MAX_URL_CHARS = 8_000
@@ -66,7 +66,7 @@ async def ask(run: Run, question: Question) -> Answer:
     answer: Answer = msgspec.json.decode(done.stdout, type=Answer)
     if not isinstance(answer, Failure):
         return answer
-    cause = sanitize(answer.cause, run.settings)
+    cause = sanitize(answer.cause)
     if answer.grant:
         raise Refused(cause, answer.remedy, lift=run.settings.how_to_grant(run.spec, "allow_hosts", answer.grant))
     raise Unreadable(cause, answer.remedy, transient=answer.transient, page=answer.page, lack=answer.lack)

@@ -1,7 +1,5 @@
 """Read one source, if the run may."""
 
-from functools import partial
-
 from msgspec.structs import replace
 
 from openclaw_cli.config.secrets import in_sources, referred_to
@@ -12,13 +10,14 @@ from openclaw_cli.core.masking import hide
 from openclaw_cli.core.memory import Validators
 from openclaw_cli.core.runs import Reading
 from openclaw_cli.core.sources import command_of, form_of
+from openclaw_cli.core.text import sanitize
 from openclaw_cli.core.variables import filled, names_in
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.runner.command import ask_command, conclude, how_stage_failed
 from openclaw_cli.runner.reader.documents import MAX_BYTES, Document, NotModified, Source
 from openclaw_cli.runner.reader.errors import Unreadable
 from openclaw_cli.runner.reader.read import read
-from openclaw_cli.runner.run import Run, sanitize
+from openclaw_cli.runner.run import Run
 
 
 async def read_source(
@@ -51,13 +50,10 @@ async def _output_of(run: Run, line: str, *, sandboxed: bool) -> Document:
         command, result = await run_in_sandbox(run, line)
     else:
         command, result = await ask_command(run, line)
-    clean = partial(sanitize, settings=run.settings)
     if result.expired or command_failed(result.exit_code, result.stderr):
-        failed = conclude(result, command, clean)
+        failed = conclude(result, command, sanitize)
         raise Unreadable(failed.error or "", transient=failed.transient, lack=failed.lack)
     if result.failed_stages:
-        raise UserError(f"In the command, {how_stage_failed(result, clean)}")
-    said = "The output was over its limit, so {count:,} bytes of its middle were left out."
-    return Document(
-        "text", clean(result.stdout), cut=said.format(count=result.stdout_dropped) * bool(result.stdout_dropped)
-    )
+        raise UserError(f"In the command, {how_stage_failed(result)}")
+    cut = f"The output was over its limit, so {result.stdout_dropped:,} bytes of its middle were left out."
+    return Document("text", sanitize(result.stdout), cut=cut if result.stdout_dropped else "")

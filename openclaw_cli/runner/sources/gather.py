@@ -15,11 +15,11 @@ from openclaw_cli.core.masking import hide
 from openclaw_cli.core.memory import Seen, SeenSources
 from openclaw_cli.core.runs import Outcome, Reading
 from openclaw_cli.core.sources import form_of
-from openclaw_cli.core.text import one_line
+from openclaw_cli.core.text import one_line, sanitize
 from openclaw_cli.core.warnings import RunWarning
 from openclaw_cli.runner.reader.documents import Document, NotModified, digest
 from openclaw_cli.runner.reader.errors import Unreadable
-from openclaw_cli.runner.run import Run, sanitize
+from openclaw_cli.runner.run import Run
 from openclaw_cli.runner.sources import changes
 from openclaw_cli.runner.sources.access import read_source
 from openclaw_cli.runner.sources.changes import News, Room
@@ -126,7 +126,7 @@ async def _read_all(
         transient = all(isinstance(each, Unreadable) and each.transient for each in failures.values())
         lacks = {each.lack for each in failures.values()}
         lack = lacks.pop() if len(lacks) == 1 else None
-        raise NotRead(sanitize(error, run.settings), digest(*failures, transient), transient=transient, lack=lack)
+        raise NotRead(sanitize(error), digest(*failures, transient), transient=transient, lack=lack)
     return [got for got in answers if not isinstance(got, UserError)]
 
 

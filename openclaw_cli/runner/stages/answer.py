@@ -7,7 +7,7 @@ from openclaw_cli.core import lazy
 from openclaw_cli.core.chores import VERIFY_ATTEMPTS
 from openclaw_cli.core.masking import mask
 from openclaw_cli.core.replies import is_silent, strip_tokens
-from openclaw_cli.core.text import cut_middle, joined, one_line, printable
+from openclaw_cli.core.text import cut_middle, joined, one_line, sanitize
 from openclaw_cli.runner.agent.state import Converse, Stop, TurnState
 from openclaw_cli.runner.agent.verdict import declares_failure
 from openclaw_cli.runner.confined_command import require_sandbox
@@ -59,7 +59,7 @@ async def _fitted(reply: str, schema: str, replies: int) -> tuple[str, _Fault | 
     """The JSON in the reply, as it will be stored, and what is wrong with it."""
     from openclaw_cli.core.output_schema import json_in, mistakes_in
 
-    result = json_in(mask(printable(reply)))
+    result = json_in(sanitize(reply))
     mistakes = await asyncio.to_thread(mistakes_in, result, schema)
     if not mistakes:
         return result, None

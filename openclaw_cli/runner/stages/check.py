@@ -20,7 +20,7 @@ from openclaw_cli.host.sandbox import environment
 from openclaw_cli.host.sandbox.readable import resolve_readable
 from openclaw_cli.runner.command import conclude, own_variables, shell_command
 from openclaw_cli.runner.confined_command import require_sandbox, start_confined
-from openclaw_cli.runner.run import Run, Work, uninterrupted
+from openclaw_cli.runner.run import Run, Work, finish_before_cancel
 from openclaw_cli.runner.stages.setup import renew_setup
 
 _SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".ts", ".rb", ".pl", ".php", ".jq", ".awk")
@@ -43,8 +43,8 @@ async def run_in_sandbox(run: Run, line: str, stdin: str = "") -> tuple[Command,
         )  # fmt: skip
     else:
         result = await start_confined(replace(run, spec=run.spec.with_data(stdin)), command, run.workdir, (own, masked))
-    if path and (await uninterrupted(lambda: worktrees.leave_out_additions(path, before)))[1]:
-        raise asyncio.CancelledError
+    if path:
+        await finish_before_cancel(lambda: worktrees.leave_out_additions(path, before))
     return command, result
 
 

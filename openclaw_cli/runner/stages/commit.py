@@ -11,7 +11,7 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.jobs import Command
 from openclaw_cli.core.replies import strip_tokens
 from openclaw_cli.core.runs import Outcome, RunSpec
-from openclaw_cli.core.text import clip, one_line, plural
+from openclaw_cli.core.text import clip, one_line, plural, sanitize
 from openclaw_cli.core.times import to_local
 from openclaw_cli.host.clock import now_ms
 from openclaw_cli.host.forges.choice import forge_of
@@ -19,7 +19,7 @@ from openclaw_cli.host.git import branches, remote, worktrees
 from openclaw_cli.host.git.changes import Changes
 from openclaw_cli.host.git.command import Git
 from openclaw_cli.host.git.origins import Offer
-from openclaw_cli.runner.run import Run, Work, sanitize, uninterrupted
+from openclaw_cli.runner.run import Run, Work, uninterrupted
 
 _MESSAGE_CHARS = 10_000
 _PATCH_CHARS = 50_000
@@ -74,7 +74,7 @@ def _push_of(
     stages = run.spec.stages
     name, into = remote.destination(root, run.spec.place.base, commit.branch)
     url = remote.push_url(root, name)
-    title, _, body = sanitize(branches.message_of(worktree, commit.id), run.settings).partition("\n")
+    title, _, body = sanitize(branches.message_of(worktree, commit.id)).partition("\n")
     if check:
         body = f"{body}\n\nChecked with: `{check.command}`"
     return Push(
@@ -109,11 +109,11 @@ def branch_of(run: Run, earlier: str) -> str:
 def _message(run: Run, messages: list[str], reply: str) -> str:
     """The messages of the run's own commits, else its reply. Only the owner's command may give git any orders."""
     by_model = not isinstance(run.spec.payload, Command)
-    written = clip(sanitize("\n\n".join(messages) or strip_tokens(reply), run.settings), _MESSAGE_CHARS).strip()
+    written = clip(sanitize("\n\n".join(messages) or strip_tokens(reply)), _MESSAGE_CHARS).strip()
     written = as_plain_text(written) if by_model else written
     if messages:
         return written
-    subject, body = _under_label(sanitize(run.spec.label, run.settings), written)
+    subject, body = _under_label(sanitize(run.spec.label), written)
     return f"{subject}\n\n{without_trailers(body) if by_model else body}".strip()
 
 

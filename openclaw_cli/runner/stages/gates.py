@@ -1,7 +1,5 @@
 """The shell commands that decide whether a run goes ahead: --until, then --when."""
 
-from functools import partial
-
 from msgspec.structs import replace
 
 from openclaw_cli.core import lazy
@@ -9,7 +7,7 @@ from openclaw_cli.core.exit_codes import command_failed
 from openclaw_cli.core.jobs import OUTPUT_MAX_BYTES, Command, FlowFile
 from openclaw_cli.core.masking import mask
 from openclaw_cli.core.runs import Outcome
-from openclaw_cli.core.text import cut_middle, joined
+from openclaw_cli.core.text import cut_middle, joined, sanitize
 from openclaw_cli.host.process.child import ProcessResult
 from openclaw_cli.runner.command import (
     ask_command,
@@ -18,7 +16,7 @@ from openclaw_cli.runner.command import (
     pipe_warnings,
 )
 from openclaw_cli.runner.exact_output import PASSED_ON_BYTES, ExactOutput
-from openclaw_cli.runner.run import Run, Work, sanitize
+from openclaw_cli.runner.run import Run, Work
 
 # From here on a shell's exit code means that the command could not be started, or was killed.
 _BROKEN = 126
@@ -62,9 +60,8 @@ async def pass_gates(run: Run) -> Outcome:
     if not isinstance(run.spec.payload, Command | FlowFile):  # only a command needs a secret as it is
         output = mask(output)
     await run.host.keep_gate(output)
-    clean = partial(sanitize, settings=run.settings)
-    warnings = pipe_warnings(result, "--when", clean)
-    said = cut_middle(clean(result.stderr).strip(), _STDERR_CHARS)
+    warnings = pipe_warnings(result, "--when")
+    said = cut_middle(sanitize(result.stderr).strip(), _STDERR_CHARS)
     return Outcome("succeeded", output, warnings=warnings, diagnostics=(f"--when wrote: {said}",) if said else ())
 
 
@@ -95,10 +92,9 @@ def _judge_until(run: Run, gate: Command, result: ProcessResult) -> Outcome:
 
 
 def _broken(run: Run, flag: str, gate: Command, result: ProcessResult) -> Outcome:
-    clean = partial(sanitize, settings=run.settings)
-    outcome = conclude(result, gate, clean, f"The {flag} command")
+    outcome = conclude(result, gate, sanitize, f"The {flag} command")
     if result.failed_stages and not result.expired:
-        outcome = replace(outcome, status="failed", error=f"In the {flag} command, {how_stage_failed(result, clean)}")
+        outcome = replace(outcome, status="failed", error=f"In the {flag} command, {how_stage_failed(result)}")
     elif result.exit_code == 1:
         outcome = replace(outcome, error=f"{outcome.error}\n{_SILENT_NO}")
     return replace(outcome, reason=outcome.reason or "gate", stdout=None)

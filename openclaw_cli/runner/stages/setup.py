@@ -21,7 +21,7 @@ from openclaw_cli.host.sandbox.bounds import World
 from openclaw_cli.host.sandbox.toolchains import find_toolchain, programs_in
 from openclaw_cli.runner.command import conclude, own_variables, shell_command, start_command
 from openclaw_cli.runner.confined_command import require_sandbox, start_confined
-from openclaw_cli.runner.run import Run, uninterrupted
+from openclaw_cli.runner.run import Run, finish_before_cancel
 
 _HIDDEN = "It ran in the sandbox, which hides your files and keys: see --secret, --allow-read and --sandbox none."
 _NOT_RENEWED = (
@@ -120,6 +120,5 @@ async def renew_setup(run: Run) -> Outcome:
             digest = worktrees.dependencies_now(path)
             worktrees.revise(path, lambda origin: replace(origin, dependencies=digest))
 
-    if (await uninterrupted(record))[1]:
-        raise asyncio.CancelledError
+    await finish_before_cancel(record)
     return outcome

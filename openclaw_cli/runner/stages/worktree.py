@@ -18,7 +18,7 @@ from openclaw_cli.host.git.command import open_checkout, repository_root
 from openclaw_cli.host.git.continuation import Chore, Start
 from openclaw_cli.host.git.origins import read_origin
 from openclaw_cli.host.process.locks import is_at
-from openclaw_cli.runner.run import Run, Work, outcome_of, uninterrupted
+from openclaw_cli.runner.run import Run, Work, finish_before_cancel, outcome_of, uninterrupted
 from openclaw_cli.runner.stages.commit import branch_of, series_of
 from openclaw_cli.runner.stages.setup import in_world, run_setup
 
@@ -55,19 +55,18 @@ async def in_worktree(run: Run, work: Work, *, is_gate: bool = False) -> Outcome
         run = replace(run, workdir=workdir)
         try:
             run = await asyncio.to_thread(in_world, run, path)
-            outcome = (
-                CANCELLED
-                if cancelled
-                else _reused(run, path, origin.setup)
-                if origin
-                else await _set_up(run, path, start)
-            )
+            if cancelled:
+                outcome = CANCELLED
+            elif origin:
+                outcome = _reused(run, path, origin.setup)
+            else:
+                outcome = await _set_up(run, path, start)
             await preparing.aclose()
             if outcome.status == "succeeded":
                 done = await work(run)
                 outcome = replace(done, warnings=(*warnings, *outcome.warnings, *done.warnings))
         except (Exception, asyncio.CancelledError) as error:
-            outcome = outcome_of(error, run.settings, run.host)
+            outcome = outcome_of(error, run.host)
     if is_gate and outcome.status == "succeeded":
         return outcome
     return (await uninterrupted(lambda: _with_changes(run, path, outcome)))[0]
@@ -147,8 +146,7 @@ async def _catch_up(run: Run, path: Path, earlier_branch: str) -> list[RunWarnin
     try:
         start = await (_find_start(run, chore) if chore.stages.pushes else continuation.find_start(run.owner, chore))
         assert start
-        if (await uninterrupted(lambda: continuation.catch_up(path, chore, start)))[1]:
-            raise asyncio.CancelledError
+        await finish_before_cancel(lambda: continuation.catch_up(path, chore, start))
     except UserError as error:
         behind = f"The worktree may lack what is now on {chore.branch}, and its push is then refused. {error.cause}"
         return [RunWarning("branch_behind", behind)]

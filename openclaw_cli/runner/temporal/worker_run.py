@@ -10,11 +10,11 @@ from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.actions import Action
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.runs import Outcome, RunSpec, Usage
-from openclaw_cli.core.text import cut_middle, trim_middle
+from openclaw_cli.core.text import cut_middle, sanitize, trim_middle
 from openclaw_cli.core.transcript import Message, Recap
 from openclaw_cli.host.process.owner import Owner
 from openclaw_cli.runner.execute import execute
-from openclaw_cli.runner.run import sanitize, uninterrupted
+from openclaw_cli.runner.run import uninterrupted
 from openclaw_cli.runner.temporal.wire import LOG_BYTES, Progress, Report, fitted
 
 
@@ -62,7 +62,7 @@ class WorkerRun:
         return fitted(Report(replace(outcome, worker=self._worker), last, tuple(self._messages)))
 
     def _progress(self, log: str) -> Progress:
-        return Progress(self._worker, self._sent, sanitize(log, self._settings)[self._sent :], self._gate)
+        return Progress(self._worker, self._sent, sanitize(log)[self._sent :], self._gate)
 
     def log(self, text: str) -> None:
         self._log += text.encode()

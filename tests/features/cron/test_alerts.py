@@ -127,9 +127,7 @@ def test_within_a_day_only_a_new_cause_is_told(paths, server, first, second, is_
     assert len(post.messages("alert")) == 1 + is_new
 
 
-def test_failures_of_set_up_are_told_apart_by_their_kind_and_not_their_words(paths):
-    settings = Post(paths).settings
-
+def test_failures_of_set_up_are_told_apart_by_their_kind_and_not_their_words():
     def no_folder(name):
         raise UserError(f"There is no folder {name}.")
 
@@ -139,7 +137,7 @@ def test_failures_of_set_up_are_told_apart_by_their_kind_and_not_their_words(pat
     def cause(fail, argument):
         with pytest.raises((UserError, OSError)) as caught:
             fail(argument)
-        return FailureCause.of(outcome_of(caught.value, settings, None)).key
+        return FailureCause.of(outcome_of(caught.value, None)).key
 
     causes = [cause(no_folder, "a"), cause(no_sandbox, ""), cause(open, "/"), cause(open, "/no/such/file")]
     assert len(set(causes)) == 4 and cause(no_folder, "b") == causes[0]

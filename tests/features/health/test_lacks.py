@@ -59,7 +59,7 @@ def test_the_end_of_stderr_tells_what_is_lacking(stderr, lack):
 def test_the_systems_own_words_are_known(days):
     codes = (errno.ENOSPC, errno.EDQUOT, errno.ENETUNREACH, errno.EACCES)
     errors = [OSError(code, os.strerror(code), "No space left on device.txt") for code in codes]
-    assert [outcome_of(each, days.settings, None).lack for each in errors] == ["disk", "disk", "network", None]
+    assert [outcome_of(each, None).lack for each in errors] == ["disk", "disk", "network", None]
     assert lack_in("") is None
 
 
@@ -79,7 +79,7 @@ def test_a_run_and_a_turn_that_are_refused_for_want_of_a_sandbox_say_so(days, mo
     tools = ToolTally()
     tools.refused("exec", "There is none.", lack="sandbox")
     turn = judge(Outcome("succeeded", "NO_REPLY"), tools, RunSpec("id", "job", "cron", "main", TURN), None)
-    assert (outcome_of(caught.value, days.settings, None).lack, turn.lack) == ("sandbox", "sandbox")
+    assert (outcome_of(caught.value, None).lack, turn.lack) == ("sandbox", "sandbox")
 
 
 @pytest.mark.parametrize(

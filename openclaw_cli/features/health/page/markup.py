@@ -2,8 +2,7 @@
 
 from html import escape
 
-from openclaw_cli.core.masking import mask
-from openclaw_cli.core.text import printable
+from openclaw_cli.core.text import sanitize
 
 
 class Html(str):
@@ -13,7 +12,7 @@ class Html(str):
 
 
 def _safe(content: str) -> str:
-    return content if isinstance(content, Html) else escape(mask(printable(content)))
+    return content if isinstance(content, Html) else escape(sanitize(content))
 
 
 def tag(name: str, /, *content: str, **attributes: str) -> Html:

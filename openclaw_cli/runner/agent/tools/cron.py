@@ -9,12 +9,12 @@ from openclaw_cli.core.durations import format_duration, parse_duration
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.memory import Carryover, Recall, check_notes, describe_pacing, within
 from openclaw_cli.core.runs import RunSpec
+from openclaw_cli.core.text import sanitize
 from openclaw_cli.core.times import as_delay
 from openclaw_cli.runner.agent.answering import wants_notes
 from openclaw_cli.runner.agent.state import TurnState
 from openclaw_cli.runner.agent.tools.cron_dialect import in_our_shape
 from openclaw_cli.runner.agent.tools.toolbox import Tool, Toolbox, on_host
-from openclaw_cli.runner.run import sanitize
 
 _ANY_JOB = (
     "Manage scheduled jobs. add needs schedule, and message or remind. get, update, run and remove need jobId. "
@@ -124,7 +124,7 @@ async def _manage(box: Toolbox, given: dict[str, Any]) -> str:
 
 def _note(state: TurnState, recall: Recall, written: str) -> str:
     state.warnings = [each for each in state.warnings if each.code != "notes_not_saved"]
-    text = sanitize(written, state.run.settings)
+    text = sanitize(written)
     try:
         check_notes(text)
     except UserError as error:
