@@ -7,7 +7,8 @@ what was said from the text that reached a chat. A title, which Telegram does no
 import re
 from dataclasses import dataclass, field
 
-from tests.simulation.causes import DAY, FLAPPING, HOUR, MINUTE, Broken, check_noise
+from tests.simulation.causes import DAY, FLAPPING, HOUR, MINUTE, Broken, Cause, check_noise
+from tests.simulation.setting import DISK, PROVIDER
 
 # How long a gateway may run undisturbed before a debt must be paid or told. A slot's allows for retries that each run
 # into their time limit. A result's allows for the patience that a chat which cannot be reached is shown.
@@ -297,12 +298,20 @@ class Books:
         """The jobs that a line names. A full list also stands for as many others of the same cause as it counts."""
         names, more = self._names_in(line), _MORE.search(line)
         if more and len(names) >= MOST_NAMES:
-            shared = [cause for cause in self.causes if cause.word is not None and names <= cause.victims]
-            for cause in shared:  # the world does not know which jobs a step of the clock has put off
+            for cause in [each for each in (*self.causes, *self._outages()) if each.word and names <= each.victims]:
                 others = cause.suffering - names or cause.victims - names
                 others -= {"heartbeat"} if cause.word == "budget" else set()  # its first alert has named the patrols
+                # The world does not know which jobs a step of the clock has put off.
                 names = names | others if len(others) <= int(more[1]) or cause.is_absence else names
         return [plan for plan in self._plans.values() if plan.name in names]
+
+    def _outages(self):
+        """The faults of a provider or a disk that overlap, as the one cause that their owner takes them for."""
+        for word in (PROVIDER, DISK):
+            lately = [each for each in self.causes if each.word == word and each.is_recent(self._clock.now)]
+            victims = set().union(*(each.victims for each in lately))
+            suffering = set().union(*(each.suffering for each in lately))
+            yield Cause("outages", 0, 0, word, victims=victims, suffering=suffering)
 
     def _tell_of(self, plan):
         self._forget_old_troubles(plan)

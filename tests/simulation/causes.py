@@ -32,6 +32,9 @@ class Cause:
         """That is worth two more messages in a day: that it does, and that it has settled."""
         self.symptoms |= {(word, now // DAY) for word in ("it is back", "it has settled")}
 
+    def is_recent(self, now):
+        return bool(self.suffering) or now - self.until < FLAPPING
+
     def explains(self, text, names):
         return self.upsets_all or bool(names & self.victims) or (self.word is not None and self.word in text)
 

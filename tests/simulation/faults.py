@@ -3,7 +3,7 @@
 With sparse schedules a fault at a random time would meet nothing, so most begin when a run or a send does.
 """
 
-from tests.simulation.causes import DAY, FLAPPING, MINUTE, SECOND, Cause
+from tests.simulation.causes import DAY, MINUTE, SECOND, Cause
 from tests.simulation.setting import DISK, GATEWAY_FAULTS, PLACE_FAULTS, PROVIDER
 
 MACHINE = "the machine"
@@ -31,7 +31,7 @@ class Faults:
         """Begin a fault. If it is back before its victims have worked again, their owner need not hear of it anew."""
         world, earlier = self.world, self._causes.get((fault, victim))
         word = victim if fault in PLACE_FAULTS else _word_for(fault) if victim == MACHINE else None
-        lately = [each for each in world.books.causes if each.suffering or world.now - each.until < FLAPPING]
+        lately = [each for each in world.books.causes if each.is_recent(world.now)]
         if word is None and earlier and earlier.suffering:
             cause = earlier
         else:

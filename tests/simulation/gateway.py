@@ -181,6 +181,7 @@ class Gateway:
     def _dispatch(self):
         for task in self.read(tasks.running) if self.running else ():
             if task.cancel_reason and task.id in self.running:
+                self.world.work.cancelled(task, self.running[task.id])
                 self._finish(task, CANCELLED)
         for started in self.write(lifecycle.start_admitted, self.settings, self.owner, self.world.wall):
             self.running[started.task.id] = started.spec.job_id
@@ -234,6 +235,8 @@ class Gateway:
                 if took > SECOND:
                     self.look_in(10 * SECOND)
                 self.later(took, lambda message=message, answer=answer: self._sent(message, answer()))
+        if later and self.read(sending.clock_went_back, wall):
+            self.write(sending.end_waits, wall)
         return min(later, default=None)
 
     def _sent(self, message, receipt):

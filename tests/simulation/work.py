@@ -28,6 +28,7 @@ class Work:
     def __init__(self, world):
         self.world, self.chance, self.books, self.faults = world, world.chance, world.books, world.faults
         self._slots, self._flow_inputs = {}, {}  # by run
+        self._ailing = {}  # the cause, if any, by run
         self._budgets = {}  # the cause, by whose budget it is and the day
         self.next_cost = None
         self._urgent = set()  # the short ids of such messages
@@ -79,6 +80,7 @@ class Work:
             self.books.owe("slot", plan, self.world.wall)
             self._slots[None] = self.world.wall
         took, cause, outcome = self._attempt(plan, spec, said)
+        self._ailing[spec.id] = cause
         self.faults.upset_gateway(0.15 if task else 0.03, 2 * took)
 
         def end():
@@ -101,6 +103,12 @@ class Work:
             return outcome
 
         return took, end
+
+    def cancelled(self, task, job_id):
+        """A run that hangs may be replaced before its time is up."""
+        cause = self._ailing.get(task.id)
+        if task.replaced and cause and cause.kind == "hanging work":
+            self.books.hit(self.world.plans[job_id], cause, "its runs are replaced")
 
     def _attempt(self, plan, spec, said):
         """How long it takes, the cause that keeps it from doing its work, and what the product makes of it."""
