@@ -18,7 +18,7 @@ Happening = Literal[
     "task_failed", "task_changed", "task_not_recorded", "patrol_finding", "event_unread",
     "turn_unanswered", "answer_lost", "message_undelivered", "approval_offered", "approval_listed",
     "provider_failing", "machine_lacks", "condition_cleared", "alerts_held", "budget_low", "zones_kept",
-    "workdays_unknown", "gateway_crashed", "unknown",
+    "workdays_unknown", "gateway_crashed", "last_slot_held_back", "unknown",
 ]  # fmt: skip
 Cause = Literal[Code, Happening]
 

@@ -153,7 +153,7 @@ class _Gateway:
             inbound = Inbound(runtime, port, bind)
             await inbound.open()  # first, so that a gateway which cannot have its port has started nothing
             runtime.add(inbound)
-        await runtime.write(lambda tx: of_gateway.start_afresh(tx, now_ms()))
+        await runtime.write(lambda tx: of_gateway.start_afresh(tx, now_ms(), lasting=runtime.lasting))
         await runtime.write(lambda tx: hook_events.emit(tx, "gateway:startup", {"pid": os.getpid()}, now_ms()))
         if self.watchdog.files:
             self.watchdog.files.note_store()

@@ -61,7 +61,12 @@ class Courier(Duty):
                 self.start(message.destination, self._send_next_part(message))
             else:
                 later.append(message.next_attempt_at)
+        if later and self._clock_went_back(now):
+            await self.runtime.write(lambda tx: sending.end_waits(tx, now))
         return min(later, default=None)
+
+    def _clock_went_back(self, now: int) -> bool:
+        return self.runtime.read(lambda tx: sending.clock_went_back(tx, now))
 
     def _watch_held(self, message: Outgoing, now: int) -> list[int]:
         """Take over a part whose sender is suspended, or return when to look at it again."""

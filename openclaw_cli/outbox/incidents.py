@@ -52,6 +52,11 @@ def abandon(tx: Tx, member: Member, now: int) -> None:
         _forget(tx, incident)
 
 
+def note_loss(tx: Tx, key: str) -> None:
+    if incident := incidents.get(tx, key):
+        incidents.save(tx, replace(incident, has_loss=True))
+
+
 def count_lost_inputs(tx: Tx, job_id: str, more: int) -> bool:
     """Leave it to the job's incident to say that inputs were not handled. False if it has none."""
     joined = (incidents.get(tx, member.incident) for member in incidents.memberships(tx, job_id))

@@ -49,6 +49,7 @@ _RULES: dict[Cause, Rule] = {
     "delivery_unknown": _ONLY_SENT,
     "message_undelivered": _ONLY_FILED,
     "failed_on_input": _ONLY_FILED,  # the job's incident counts these
+    "last_slot_held_back": _ONLY_FILED,  # the budget's incident names these
     "alerts_held": _ONLY_SENT,
     "patrol_finding": _ONLY_SENT,
     "task_failed": _ONLY_SENT,
@@ -275,7 +276,7 @@ def _is_reminder_due(seen_at: int, told: Told, now: int) -> bool:
 
 def after_spreading(told: Told, now: int) -> Told:
     """Make the reminders daily again. The next one is owed even if the clock has gone back behind the last."""
-    return replace(told, reminders=0, at=now - 1 if now < told.at <= now + DAY else told.at)
+    return replace(told, reminders=0, at=now - 1 if now <= told.at <= now + DAY else told.at)
 
 
 def _still_flapping(incident: Incident, told: Told, now: int) -> Step | None:

@@ -13,6 +13,7 @@ from openclaw_cli.outbox.channels.interface import Receipt
 from openclaw_cli.outbox.routes import Behind
 from openclaw_cli.outbox.tables import deliveries, inbox
 from openclaw_cli.outbox.tables.deliveries import Outgoing
+from openclaw_cli.store import switches
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import from_json
 
@@ -25,6 +26,7 @@ _FIRST_DELAY_MS = 250
 _LONGEST_DELAY_MS = 10 * MINUTE
 _LONGEST_UNREACHED_DELAY_MS = 20 * SECOND
 _LOGGED_TRIES = 12
+_WAIT_SET_AT = "delivery-wait-set-at"
 
 
 def retry_delay_ms(failures: int) -> int:
@@ -35,6 +37,17 @@ def retry_delay_ms(failures: int) -> int:
 def is_due(message: Outgoing, now: int) -> bool:
     """Whether to try it now. So it is if the clock has gone back: its wait starts in the future, or is over a day."""
     return not (message.failing_since or message.created_at) <= now < message.next_attempt_at <= now + GIVE_UP_MS
+
+
+def clock_went_back(tx: Tx, now: int) -> bool:
+    """Whether it has since a message was last given a time to wait for. That time may then be much too far off."""
+    return now < from_json(switches.get(tx, _WAIT_SET_AT), int, 0)
+
+
+def end_waits(tx: Tx, now: int) -> None:
+    deliveries.end_waits(tx, now)
+    switches.put(tx, _WAIT_SET_AT, None)
+    tx.wake("deliver")
 
 
 def begin_part(tx: Tx, message: Outgoing, owner: str, repeatable_until: int | None, now: int) -> bool:
@@ -78,6 +91,9 @@ def _try_later(tx: Tx, message: Outgoing, receipt: Receipt, now: int) -> Outgoin
         delay = min(delay, _LONGEST_UNREACHED_DELAY_MS)
     if message.kind == "ping":  # or it would keep current pings waiting after its own time is up
         delay = min(delay, max(message.created_at + PING_GIVE_UP_MS - now, 0))
+    if clock_went_back(tx, now):
+        end_waits(tx, now)
+    switches.put(tx, _WAIT_SET_AT, str(now))
     deliveries.update(tx, message.id, failures=message.failures + 1, failing_since=since, next_attempt_at=now + delay)
     if receipt.unreached and message.failures > _LOGGED_TRIES and receipt.error == message.error:
         return None

@@ -82,3 +82,12 @@ def test_a_sender_that_goes_on_after_its_part_was_taken_stores_nothing(post, ser
     server.routes.update(dict.fromkeys(server.routes, taken_meanwhile))
     post.deliver(until=lambda: answered, duty=Watched)
     assert [(each.status, each.parts_sent, each.owner) for each in post.messages()] == [("pending", 0, "another")]
+
+
+def test_a_message_does_not_sit_out_the_hours_by_which_the_clock_has_gone_back(post):
+    post.send("telegram:1", "Hello")
+    (message,) = post.messages()
+    for hours in (-5, 3):  # it has been failing for long, and the clock was ahead at its last try
+        post.write(receipts.store, message.id, Receipt("retry", error="Refused."), 1, courier.now_ms() + hours * HOUR)
+    post.deliver(lambda: post.messages()[0].status == "delivered")
+    assert post.messages()[0].failures == 0

@@ -62,14 +62,16 @@ def recovered(tx: Tx, settings: Settings, job: Job, state: JobState, outcome: Ou
     return replace(state, failing_since_ms=None, alerted=False)
 
 
-def leave_provider(tx: Tx, job: Job, now: int) -> None:
-    """Take the job out of its provider's incident, since its model has answered."""
-    _leave_shared(tx, job, rules.OF_PROVIDER, now)
+def leave_provider(tx: Tx, job: Job, now: int, *, is_loss: bool = False) -> None:
+    """Take the job out of its provider's incident, since its model has answered. `is_loss`: its run stays undone."""
+    _leave_shared(tx, job, rules.OF_PROVIDER, now, is_loss=is_loss)
 
 
-def _leave_shared(tx: Tx, job: Job, kind: str, now: int, *, but: str = "") -> None:
+def _leave_shared(tx: Tx, job: Job, kind: str, now: int, *, but: str = "", is_loss: bool = False) -> None:
     for member in stored_incidents.memberships(tx, job.id):
         if member.incident.startswith(kind) and member.incident != but:
+            if is_loss:
+                incidents.note_loss(tx, member.incident)
             incidents.leave(tx, member, now)
 
 
@@ -198,6 +200,11 @@ def join_spent_budget(tx: Tx, settings: Settings, job: Job, now: int) -> bool:
         trouble = rules.trouble_of(spent, notice, now)
         incidents.report(tx, replace(trouble, member=job.id, name=job.name, is_loss=True), now, by_runs=True)
     return bool(spent)
+
+
+def is_held_back(tx: Tx, job: Job) -> bool:
+    """Whether the incident of the budget that all share names the job."""
+    return any(budgets.is_its_incident(each.incident) for each in stored_incidents.memberships(tx, job.id))
 
 
 def over_budget(state: JobState, now: int) -> JobState:

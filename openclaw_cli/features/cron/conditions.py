@@ -11,7 +11,7 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.gists import error_words, warning_words
 from openclaw_cli.core.phrases import Words, brief, say, sentences
 from openclaw_cli.core.remedies import READ_LOGS, START_GATEWAY, AskWhy, Remedy, openclaw
-from openclaw_cli.core.tasks import TASKS_PER_JOB
+from openclaw_cli.core.tasks import QUIET_SKIPS, TASKS_PER_JOB, Task
 from openclaw_cli.core.text import one_line, short_id
 from openclaw_cli.core.times import local_day, minute_time
 from openclaw_cli.features.cron import budgets
@@ -155,12 +155,15 @@ def _pauses(tx: Tx, settings: Settings, row: Stored, now: int) -> Iterator[Condi
         )
         yield replace(over, cause="budget", is_loss=True)
     elif state.last_run_status == "skipped" and state.last_error and state.budget_alert_day != local_day(since):
-        yield _skipped(tx, settings, row, one_line(state.last_error, 400), since)
+        task = tasks.get(tx, state.last_task_id or "")
+        # After a quiet skip, the error is that of a flow's step which has since waited for its model.
+        if not (task and task.reason in (*QUIET_SKIPS, "budget")):
+            yield _skipped(settings, row, task, one_line(state.last_error, 400), since)
 
 
-def _skipped(tx: Tx, settings: Settings, row: Stored, error: str, since: int) -> Condition:
+def _skipped(settings: Settings, row: Stored, task: Task | None, error: str, since: int) -> Condition:
     """Jobs that are skipped for want of a model share one incident."""
-    alert, task = row.job.failure_alert, tasks.get(tx, row.state.last_task_id or "")
+    alert = row.job.failure_alert
     said = error_words(error, task.reason if task else None)
     from openclaw_cli.outbox.notice_rules import failure_rule
 

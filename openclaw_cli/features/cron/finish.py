@@ -347,6 +347,8 @@ def _conclude(tx: Tx, job: Job, state: JobState, verdict: Outcome, now: int) -> 
         jobs.disable(tx, job, state, now)
         tx.log("job.ended", f"Job {job.name} has ended: {state.ended}", jobId=job.id)
         if (verdict.status, verdict.reason) == ("skipped", "budget"):
-            notices.tell(tx, wording.last_slot_skipped(Subject(job.id, job.name), verdict.error or ""), now)
+            notice = wording.last_slot_skipped(Subject(job.id, job.name), verdict.error or "")
+            is_named = alerts.is_held_back(tx, job)
+            notices.tell(tx, replace(notice, cause="last_slot_held_back") if is_named else notice, now)
         if verdict.reason == "until":
             notices.tell(tx, wording.job_completed(Subject(job.id, job.name, agent_id=job.agent_id)), now)

@@ -66,7 +66,7 @@ def _make_up(tx: Tx, row: Stored, model: str, now: int) -> bool:
     events.hold(tx, row, now)
     jobs.save_state(tx, job, replace(state, unreached=None))
     if not (owed or is_active):
-        alerts.leave_provider(tx, job, now)
+        alerts.leave_provider(tx, job, now, is_loss=not runs_soon)
     return True
 
 

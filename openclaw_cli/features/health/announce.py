@@ -12,7 +12,7 @@ from openclaw_cli.core.notices import Trouble
 from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.features.cron import alerts as failure_alerts
 from openclaw_cli.features.cron.tables import jobs
-from openclaw_cli.features.health import of_messages
+from openclaw_cli.features.health import of_gateway, of_messages
 from openclaw_cli.features.health.conditions import conditions
 from openclaw_cli.features.health.probes import Probes
 from openclaw_cli.ledger import budgets
@@ -41,7 +41,7 @@ class _Look(NamedTuple):
     joining: list[Trouble]
     leaving: list[Member]
     abandoned: list[Member]
-    woke_at: int  # when the machine last did, or 0
+    woke_at: int  # when the machine or the gateway last did, or 0
 
 
 def _look(tx: Tx, settings: Settings, now: int, probes: Probes | None) -> _Look:
@@ -56,6 +56,7 @@ def _look(tx: Tx, settings: Settings, now: int, probes: Probes | None) -> _Look:
             sightings[speaker.key] = each
     troubles = {(each.trouble.key, each.trouble.member): each.trouble for each in reversed(seen)}
     sleeps = probes.lag.sleeps if probes and probes.lag else ()
+    wakings = [*(to for _, to in sleeps), of_gateway.back_at(tx) if members else 0]
     holding = troubles.keys() | {(each.alert_key, each.member) for each in found}
 
     def is_missing(member: Member) -> bool:
@@ -68,7 +69,7 @@ def _look(tx: Tx, settings: Settings, now: int, probes: Probes | None) -> _Look:
         joining=[trouble for pair, trouble in reversed(troubles.items()) if pair not in present],
         leaving=_gone(tx, found, list(filter(is_missing, members))),
         abandoned=[each for each in members if each.by_runs and not failure_alerts.is_watched(tx, settings, each, now)],
-        woke_at=max((to for _, to in sleeps if to <= now), default=0),
+        woke_at=max((each for each in wakings if each <= now), default=0),
     )
 
 
@@ -166,6 +167,8 @@ def announce(tx: Tx, settings: Settings, now: int, probes: Probes | None = None,
 def _is_unmended(tx: Tx, member: Member, now: int) -> bool:
     """Whether the end of a job's condition is no good news: the job was put away, or its late run has failed."""
     incident, row = stored_incidents.get(tx, member.incident), jobs.get(tx, member.id)
+    if budgets.is_its_incident(member.incident):  # it ends with the day, whatever has become of its jobs
+        return False
     if not (incident and row):
         return jobs.removed_at(tx, member.id) is not None
     match incident.trouble.notice.cause:

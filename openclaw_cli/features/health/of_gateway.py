@@ -48,20 +48,27 @@ def report(tx: Tx, code: Fault, detail: str | None, now: int, *, may_pass: bool 
 def report_stall(tx: Tx, stalled: bool, now: int) -> None:
     report(tx, "gateway_stalled", str(_WAS_STALLED) if stalled else None, now)
     if stalled:
-        _restart_patrols_wait(tx, now)
+        _restart_waits(tx, now)
 
 
-def start_afresh(tx: Tx, now: int) -> None:
+def start_afresh(tx: Tx, now: int, *, lasting: bool = True) -> None:
     """Clear the faults that a start mends: a new gateway has read its config, and is not stalled."""
-    _restart_patrols_wait(tx, now)
+    if lasting:  # with single passes, no wait would ever be over
+        _restart_waits(tx, now)
     report(tx, "config_broken", None, now)
     report(tx, "gateway_stalled", None, now)
 
 
-def _restart_patrols_wait(tx: Tx, now: int) -> None:
-    """It was no busy agent that kept a patrol waiting while no gateway was at work."""
+def _restart_waits(tx: Tx, now: int) -> None:
+    """While no gateway was at work, no busy agent kept a patrol waiting, and no outage could be seen to pass."""
+    switches.put(tx, "back-at", str(now))
     for agent_id in patrols.owed(tx):
         patrols.change(tx, agent_id, owed_since=now)
+
+
+def back_at(tx: Tx) -> int:
+    """When a gateway last started, or went on after a stall."""
+    return from_json(switches.get(tx, "back-at"), int, 0)
 
 
 def _reported(tx: Tx, code: Fault) -> _Reported | None:

@@ -161,6 +161,10 @@ def head(tx: Tx, destination: str) -> Outgoing | None:
     return _rows.first(tx, f"{_PENDING} AND destination = ? ORDER BY seq", destination)
 
 
+def end_waits(tx: Tx, now: int) -> None:
+    tx.execute("UPDATE deliveries SET next_attempt_at = ?1 WHERE status = 'pending' AND next_attempt_at > ?1", (now,))
+
+
 def is_untried(tx: Tx, message: Outgoing) -> bool:
     """Whether a message that must arrive still waits for its first try, at a destination that has not failed."""
     first = head(tx, message.destination)

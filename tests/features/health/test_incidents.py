@@ -9,17 +9,17 @@ import pytest
 from openclaw_cli.core.durations import DAY, HOUR, MINUTE, SECOND
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import ANNOUNCE, Delivery, EverySchedule, FailureAlert, ManualSchedule
-from openclaw_cli.core.runs import Outcome, RunSpec
+from openclaw_cli.core.runs import Outcome, RunSpec, Usage
 from openclaw_cli.core.targets import Target
 from openclaw_cli.core.warnings import RunWarning
-from openclaw_cli.features.cron import edit, pausing
+from openclaw_cli.features.cron import edit, finish, pausing
 from openclaw_cli.features.flows import control as flow_control
 from openclaw_cli.features.flows.definition import FlowDefinition, Step
 from openclaw_cli.features.health import of_messages
 from openclaw_cli.features.heartbeat import patrol
 from openclaw_cli.features.hooks import calls
 from openclaw_cli.host.process import locks
-from openclaw_cli.ledger import receipts
+from openclaw_cli.ledger import receipts, turns
 from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox import hook_events
 from openclaw_cli.outbox.channels.interface import Receipt
@@ -305,6 +305,33 @@ def test_a_patrol_that_can_wait_does_not_have_the_alert_of_a_job_that_cannot_tak
     days.live(10 * MINUTE, online=False)
     days.live(HOUR, step_ms=10 * MINUTE)
     assert days.titles() == ["Not answering: mock"]
+
+
+def test_a_run_that_stays_undone_for_hours_is_told_of_though_its_provider_answers_at_once(days):
+    days.add("every 6h", TURN, name="prices", missed="skip")
+    days.run(6 * HOUR, unanswered("network"))
+    patrol_ends(days, answered("HEARTBEAT_OK"))
+    days.live(2 * MINUTE)
+    assert ["Affected: prices" in each.text for each in days.phone] == [True]
+
+
+def test_a_flow_that_waits_for_its_model_after_a_quiet_gate_is_not_said_to_be_skipped(days):
+    job = days.add("every 1h", when="news")
+    days.run(HOUR, Outcome("skipped", reason="when"))
+    days.write(finish.step_awaits_model, days.settings, job.id, unanswered("network"), days.now)
+    days.live(2 * MINUTE)
+    assert days.titles() == []
+
+
+def test_a_spent_budget_is_two_messages_that_name_its_one_shots_and_removed_jobs(days):
+    spec = RunSpec(new_id(), "chat", "user", "main", TURN)
+    days.write(turns.charge, spec, Usage(1, 1), 11, days.now, runs=1, calls=1)
+    days.look()
+    jobs = [days.add("in 1m", TURN, name=f"once{number}") for number in range(3)]
+    days.live(2 * MINUTE, Outcome("skipped", error="The budget is spent.", reason="budget"))
+    days.write(edit.remove, days.settings, jobs[-1].id, days.now)
+    days.live(2 * DAY, step_ms=DAY)
+    assert ["once0, once1, once2" in each.text for each in days.phone] == [False, True]
 
 
 def test_a_failure_that_cost_a_days_run_is_told_even_if_it_is_over_first(days):

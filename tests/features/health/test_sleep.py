@@ -8,6 +8,7 @@ import pytest
 from openclaw_cli.core.durations import HOUR, MINUTE
 from openclaw_cli.core.jobs import FailureAlert
 from openclaw_cli.features.health.conditions import conditions
+from openclaw_cli.features.health.of_gateway import start_afresh
 from openclaw_cli.features.health.probes import Probes
 from openclaw_cli.features.heartbeat import events
 from openclaw_cli.host.process import lag, locks
@@ -59,12 +60,14 @@ def test_another_process_reads_every_sleep_even_one_that_the_gateway_has_yet_to_
 
 
 @pytest.mark.parametrize(("minutes", "told"), [(5, []), (30, ["Not answering: mock"])])
-def test_a_sleep_does_not_use_up_the_time_that_an_outage_is_left_to_pass(paths, owner, minutes, told):
+@pytest.mark.parametrize("slept", [True, False])
+def test_an_absence_does_not_use_up_the_time_that_an_outage_is_left_to_pass(paths, owner, slept, minutes, told):
     days = Days(paths, owner.id)
     days.add("in 1m", TURN)
     days.run(MINUTE, unanswered("overloaded"))
-    probes = Probes(True, lag.Lag(1, 0, 0, ((days.now, days.now + 9 * HOUR),)), set())
+    probes = Probes(True, lag.Lag(1, 0, 0, ((days.now, days.now + 9 * HOUR),) * slept), set())
     days.go(9 * HOUR)
+    days.write(start_afresh, days.now, lasting=not slept)
     titles = []
     for _ in range(minutes):
         days.run(MINUTE, unanswered("overloaded"))
