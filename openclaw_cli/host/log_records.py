@@ -32,4 +32,4 @@ def prose(record: dict[str, Any]) -> str:
         return message
     # The C library knows the host's zone, so with no other an idle gateway loads no zone data.
     moment = datetime.fromtimestamp(record["ts"] // 1000, zones.zone(None) if zones.owners() else None)
-    return f"{moment:%Y-%m-%d %H:%M:%S} {message}".replace("\n", "\n    ")
+    return f"{moment.date()} {moment.time()} {message}".replace("\n", "\n    ")

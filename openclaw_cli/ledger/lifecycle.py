@@ -1,7 +1,6 @@
 """A task's life: admitted, started, and ended by the one finishing transaction."""
 
 from functools import cache
-from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -15,7 +14,7 @@ from openclaw_cli.core.masking import mask
 from openclaw_cli.core.origins import OriginKind
 from openclaw_cli.core.replies import is_silent, strip_tokens
 from openclaw_cli.core.runs import Outcome, RunSpec
-from openclaw_cli.core.tasks import CHAT_SEATS, QUIET_SKIPS, Task, admit, terminal_status
+from openclaw_cli.core.tasks import CHAT_SEATS, QUIET_SKIPS, Lane, Task, admit, terminal_status
 from openclaw_cli.core.text import clip, joined, one_line, short_id
 from openclaw_cli.ledger import results as task_results
 from openclaw_cli.ledger import subagents, turns
@@ -38,22 +37,19 @@ class Started(msgspec.Struct, frozen=True):
 
 def admissible(tx: Tx, settings: Settings, owner: str, now: int, root: str | None = None) -> list[Task]:
     """The queued local tasks that `owner` has seats for. With `root`, only those of that request."""
-    waiting = tasks.waiting_lanes(tx)
-    if not waiting:
-        return []
-    running = tasks.running(tx)
-    holding = [*running, *tasks.holding_locks(tx)]
-    leased = [lease.session_key for lease in sessions.leases(tx)]
-    seats: dict[Literal["chat", "run", "subagent"], int] = {
+    seats: dict[Lane, int] = {
         "chat": CHAT_SEATS,
         "run": settings.config.cron.max_concurrent_runs,
         "subagent": settings.config.agents.defaults.subagents.max_concurrent,
     }
+    taken = tasks.seats_taken(tx, owner)
+    free_seats = {lane: seats[lane] - taken[lane] for lane in taken if taken[lane] < seats[lane]}
+    if not free_seats:
+        return []
+    holding = [*tasks.running(tx), *tasks.holding_locks(tx)]
+    leased = [lease.session_key for lease in sessions.leases(tx)]
     admitted: list[Task] = []
-    for lane, total in seats.items():
-        if lane not in waiting:
-            continue
-        free = total - sum(task.owner == owner and task.lane == lane for task in running)
+    for lane, free in free_seats.items():
         ready = (task for task in tasks.ready(tx, lane, now, root) if not subagents.awaits_results(tx, task))
         admitted += admit(ready, [*holding, *admitted], free, leased)
     return admitted

@@ -31,7 +31,8 @@ def holds_code(module):
     [
         ("cron list --json", "", 54),
         ("tasks audit --json", "", 77),
-        ("cron add --every 1h --command true", "tempfile random", 85),
+        ("cron add --every 1h --command true", "tempfile random", 80),
+        ("cron add --every 1h --message Hello", "tempfile random", 83),
     ],
 )
 def test_a_frequent_call_loads_little(cli, line, needed, most_of_ours):

@@ -40,7 +40,7 @@ class RuleParts(NamedTuple):
 
 
 def looks_like_rule(text: str) -> bool:
-    return bool(re.search(r"FREQ\s*=|RRULE|DTSTART|BY[A-Z]+=", text, re.IGNORECASE))
+    return bool(re.search(r"FREQ\s*=|RRULE|DTSTART|BY[A-Z]+=", text.upper()))
 
 
 def read_rule(text: str) -> RuleParts:

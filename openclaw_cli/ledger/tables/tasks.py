@@ -185,10 +185,11 @@ def ready(tx: Tx, lane: Lane, now: int, root: str | None = None) -> Iterator[Tas
     return _rows.each(tx, f"{_QUEUED} AND {due} ORDER BY seq", lane, now, root)
 
 
-def waiting_lanes(tx: Tx) -> set[Lane]:
-    """The local lanes in which any task is queued."""
-    lanes = "SELECT column1 FROM (VALUES ('chat'), ('run'), ('subagent'))"
-    return {lane for (lane,) in tx.execute(f"{lanes} WHERE EXISTS (SELECT 1 FROM tasks {_QUEUED} AND lane = column1)")}
+def seats_taken(tx: Tx, owner: str) -> dict[Lane, int]:
+    """For each local lane in which any task is queued, how many tasks the owner runs there."""
+    running = "SELECT count(*) FROM tasks WHERE status = 'running' AND lane = column1 AND owner = ?"
+    lanes = f"SELECT column1, ({running}) FROM (VALUES ('chat'), ('run'), ('subagent'))"
+    return dict(tx.execute(f"{lanes} WHERE EXISTS (SELECT 1 FROM tasks {_QUEUED} AND lane = column1)", (owner,)))
 
 
 def next_ready(tx: Tx, now: int) -> int | None:

@@ -11,7 +11,6 @@ from openclaw_cli.config.schema import AcpAgent
 from openclaw_cli.config.secrets import require
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError, did_you_mean
-from openclaw_cli.core.runs import Usage
 from openclaw_cli.runner.providers.addresses import (
     api_root,
     evident_api,
@@ -24,6 +23,7 @@ from openclaw_cli.runner.providers.addresses import (
 from openclaw_cli.runner.providers.presets import PRESETS, Preset, service_of
 
 if TYPE_CHECKING:
+    from openclaw_cli.core.runs import Usage
     from openclaw_cli.runner.providers.figures import Entry, Rates
 
 ACP_PREFIX = "acp/"
@@ -68,7 +68,7 @@ class Model(msgspec.Struct, frozen=True):
     def name(self) -> str:
         return f"{self.provider}/{self.id}"
 
-    def price(self, usage: Usage) -> float | None:
+    def price(self, usage: "Usage") -> float | None:
         """The cost of this usage in USD, or None when the model's prices are not known."""
         if not self.cost:
             return None
