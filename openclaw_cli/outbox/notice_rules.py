@@ -138,13 +138,15 @@ def trouble_of(condition: Condition, notice: Notice, now: int) -> Trouble:
 OF_PROVIDER, OF_LACK = "provider|", "lack|"
 
 
-def blamed_on(provider: str, trouble: Trouble, target: Target, *, can_wait: bool) -> Trouble:
+def blamed_on(provider: str, trouble: Trouble, target: Target, *, can_wait: bool, is_owed: bool = False) -> Trouble:
     """A trouble as part of its provider's incident.
 
-    An outage is left time to pass, if `can_wait` says that the work will be tried again soon. A refusal is not.
+    An outage is left time to pass, if `can_wait` says that the work will be tried again soon. So is a refusal, which a
+    top-up may end, if the run `is_owed` again; but that is then told without being seen a second time.
     """
     is_passing = can_wait and trouble.cause == "unavailable"
-    return _shared(replace(trouble, provider=provider), OF_PROVIDER + provider, target, is_passing=is_passing)
+    shared = _shared(replace(trouble, provider=provider), OF_PROVIDER + provider, target, is_passing=is_passing)
+    return replace(shared, wait_ms=PATIENCE_MS) if is_owed and trouble.cause != "unavailable" else shared
 
 
 def for_want_of(lack: Lack, trouble: Trouble, target: Target, *, can_wait: bool) -> Trouble:
@@ -166,7 +168,7 @@ def _shared(trouble: Trouble, what: str, target: Target, *, is_passing: bool) ->
 def after_sleep(incident: Incident, woke_at: int) -> Incident:
     """The incident with its wait begun anew, if it may yet pass. A network comes back some time after a sleep."""
     trouble = incident.trouble
-    may_pass = trouble.is_passing and trouble.wait_ms and not incident.has_loss and _is_news(incident)
+    may_pass = trouble.wait_ms == PATIENCE_MS and not incident.has_loss and _is_news(incident)
     if not may_pass or woke_at <= incident.opened_at:
         return incident
     return replace(incident, due_at=max(incident.due_at, woke_at + trouble.wait_ms))
@@ -253,8 +255,7 @@ def _has_cooled(incident: Incident, told: Told, cooldown_ms: int, now: int) -> b
 def _has_lasted(incident: Incident, now: int, last: bool) -> bool:
     trouble = incident.trouble
     if trouble.is_passing and not incident.has_loss:
-        is_seen_after_clock_went_back = trouble.seen_at <= now < incident.opened_at
-        return trouble.seen_at >= incident.due_at or is_seen_after_clock_went_back
+        return trouble.seen_at >= incident.due_at
     # A single pass has tried all that waits, but for the slots that came after it began.
     if last and trouble.notice.cause != "job_overdue":
         return True

@@ -16,6 +16,7 @@ from openclaw_cli.core.times import local_day
 from openclaw_cli.features.cron.tables import jobs
 from openclaw_cli.features.cron.tables.jobs import Stored
 from openclaw_cli.ledger import budgets
+from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox import incident_wording, incidents, notices, wording
 from openclaw_cli.outbox import notice_rules as rules
 from openclaw_cli.outbox.notice_rules import FailureRule
@@ -175,7 +176,11 @@ def _shared(
     trouble = replace(trouble, cooldown_ms=rule.cooldown_ms)
     if provider:
         notice = replace(trouble.notice, detail="" if is_shared(tx, settings, target) else outcome.error or "")
-        return rules.blamed_on(provider, replace(trouble, notice=notice), target, can_wait=trouble.is_passing)
+        run = tasks.get(tx, trouble.notice.subject.task_id or "")
+        was_asked_for = run is not None and run.origin == "manual"
+        is_owed = _is_always_made_up_for(job, outcome) and not (trouble.is_loss or was_asked_for)
+        trouble = replace(trouble, notice=notice)
+        return rules.blamed_on(provider, trouble, target, can_wait=trouble.is_passing, is_owed=is_owed)
     return outcome.lack and rules.for_want_of(outcome.lack, trouble, target, can_wait=trouble.is_passing)
 
 

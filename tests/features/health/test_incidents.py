@@ -125,7 +125,7 @@ def test_a_flow_whose_step_reaches_no_model_shares_the_incident_and_is_made_up_f
     (run,) = days.tick(DAY)
     flow = FlowDefinition("report", (Step("write", TURN),))
     days.write(flow_control.start_flow, days.settings, flow, days.read(tasks.spec_of, run.id), days.now, run)
-    days.live(2 * MINUTE, unanswered("auth"))
+    days.live(12 * MINUTE, unanswered("auth"))
     assert days.titles() == ["Key refused: mock"] and "Affected so far: report" in days.phone[0].text
     patrol_ends(days, answered("HEARTBEAT_OK"))
     assert [(task.slot, task.attempt) for task in days.tick()] == [(run.slot, 2)]
@@ -245,7 +245,7 @@ def test_a_model_that_stays_refused_is_tried_once_however_often_another_answers(
     days.live(DAY, unanswered("auth"), step_ms=DAY)
     for _ in range(4):
         patrol_ends(days, answered("HEARTBEAT_OK", "other"))
-        days.live(MINUTE, unanswered("auth"))
+        days.live(3 * MINUTE, unanswered("auth"))
     assert (len(days.tasks()), days.titles()) == (2, ["Key refused: mock"])
 
 
@@ -288,10 +288,11 @@ def test_half_a_day_of_lost_patrols_is_told_though_its_first_word_was_taken_back
     assert days.titles() == ["Not answering: mock"]
 
 
-@pytest.mark.parametrize(("missed", "messages"), [("once", 0), ("skip", 1)])
-def test_a_refusal_that_is_over_at_once_is_told_only_if_its_run_is_not_made_up_for(days, missed, messages):
+@pytest.mark.parametrize(("missed", "messages"), [("once", 0), ("skip", 2)])
+def test_a_refusal_that_is_soon_over_is_told_only_if_its_run_is_not_made_up_for(days, missed, messages):
     days.add("every 1d", TURN, missed=missed)
     days.run(DAY, unanswered("auth"))
+    days.live(4 * MINUTE)
     patrol_ends(days, answered("HEARTBEAT_OK"))
     days.live(2 * MINUTE, answered())
     assert len(days.phone) == messages
@@ -332,6 +333,16 @@ def test_a_spent_budget_is_two_messages_that_name_its_one_shots_and_removed_jobs
     days.write(edit.remove, days.settings, jobs[-1].id, days.now)
     days.live(2 * DAY, step_ms=DAY)
     assert ["once0, once1, once2" in each.text for each in days.phone] == [False, True]
+
+
+def test_a_clock_that_goes_back_does_not_use_up_the_time_that_an_outage_is_left_to_pass(days):
+    days.add("in 1m", TURN)
+    days.run(MINUTE, unanswered("overloaded"))
+    days.go(-HOUR)
+    days.live(4 * MINUTE, unanswered("overloaded"))
+    assert days.titles() == []
+    days.live(20 * MINUTE, unanswered("overloaded"))
+    assert days.titles() == ["Not answering: mock"]
 
 
 def test_a_failure_that_cost_a_days_run_is_told_even_if_it_is_over_first(days):
