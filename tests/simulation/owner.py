@@ -91,10 +91,19 @@ class Owner:
         world.write(pausing.resume_all, world.wall)
 
     def sees_the_clock_step(self, size):
-        """A pause that the clock has gone back into may hold again or not, so its owner ends it."""
-        wall = self.world.wall
-        if any(wall < plan.paused_until <= wall - size for plan in self.world.plans.values()):
+        """A pause that the clock has gone back into may hold again or not.
+
+        So its owner ends it, and sets --expect-every anew, which counted from that pause's end.
+        """
+        world, wall = self.world, self.world.wall
+        unsure = {job_id: plan for job_id, plan in world.plans.items() if wall < plan.paused_until <= wall - size}
+        if unsure:
             self._resume_all()
+        for job_id, plan in unsure.items():
+            if plan.expect_every and (stored := world.read(jobs.get, job_id)):
+                plan.succeeded_at = wall
+                for job in (replace(stored.job, expect_every_ms=None), stored.job):
+                    world.write(edit.save, world.settings, job, Validation((), ()), wall)
 
     def is_asked(self, plan, job_id, task, data, slot):
         """A step waits for approval. That is a cause of its own, of the question and of runs that wait behind it."""

@@ -129,6 +129,12 @@ TAKEN_OUT = {
         jobs, "stale_at", stale_in_a_pause, Setting(8, options=("expect-every", "pause")), NEEDLESS,
     ),
 }  # fmt: skip
+# Where the search begins, for those that few seeds need.
+FIRST_SEEDS = {
+    "an outage is left time to pass": 34,
+    "a night's sleep is no news": 31,
+    "no success is expected in a pause": 19,
+}
 
 
 @pytest.mark.parametrize("mend", TAKEN_OUT)
@@ -136,12 +142,12 @@ def test_the_judge_catches_a_mend_that_is_taken_out(simulate, monkeypatch, mend)
     module, name, stand_in, setting, verdict = TAKEN_OUT[mend]
     with monkeypatch.context() as patch:
         patch.setattr(module, name, stand_in)
-        seed = first_seed_that_fails(simulate, setting, verdict)
+        seed = first_seed_that_fails(simulate, setting, verdict, FIRST_SEEDS.get(mend, 0))
     simulate(seed, setting=setting)
 
 
-def first_seed_that_fails(simulate, setting, verdict):
-    for seed in range(60):
+def first_seed_that_fails(simulate, setting, verdict, first):
+    for seed in range(first, first + 60):
         try:
             simulate(seed, setting=setting)
         except Broken as error:
