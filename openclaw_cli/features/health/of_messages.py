@@ -94,7 +94,8 @@ def conditions(look: Look) -> Iterator[Condition]:
         if not -LATE_MS <= awake <= LATE_MS:
             severity: Severity = "error" if awake > VERY_LATE_MS else "warn"
             remedy = openclaw("deliveries list --status pending") if gateway_up else START_GATEWAY
-            tell = "never" if not gateway_up else "if-it-stays" if message.failing_since else "if-it-lasts"
+            may_pass = message.failing_since or age < 0
+            tell = "never" if not gateway_up else "if-it-stays" if may_pass else "if-it-lasts"
             waited = (
                 say("has waited for {duration}.", duration=rough_words(age))
                 if age > 0

@@ -200,6 +200,13 @@ def test_a_loss_after_the_clock_has_gone_back_is_named_within_a_day(days):
     assert ["second" in each.text for each in days.phone] == [False, True]
 
 
+def test_a_message_from_before_the_clock_went_back_is_left_time_to_go_out(days):
+    days.add("in 1m", delivery=Delivery("announce", "telegram", "2"))
+    days.run(MINUTE)
+    titles = [days.announce(step) for step in (-DAY, 2 * MINUTE, 10 * MINUTE)]
+    assert titles == [[], [], ["Messages wait for telegram:2"]]
+
+
 def test_old_losses_beyond_the_longest_list_do_not_hide_a_new_one(days, monkeypatch):
     monkeypatch.setattr(of_messages, "MOST", 2)
     for chat in "2223":
