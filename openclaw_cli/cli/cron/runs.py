@@ -70,8 +70,7 @@ def runs(
         job_id = reference and jobs.find_id(tx, reference, removed_too=True)
         trimmed = wanted.since is not None and history.trimmed_since(tx, job_id, wanted.since)
         more = max(total - offset - limit, 0)
-        # With every job's name beside them, these two would leave no room for the result.
-        columns = [each for each in _COLUMNS if each.title not in (("Job",) if job_id else ("Took", "Delivery"))]
+        columns = _columns(of_one_job=bool(job_id))
         if json:
             paging = {"total": total, "offset": offset, "limit": limit, "hasMore": bool(more)}
             following = offset + limit if more else None
@@ -88,6 +87,12 @@ def runs(
     table(columns, rows, empty="No entry matches." if has_run else never)
     if more:
         say(f"{more:,} more: add --offset {offset + limit}")
+
+
+def _columns(*, of_one_job: bool) -> list[Column]:
+    # With every job's name beside them, these two would leave no room for the result.
+    left_out = ("Job",) if of_one_job else ("Took", "Delivery")
+    return [each for each in _COLUMNS if each.title not in left_out]
 
 
 def _cells(entry: Entry) -> dict[str, Text]:
