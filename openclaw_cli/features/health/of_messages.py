@@ -66,8 +66,12 @@ def _command(verb: str, message: Outgoing) -> Remedy:
 
 
 def conditions(look: Look) -> Iterator[Condition]:
-    tx, gateway_up, now = look.tx, look.gateway_up, look.now
-    tell: Tell
+    yield from _lost(look.tx)
+    yield from _waiting(look)
+    yield from _approvals(look.tx)
+
+
+def _lost(tx: Tx) -> Iterator[Condition]:
     for message in deliveries.undelivered(tx, MOST):
         if message.status == "failed":
             yield _about(
@@ -81,6 +85,11 @@ def conditions(look: Look) -> Iterator[Condition]:
         else:
             verdict = say("may or may not have arrived: {error}", error=message.error or "")
             yield _about(message, "warn", "delivery_unknown", verdict, _command("show", message), "at-once")
+
+
+def _waiting(look: Look) -> Iterator[Condition]:
+    tx, gateway_up, now = look.tx, look.gateway_up, look.now
+    tell: Tell
     for message in deliveries.longest_owed(tx):
         age, failing_for = now - message.created_at, look.waited(message.failing_since or now)
         awake = look.waited(message.created_at)
@@ -102,6 +111,9 @@ def conditions(look: Look) -> Iterator[Condition]:
                 else say("has waited since before the clock went back.")
             )
             yield _about(message, severity, "delivery_late", waited, remedy, tell)
+
+
+def _approvals(tx: Tx) -> Iterator[Condition]:
     for item in inbox.awaiting_decision(tx, MOST):
         title, text = brief(item.words[0], 80), brief(item.words[1], 300)
         yield Condition(
