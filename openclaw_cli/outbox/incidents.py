@@ -39,8 +39,7 @@ def leave(tx: Tx, member: Member, now: int, ending: Notice | None = None) -> Inc
     incident = None if incidents.has_members(tx, member.incident) else incidents.get(tx, member.incident)
     if not incident:
         return None
-    has_loss = incident.has_loss or rules.outlasted_its_runs(incident, now)
-    incident = replace(incident, ended_at=now, ending=None if incident.trouble.is_shared else ending, has_loss=has_loss)
+    incident = replace(incident, ended_at=now, ending=None if incident.trouble.is_shared else ending)
     incidents.save(tx, incident)
     tx.wake("health")
     return incident

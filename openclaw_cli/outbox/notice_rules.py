@@ -308,7 +308,7 @@ def _after_its_end(incident: Incident, ended_at: int, now: int) -> Step | None:
 
 
 def outlasted_its_runs(incident: Incident, now: int) -> bool:
-    """Whether a provider's refusal has lasted so long that the runs which were to be made up for may be lost."""
+    """Whether a provider's refusal has lasted so long that a later slot may have overtaken a run that was owed."""
     trouble = incident.trouble
     return bool(trouble.provider) and not trouble.is_passing and now - incident.opened_at >= MAKE_UP_MS
 

@@ -57,10 +57,18 @@ def recovered(tx: Tx, settings: Settings, job: Job, state: JobState, outcome: Ou
         if not _rule(settings, job):
             incidents.abandon(tx, member, now)
             continue
+        if _was_overtaken(tx, member, state, now):
+            incidents.note_loss(tx, member.incident)
         ending = wording.job_recovered(_last_run(settings, job, state), outcome)
         if ended := incidents.leave(tx, member, now, ending):
             _review_own(tx, settings, job, ended, now)
     return replace(state, failing_since_ms=None, alerted=False)
+
+
+def _was_overtaken(tx: Tx, member: Member, state: JobState, now: int) -> bool:
+    """Whether it is a later slot that has succeeded after a long refusal, and not the run that was owed."""
+    incident, run = stored_incidents.get(tx, member.incident), tasks.get(tx, state.last_task_id or "")
+    return bool(incident and rules.outlasted_its_runs(incident, now) and run and run.attempt == 1)
 
 
 def leave_provider(tx: Tx, job: Job, now: int, *, is_loss: bool = False) -> None:
@@ -122,7 +130,8 @@ def _trouble(
     stands_alone = task.slot is not None and (following is None or following - task.slot >= rules.LONG_MS)
     cause = FailureCause.of(outcome)
     has_time = following is None or following - now >= rules.MAKE_UP_MS
-    is_made_up_for = cause.provider and has_time and _is_always_made_up_for(job, outcome)
+    is_first_owed = not (state.unreached and state.unreached.task_ids)  # only the latest is made up for
+    is_made_up_for = cause.provider and has_time and is_first_owed and _is_always_made_up_for(job, outcome)
     each_slot_counts = job.missed == "all" and task.slot is not None and not cause.provider
     notice = wording.job_failing(_last_run(settings, job, state), outcome, times)
     if outcome.reason in get_args(AttemptOutcome) and is_shared(tx, settings, _own_target(tx, settings, job)):

@@ -352,6 +352,16 @@ def test_a_clock_that_goes_back_does_not_use_up_the_time_that_an_outage_is_left_
     assert days.titles() == ["Not answering: mock"]
 
 
+@pytest.mark.parametrize(("hours", "messages"), [(22, 0), (24, 1)])
+def test_a_refusal_before_a_long_sleep_is_told_only_if_the_next_slot_has_overtaken_its_run(days, hours, messages):
+    days.add("every 1d", TURN)
+    days.run(DAY, unanswered("auth"))
+    days.run(hours * HOUR, answered())
+    patrol_ends(days, answered("HEARTBEAT_OK"))
+    days.live(2 * MINUTE, answered())
+    assert len(days.phone) == messages
+
+
 def test_a_failure_that_cost_a_days_run_is_told_even_if_it_is_over_first(days):
     days.add("every 1d", name="backup")
     days.live(DAY, FAILED, step_ms=DAY, online=False)
