@@ -197,6 +197,12 @@ class Books:
         self._lose(owed := self._of(plan, *kinds))
         self._close(owed)
 
+    def replaced(self, plan, slot):
+        """A daily run that an absence left unfinished until its next slot is a loss of that absence."""
+        for debt in self._of(plan, "slot"):
+            if debt.what == slot and not plan.is_frequent:
+                debt.causes |= {each for each in self.causes if each.is_absence and each.began >= debt.since}
+
     def went_stale(self, plan, cause):
         """A success is overdue. Whatever the owner has heard of the job since the last one explains that."""
         plan.staleness = cause

@@ -105,7 +105,9 @@ class Work:
         return took, end
 
     def cancelled(self, task, job_id):
-        """A run that hangs may be replaced before its time is up."""
+        """A run that hangs, or that slept, may be replaced before its time is up."""
+        if task.replaced:
+            self.books.replaced(self.world.plans[job_id], task.slot)
         cause = self._ailing.get(task.id)
         if task.replaced and cause and cause.kind == "hanging work":
             self.books.hit(self.world.plans[job_id], cause, "its runs are replaced")
