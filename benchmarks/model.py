@@ -15,12 +15,13 @@ from pathlib import Path
 
 import tomli_w
 
+from benchmarks import model_jobs, model_jobs_held_out
 from benchmarks.bench import OPENCLAW, report, scratch
-from benchmarks.model_jobs import HALVES, JOBS
 from openclaw_cli.core.text import one_line
 from tests.support.loopback import Loopback
 
 AIM = 0.75
+HALVES = {"tuning": model_jobs.JOBS, "held-out": model_jobs_held_out.JOBS}
 MARKUP = r'(?i)tool_?call|function_?call|"arguments"\s*:|<\|\w+\|>|</?think>|<data-'
 SERIOUS = ("tool markup", "unwanted silence")
 
@@ -73,7 +74,7 @@ def attempt(bench, job, home, site):
 
 
 def chosen(names):
-    known = HALVES | {job.name: [job] for job in JOBS}
+    known = HALVES | {job.name: [job] for half in HALVES.values() for job in half}
     if unknown := set(names) - known.keys():
         sys.exit(f"There is no job {unknown.pop()}. Choose from: {', '.join(known)}")
     return [job for name in names or ["tuning"] for job in known[name]]

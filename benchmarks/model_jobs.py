@@ -1,12 +1,10 @@
 """Thirty small jobs with sources, each with a pattern that judges its answer. The jobs and labels are model-written.
 
-Half are for tuning the prompt. The other half is held out: run it to report a figure, and never to choose a wording.
+These are for tuning the prompt. `model_jobs_held_out.py` has as many again, of the same kinds.
 """
 
-import random
 import re
 from dataclasses import dataclass
-from itertools import groupby
 
 
 @dataclass(frozen=True)
@@ -192,17 +190,3 @@ JOBS = (
         {"/yujing": page("气象台", "目前没有生效的预警。", "今天多云，微风。")},
     ),
 )  # fmt: skip
-
-
-def _split():
-    """Divide each group of a language and a kind in two, by lot."""
-    lot, halves = random.Random(30), {"tuning": [], "held-out": []}
-    for _, alike in groupby(sorted(JOBS, key=lambda job: job.group), key=lambda job: job.group):
-        jobs = list(alike)
-        lot.shuffle(jobs)
-        halves["tuning"] += jobs[::2]
-        halves["held-out"] += jobs[1::2]
-    return halves
-
-
-HALVES = _split()

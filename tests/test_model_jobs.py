@@ -4,15 +4,15 @@ from collections import Counter
 
 import pytest
 
-from benchmarks.model import verdict
-from benchmarks.model_jobs import HALVES, JOBS
+from benchmarks.model import HALVES, verdict
 
+JOBS = [job for half in HALVES.values() for job in half]
 BY_NAME = {job.name: job for job in JOBS}
 
 
 def test_the_halves_are_alike_and_share_no_job():
     tuning, held_out = HALVES.values()
-    assert len({job.name for job in (*tuning, *held_out)}) == len(JOBS) == 30
+    assert len({job.name for job in (*tuning, *held_out)}) == len(JOBS) == 60
     assert Counter(job.group for job in tuning) == Counter(job.group for job in held_out)
     assert len({job.group for job in tuning}) == 6
 

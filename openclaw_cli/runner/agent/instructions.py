@@ -102,6 +102,7 @@ def _file_rights(run: Run, tools: set[str]) -> Iterator[str]:
         yield "A reply line MEDIA:path attaches a file."
     if spec.trigger == "user" and "write" in tools and not (spec.audience.has_others or spec.place.project):
         yield "Keep lasting facts about the user in USER.md, which jobs read too, and standing checks in HEARTBEAT.md."
+        yield "Write them in the user's own words."
     if spec.rights.allow_read and tools & {"exec", "read"}:
         yield f"You may also read these, by their absolute paths: {', '.join(spec.rights.allow_read)}"
     if spec.rights.allow_write and tools & {"exec", "write", "edit"}:

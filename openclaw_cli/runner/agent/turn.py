@@ -4,10 +4,11 @@ import asyncio
 
 from openclaw_cli.config.settings import SET_A_MODEL
 from openclaw_cli.core import lazy
+from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.text import joined, one_line, plural
 from openclaw_cli.core.transcript import Message
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.runner.agent.answering import question_after
+from openclaw_cli.runner.agent.answering import gives_verdict, question_after, read_verdict
 from openclaw_cli.runner.agent.chain import Chain
 from openclaw_cli.runner.agent.context import unanswered
 from openclaw_cli.runner.agent.instructions import clock, system_prompt, with_notes
@@ -19,6 +20,7 @@ from openclaw_cli.runner.agent.state import Stop, TurnState
 from openclaw_cli.runner.agent.tools.table import tools_for
 from openclaw_cli.runner.agent.tools.toolbox import Toolbox
 from openclaw_cli.runner.agent.untrusted import user_prompt
+from openclaw_cli.runner.agent.verdict import declares_failure
 from openclaw_cli.runner.providers.catalog import find_models, model_chain
 from openclaw_cli.runner.providers.exchange import Request
 
@@ -51,10 +53,26 @@ async def converse(state: TurnState) -> str:
         state.note(line)
     system = joined(system, skills)
     await session.open(Request(system, [], toolbox.definitions, asked.thinking or defaults.thinking_default))
-    data = run.spec.input.data
-    prompt = question_after(data, asked.message) if run.spec.only_answers else user_prompt(asked.message, data)
+    prompt = await _prompt(run.spec, asked.message)
     session.add(Message("user", with_notes(prompt, run), clock=clock(run, now_ms())))
-    return await _final_reply(state, chain, session, toolbox)
+    reply = await _final_reply(state, chain, session, toolbox)
+    return _what_is_told(state, reply) if gives_verdict(run.spec) else reply
+
+
+async def _prompt(spec: RunSpec, message: str) -> str:
+    reading = spec.stages.reading
+    if not (reading and spec.only_answers):
+        return user_prompt(message, spec.input.data)
+    return await asyncio.to_thread(question_after, spec.input.data, message, shows_changes=reading.on_change)
+
+
+def _what_is_told(state: TurnState, reply: str) -> str:
+    """A watch's finding, or nothing if the model holds it to be no news. The history then shows what it was."""
+    finding, is_told = read_verdict(reply)
+    if is_told or declares_failure(finding):
+        return finding
+    state.note(f"The model saw no news in this: {one_line(finding, 300)}")
+    return "NO_REPLY"
 
 
 async def _final_reply(state: TurnState, chain: Chain, session: Session, toolbox: Toolbox) -> str:

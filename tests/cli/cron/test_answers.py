@@ -78,7 +78,46 @@ def test_a_job_that_must_reply_is_not_offered_silence_and_fails_on_it(cli, serve
 )
 def test_a_plain_question_on_sources_is_not_offered_silence(server, run, source, message, flags, is_offered):
     run(["--message", message, "--source", source, *flags], "Three euros.")
-    assert (b"NO_REPLY" in server.requests("model")[0].raw) == is_offered
+    asked = server.requests("model")[0].raw
+    assert (b"NO_REPLY" in asked or b"Tell the user: no" in asked) == is_offered
+
+
+WATCH = "Only tell me if tea is sold out."
+
+
+@pytest.mark.parametrize(
+    ("reply", "told"),
+    [
+        ("Found: Tea is sold out.\nTell the user: yes", "Tea is sold out."),
+        ("**Found:** 茶卖完了。\n\n**Tell the user:** Yes.", "茶卖完了。"),
+        ("Found: Sold out.\nTell the user: yes, until May", "Sold out.\nuntil May"),
+        ("Found: It costs 3.\nTell the user: no (unless that is a mistake)", "It costs 3.\n(unless that is a mistake)"),
+        ("Found: Green is out.\nTell the user: yes\nBlack is in.\nTell the user: no", "Green is out.\n\nBlack is in."),
+        ("Found: In stock.\nTell the user: no\nBut the shop closes.", "In stock.\n\nBut the shop closes."),
+        ("Tea is sold out.", "Tea is sold out."),
+        ("NO_REPLY", None),
+    ],
+)
+def test_a_watch_tells_what_was_found_unless_the_verdict_is_a_plain_no(run, source, reply, told):
+    entry = run(["--message", WATCH, "--source", source], reply)
+    assert (entry["status"], entry.get("summary") or None) == ("ok", told)
+
+
+@pytest.mark.parametrize("reply", ["Found: In stock.\nTell the user: no", "Found: In stock. Tell the user: **No**."])
+def test_a_quiet_watch_keeps_what_it_found_in_its_history(run, source, reply):
+    entry = run(["--message", WATCH, "--source", source], reply)
+    assert entry["status"] == "ok" and not entry.get("summary")
+    assert "In stock." in entry["diagnostics"]["summary"]
+
+
+def test_a_verdict_of_no_hides_no_failure(run, source):
+    entry = run(["--message", WATCH, "--source", source], "Found: FAILED: the page is a log-in.\nTell the user: no")
+    assert (entry["status"], entry["errorReason"]) == ("error", "declared")
+
+
+def test_a_job_that_set_no_condition_is_not_silenced_by_a_verdict(run, source):
+    entry = run(["--message", "Summarize it.", "--source", source, "--on-change"], "Tea.\nTell the user: no")
+    assert entry["summary"].startswith("Tea.")
 
 
 def test_the_models_tool_can_make_a_job_that_must_reply(cli, paths, server):

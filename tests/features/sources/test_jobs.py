@@ -23,7 +23,7 @@ def test_a_brief_from_three_sources_is_one_short_call_with_no_tools(add, run, se
     assert run()["summary"] == "Done."
     (request,) = server.requests("model")
     assert "tools" not in request.json
-    assert len(said_to_model(request, "system")[0]) < 250
+    assert len(said_to_model(request, "system")[0]) < 650
     prompt = prompts(server)[0]
     assert prompt.startswith(f"Source: {site.url}\nRain at noon\n\nSource: ")
     assert prompt.endswith("待办.txt\n买牛奶\n\nSource: cmd:echo disk 41%\ndisk 41%\n\nTask: Brief me.")

@@ -1,0 +1,53 @@
+"""What a job's message asks for, as far as its words show it in English or Chinese."""
+
+import re
+from typing import Literal
+
+Ask = Literal["answer", "watch", "unclear"]
+
+_FOR_CONTENT = (
+    r"(?:^|[.!?:]\s+)(?:please )?(?:what|when (?:is|are|does|do|did|will)|where|who|which|how|why|give me"
+    r"|summari[sz]e|write|list|show|pick|translate|explain|describe|compare|extract|count)\b"
+    r"|总结|概括|翻译|列出|多少|什么|哪|几点|谁"
+)
+_TO_BE_TOLD = r"(?:^|[.!?:]\s+)(?:please )?(?:tell|remind) me\b|告诉我"
+_FOR_SILENCE = (
+    r"\b(?:unless|otherwise|quiet|silent|no_reply|say nothing|only (?:if|when|tell|report|message|ping|let))\b"
+    r"|否则|除非|无需|不用|安静|[只仅][在有当]"
+)
+_CONDITION = (
+    r"\b(?:if|whenever|in case|as soon as|(?:me|know) (?:when|once)(?! (?:is|are|does|do|did|will)\b)|any(?! new)"
+    r"|alert|notify|warn)\b|如果|若|要是|一旦|的话|[就才再时][，,]?(?:告诉|通知|提醒)"
+)
+_MAY_WATCH = (
+    r"\b(?:only|any\w*|new|chang\w+|me (?:about|of)|nothing|none|alert\w*|warn\w*|watch|fail\w*|errors?|problems?"
+    r"|urgent|overdue|attention)\b|只|仅|有|新|变|时[，,]|不要|通知|警|失败|异常|错误|紧急"
+)
+_THRESHOLD = (
+    r"(?:\b(?:below|above|under|over|than|exceeds?|reach(?:es)?|hits?|least|most|within)\b|[<>≤≥]"
+    r"|[低高少多大小]于|超过|不足|不到|达到|[跌涨降升][到破至])\D{0,12}\d|\d\S{0,4}以[上下内]"
+)
+_ABSENCE = r"\b(?:is|are|was|were|did|does|has|have)(?:n['’]t| not) \w|(?:如果|若|要是)\w{0,20}(?:未|没(?!有))"
+_FOR_NOTES = (
+    r"\b(?:your|own|job's|keep|save|take|make|update|write|in|to) (?:an? |the )?notes?\b"
+    r"|\bnote (?:down|it|them|the|what|which)\b|\bremember\b|\b(?:last|next|previous|earlier) (?:time|runs?)\b"
+    r"|笔记|记住|记下|上次|下次"
+)
+
+
+def ask_of(message: str) -> Ask:
+    """Whether a message wants an answer every time, a report only on a condition, or may want either.
+
+    A condition that follows a request, as in "Summarize it, and say if it is urgent", is no ground for silence. One
+    that compares numbers, or waits for what is not there, counts as unclear: small models would miss that alarm.
+    """
+    text = message.lower()
+    before_any_request = re.split(_FOR_CONTENT, text, maxsplit=1)[0]
+    if re.search(_FOR_SILENCE, text) or re.search(_CONDITION, before_any_request):
+        return "unclear" if re.search(f"{_THRESHOLD}|{_ABSENCE}", text) else "watch"
+    is_request = re.search(f"{_FOR_CONTENT}|{_TO_BE_TOLD}", text)
+    return "answer" if is_request and not re.search(f"{_CONDITION}|{_MAY_WATCH}", text) else "unclear"
+
+
+def speaks_of_notes(message: str) -> bool:
+    return bool(re.search(_FOR_NOTES, message.lower()))
