@@ -12,6 +12,7 @@ from openclaw_cli.core.runs import Outcome, Reason, SkipReason
 from openclaw_cli.core.schedule.schedules import next_slot
 from openclaw_cli.core.targets import DELIVERY_WORDS, WAS_DELIVERED, RunDelivery
 from openclaw_cli.core.tasks import QUIET_SKIPS, Task
+from openclaw_cli.core.times import local_day
 from openclaw_cli.core.warnings import with_warnings
 from openclaw_cli.features.cron import alerts, events, inputs, interrupted, make_up, skips, slots
 from openclaw_cli.features.cron import results as job_results
@@ -331,7 +332,10 @@ def _alert(
     tx: Tx, settings: Settings, job: Job, before: JobState, state: JobState, task: Task, verdict: Outcome, now: int
 ) -> JobState:
     if verdict.status == "skipped" and verdict.reason == "budget":
-        alerts.join_spent_budget(tx, settings, job, now)
+        is_named = alerts.join_spent_budget(tx, settings, job, now)
+        is_of_another_day = local_day(task.started_at or now) != local_day(now)
+        if is_of_another_day and not (is_named or state.ended or job.failure_alert is False):
+            notices.tell(tx, wording.job_failing(Subject(job.id, job.name), verdict, 1), now)  # no incident is left
         return alerts.over_budget(state, now)
     if verdict.status == "succeeded" or (before.consecutive_errors and not state.consecutive_errors):
         return alerts.recovered(tx, settings, job, state, verdict, now)

@@ -362,6 +362,15 @@ def test_a_refusal_before_a_long_sleep_is_told_only_if_the_next_slot_has_overtak
     assert len(days.phone) == messages
 
 
+def test_a_run_that_was_over_budget_is_told_of_though_it_ends_on_the_next_day(days):
+    days.add("every 2d", TURN, name="report")
+    (task,) = days.tick(2 * DAY)
+    days.go(DAY)
+    days.finish(task, Outcome("skipped", error="The budget is spent.", reason="budget"))
+    days.live(2 * MINUTE)
+    assert ["report was skipped: The budget is spent." in each.text for each in days.phone] == [True]
+
+
 def test_a_failure_that_cost_a_days_run_is_told_even_if_it_is_over_first(days):
     days.add("every 1d", name="backup")
     days.live(DAY, FAILED, step_ms=DAY, online=False)
