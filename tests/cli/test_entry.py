@@ -13,7 +13,7 @@ from tests.support.gateway import OPENCLAW, eventually
 
 SCRIPT = "import sys, openclaw_cli; openclaw_cli.main(); print(*sys.modules)"
 SOURCE = Path(openclaw_cli.__file__).parents[1]
-NEVER = {"rich", "httpx2", "psutil", "yaml", "tomlkit", "croniter", "zoneinfo", "tzlocal", "mcp", "aiohttp"}
+NEVER = {"rich", "httpx2", "psutil", "yaml", "tomlkit", "croniter", "zoneinfo", "tzlocal", "mcp", "uvicorn"}
 NOT_IN_A_CALL = NEVER | {"asyncio", "ssl", "json", "logging", "tempfile", "hashlib", "random"}
 
 

@@ -221,7 +221,7 @@ def test_a_gateway_that_cannot_listen_does_not_start(cli, paths, server, token, 
 
 
 def test_with_hooks_off_the_server_is_not_even_loaded():
-    check = "import sys, openclaw_cli.gateway.server; sys.exit('aiohttp' in sys.modules)"
+    check = "import sys, openclaw_cli.gateway.server; sys.exit('uvicorn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
@@ -267,3 +267,10 @@ def test_a_caller_may_wait_for_the_turns_end(paths, server, gateway):
     assert site.curl("/hooks/agent", asked, BEARER).body["completion"] == ended
     server.routes["model"] = lambda request: request.reply(401, "no")
     assert site.curl("/hooks/agent", asked, BEARER).body["completion"]["status"] == "error"
+
+
+def test_a_token_beyond_ascii_is_compared_as_it_was_sent(paths, server, gateway):
+    site = Site(paths, server, token="令牌-inbound-test-à")
+    gateway.start()
+    tokens = ("令牌-inbound-test-à", "令牌-inbound-test-a")
+    assert [site.curl("/hooks/wake", LATER, f"X-OpenClaw-Token: {each}").status for each in tokens] == [200, 401]
