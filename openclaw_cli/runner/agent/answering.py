@@ -26,6 +26,7 @@ _WATCH = (
     "hear of."
 )
 _EXAMPLES_END = "# Your task\nThose were made up. Use only the sources in the user's message, and give only the reply."
+_REPLY_LABEL = "Reply:"
 _FOUND = r"(?i)\A[\s*]*Found\**[:：]\**\s*"
 _VERDICT = r"(?im)(?:^|(?<=[.。!！]))[ *]{0,4}Tell the user\**[:：][ \t*]*(?:(yes|no)\b[ \t*.。,，]*)?(.*)$"
 
@@ -47,7 +48,7 @@ def _with_verdict(example: Example) -> str:
 
 def _shown(example: Example, reply: str) -> str:
     question = question_after(f"Source: ~/{example.name}.txt\n{example.text}", example.task)
-    return f"# Example\n{question}\n\nReply:\n{reply}"
+    return f"# Example\n{question}\n\n{_REPLY_LABEL}\n{reply}"
 
 
 def _ask(spec: RunSpec) -> Ask:
@@ -68,6 +69,11 @@ def gives_verdict(spec: RunSpec) -> bool:
     """Whether the model is asked for what it found, and then whether to tell it."""
     assert isinstance(spec.payload, AgentTurn)
     return spec.only_answers and not spec.payload.output_schema and _ask(spec) == "watch"
+
+
+def without_label(reply: str) -> str:
+    """A reply without the label that it may have copied from the examples."""
+    return re.sub(rf"\A{_REPLY_LABEL}\s*", "", reply)
 
 
 def read_verdict(reply: str) -> tuple[str, bool]:

@@ -8,7 +8,7 @@ from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.text import joined, one_line, plural
 from openclaw_cli.core.transcript import Message
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.runner.agent.answering import gives_verdict, question_after, read_verdict
+from openclaw_cli.runner.agent.answering import gives_verdict, question_after, read_verdict, without_label
 from openclaw_cli.runner.agent.chain import Chain
 from openclaw_cli.runner.agent.context import unanswered
 from openclaw_cli.runner.agent.instructions import clock, system_prompt, with_notes
@@ -56,6 +56,8 @@ async def converse(state: TurnState) -> str:
     prompt = await _prompt(run.spec, asked.message)
     session.add(Message("user", with_notes(prompt, run), clock=clock(run, now_ms())))
     reply = await _final_reply(state, chain, session, toolbox)
+    if run.spec.only_answers:
+        reply = without_label(reply)
     return _what_is_told(state, reply) if gives_verdict(run.spec) else reply
 
 
