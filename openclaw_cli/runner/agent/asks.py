@@ -31,7 +31,7 @@ _ABSENCE = r"\b(?:is|are|was|were|did|does|has|have)(?:n['’]t| not) \w|(?:如�
 _FOR_NOTES = (
     r"\b(?:your|own|job's|keep|save|take|make|update|write|in|to) (?:an? |the )?notes?\b"
     r"|\bnote (?:down|it|them|the|what|which)\b|\bremember\b|\b(?:last|next|previous|earlier) (?:time|runs?)\b"
-    r"|笔记|记住|记下|上次|下次"
+    r"|(?:[写记做存到入进在]|你的|更新|自己的)笔记|记住|记下|上次|下次"
 )
 
 

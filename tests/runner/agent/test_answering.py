@@ -3,7 +3,7 @@
 import pytest
 
 from openclaw_cli.runner.agent.answering import question_after
-from openclaw_cli.runner.agent.asks import ask_of
+from openclaw_cli.runner.agent.asks import ask_of, speaks_of_notes
 from openclaw_cli.runner.agent.closest_line import closest_line
 
 
@@ -54,3 +54,7 @@ def test_a_change_points_to_the_line_that_came_and_never_to_one_that_went():
     assert closed.endswith("words: Shop: closed\n\nTask: Is it closed?")
     opened = question_after(changed.format("closed", "open", "open"), "Is it closed?", shows_changes=True)
     assert opened.endswith("Cafe: open\n\nTask: Is it closed?")
+
+
+def test_a_question_about_the_owners_notes_asks_for_none_of_the_jobs_own():
+    assert [speaks_of_notes(each) for each in ("课堂笔记讲了什么？", "把价格记入笔记。")] == [False, True]
