@@ -81,7 +81,7 @@ figures: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks $(ONLY)
 
-# Small jobs with sources for a real model: the tuning half, or make bench-model ONLY=held-out MODEL=smol3
+# Small jobs with sources for a real model: the jobs for tuning, or make bench-model ONLY=held-out MODEL=smol3
 bench-model: $(VENV)/.installed-dev
 	$(WITH_MODEL) $(BIN)/python -m benchmarks.model $(ONLY)
 

@@ -21,7 +21,7 @@ from openclaw_cli.core.text import one_line
 from tests.support.loopback import Loopback
 
 AIM = 0.75
-HALVES = {"tuning": model_jobs.JOBS, "held-out": model_jobs_held_out.JOBS}
+SETS = {"tuning": model_jobs.JOBS, "held-out": model_jobs_held_out.JOBS}
 MARKUP = r'(?i)tool_?call|function_?call|"arguments"\s*:|<\|\w+\|>|</?think>|<data-'
 SERIOUS = ("tool markup", "unwanted silence")
 
@@ -74,7 +74,7 @@ def attempt(bench, job, home, site):
 
 
 def chosen(names):
-    known = HALVES | {job.name: [job] for half in HALVES.values() for job in half}
+    known = SETS | {job.name: [job] for jobs in SETS.values() for job in jobs}
     if unknown := set(names) - known.keys():
         sys.exit(f"There is no job {unknown.pop()}. Choose from: {', '.join(known)}")
     return [job for name in names or ["tuning"] for job in known[name]]

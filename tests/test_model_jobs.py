@@ -4,16 +4,16 @@ from collections import Counter
 
 import pytest
 
-from benchmarks.model import HALVES, verdict
+from benchmarks.model import SETS, verdict
 
-JOBS = [job for half in HALVES.values() for job in half]
+JOBS = [job for jobs in SETS.values() for job in jobs]
 BY_NAME = {job.name: job for job in JOBS}
 
 
-def test_the_halves_are_alike_and_share_no_job():
-    tuning, held_out = HALVES.values()
-    assert len({job.name for job in (*tuning, *held_out)}) == len(JOBS) == 60
-    assert Counter(job.group for job in tuning) == Counter(job.group for job in held_out)
+def test_the_two_sets_are_alike_and_share_no_job():
+    tuning, held_out = SETS.values()
+    assert len({job.name for job in (*tuning, *held_out)}) == len(JOBS) == 90
+    assert Counter(job.group for job in tuning) == Counter(job.group for job in held_out * 2)
     assert len({job.group for job in tuning}) == 6
 
 

@@ -10,18 +10,23 @@ _FOR_CONTENT = (
     r"|summari[sz]e|write|list|show|pick|translate|explain|describe|compare|extract|count)\b"
     r"|总结|概括|翻译|列出|多少|什么|哪|几点|谁"
 )
+_A_SHOUT = r"give me an? (?:shout|ping|nudge|heads.up) "  # which asks for no content
 _TO_BE_TOLD = r"(?:^|[.!?:]\s+)(?:please )?(?:tell|remind) me\b|告诉我"
 _FOR_SILENCE = (
-    r"\b(?:unless|otherwise|quiet|silent|no_reply|say nothing|only (?:if|when|tell|report|message|ping|let))\b"
-    r"|否则|除非|无需|不用|安静|[只仅][在有当]"
+    r"\b(?:(?:stay|keep|be|remain) (?:quiet|silent)|no_reply|(?:say|send|reply with) nothing"
+    r"|only (?:if|when|(?:tell|message|ping|let) me|report|want to hear)"
+    r"|(?:don['’]t|do not|no need to) (?:bother|disturb|(?:message|ping) me|(?:write|reply) (?:if|on|when)))\b"
+    r"|保持安静|[只仅][在有当]|(?:别|不要|不必|不用|无需)(?:发消息|说话|打扰|回复|通知|提醒|告诉|吭声)"
 )
 _CONDITION = (
-    r"\b(?:if|whenever|in case|as soon as|(?:me|know) (?:when|once)(?! (?:is|are|does|do|did|will)\b)|any(?! new)"
-    r"|alert|notify|warn)\b|如果|若|要是|一旦|的话|[就才再时][，,]?(?:告诉|通知|提醒)"
+    r"\b(?:if|unless|whenever|in case|as soon as|the moment|any(?! new)|alert|notify|warn"
+    r"|(?:me|know|message|note|up) (?:when|once)(?! (?:is|are|does|do|did|will)\b))\b"
+    r"|如果|除非|若|要是|一旦|万一|的话|[就才再时了][，,]?(?:马上|立刻)?(?:告诉|通知|提醒|叫我|喊我|跟我说)"
 )
 _MAY_WATCH = (
-    r"\b(?:only|any\w*|new|chang\w+|me (?:about|of)|nothing|none|alert\w*|warn\w*|watch|fail\w*|errors?|problems?"
-    r"|urgent|overdue|attention)\b|只|仅|有|新|变|时[，,]|不要|通知|警|失败|异常|错误|紧急"
+    r"(?<=\w )(?:when|once)\b|\b(?:only|any\w*|new|chang\w+|me (?:about|of)|nothing|none|alert\w*"
+    r"|warn\w*|watch|fail\w*|errors?|problems?|urgent|overdue|attention|otherwise|quiet|silent)\b"
+    r"|否则|不用|无需|安静|只|仅|有|新|变|时[，,]|不要|通知|警|失败|异常|错误|紧急"
 )
 _THRESHOLD = (
     r"(?:\b(?:below|above|under|over|than|exceeds?|reach(?:es)?|hits?|least|most|within)\b|[<>≤≥]"
@@ -42,7 +47,7 @@ def ask_of(message: str) -> Ask:
     that compares numbers, or waits for what is not there, counts as unclear: small models would miss that alarm.
     """
     text = message.lower()
-    before_any_request = re.split(_FOR_CONTENT, text, maxsplit=1)[0]
+    before_any_request = re.split(_FOR_CONTENT, re.sub(_A_SHOUT, "message ", text), maxsplit=1)[0]
     if re.search(_FOR_SILENCE, text) or re.search(_CONDITION, before_any_request):
         return "unclear" if re.search(f"{_THRESHOLD}|{_ABSENCE}", text) else "watch"
     is_request = re.search(f"{_FOR_CONTENT}|{_TO_BE_TOLD}", text)

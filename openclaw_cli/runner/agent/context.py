@@ -49,6 +49,10 @@ def masked(message: Message) -> Message:
     return replace(message, text=mask(message.text), tool_calls=calls, reasoning=tuple(thoughts))
 
 
+def current_time(clock: str) -> str:
+    return f"(Current time: {clock})"
+
+
 def as_sent(request: Request, model: str) -> Request:
     """The request as this model is sent it, with each prompt followed by its time.
 
@@ -59,7 +63,7 @@ def as_sent(request: Request, model: str) -> Request:
     digest, messages = hashlib.sha256(msgspec.json.encode((request.system, request.tools))), []
     for stored in request.messages:
         is_valid = stored.model == model and stored.prefix == digest.hexdigest()[:16]
-        text = f"{stored.text}\n\n(Current time: {stored.clock})" if stored.clock else stored.text
+        text = f"{stored.text}\n\n{current_time(stored.clock)}" if stored.clock else stored.text
         reasoning = stored.reasoning if is_valid else ()
         messages.append(replace(stored, text=text, clock=None, reasoning=reasoning, after_outside_text=False))
         digest.update(msgspec.json.encode(messages[-1]))

@@ -1,8 +1,8 @@
 """Worked examples for the prompt of a turn that answers from its sources.
 
 A small model copies their form better than it follows a rule, and copies their language too. Changing them moves the
-figures of `make bench-model`. No finding here is a denial such as "none is broken": a small model repeats that over a
-real alarm.
+figures of `make bench-model`. No finding here is a sweeping denial such as "none is broken": a small model repeats
+that over a real alarm.
 """
 
 import re
@@ -79,7 +79,7 @@ _CHINESE = Examples(
             "kaoqin", "一班：到齐\n二班：到齐\n三班：到齐", "有人缺勤才告诉我。", "三个班都到齐了。", is_told=False
         ),
         Example("menchuang", "前门：已锁\n后门：开着\n侧门：已锁", "如果有门开着，提醒我是哪一扇。", "后门开着。"),
-        Example("shanlu", "本周持续降雪。\n道路仍然封闭。", "通车了就通知我。", "道路仍然封闭。", is_told=False),
+        Example("shanlu", "本周持续降雪。\n道路仍然封闭。", "通车了就通知我。", "道路尚未开通。", is_told=False),
         Example("shetuan", "## 本周棋谱\n## 6月9日举行比赛\n## 活动照片", "有比赛的话告诉我。", "6月9日举行比赛。"),
         Example(
             "fengshan",

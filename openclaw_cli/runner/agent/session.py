@@ -67,7 +67,7 @@ class Session:
         self._writing: asyncio.Task[None] | None = None
 
     async def open(self, frame: Request) -> None:
-        """Load the stored transcript. `frame` is the turn's request without its messages."""
+        """Load the stored transcript. `frame` is the turn's request, with no messages but its examples."""
         self._frame = replace(frame, system=mask(frame.system))
         stored = [masked(message) for message in repaired(without_repeats(await self._host.transcript()))]
         self._summary, self._history = split_summary(stored)
@@ -110,7 +110,10 @@ class Session:
             view = self._views[model.name] = _View(room, summary, history, list(self._turn))
         if total_tokens(view.messages) > view.room:
             await self._compact(model, view, ask)
-        return as_sent(replace(self._frame, messages=view.messages), model.name)
+        return self._request(view, model)
+
+    def _request(self, view: _View, model: Model) -> Request:
+        return as_sent(replace(self._frame, messages=self._frame.messages + view.messages), model.name)
 
     async def _recent_part(self, room: int, ask: Ask) -> tuple[list[Message], list[Message]]:
         """The summary and the history for a patrol. New notes are stored at once, however the turn ends."""
@@ -172,7 +175,7 @@ class Session:
     def request_before_guess(self, model: Model) -> Request | None:
         """The request as it would be if it had not been made smaller on a guess. None if it was not."""
         whole = self._views[model.name].before_guess
-        return as_sent(replace(self._frame, messages=whole.messages), model.name) if whole else None
+        return self._request(whole, model) if whole else None
 
     def settle_guess(self, model: Model, *, was_too_long: bool) -> None:
         """Keep the smaller view if the whole one was too long, and else go back to the whole one."""

@@ -4,13 +4,12 @@ import asyncio
 
 from openclaw_cli.config.settings import SET_A_MODEL
 from openclaw_cli.core import lazy
-from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.text import joined, one_line, plural
 from openclaw_cli.core.transcript import Message
 from openclaw_cli.host.clock import now_ms
-from openclaw_cli.runner.agent.answering import gives_verdict, question_after, read_verdict, without_label
+from openclaw_cli.runner.agent.answering import example_turns, gives_verdict, question_after, read_verdict
 from openclaw_cli.runner.agent.chain import Chain
-from openclaw_cli.runner.agent.context import unanswered
+from openclaw_cli.runner.agent.context import current_time, unanswered
 from openclaw_cli.runner.agent.instructions import clock, system_prompt, with_notes
 from openclaw_cli.runner.agent.opening import OpeningWatch
 from openclaw_cli.runner.agent.promises import only_promises
@@ -23,6 +22,7 @@ from openclaw_cli.runner.agent.untrusted import user_prompt
 from openclaw_cli.runner.agent.verdict import declares_failure
 from openclaw_cli.runner.providers.catalog import find_models, model_chain
 from openclaw_cli.runner.providers.exchange import Request
+from openclaw_cli.runner.run import Run
 
 # After one of these tools, work does go on once the turn has ended.
 _WORK_LATER = {"sessions_spawn", "cron"}
@@ -52,20 +52,20 @@ async def converse(state: TurnState) -> str:
     for line in diagnostics:
         state.note(line)
     system = joined(system, skills)
-    await session.open(Request(system, [], toolbox.definitions, asked.thinking or defaults.thinking_default))
-    prompt = await _prompt(run.spec, asked.message)
-    session.add(Message("user", with_notes(prompt, run), clock=clock(run, now_ms())))
+    thinking = asked.thinking or defaults.thinking_default
+    await session.open(Request(system, example_turns(run.spec), toolbox.definitions, thinking))
+    session.add(await _prompt(run, asked.message))
     reply = await _final_reply(state, chain, session, toolbox)
-    if run.spec.only_answers:
-        reply = without_label(reply)
     return _what_is_told(state, reply) if gives_verdict(run.spec) else reply
 
 
-async def _prompt(spec: RunSpec, message: str) -> str:
-    reading = spec.stages.reading
-    if not (reading and spec.only_answers):
-        return user_prompt(message, spec.input.data)
-    return await asyncio.to_thread(question_after, spec.input.data, message, shows_changes=reading.on_change)
+async def _prompt(run: Run, message: str) -> Message:
+    data, reading, now = run.spec.input.data, run.spec.stages.reading, clock(run, now_ms())
+    if not (reading and run.spec.only_answers):
+        return Message("user", with_notes(user_prompt(message, data), run), clock=now)
+    question = await asyncio.to_thread(question_after, data, message, shows_changes=reading.on_change)
+    # A small model answers what it read last, so here the time comes first.
+    return Message("user", f"{current_time(now)}\n\n{with_notes(question, run)}")
 
 
 def _what_is_told(state: TurnState, reply: str) -> str:

@@ -95,7 +95,6 @@ WATCH = "Only tell me if tea is sold out."
         ("Found: Green is out.\nTell the user: yes\nBlack is in.\nTell the user: no", "Green is out.\n\nBlack is in."),
         ("Found: In stock.\nTell the user: no\nBut the shop closes.", "In stock.\n\nBut the shop closes."),
         ("Tea is sold out.", "Tea is sold out."),
-        ("Reply:\nFound: Sold out.\nTell the user: yes", "Sold out."),
         ("NO_REPLY", None),
     ],
 )

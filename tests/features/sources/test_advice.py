@@ -30,4 +30,4 @@ def test_the_command_that_is_advised_works_and_saves_what_it_says(add, run, cli,
     cli.ok(*shlex.split(said["remedy"].partition("openclaw ")[2]))
     assert not advice()
     (request,) = server.requests("model")
-    assert "tools" not in request.json and all(each in said_to_model(request)[0] for each in ("Rain", "Pay the rent"))
+    assert "tools" not in request.json and all(each in said_to_model(request)[-1] for each in ("Rain", "Pay the rent"))

@@ -1,5 +1,7 @@
 """Jobs with sources, through the command line, on a real store, server and reader."""
 
+import re
+
 import pytest
 
 from openclaw_cli.config import policy
@@ -11,7 +13,8 @@ pytestmark = pytest.mark.usefixtures("reader_on_a_thread")
 
 
 def prompts(server):
-    return [said_to_model(request)[-1] for request in server.requests("model")]
+    """Without the time, which comes first in a turn with no tools."""
+    return [re.sub(r"\A\(Current time: .*\n\n", "", said_to_model(each)[-1]) for each in server.requests("model")]
 
 
 def test_a_brief_from_three_sources_is_one_short_call_with_no_tools(add, run, server, site, tmp_path, paths):
@@ -23,7 +26,7 @@ def test_a_brief_from_three_sources_is_one_short_call_with_no_tools(add, run, se
     assert run()["summary"] == "Done."
     (request,) = server.requests("model")
     assert "tools" not in request.json
-    assert len(said_to_model(request, "system")[0]) < 650
+    assert len(said_to_model(request, "system")[0]) < 250
     prompt = prompts(server)[0]
     assert prompt.startswith(f"Source: {site.url}\nRain at noon\n\nSource: ")
     assert prompt.endswith("待办.txt\n买牛奶\n\nSource: cmd:echo disk 41%\ndisk 41%\n\nTask: Brief me.")
