@@ -57,7 +57,9 @@ class Agents:
         if last["role"] == "tool":
             self._followed_up.append(request.route)
             self._tools_seen_done += re.findall(r"tool-\d+", last["content"])
-            request.say(" ".join(re.findall(r"event-\d+-\d+", asked)) or "NO_REPLY")
+            # A patrol is also shown the alerts that it has sent, which quote earlier events.
+            listed = asked.partition("These events have come in.")[2].partition("\n\n")[0]
+            request.say(" ".join(re.findall(r"event-\d+-\d+", listed)) or "NO_REPLY")
         elif asked.startswith("Delegate."):
             request.call_tool("sessions_spawn", task="Help.", label=f"helper-{number}")
         elif asked.startswith("The subagent"):
