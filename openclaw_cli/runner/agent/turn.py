@@ -72,7 +72,7 @@ def _what_is_told(state: TurnState, reply: str) -> str:
     """A watch's finding, or nothing if the model holds it to be no news. The history then shows what it was."""
     finding, is_told = read_verdict(reply)
     if is_told or declares_failure(finding):
-        return finding
+        return finding or reply  # a bare "yes" must not pass for silence
     state.note(f"The model saw no news in this: {one_line(finding, 300)}")
     return "NO_REPLY"
 

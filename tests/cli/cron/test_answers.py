@@ -95,6 +95,7 @@ WATCH = "Only tell me if tea is sold out."
         ("Found: Green is out.\nTell the user: yes\nBlack is in.\nTell the user: no", "Green is out.\n\nBlack is in."),
         ("Found: In stock.\nTell the user: no\nBut the shop closes.", "In stock.\n\nBut the shop closes."),
         ("Tea is sold out.", "Tea is sold out."),
+        ("Tell the user: yes", "Tell the user: yes"),
         ("NO_REPLY", None),
     ],
 )
