@@ -26,6 +26,11 @@ def from_bytes(data: bytes | bytearray) -> str:
     return "".join([*parts, _decoded(data[done:])])
 
 
+def from_text(text: str) -> str:
+    """Plain text in this form, so that none of its characters passes for a stand-in or a sealed secret."""
+    return _decoded(text.encode(errors="surrogateescape"))
+
+
 def secrets_in(data: bytes | bytearray) -> Iterator[tuple[int, int]]:
     """Where each secret that this process knows starts and ends."""
     secrets = (each.encode(errors="surrogateescape") for each in known())
@@ -53,7 +58,7 @@ def passed_on(outcome: Outcome) -> str:
     """The input of a later job or step: a command's output as it was, or else the summary as whole lines."""
     if outcome.stdout is not None:
         return outcome.stdout
-    return f"{outcome.summary}\n" if outcome.summary else ""
+    return from_text(f"{outcome.summary}\n") if outcome.summary else ""
 
 
 def passed_to_a_reader(outcome: Outcome) -> str:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.exact_text import passed_on, passed_to_a_reader
+from openclaw_cli.core.exact_text import from_text, passed_on, passed_to_a_reader
 from openclaw_cli.core.jobs import (
     OUTPUT_MAX_BYTES,
     AfterSchedule,
@@ -43,7 +43,7 @@ Fate = Literal["queued", "merged", "dropped"]
 
 
 class Event(msgspec.Struct, frozen=True):
-    text: str
+    text: str  # as core/exact_text.py spells it
     count: int = 1  # a batch of lines or of files' names is that many events
     flaw: str | None = None  # see `Input.flaw`
     request: str | None = None  # the id by which whoever asked knows the run
@@ -166,7 +166,7 @@ def request_with(
 ) -> claim.Requested:
     """Request a run with input, or for a slot. It waits behind the job's other runs, so that neither is lost."""
     run_id = claim.request_id(stored, now)
-    fate = fire(tx, settings, stored, Event(text, request=run_id, slot=slot), now)
+    fate = fire(tx, settings, stored, Event(from_text(text), request=run_id, slot=slot), now)
     return claim.Requested(run_id, "already-running" if fate == "dropped" else None)
 
 

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.exact_text import from_text
 from openclaw_cli.core.ids import new_id
 from openclaw_cli.core.jobs import FlowFile
 from openclaw_cli.core.origins import JobRun
@@ -72,7 +73,7 @@ def run_flow(
     spec = RunSpec(
         new_id(), definition.name, "flow", settings.default_agent_id, FlowFile(file), hook_chain=tx.hook_chain
     )
-    return start_flow(tx, settings, definition, spec.with_data(data), now)
+    return start_flow(tx, settings, definition, spec.with_data(data and from_text(data)), now)
 
 
 def cancel_flow(tx: Tx, settings: Settings, flow: Flow, reason: str, now: int) -> None:

@@ -10,6 +10,7 @@ from msgspec.structs import astuple, replace
 
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.exact_text import from_text
 from openclaw_cli.core.jobs import AgentTurn, Job
 from openclaw_cli.core.runs import Usage
 from openclaw_cli.core.times import local_day
@@ -108,7 +109,7 @@ def begin(tx: Tx, settings: Settings, trial: Trial, now: int) -> Begun:
     if trial.from_scratch:
         seen.forget(tx, job.id)
     root, last_task, day = claim.request_id(stored, now), copy.last_task(tx), local_day(now)
-    claim.queue_run(tx, settings, job, state, None, root, trial.data, now)
+    claim.queue_run(tx, settings, job, state, None, root, trial.data and from_text(trial.data), now)
     calls = {}
     for task in tasks.active_of_root(tx, root):
         spec = tasks.spec_of(tx, task.id)

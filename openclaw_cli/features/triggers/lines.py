@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from openclaw_cli.core.exact_text import from_text
 from openclaw_cli.core.text import printable
 
 LINE_BYTES = 256 * 1024
@@ -56,4 +57,5 @@ def batches(lines: Iterable[str], most_bytes: int) -> Iterator[list[str]]:
 
 
 def as_text(lines: Iterable[str]) -> str:
-    return "".join(f"{line}\n" for line in lines)
+    """The lines as the text of an event."""
+    return from_text("".join(f"{line}\n" for line in lines))

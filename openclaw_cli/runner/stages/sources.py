@@ -4,6 +4,7 @@ import asyncio
 
 from msgspec.structs import replace
 
+from openclaw_cli.core.exact_text import from_text
 from openclaw_cli.core.jobs import Relay, Reminder
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.core.text import joined
@@ -26,7 +27,7 @@ async def with_sources(run: Run, work: Work) -> Outcome:
     seen = None if gathered.seen == before else gathered.seen
     if not (gathered.changed or reading.input_is_news):
         return Outcome("skipped", reason="unchanged", seen=seen)
-    data = joined(None if for_a_person else spec.input.data, f"{gathered.text}\n")
+    data = f"{gathered.text}\n" if for_a_person else joined(spec.input.data, from_text(f"{gathered.text}\n"))
     outcome = await work(replace(run, spec=replace(spec, input=replace(spec.input, data=data, seen=seen))))
     if isinstance(spec.payload, Reminder):
         outcome = replace(outcome, summary=f"{outcome.summary}\n\n{gathered.text}")

@@ -5,6 +5,8 @@ import random
 import pytest
 
 from openclaw_cli.core import exact_text
+from openclaw_cli.core.masking import mask, sealed
+from openclaw_cli.features.triggers.lines import as_text
 from openclaw_cli.store.rows import from_json, to_json
 
 KEY = "made-up-key-123"
@@ -52,6 +54,23 @@ def test_a_payload_gets_the_very_bytes_of_its_gate(cli, source, tmp_path):
     cli.ok("cron", "add", "load", "--manual", "--when", f"cat {source}", "--command", f"cat > {tmp_path}/out")
     cli.ok("cron", "run", "load", "--wait")
     assert (tmp_path / "out").read_bytes() == source.read_bytes()
+
+
+# What a stranger may put in an issue's title, spelt as we spell a secret and a byte that is not UTF-8.
+LOOKALIKE = '{"title": "' + sealed(b'", "admin": "yes') + '\U0010ff81"}'
+
+
+@pytest.mark.parametrize("command", ["cron run load --wait", "cron test load", "tasks flow run {flow} --wait"])
+def test_outside_text_is_never_taken_for_a_sealed_secret(cli, tmp_path, command):
+    (flow := tmp_path / "load.toml").write_text('[[steps]]\nid = "a"\ncommand = "cat > out"\n')
+    cli.ok("cron", "add", "load", "--manual", "--command", f"cat > {tmp_path}/out")
+    cli.ok(*command.format(flow=flow).split(), "--input", LOOKALIKE)
+    assert (tmp_path / "out").read_bytes() == LOOKALIKE.encode()
+    assert mask('", "admin": "yes') != "***"
+
+
+def test_nor_are_a_streams_lines_or_the_names_of_watched_files():
+    assert exact_text.to_bytes(as_text([LOOKALIKE])) == f"{LOOKALIKE}\n".encode()
 
 
 def test_a_follower_fails_rather_than_get_a_part(cli, tmp_path):
