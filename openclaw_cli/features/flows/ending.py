@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from openclaw_cli.core.attachments import Attachment
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.exact_text import readable
-from openclaw_cli.core.lacks import lack_in
+from openclaw_cli.core.lacks import Lack
 from openclaw_cli.core.notices import PROVIDER_FAULTS
 from openclaw_cli.core.runs import Attempt, AttemptOutcome, Outcome, Reason
 from openclaw_cli.core.tasks import Task, ending_words
@@ -35,13 +35,14 @@ def stop(tx: Tx, flow: Flow, status: FlowStatus, now: int) -> Outcome:
     """Record that nothing more can happen in the flow, and return its outcome."""
     inbox.withdraw_approvals(tx, flow.id, now)
     tx.log("flow.ended", f"Flow {flow.name} ({short_id(flow.id)}) {status}", flowId=flow.id, status=status)
+    lacks = flows.take_lacks(tx, flow.id)
     if status == "succeeded":
         seen.release(tx, flow.id)
         outcome = _success(tx, flow)
     elif status == "cancelled":
         outcome = Outcome("cancelled", error=flow.error, reason="cancelled")
     else:
-        outcome = _failure(tx, flow, "lost" if status == "blocked" else "failed")
+        outcome = _failure(tx, flow, "lost" if status == "blocked" else "failed", lacks)
     if unclean := _failed_final_steps(tx, flow):
         outcome = replace(outcome, error="\n".join((outcome.error or "", *unclean)))
         if status == "cancelled":  # which is otherwise told to nobody
@@ -82,7 +83,7 @@ def _failed_final_steps(tx: Tx, flow: Flow) -> list[str]:
     return list(map(_ending_of, islice(final, _MOST_FAILURES)))
 
 
-def _failure(tx: Tx, flow: Flow, status: Literal["lost", "failed"]) -> Outcome:
+def _failure(tx: Tx, flow: Flow, status: Literal["lost", "failed"], lacks: Mapping[str, Lack]) -> Outcome:
     """The outcome of a flow that went wrong. The failing step's output is its summary and its job's task's log."""
     step = next(each for each in flows.steps(tx, flow.id).values() if each.status in WENT_WRONG)
     task = tasks.get(tx, step.task_id or "")
@@ -97,7 +98,7 @@ def _failure(tx: Tx, flow: Flow, status: Literal["lost", "failed"]) -> Outcome:
     error = f"{error.rstrip('.')}. Go on from there with: openclaw tasks flow resume {short_id(flow.id)}"
     fault = f"{step.id} {task.reason} {task.exit_code}" if task else step.id
     reason: Reason = "budget" if task and task.reason == "budget" else "flow"
-    lack = lack_in(said) if task and task.exit_code else None
+    lack = lacks.get(step.id)
     return Outcome(status, said, error, reason=reason, fault=fault, lack=lack, attempts=_unanswered_call(tx, task))
 
 

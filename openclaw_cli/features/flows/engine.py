@@ -63,6 +63,8 @@ def _record_step(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: 
         output = masked
     files = to_json(outcome.files) if outcome.markdown else None
     flows.update_step(tx, flow.id, step.id, status=status, output=output, error=outcome.error, files=files)
+    if outcome.lack:
+        flows.note_lack(tx, flow.id, step.id, outcome.lack)
     if status == "succeeded" or step.is_final:
         flows.meet_need(tx, flow.id, step.id)
 

@@ -13,9 +13,12 @@ from openclaw_cli.core.jobs import Command, Delivery, EverySchedule
 from openclaw_cli.core.lacks import lack_in
 from openclaw_cli.core.rights import Rights
 from openclaw_cli.core.runs import Outcome, RunSpec
+from openclaw_cli.features.flows.control import start_flow
+from openclaw_cli.features.flows.definition import FlowDefinition, Step
 from openclaw_cli.host.process import locks
 from openclaw_cli.host.process.child import ProcessResult
 from openclaw_cli.host.sandbox import confine, outside_agents
+from openclaw_cli.ledger.tables import tasks
 from openclaw_cli.outbox.tables import incidents
 from openclaw_cli.runner.agent.verdict import ToolTally, judge
 from openclaw_cli.runner.command import conclude
@@ -48,6 +51,9 @@ def days(paths, owner):
     [
         ("tar: a: Cannot write: No space left on device\ntar: Error is not recoverable: exiting now\n", "disk"),
         ("ssh: Could not resolve hostname a: Temporary failure in name resolution", "network"),
+        ("cp: 写入 'a' 时出错: 设备上没有空间", "disk"),
+        ("wget: 无法解析主机地址 “a”", "network"),
+        ("ssh: connect to host a port 22: 網路停擺", "network"),
         ("Could not resolve host; trying a mirror\nFetched.\nUnpacked.\nThe checksum is wrong.", None),
         ("curl: (7) Failed to connect to a port 80: Connection refused", None),
     ],
@@ -95,6 +101,24 @@ def test_twenty_jobs_that_lack_one_thing_for_seven_hours_are_two_messages(days, 
     alerts = [each for each in days.phone if each.kind == "alert"]
     assert [(each.to.to, each.title) for each in alerts] == [("1", title), ("1", f"Cleared: {title}")]
     assert outcome.error in alerts[0].text and "and 8 more" in alerts[1].text
+
+
+@pytest.mark.parametrize(
+    ("outcome", "title"),
+    [
+        (FULL, "Disk full"),
+        (Outcome("failed", error="Cannot look up a.", reason="source", lack="network"), "No network"),
+        (Outcome("failed", error="None.", reason="setup", lack="sandbox"), "No sandbox"),
+        (conclude(ProcessResult(1, "db1: No space left on device", ""), Command(("true",)), str), "Failing: report"),
+    ],
+)
+def test_a_flow_lacks_what_its_step_did_even_when_another_step_ends_last(days, outcome, title):
+    days.add("every 1d", name="report")
+    (run,) = days.tick(DAY)
+    flow = FlowDefinition("report", (Step("work", TURN), Step("tidy", TURN, when="always")))
+    days.write(start_flow, days.settings, flow, days.read(tasks.spec_of, run.id), days.now, run)
+    days.live(3 * MINUTE, lambda task: outcome if task.step_id == "work" else QUIET)
+    assert days.titles() == [title]
 
 
 def test_four_minutes_without_a_network_are_not_told_even_to_a_chat_that_works(days):

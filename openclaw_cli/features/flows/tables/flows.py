@@ -6,9 +6,11 @@ from typing import Literal, TypedDict, TypeVar, Unpack
 import msgspec
 
 from openclaw_cli.core.errors import UserError
+from openclaw_cli.core.lacks import Lack
 from openclaw_cli.core.record import Record
 from openclaw_cli.core.runs import RunSpec, WorktreeResult
 from openclaw_cli.features.flows.definition import FlowDefinition, Step
+from openclaw_cli.store import switches
 from openclaw_cli.store.database import Tx
 from openclaw_cli.store.rows import Rows, count, delete_chunk, filters, from_json, scalar, to_json
 
@@ -140,6 +142,18 @@ def last_worktree(tx: Tx, flow_id: str) -> WorktreeResult | None:
 
 def save_worktree(tx: Tx, flow_id: str, worktree: WorktreeResult) -> None:
     tx.execute("UPDATE flow_specs SET worktree = ? WHERE flow_id = ?", (to_json(worktree), flow_id))
+
+
+def note_lack(tx: Tx, flow_id: str, step_id: str, lack: Lack) -> None:
+    """Keep what a step failed for want of until its flow stops, which other steps may put off."""
+    switches.put(tx, f"lacks:{flow_id}", to_json(take_lacks(tx, flow_id) | {step_id: lack}))
+
+
+def take_lacks(tx: Tx, flow_id: str) -> dict[str, Lack]:
+    """Return what has been noted, by step, and forget it."""
+    stored = switches.get(tx, f"lacks:{flow_id}")
+    switches.put(tx, f"lacks:{flow_id}", None)
+    return from_json(stored, dict[str, Lack], {})
 
 
 def status_of(tx: Tx, flow_id: str) -> FlowStatus | None:
