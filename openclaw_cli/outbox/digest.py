@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.notices import Cause, Notice
 from openclaw_cli.core.phrases import Words, brief, lines, paragraphs, say
-from openclaw_cli.core.remedies import (
-    FrontEnd,
-)
+from openclaw_cli.core.remedies import FrontEnd
 
 _MOST_WHOLE = 5  # alerts that a digest gives in full
 _MOST_TITLES = 60

@@ -3,16 +3,10 @@
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.actions import ManageJobs
 from openclaw_cli.core.errors import Refused, UserError
-from openclaw_cli.core.jobs import (
-    Job,
-)
+from openclaw_cli.core.jobs import Job
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.features.cron import claim, model_edits, model_patches, model_pausing, model_views
-from openclaw_cli.features.cron.model_limits import (
-    BY_HAND,
-    check_audience,
-    check_within,
-)
+from openclaw_cli.features.cron.model_limits import BY_HAND, check_audience, check_within
 from openclaw_cli.features.cron.model_request import Request
 from openclaw_cli.features.cron.model_views import as_answer, shown
 from openclaw_cli.features.cron.tables import jobs as stored_jobs

@@ -7,26 +7,12 @@ from msgspec.structs import replace
 from openclaw_cli.core.conditions import Subject
 from openclaw_cli.core.errors import Refused
 from openclaw_cli.core.job_patch import JobPatch
-from openclaw_cli.core.jobs import (
-    AgentTurn,
-    AtSchedule,
-    Command,
-    EventSchedule,
-    Job,
-    Reminder,
-    SystemEvent,
-)
+from openclaw_cli.core.jobs import AgentTurn, AtSchedule, Command, EventSchedule, Job, Reminder, SystemEvent
 from openclaw_cli.core.phrases import Words, lines
 from openclaw_cli.core.record import present
 from openclaw_cli.features.cron import edit, model_patches, proposals
 from openclaw_cli.features.cron.job_build import changed_job, new_job
-from openclaw_cli.features.cron.model_limits import (
-    BY_HAND,
-    check_audience,
-    check_rate,
-    check_within,
-    followers,
-)
+from openclaw_cli.features.cron.model_limits import BY_HAND, check_audience, check_rate, check_within, followers
 from openclaw_cli.features.cron.model_recipients import is_a_sender
 from openclaw_cli.features.cron.model_request import Request
 from openclaw_cli.features.cron.model_views import as_answer, shown

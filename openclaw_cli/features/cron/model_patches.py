@@ -10,30 +10,17 @@ from openclaw_cli.core.answers import answer_in
 from openclaw_cli.core.durations import MINUTE, parse_duration
 from openclaw_cli.core.errors import Refused, UserError
 from openclaw_cli.core.job_patch import JobPatch
-from openclaw_cli.core.jobs import (
-    AgentTurn,
-    AtSchedule,
-    EverySchedule,
-    Job,
-    SystemEvent,
-)
+from openclaw_cli.core.jobs import AgentTurn, AtSchedule, EverySchedule, Job, SystemEvent
 from openclaw_cli.core.record import present
 from openclaw_cli.core.replies import strip_tokens
 from openclaw_cli.core.schedule import schedules
 from openclaw_cli.core.sources import check_sources
 from openclaw_cli.core.targets import INBOX, Target
 from openclaw_cli.core.text import one_line, printable
-from openclaw_cli.core.times import (
-    as_delay,
-    is_time_of_day,
-    iso_utc,
-    parse_local_instant,
-)
+from openclaw_cli.core.times import as_delay, is_time_of_day, iso_utc, parse_local_instant
 from openclaw_cli.features.cron import proposals
 from openclaw_cli.features.cron.job_export import options_of
-from openclaw_cli.features.cron.model_limits import (
-    BY_HAND,
-)
+from openclaw_cli.features.cron.model_limits import BY_HAND
 from openclaw_cli.features.cron.model_recipients import recipient
 from openclaw_cli.features.cron.model_request import Request
 from openclaw_cli.features.cron.model_sources import check_may_name

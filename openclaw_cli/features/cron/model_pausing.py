@@ -3,9 +3,7 @@
 from openclaw_cli.core.errors import Refused
 from openclaw_cli.core.job_patch import JobPatch
 from openclaw_cli.features.cron import model_edits, pausing, reminders
-from openclaw_cli.features.cron.model_limits import (
-    BY_HAND,
-)
+from openclaw_cli.features.cron.model_limits import BY_HAND
 from openclaw_cli.features.cron.model_request import Request
 from openclaw_cli.features.cron.tables import jobs as stored_jobs
 from openclaw_cli.features.cron.tables.jobs import Stored

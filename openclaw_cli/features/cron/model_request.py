@@ -5,10 +5,7 @@ from typing import NamedTuple
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.actions import ManageJobs
 from openclaw_cli.core.errors import Refused, UserError
-from openclaw_cli.core.jobs import (
-    Command,
-    Job,
-)
+from openclaw_cli.core.jobs import Command, Job
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.features.cron.model_limits import (
     BY_HAND,

@@ -84,17 +84,16 @@ def explain(
     """
     describe = _outcome_without_error if for_others else _outcome
     with store.read() as tx:
-        job_id = jobs.find_id(tx, reference, removed_too=True)
-        stored = jobs.get(tx, job_id)
-        job = jobs.definition(tx, job_id) or jobs.find(tx, job_id).job  # a corrupt row raises, with its remedy
+        job = jobs.find_even_if_removed(tx, reference)
+        stored = jobs.get(tx, job.id)
         reasons = [
             *_past(tx, job, bool(stored and not stored.state.consecutive_errors), describe, now),
-            *(_under_way(tx, settings, task, now) for task in tasks.active_of_job(tx, job_id)[:_MOST_OF_A_KIND]),
+            *(_under_way(tx, settings, task, now) for task in tasks.active_of_job(tx, job.id)[:_MOST_OF_A_KIND]),
             *(_put_off(stored, now) if stored else ()),
             *(_ahead(tx, settings, stored, now) if stored else [_removed(job)]),
         ]
         reasons += filter(None, [advice_for(tx, job) if stored else None])
-        found = conditions(tx, settings, now, job_id=job_id)
+        found = conditions(tx, settings, now, job_id=job.id)
     found = [replace(each, detail=each.title) for each in found] if for_others else found
     reasons = _with_conditions(reasons, found)
     return job, [*reasons, *(_set_up(settings, job) if stored else ())]

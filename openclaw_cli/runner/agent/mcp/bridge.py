@@ -19,8 +19,8 @@ import referencing
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
 from openclaw_cli.core.errors import UserError
-from openclaw_cli.core.masking import hide, mask, mask_values
-from openclaw_cli.core.text import clip, cut_middle, one_line, printable, well_formed
+from openclaw_cli.core.masking import hide, mask_values
+from openclaw_cli.core.text import clip, cut_middle, one_line, sanitize, well_formed
 from openclaw_cli.runner.agent.mcp.handshake import connect, innermost
 from openclaw_cli.runner.agent.mcp.mending import Mender
 from openclaw_cli.runner.agent.mcp.remote import refusal
@@ -35,7 +35,7 @@ _REQUEST_BYTES = 64 * 1024 * 1024
 
 
 def _sanitize(text: str) -> str:
-    return mask(printable(well_formed(text)))
+    return sanitize(well_formed(text))
 
 
 class Bridge:
