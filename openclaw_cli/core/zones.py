@@ -18,6 +18,7 @@ DAY_SECONDS = 86_400
 LOCAL = "local"  # the host's zone, whatever the owner's is
 # A job's command gets its zone in TZ. This holds that, a space and the host's own TZ, for an `openclaw` that it runs.
 SWAPPED_TZ = "OPENCLAW_SWAPPED_TZ"
+_HOST_FILE = "/etc/localtime"
 
 _owners: str | None = None
 
@@ -82,7 +83,8 @@ def restore_host_zone() -> None:
 
 
 def zone_name(name: str | None) -> str:
-    return str(zone(name))
+    found = zone(name)
+    return _name_of_host(found) if str(found) == LOCAL else str(found)
 
 
 def portable_name(name: str | None) -> str | None:
@@ -133,19 +135,37 @@ def _named_zone(name: str) -> tzinfo:
 @lru_cache(maxsize=16)
 def _host_zone(setting: str) -> tzinfo:
     name = setting.removeprefix(":")
-    if name.lower() in _names():
+    if name and name.lower() in _names():
         return _named_zone(name)
     try:
-        if name and not name.startswith("/"):
-            return _posix_zone(name)
-        import tzlocal
-
-        return tzlocal.reload_localzone()
+        return _posix_zone(name) if name and not name.startswith("/") else _zone_in_file(name or _HOST_FILE)
     except (LookupError, ValueError, OSError):
         raise UserError(
             f"Cannot tell this host's time zone (TZ is {one_line(setting, 64)!r}).",
             "Set TZ to an IANA name, such as Europe/Paris or UTC.",
         ) from None
+
+
+def _zone_in_file(path: str) -> tzinfo:
+    """Read the zone that the host's clock goes by. A host without the usual file is in UTC."""
+    from zoneinfo import ZoneInfo
+
+    if path == _HOST_FILE and not os.path.isfile(path):
+        return _named_zone("UTC")
+    with open(path, "rb") as file:
+        return ZoneInfo.from_file(file, key=LOCAL)
+
+
+@lru_cache(maxsize=16)
+def _name_of_host(_zone: tzinfo) -> str:
+    """The name of the host's zone, which its file lacks. One that the clock belies is not used."""
+    import tzlocal
+
+    with contextlib.suppress(LookupError, ValueError, OSError):
+        name = str(tzlocal.reload_localzone())
+        if not differs_from_host(name):
+            return name
+    return LOCAL
 
 
 def _posix_zone(rule: str) -> tzinfo:

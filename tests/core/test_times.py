@@ -1,7 +1,12 @@
+import pkgutil
+from pathlib import Path
+
 import pytest
+import tzdata
 from hypothesis import given
 from hypothesis import strategies as st
 
+from openclaw_cli.core import zones
 from openclaw_cli.core.durations import HOUR
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.times import (
@@ -39,6 +44,31 @@ def test_what_is_printed_reads_back(ms, tz):
 def test_the_host_zone_follows_tz(monkeypatch, setting, clock):
     monkeypatch.setenv("TZ", setting)
     assert clock in clock_time(NOW)
+
+
+@pytest.fixture
+def host_file(monkeypatch, tmp_path):
+    """Stands for /etc/localtime, on a host whose other files still name the real zone."""
+    monkeypatch.delenv("TZ")
+    monkeypatch.setattr(zones, "_HOST_FILE", str(tmp_path / "localtime"))
+    zones._host_zone.cache_clear()
+    yield tmp_path / "localtime"
+    zones._host_zone.cache_clear()
+
+
+def test_the_host_zone_is_that_of_its_clock_whatever_it_is_called(host_file):
+    host_file.write_bytes(pkgutil.get_data("tzdata", "zoneinfo/Pacific/Chatham"))
+    assert "06:50" in clock_time(NOW)
+    assert (zone_name(None), zones.portable_name(None)) == ("local", None)
+
+
+def test_a_host_without_a_zone_is_in_utc(host_file):
+    assert "17:05" in clock_time(NOW) and zone_name(None) == "UTC"
+
+
+def test_a_zone_file_is_known_by_its_name(monkeypatch):
+    monkeypatch.setenv("TZ", f":{Path(tzdata.__file__).with_name('zoneinfo')}/Asia/Tokyo")
+    assert "02:05" in clock_time(NOW) and zone_name(None) == "Asia/Tokyo"
 
 
 def test_a_broken_tz_is_named(monkeypatch):
