@@ -1,5 +1,5 @@
 import sys
 
-from openclaw_cli import main
+from openclaw_cli.cli.entry import program
 
-sys.exit(main())
+sys.exit(program())

@@ -1,6 +1,7 @@
 """Start the program. A plain `gateway run` is served without loading the command line's parser."""
 
 import atexit
+import contextlib
 import gc
 import os
 import sys
@@ -11,17 +12,44 @@ from itertools import pairwise
 _GARBAGE_THRESHOLD = 50_000
 
 
+def program() -> int:
+    """Run as the `openclaw` program, which exits without freeing its objects. That would take a tenth of a call."""
+    code: int | None = None
+
+    @atexit.register  # first, so that it comes after the other handlers, which come after the threads have ended
+    def leave() -> None:
+        if code is None:
+            return
+        with contextlib.suppress(OSError, ValueError):  # Python's own exit reports output that cannot be written
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(code)
+
+    code = start(None)
+    return code
+
+
 def start(argv: list[str] | None) -> int:
     if argv is not None:
         return _run(argv)
     argv = sys.argv[1:]  # the process is ours alone
     _fill_closed_streams()
-    atexit.register(gc.freeze)  # or Python would search it all once more as it exits
-    if ("gateway", "run") in pairwise(argv[:4]):
-        return _run_gateway(argv)
-    if argv[:1] != ["gateway"]:
+    is_gateway = ("gateway", "run") in pairwise(argv[:4])
+    if not is_gateway and argv[:1] != ["gateway"]:
         gc.set_threshold(_GARBAGE_THRESHOLD)
-    return _run(argv)
+    _load_msgspec()
+    return _run_gateway(argv) if is_gateway else _run(argv)
+
+
+def _load_msgspec() -> None:
+    """Import msgspec as if typing_extensions were not installed. All that it wants from there is in `typing` too."""
+    if "typing_extensions" in sys.modules:
+        return
+    sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+    try:
+        import msgspec  # noqa: F401
+    finally:
+        del sys.modules["typing_extensions"]
 
 
 def _run(argv: list[str], failure: BaseException | None = None) -> int:

@@ -2,14 +2,16 @@
 
 import contextlib
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from openclaw_cli.core import zones
 
 Field = str | int | None
 
 
-class Record(NamedTuple):
+class Record(msgspec.Struct, frozen=True):
     event: str  # for programs, such as "task.ended"; docs/operating.md lists them
     message: str  # for people
     fields: dict[str, Field]

@@ -14,7 +14,7 @@ from tests.support.gateway import OPENCLAW, eventually
 SCRIPT = "import sys, openclaw_cli; openclaw_cli.main(); print(*sys.modules)"
 SOURCE = Path(openclaw_cli.__file__).parents[1]
 NEVER = {"rich", "httpx2", "psutil", "yaml", "tomlkit", "croniter", "zoneinfo", "tzlocal", "mcp", "uvicorn"}
-NOT_IN_A_CALL = NEVER | {"asyncio", "ssl", "json", "logging", "tempfile", "hashlib", "random"}
+NOT_IN_A_CALL = NEVER | {"asyncio", "ssl", "json", "logging", "tempfile", "hashlib", "random", "typing_extensions"}
 
 
 def holds_code(module):
@@ -49,7 +49,33 @@ def test_an_expression_of_plain_numbers_needs_no_croniter(cli):
     line = ["cron", "add", "--cron", "30 9 1 * *", "--command", "true"]
     done = subprocess.run([sys.executable, "-c", SCRIPT, *line], capture_output=True, text=True, check=True)
     loaded = done.stdout.splitlines()[-1].split()
-    assert "zoneinfo" in loaded and "croniter" not in loaded
+    assert "zoneinfo" in loaded and not {"croniter", "tzlocal"} & set(loaded)
+
+
+def test_croniter_starts_no_program_as_it_loads(cli):
+    watch = "import sys; sys.addaudithook(lambda event, _: event == 'subprocess.Popen' and print(event)); "
+    line = ["cron", "add", "--cron", "*/15 9-17 * * mon-fri", "--message", "Hello"]
+    done = subprocess.run([sys.executable, "-c", watch + SCRIPT, *line], capture_output=True, text=True, check=True)
+    loaded = set(done.stdout.split())
+    assert "croniter" in loaded and not loaded & {"subprocess.Popen", "ctypes"}
+
+
+def test_the_program_exits_only_after_its_threads_and_exit_handlers(monkeypatch):
+    script = """
+import atexit, sys, threading
+from openclaw_cli.cli import entry
+
+def start(argv):
+    atexit.register(print, "handler")
+    threading.Timer(0.05, print, ["thread"]).start()
+    return 3
+
+entry.start = start
+sys.exit(entry.program())
+"""
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (3, "thread\nhandler\n")
 
 
 def test_a_plain_gateway_loads_no_parser_and_its_errors_are_reported_as_usual(paths):

@@ -62,7 +62,8 @@ def add(
     patch = replace(job_patch(given), declaration_key=declaration_key, enabled=not disabled)
     patch = _with_arguments(patch, first, prompt)
     with naming_flags(given):
-        saved = edit.add(context.store(), context.settings(), patch, now, dry_run=dry_run)
+        settings = context.settings()  # first, or the store would have the config read once more for its secrets
+        saved = edit.add(context.store(), settings, patch, now, dry_run=dry_run)
     job = saved.new.job
     if dry_run:
         preview(saved.new, now, json)

@@ -5,7 +5,8 @@ from array import array
 from collections.abc import Sequence
 from datetime import date, timedelta
 from functools import lru_cache
-from typing import NamedTuple
+
+import msgspec
 
 from openclaw_cli.core.errors import UserError, did_you_mean
 from openclaw_cli.core.schedule.timetable import day_number, times_of_day
@@ -30,7 +31,7 @@ _NAMES = (
 _EXAMPLE = "The fields are minute, hour, day of month, month and day of week, as in '30 8 * * MON-FRI'."
 
 
-class _Field(NamedTuple):
+class _Field(msgspec.Struct, frozen=True):
     name: str
     place: int  # in croniter's order
     values: range
@@ -46,7 +47,7 @@ _WEEKDAY = _Field("day of week", 4, range(7), "0-7, SUN-SAT, 5L or MON#1, as in 
 _YEAR = _Field("year", 6, range(1970, 2100), "1970-2099, as in '0 0 9 1 1 * 2030'")
 
 
-class CronDays(NamedTuple):
+class CronDays(msgspec.Struct, frozen=True):
     """Which days an expression names. Sunday is 0, and None is a field left open."""
 
     monthdays: frozenset[tuple[int, bool]] | None  # (day or LAST, whether it moves to the nearest weekday)
@@ -164,11 +165,11 @@ def _ask_croniter(field: _Field, term: str) -> Sequence[int]:
         return field.values
     if term.isdecimal() and int(term) in field.values:  # as most are, and croniter takes long to load
         return [int(term)]
-    from croniter import croniter
+    from openclaw_cli.core.schedule.expansion import expand
 
     fields = ["*"] * max(5, field.place + 1)
     fields[field.place] = term
-    values = croniter.expand(" ".join(fields))[0][field.place]
+    values = expand(" ".join(fields))[0][field.place]
     return field.values if "*" in values else [int(value) for value in values]
 
 

@@ -1,7 +1,8 @@
 """The text of an RFC 5545 recurrence rule, checked part by part. dateutil lets wrong values through."""
 
 import re
-from typing import NamedTuple
+
+import msgspec
 
 from openclaw_cli.core.errors import UserError, did_you_mean
 from openclaw_cli.core.text import one_line
@@ -27,7 +28,7 @@ _NUMBERS = {
 _PARTS = ("FREQ", "UNTIL", "BYDAY", "WKST", "DTSTART", *_NUMBERS)
 
 
-class RuleParts(NamedTuple):
+class RuleParts(msgspec.Struct, frozen=True):
     freq: str
     interval: int
     occurrences: int | None  # COUNT
