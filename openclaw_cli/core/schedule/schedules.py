@@ -22,6 +22,7 @@ from openclaw_cli.core.schedule.rrule import check_rule, parse_rule
 from openclaw_cli.core.schedule.rrule_text import looks_like_rule, read_rule
 from openclaw_cli.core.schedule.words import as_typed as as_typed
 from openclaw_cli.core.schedule.words import describe as describe
+from openclaw_cli.core.text import one_line
 from openclaw_cli.core.times import (
     from_iso,
     is_time_of_day,
@@ -35,18 +36,30 @@ SHORTEST_INTERVAL = 10
 TOP_OF_HOUR_STAGGER = 5 * MINUTE
 
 _END_MS = timetable.END_OF_TIME * SECOND
+_REPEAT_IN_WORDS = (
+    r"\b(hourly|daily|nightly|weekly|monthly|weekdays|weekends)\b"
+    r"|^(every|each) .*(\bat\b|:|\d ?[ap]m\b|(mon|tues|wednes|thurs|fri|satur|sun|week)day|morning|evening|night)|每"
+)
+_HOW_TO_REPEAT = (
+    "Write a cron expression, such as '0 9 * * *' for 09:00 each day or '0 9 * * MON-FRI' for weekdays, "
+    "or an interval such as 'every 2h'."
+)
 
 
 def parse_schedule(text: str, tz: str | None, now: int) -> Schedule:
     """Parse any kind of schedule, which is told by its form."""
     words = text.lower().split()
-    if words[:1] in (["every"], ["@every"]):
-        return every_schedule(text, now)
-    if looks_like_rule(text):
+    is_interval = words[:1] in (["every"], ["@every"])
+    if looks_like_rule(text) and not is_interval:
         return rrule_schedule(text, tz, now)
-    if _looks_like_cron(words):
+    if _looks_like_cron(words) and not is_interval:
         return cron_schedule(text, tz)
-    return at_schedule(text, tz, now)
+    try:
+        return every_schedule(text, now) if is_interval else at_schedule(text, tz, now)
+    except UserError:
+        if re.search(_REPEAT_IN_WORDS, " ".join(words)[:200]):
+            raise UserError(f"{one_line(text)!r} is not a schedule.", _HOW_TO_REPEAT) from None
+        raise
 
 
 def _looks_like_cron(words: list[str]) -> bool:

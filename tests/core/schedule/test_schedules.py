@@ -50,6 +50,12 @@ def test_a_broken_schedule_gets_the_error_of_its_kind(text, cause):
         parse_schedule(text, None, NOW)
 
 
+@pytest.mark.parametrize("text", ["daily", "Every day at 9am", "every monday 9:00", "weekdays 9:00", "每天早上8点"])
+def test_a_repeat_that_is_written_in_words_is_shown_a_cron_expression(text):
+    with pytest.raises(UserError, match="Write a cron expression"):
+        parse_schedule(text, None, NOW)
+
+
 @given(st.lists(st.sampled_from([*"*/-,#?+LW0179;=: \n", " * ", "MON", "FREQ=DAILY", "BYDAY", "@", "2027-", "h"])))
 def test_any_text_is_a_usable_schedule_or_a_user_error(pieces):
     try:
