@@ -22,6 +22,7 @@ from openclaw_cli.features.triage.inbox import mark_read
 from openclaw_cli.ledger import control, sessions
 from openclaw_cli.ledger.tables import sessions as stored_sessions
 from openclaw_cli.outbox import notices, wording
+from openclaw_cli.outbox.channels.registry import resolve_target
 from openclaw_cli.outbox.routes import AllOf
 from openclaw_cli.outbox.tables import inbox
 from openclaw_cli.outbox.targets import is_shared, job_targets
@@ -159,7 +160,7 @@ def _run(tx: Tx, request: Request, reference: str) -> Words:
     name = stored.job.name
     if requested.refusal:
         return say("{name} is running already, so no further run was started.", name=name)
-    targets = job_targets(tx, request.settings, stored.job)
+    targets = [resolve_target(request.settings, each) for each in job_targets(tx, request.settings, stored.job)]
     if any(map(request.chat.is_same_chat, targets)):
         return say("Started {name}. Its result comes here.", name=name)
     goes = say("Its result goes to {targets}.", targets=listed(map(str, targets))) if targets else None

@@ -50,7 +50,7 @@ def is_private(tx: Tx, settings: Settings, spec: RunSpec, job: Job) -> bool:
     if not spec.audience.group:
         return False
     group = task_results.own_targets(tx, settings, spec)[0]
-    return not any(map(group.is_same_chat, job_targets(tx, settings, job)))
+    return not any(group.is_same_chat(resolve_target(settings, each)) for each in job_targets(tx, settings, job))
 
 
 def followers(tx: Tx, leader: Job) -> Iterator[Job]:

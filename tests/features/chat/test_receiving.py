@@ -80,6 +80,15 @@ def test_a_direct_message_is_one_turn_in_the_main_session_with_the_agents_rights
     assert chats.read(due.is_busy, chats.settings.agent(), "interval", chats.now)
 
 
+def test_a_chat_that_is_its_channels_default_recipient_is_known_as_the_jobs(paths, owner):
+    chats = Chats(paths, defaultTo="-100")
+    chats.add("0 9 * * *", name="menu", delivery=Delivery("announce", "telegram"))
+    in_group = {"chat": "-100", "in_group": True, "mentions_bot": True}
+    assert chats.hear("/run menu", **in_group) == ["Started menu. Its result comes here."]
+    chats.hear("Which jobs are there?", **in_group)
+    assert "menu" in chats.act(chats.specs()[0], ManageJobs("list"))
+
+
 def test_strangers_leave_one_row_however_many_write(chats):
     def rows():
         with chats.store.read() as tx:
