@@ -15,7 +15,9 @@ WEEKDAYS = ("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat")
 YEARS = range(1970, 9000)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_EXAMPLES = "Write a time such as '2030-01-02 09:00' or 2030-01-02T09:00+01:00, or a duration from now such as 20m."
+_EXAMPLES = say(
+    "Write a time such as '2030-01-02 09:00' or 2030-01-02T09:00+01:00, or a duration from now such as 20m."
+)
 _DATES = (
     r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?",
     r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
@@ -146,7 +148,7 @@ def parse_past(text: str, tz: str | None, now: int) -> int:
         try:
             instant = _parse(reading, zone(tz), now)
         except UserError as error:
-            raise UserError(error.cause, examples if error.remedy == _EXAMPLES else error.remedy) from None
+            raise UserError(error.cause, examples if error.words[1] is _EXAMPLES else error.remedy) from None
         if instant <= now:
             return instant
     raise UserError(f"{one_line(text)!r} is still to come.", examples)
@@ -201,17 +203,20 @@ def _parse(text: str, local: tzinfo, now: int) -> int:
                     "Choose a time before or after the change, or add an offset such as +01:00.",
                 )
             return instant
-    raise UserError(f"{shown} {_why_not_a_time(typed)}.", _EXAMPLES)
+    raise UserError(_why_not_a_time(typed, shown), _EXAMPLES)
 
 
-def _why_not_a_time(typed: str) -> str:
+def _why_not_a_time(typed: str, shown: str) -> Words:
     if re.match(r"\d\d?[-/.]\d\d?[-/.]\d\d", typed):
-        return "is ambiguous: without the year first, the day and the month can be read either way round"
+        return say(
+            "{text} is ambiguous: without the year first, the day and the month can be read either way round.",
+            text=shown,
+        )
     if re.fullmatch(r"\d{9,11}", typed):
-        return "is ambiguous: a bare number is milliseconds since 1970, and this one looks like seconds"
+        return f"{shown} is ambiguous: a bare number is milliseconds since 1970, and this one looks like seconds."
     if is_time_of_day(typed):
-        return "has no date"
-    return "is not a time or a duration"
+        return f"{shown} has no date."
+    return say("{text} is not a time or a duration.", text=shown)
 
 
 def _moment(found: re.Match[str], local: tzinfo) -> datetime:

@@ -19,11 +19,9 @@ _QUOTES = "\"'“”‘’"
 _LOOK_BACK = 200  # reminders
 _MOST_WORDS = 40
 _CHINESE_UNITS = {"秒": "s", "分": "m", "分钟": "m", "小时": "h", "钟头": "h", "天": "d", "周": "w", "星期": "w"}
-_CHINESE_NUMBERS = {
-    "半": "0.5",
-    "两": "2",
-    **{digit: str(value) for value, digit in enumerate("一二三四五六七八九十", 1)},
-}
+_CHINESE_DIGITS = {"两": 2, **{digit: value for value, digit in enumerate("一二三四五六七八九", 1)}}
+_DIGIT = f"[{''.join(_CHINESE_DIGITS)}]"
+_CHINESE_DELAY = rf"(?P<number>[0-9.]+|{_DIGIT}?十{_DIGIT}?|{_DIGIT})? ?个?(?P<half>半)?个?(?P<unit>\w+?)[以之]?后?"
 
 
 def pause(tx: Tx, request: Request, words: str) -> Words:
@@ -36,11 +34,19 @@ def pause(tx: Tx, request: Request, words: str) -> Words:
 
 
 def _in_english(words: str) -> str:
-    """A Chinese delay, such as 10分钟 or 半小时后, as the commands write it. Other words stay as they are."""
-    found = re.fullmatch(r"([0-9.]+|\w) ?个?(\w+?)后?", words)
-    if not found or found[2] not in _CHINESE_UNITS:
+    """A Chinese delay, such as 10分钟 or 一个半小时后, as the commands write it. Other words stay as they are."""
+    found = re.fullmatch(_CHINESE_DELAY, words)
+    if not (found and (found["number"] or found["half"]) and found["unit"] in _CHINESE_UNITS):
         return words
-    return _CHINESE_NUMBERS.get(found[1], found[1]) + _CHINESE_UNITS[found[2]]
+    return _in_digits(found["number"] or "0") + (".5" if found["half"] else "") + _CHINESE_UNITS[found["unit"]]
+
+
+def _in_digits(number: str) -> str:
+    """A number below a hundred, which may be in digits already."""
+    tens, ten, ones = number.rpartition("十")
+    if not ten:
+        return str(_CHINESE_DIGITS.get(number, number))
+    return str(10 * _CHINESE_DIGITS.get(tens, 1) + _CHINESE_DIGITS.get(ones, 0))
 
 
 def _name_and_rest(tx: Tx, words: str) -> tuple[str, str]:

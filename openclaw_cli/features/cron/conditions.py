@@ -48,7 +48,7 @@ def conditions(look: Look) -> Iterator[Condition]:
                 job_id=row.id,
             )
         elif row.job.enabled or row.state.ended:
-            yield from _runs(row, now)
+            yield from _runs(tx, row, now)
             yield from _pauses(tx, look.settings, row, now)
             yield from _slots(look, row)
     yield from _stale(look)
@@ -86,10 +86,10 @@ def why_of(row: Stored) -> AskWhy:
     return AskWhy(row.job.id, row.job.name)
 
 
-def _runs(row: Stored, now: int) -> Iterator[Condition]:
+def _runs(tx: Tx, row: Stored, now: int) -> Iterator[Condition]:
     state, why = row.state, why_of(row)
     if errors := state.consecutive_errors:
-        detail = _failures(errors, one_line(state.last_error or "", 400) if state.last_run_status == "error" else "")
+        detail = _failures(errors, _last_error(tx, row) if state.last_run_status == "error" else "")
         since = state.failing_since_ms or state.last_run_at_ms or now
         # It is told by the job's own rule for failure alerts, as the run ends.
         failing = about(row, "error", "job_failing", say("Failing"), detail, why, since, "never")
@@ -97,7 +97,7 @@ def _runs(row: Stored, now: int) -> Iterator[Condition]:
     elif state.awaits_model_since_ms:
         detail = say(
             "has reached no model, and is being tried again: {last_error}",
-            last_error=one_line(state.last_error or "", 400),
+            last_error=_last_error(tx, row),
         )
         yield about(row, "warn", "job_failing", say("Waiting"), detail, why, state.awaits_model_since_ms, "never")
     if state.last_warnings and row.job.enabled:
@@ -113,7 +113,13 @@ def _warning_key(row: Stored) -> str:
     return f"run_warning|{row.job.id}|Warning"
 
 
-def _failures(count: int, error: str) -> Words:
+def _last_error(tx: Tx, row: Stored) -> Words:
+    """The job's last error, worded for a chat by its run's reason. With several projects it may be another run's."""
+    error, task = one_line(row.state.last_error or "", 400), tasks.get(tx, row.state.last_task_id or "")
+    return error_words(error, task.reason, task.exit_code) if task and task.error == row.state.last_error else error
+
+
+def _failures(count: int, error: Words) -> Words:
     if count > 1:
         return (
             say("failed {count:,} times in a row: {error}", count=count, error=error)

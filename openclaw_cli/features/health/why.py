@@ -117,7 +117,7 @@ def _outcome(entry: Entry) -> Words:
     english = one_line(outcome_words(entry), 400)
     if entry.error:
         exits = (each.get("exitCode") for each in (entry.diagnostics or {}).get("entries", ()))
-        return Gist(english, error_words(english, entry.error_reason, next(exits, None)))
+        return Gist(english, error_words(english, entry.error_reason or entry.reason, next(exits, None)))
     why = next((skips.explain(each, entry.cause) for each in skips.EXPLANATIONS if each == entry.reason), english)
     count = entry.slots or 0
     return Gist(english, say("{why} ({count:,} times)", why=why, count=count) if count > 1 else why)

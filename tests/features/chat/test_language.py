@@ -9,6 +9,7 @@ import pytest
 
 from openclaw_cli.core.approvals import SendDraft
 from openclaw_cli.core.conditions import Subject
+from openclaw_cli.core.durations import HOUR
 from openclaw_cli.core.phrases import say
 from openclaw_cli.core.runs import Outcome
 from openclaw_cli.core.targets import Target
@@ -74,13 +75,29 @@ def test_an_approval_is_asked_and_answered_in_chinese(chats):
 
 
 @pytest.mark.parametrize(
-    "line", ["/jobs", "/why 吃药", "/status", "/why 没有这个任务", "/stop", "/new", "/jobz", "/help"]
+    "line",
+    ["/jobs", "/why 吃药", "/status", "/why 没有这个任务", "/stop", "/new", "/jobz", "/help", "/pause 吃药 明天"],,
 )
 def test_a_commands_answer_has_no_english_words(chats, line):
     chats.add("0 9 * * *", name="吃药")
     [answer] = chats.hear(line)
     without_commands = re.sub(r"openclaw .*|/\w+|（\w{8}）|[A-Z]{3,4}", "", answer)
     assert not re.findall("[A-Za-z]{2,}", without_commands), answer
+
+
+@pytest.mark.parametrize("line", ["/status", "/why 吃药"])
+@pytest.mark.parametrize(
+    "outcome",
+    [
+        Outcome("failed", error="The command exited with code 3: 坏了", exit_code=3),
+        Outcome("timed_out", error="It timed out.", reason="timeout"),
+        Outcome("skipped", error="No model is set.", reason="no-model"),
+    ],
+)
+def test_how_a_run_ended_is_told_in_chinese(chats, line, outcome):
+    chats.add("every 1h", name="吃药")
+    chats.run(HOUR, outcome)
+    assert outcome.error[:10] not in chats.hear(line)[0]
 
 
 def test_english_loads_no_catalogue():

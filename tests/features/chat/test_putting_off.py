@@ -83,6 +83,21 @@ def test_a_one_shot_that_is_gone_can_be_snoozed(phone, words):
     assert not phone.wait(HOUR)
 
 
+@pytest.mark.parametrize(
+    ("words", "delay"),
+    [("十分钟", "10m"), ("十五分钟", "15m"), ("二十分钟后", "20m"), ("四十五分", "45m"), ("一个半小时", "1h30m")],
+)
+def test_a_delay_may_be_spelt_in_chinese(phone, words, delay):
+    phone.remind("1h")
+    phone.wait(HOUR)
+    assert phone.hear(f"/snooze {words}")[0].startswith(f"Snoozed 吃药 for {delay},")
+
+
+def test_a_word_that_only_ends_like_a_delay_is_quoted_as_it_was_written(phone):
+    phone.remind()
+    assert phone.hear("/pause 吃药 明天")[0].startswith("'明天' is not a time")
+
+
 def test_done_is_about_this_chats_reminder_and_an_old_button_does_nothing(phone):
     phone.remind(nag_ms=HOUR)
     phone.remind("5 8 * * *", to="43", name="other", nag_ms=HOUR)
