@@ -76,7 +76,7 @@ def test_an_approval_is_asked_and_answered_in_chinese(chats):
 
 @pytest.mark.parametrize(
     "line",
-    ["/jobs", "/why 吃药", "/status", "/why 没有这个任务", "/stop", "/new", "/jobz", "/help", "/pause 吃药 明天"],,
+    ["/jobs", "/why 吃药", "/status", "/why 没有这个任务", "/stop", "/new", "/jobz", "/help", "/pause 吃药 明天"],
 )
 def test_a_commands_answer_has_no_english_words(chats, line):
     chats.add("0 9 * * *", name="吃药")
