@@ -49,11 +49,7 @@ def _record_step(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: 
         again = enqueue_again(tx, task, now, not_before=retry_at)
         flows.update_step(tx, flow.id, step.id, task_id=again.id, error=outcome.error)
         return
-    cut = next((each for each in outcome.warnings if each.code == "output_cut"), None)
-    is_passed_on = cut and (flows.is_needed(tx, flow.id, step.id) or flows.shared_spec(tx, flow.id).followed)
-    if cut and is_passed_on and not outcome.error:
-        # A later step or job would take a part for the whole.
-        outcome = Outcome("failed", error=f"Its output was not passed on. {cut.message}")
+    outcome = _failed_if_cut(tx, flow, step, outcome)
     status = "lost" if outcome.reason == "shutdown" else terminal_status(outcome)
     if outcome.reason == "unchanged":
         _skip(tx, flow, step.id)
@@ -67,6 +63,15 @@ def _record_step(tx: Tx, settings: Settings, task: Task, outcome: Outcome, now: 
         flows.note_lack(tx, flow.id, step.id, outcome.lack)
     if status == "succeeded" or step.is_final:
         flows.meet_need(tx, flow.id, step.id)
+
+
+def _failed_if_cut(tx: Tx, flow: Flow, step: Step, outcome: Outcome) -> Outcome:
+    """Fail a step whose output was cut, if a later step or job would take that part for the whole."""
+    cut = next((each for each in outcome.warnings if each.code == "output_cut"), None)
+    is_passed_on = cut and (flows.is_needed(tx, flow.id, step.id) or flows.shared_spec(tx, flow.id).followed)
+    if cut and is_passed_on and not outcome.error:
+        return Outcome("failed", error=f"Its output was not passed on. {cut.message}")
+    return outcome
 
 
 def _goes_only_to_models(tx: Tx, flow: Flow, step: Step) -> bool:
