@@ -52,15 +52,18 @@ def scratch_copy(paths: Paths) -> Iterator[Paths]:
     with draft_folder(paths.state) as folder:
         aside = Paths(paths.state, paths.config.parent)
         aside.database = folder / "copy.db"
-        aside.database.touch(mode=0o600)
-        with (
-            contextlib.closing(Store(paths)) as store,
-            store.guarded() as source,
-            connect(aside.database, "rw") as target,
-        ):
-            copy(source, target)
-            target.execute("PRAGMA journal_mode = WAL")
+        with contextlib.closing(Store(paths)) as store, store.guarded() as source:
+            _throwaway_copy(source, aside.database, "WAL")
         yield aside
+
+
+def _throwaway_copy(source: sqlite3.Connection, file: Path, journal_mode: str) -> None:
+    """Copy a database without waiting for the disk."""
+    file.touch(mode=0o600)
+    with connect(file, "rw") as target:
+        target.execute("PRAGMA synchronous = OFF")
+        copy(source, target)
+        target.execute(f"PRAGMA journal_mode = {journal_mode}")
 
 
 class Restored(NamedTuple):
@@ -83,8 +86,9 @@ def restore(paths: Paths, file: Path, keep_as: Path, carry_over: Callable[[Tx, T
             draft = Path(folder, "draft")
             with connect(file, "ro") as source:
                 _check_backup(source, file)
-                save(source, draft)
+                _throwaway_copy(source, draft, "DELETE")
             with connect(draft, "rw") as source:
+                source.execute("PRAGMA synchronous = OFF")
                 migrate(source, paths, live=False)  # aside, so that a backup which cannot be migrated changes nothing
                 kept = _keep(paths, keep_as)
                 carried_over = _carry_over(source, paths.database, carry_over)
