@@ -8,6 +8,7 @@ from collections.abc import Container, Iterable, Iterator
 from itertools import accumulate
 from typing import Annotated, Any, TextIO
 
+import msgspec
 import typer
 
 from openclaw_cli.core.masking import mask, mask_json
@@ -26,12 +27,11 @@ _UNESCAPED_CONTROL = "[\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _json_owed = False
 
 
-class Styled:
+class Styled(msgspec.Struct, frozen=True, gc=False):
     """Text with a style: any of bold, dim, red, green, yellow, blue, magenta and cyan, separated by spaces."""
 
-    def __init__(self, text: str, style: str = "") -> None:
-        self.text = text
-        self.style = style
+    text: str
+    style: str = ""
 
 
 # A list is printed as one run of text.
@@ -46,8 +46,6 @@ def json_mode(flag: bool, *, when_piped: bool = False) -> bool:
 
 
 def json_text(value: Any, *, with_secrets: bool = False) -> str:
-    import msgspec
-
     text = msgspec.json.format(msgspec.json.encode(value)).decode()
     text = text if with_secrets else mask_json(text)
     if not text.isascii():
@@ -67,9 +65,16 @@ def pieces(text: Text) -> list[Styled]:
     return [text] if isinstance(text, Styled) else text
 
 
+def plain(text: Text) -> str:
+    if isinstance(text, list):
+        return "".join([each.text for each in text])
+    return text if isinstance(text, str) else text.text
+
+
 def render(text: Text, stream: TextIO) -> str:
     coloured = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return "".join(_paint(mask(printable(each.text)), each.style if coloured else "") for each in pieces(text))
+    parts = pieces(text) if coloured else [Styled(plain(text))]
+    return "".join(_paint(mask(printable(each.text)), each.style) for each in parts)
 
 
 def _paint(text: str, style: str) -> str:

@@ -4,19 +4,21 @@ import shutil
 import sys
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice, starmap, zip_longest
+from itertools import chain, islice, zip_longest
 from typing import IO
 
 import msgspec
 
 from openclaw_cli.cli.support.folding import cells
-from openclaw_cli.cli.support.output import Styled, Text, folded, pieces, say
+from openclaw_cli.cli.support.output import Styled, Text, folded, pieces, plain, say
 from openclaw_cli.core.text import printable
 
 __all__ = ["Column", "SpooledRows", "Styled", "side_by_side", "status_cell", "table", "table_lines"]
 
 _GAP = 2
 _ROWS_IN_MEMORY = 1_000
+_LINES_AT_ONCE = 100
+_LINE_END = Styled("\n")
 _NARROWEST = 6
 _STATUSES = {
     "green": "ok ok-token ok-empty succeeded completed delivered sent ready listening enabled approved applied",
@@ -58,8 +60,7 @@ class SpooledRows:
         with temporary_file() as self._file:
             weakref.finalize(self, self._file.close)
             for row in rows:
-                plain = [[(each.text, each.style) for each in pieces(cell)] for cell in row]
-                self._file.write(f"{msgspec.json.encode(plain).decode()}\n")
+                self._file.write(f"{msgspec.json.encode(row).decode()}\n")
                 self._count += 1
 
     def __len__(self) -> int:
@@ -69,15 +70,15 @@ class SpooledRows:
         yield from self._first
         if self._file:
             self._file.seek(0)
-            for row in map(msgspec.json.decode, self._file):
-                yield [list(starmap(Styled, cell)) for cell in row]
+            yield from map(msgspec.json.Decoder(list[Text]).decode, self._file)
 
 
 def table(columns: Sequence[Column], rows: Iterable[Sequence[Text]], *, empty: str = "") -> None:
     """Print a table. If it has no rows, print `empty`, which says what to do next."""
     if body := rows if isinstance(rows, SpooledRows) else list(rows):
-        for line in table_lines(columns, body, shutil.get_terminal_size().columns if sys.stdout.isatty() else None):
-            say(line)
+        lines = table_lines(columns, body, shutil.get_terminal_size().columns if sys.stdout.isatty() else None)
+        while batch := list(islice(lines, _LINES_AT_ONCE)):
+            say([piece for line in batch for piece in (_LINE_END, *line)][1:])
     elif empty:
         say(empty)
 
@@ -87,16 +88,12 @@ def table_lines(
 ) -> Iterator[list[Styled]]:
     """The heading and the rows, each at most `width` cells wide."""
     heading = [Styled(column.title, "bold") for column in columns]
-
-    def grid() -> Iterator[list[list[Styled]]]:
-        return ([_flatten(cell) for cell in row] for row in chain([heading], rows))
-
     widths = [0] * len(columns)
-    for row in grid():
-        widths = list(map(max, widths, map(_width, row)))
+    for row in chain([heading], rows):
+        widths = [max(widest, cells(_on_one_line(plain(cell)))) for widest, cell in zip(widths, row, strict=True)]
     if width is not None:
         _shrink(widths, columns, width - _GAP * (len(columns) - 1))
-    return (_line(row, columns, widths) for row in grid())
+    return (_line(list(map(_flatten, row)), columns, widths) for row in chain([heading], rows))
 
 
 def side_by_side(columns: Sequence[Mapping[str, Text | None]], width: int) -> None:
@@ -119,12 +116,17 @@ def _folded_cell(cell: Text, width: int) -> list[list[Styled]]:
     return [[Styled(part, style)] for line, style in lines for part in chop_cells(line, width) or [""]]
 
 
+def _on_one_line(text: str) -> str:
+    return printable(text).replace("\n", " ").replace("\t", " ")
+
+
 def _flatten(cell: Text) -> list[Styled]:
-    return [Styled(printable(each.text).replace("\n", " ").replace("\t", " "), each.style) for each in pieces(cell)]
+    parts = pieces(cell)
+    return parts if plain(cell).isprintable() else [Styled(_on_one_line(each.text), each.style) for each in parts]
 
 
 def _width(cell: list[Styled]) -> int:
-    return cells("".join(each.text for each in cell))
+    return cells(plain(cell))
 
 
 def _shrink(widths: list[int], columns: Sequence[Column], room: int) -> None:
@@ -152,9 +154,14 @@ def _cut(cell: list[Styled], width: int) -> list[Styled]:
 def _line(row: list[list[Styled]], columns: Sequence[Column], widths: list[int]) -> list[Styled]:
     line: list[Styled] = []
     for whole, column, width in zip(row, columns, widths, strict=True):
-        cell = _cut(whole, width) if _width(whole) > width else whole
-        padding = Styled(" " * (width - _width(cell)))
-        line += [*([padding, *cell] if column.right else [*cell, padding]), Styled(" " * _GAP)]
+        cell, spare = whole, width - _width(whole)
+        if spare < 0:
+            cell = _cut(whole, width)
+            spare = width - _width(cell)
+        if column.right:
+            line += [Styled(" " * spare), *cell, Styled(" " * _GAP)]
+        else:
+            line += [*cell, Styled(" " * (spare + _GAP))]
     while line and not line[-1].text.strip():
         line.pop()
     return line
