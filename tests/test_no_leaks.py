@@ -170,7 +170,7 @@ def a_job_is_looked_at(planted):
     planted.left["mcp"] = tools.call(planted.paths, "cron_list", {}, now_ms(), allow_commands=False).text
     planted.start_afresh()
     with contextlib.closing(Store(planted.paths)) as store, store.read() as tx:
-        planted.left["/metrics"] = exposition(tx, Settings.load(planted.paths), now_ms())
+        planted.left["/metrics"] = "".join(exposition(tx, Settings.load(planted.paths), now_ms()))
 
 
 def a_webhook_gets_the_job(planted):

@@ -16,4 +16,5 @@ def metrics() -> None:
     It changes nothing and needs no gateway. With gateway.metrics = true, a gateway serves the same at /metrics.
     """
     context.settle_jobs()
-    write(context.read(exposition, context.settings(), now_ms()))
+    for piece in context.read(exposition, context.settings(), now_ms()):
+        write(piece)

@@ -10,8 +10,9 @@ import typer
 
 from openclaw_cli.cli import health
 from openclaw_cli.cli.support import context
+from openclaw_cli.cli.support.json_lists import print_spooled, spooled
 from openclaw_cli.cli.support.options import PAGE, LimitOption, example, make_app
-from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, answer, print_json, say
+from openclaw_cli.cli.support.output import JsonFlag, Styled, Text, answer, say
 from openclaw_cli.cli.support.tables import Column, table
 from openclaw_cli.config.paths import expanded
 from openclaw_cli.core.durations import rough_duration
@@ -60,7 +61,7 @@ def report(
         return
     made = context.read(reports.report, context.settings(), days, now_ms(), limit or (None if json else PAGE))
     if json:
-        print_json(reports.report_json(made))
+        print_spooled(spooled(reports.report_json(made)))
         return
     health.show(made.conditions, made.conditions[:_CONDITIONS_SHOWN], "Nothing needs attention.")
     if len(made.conditions) > _CONDITIONS_SHOWN:

@@ -3,10 +3,12 @@
 import asyncio
 import contextlib
 import hmac
+import io
 import math
 import re
 import time
 from collections import deque
+from collections.abc import Iterable
 from hashlib import sha256
 from http import HTTPStatus
 
@@ -118,6 +120,13 @@ async def _text(request: Request) -> str:
         return (await _body(request)).decode("utf-8-sig")
     except UnicodeError:
         raise UserError("The body is not UTF-8 text.", "Send it as text, uncompressed.") from None
+
+
+def _joined(pieces: Iterable[str]) -> bytes:
+    """Encode text that comes in pieces, without holding it twice."""
+    whole = io.BytesIO()
+    whole.writelines(map(str.encode, pieces))
+    return whole.getvalue()
 
 
 def _plain(status: HTTPStatus, text: str = "", headers: dict[str, str] | None = None) -> Response:
@@ -255,7 +264,7 @@ class _Handler:
             async with self._scraping:  # one thread at a time, however many ask
                 if transport_of(request).is_closing():
                     return _plain(HTTPStatus.REQUEST_TIMEOUT)  # it gave up while it waited
-                body = await self._runtime.read_large(lambda tx: exposition(tx, settings, now_ms()).encode())
+                body = await self._runtime.read_large(lambda tx: _joined(exposition(tx, settings, now_ms())))
         return Response(body, headers={"Content-Type": CONTENT_TYPE})
 
     async def _is_authentic(self, request: Request, settings: Settings, route: str) -> bool:

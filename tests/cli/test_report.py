@@ -42,6 +42,20 @@ def test_with_no_store_it_says_how_to_begin(cli, paths):
     assert "No jobs yet" in cli.ok("report").out and jobs(cli) == {} and not paths.database.exists()
 
 
+def test_the_worst_jobs_and_the_total_are_of_every_batch(cron, cli, monkeypatch):
+    monkeypatch.setattr("openclaw_cli.features.health.report._BATCH", 2)
+    for failures, name in enumerate("abcdefg"):
+        manual(cron, name)
+        for outcome in [FAILED] * failures + [OK]:
+            run(cron, name, outcome)
+    whole, worst = (cli.ok("report", "--json", *flags).json for flags in ((), ("--limit", 2)))
+    assert [(job["name"], job["failures"]) for job in whole["jobs"]] == list(
+        zip("gfedcba", range(6, -1, -1), strict=True)
+    )
+    assert worst == whole | {"jobs": whole["jobs"][:2]}
+    assert worst["total"].items() >= {"jobs": 7, "runs": 28, "failures": 21}.items()
+
+
 def test_a_week_of_one_job(cron, cli):
     manual(cron, "brief")
     paid = Outcome("succeeded", "Done.", usage=Usage(1000, 50), cost_usd=0.25)

@@ -20,13 +20,14 @@ def test_an_upgrade_counts_the_history_and_knows_where_it_was_cut(scene, paths):
     with closing(Store(paths)) as store, store.read() as tx:
         entries = list(history.search(tx, None, history.Filter(), -1, 0, False)[0])
         made = report(tx, Settings.load(paths), 7, entries[0].ts)
-        totals, spent = tallies.totals(tx), {each.source: each.total_tokens for each in usage.since(tx, "")}
+        totals = {job.id: tallies.totals(tx, job.id) for job in made.jobs}
+        spent = {each.source: each.total_tokens for each in usage.since(tx, "")}
     assert made.total.ok and made.total.failures and made.total.skipped and made.total.tokens
     for job in made.jobs:
         own = [each for each in entries if each.job_id == job.id]
         ok, failed, skipped = ([each for each in own if each.status == word] for word in ("ok", "error", "skipped"))
         expected = (len(ok), len(failed), sum(each.slots or 1 for each in skipped), spent.get(job.id, 0))
-        for counted in (job.total, totals.get(job.id, tallies.Totals())):
+        for counted in (job.total, totals[job.id]):
             assert (counted.ok, counted.failures, counted.skipped, counted.tokens) == expected
         assert not ok or totals[job.id].last_ok_at == ok[0].ts
         assert (job.unknown_days > 0, job.durations.runs) == (job.id == cut, job.total.runs)

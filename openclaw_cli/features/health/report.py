@@ -1,11 +1,13 @@
 """What each job did over the last days."""
 
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
-from itertools import accumulate, chain, pairwise
+from functools import partial
+from heapq import merge
+from itertools import accumulate, groupby, islice, pairwise
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -31,6 +33,8 @@ from openclaw_cli.ledger.tables import usage
 from openclaw_cli.store.database import Tx
 
 State = Literal["enabled", "disabled", "removed"]
+
+_BATCH = 1_000
 
 
 class JobReport(msgspec.Struct, frozen=True):
@@ -86,25 +90,17 @@ def report(tx: Tx, settings: Settings, days: int, now: int, limit: int | None = 
     today = to_local(now, tz).date()
     dates = [today - timedelta(days=back) for back in reversed(range(kept))]
     midnights = [to_ms(datetime.combine(each, time(), zone(tz))) for each in (*dates, today + timedelta(days=1))]
-    days_by_job = _days_by_job(tx, midnights)
-    counted_from = tallies.counted_from(tx, midnights[0])
     found = conditions(tx, settings, now)
     with_errors = {each.job_id for each in found if each.severity == "error"}
-    rows = []
-    for job_id, name, state in jobs.roll(tx):
-        own_days = days_by_job.get(job_id, {})
-        if state != "removed" or own_days:
-            unknown_days = bisect_left(midnights[:-1], counted_from[job_id]) if job_id in counted_from else 0
-            rows.append(JobReport(job_id, name, state, summed(list(own_days.values())), own_days, unknown_days))
-    total = summed([row.total for row in rows])
-    rows.sort(key=lambda row: _worst_first(row, has_error=row.id in with_errors))
-    shown = [_with_durations(tx, row, midnights[0], midnights[-1]) for row in rows[:limit]]
+    shown, job_count, total = _worst(_job_reports(tx, midnights), limit, with_errors)
     with_habits = set(habits.lasting(tx, LEAST_RUNS))
-    shown = [_with_advice(tx, row) if row.id in with_habits and row.state == "enabled" else row for row in shown]
+    for place, row in enumerate(shown):
+        timed = _with_durations(tx, row, midnights[0], midnights[-1])
+        shown[place] = _with_advice(tx, timed) if row.id in with_habits and row.state == "enabled" else timed
     spent = usage.since(tx, local_day(now - (kept - 1) * DAY))
     patrols, chats = _used_by(spent, "heartbeat:"), _used_by(spent, "agent:")
     notes = _notes(shown, days, kept)
-    return Report(dates, zone_name(tz), found, shown, len(rows), total, notes, patrols, chats, midnights, tz)
+    return Report(dates, zone_name(tz), found, shown, job_count, total, notes, patrols, chats, midnights, tz)
 
 
 def _used_by(spent: list[usage.Spend], kind: str) -> OtherUsage:
@@ -112,12 +108,37 @@ def _used_by(spent: list[usage.Spend], kind: str) -> OtherUsage:
     return OtherUsage(sum(each.total_tokens for each in own), round(sum(each.cost_usd for each in own), 8))
 
 
-def _days_by_job(tx: Tx, midnights: list[int]) -> dict[str, dict[int, Tally]]:
-    by_job: dict[str, dict[int, Tally]] = defaultdict(dict)
-    for job_id, day, tally in chain(tallies.by_day(tx, midnights), _stretches_by_day(tx, midnights)):
-        earlier = by_job[job_id].get(day)
-        by_job[job_id][day] = summed((earlier, tally)) if earlier else tally
-    return by_job
+def _job_reports(tx: Tx, midnights: list[int]) -> Iterator[JobReport]:
+    """Yield each job's counts. The jobs and their tallies both come by id, so only one job's are held at a time."""
+    counted_from = tallies.counted_from(tx, midnights[0])
+    stretches = sorted(_stretches_by_day(tx, midnights), key=itemgetter(0))
+    by_job = groupby(merge(tallies.by_day(tx, midnights), stretches, key=itemgetter(0)), key=itemgetter(0))
+    ahead = next(by_job, None)
+    for job_id, name, state in jobs.roll(tx):
+        while ahead and ahead[0] < job_id:
+            ahead = next(by_job, None)
+        days: dict[int, Tally] = {}
+        for _, day, tally in ahead[1] if ahead and ahead[0] == job_id else ():
+            days[day] = summed((days[day], tally)) if day in days else tally
+        if state != "removed" or days:
+            unknown_days = bisect_left(midnights[:-1], counted_from[job_id]) if job_id in counted_from else 0
+            yield JobReport(job_id, name, state, summed(list(days.values())), days, unknown_days)
+
+
+def _worst(
+    rows: Iterator[JobReport], limit: int | None, with_errors: Container[str | None]
+) -> tuple[list[JobReport], int, Tally]:
+    """The worst `limit` rows in order, and the number and the total of all."""
+    rank = partial(_worst_first, with_errors=with_errors)
+    kept: list[JobReport] = []
+    count, total = 0, Tally()
+    while batch := list(islice(rows, _BATCH)):
+        count += len(batch)
+        total = summed([total, *(row.total for row in batch)])
+        kept += batch
+        if limit and len(kept) > 2 * limit:
+            kept = sorted(kept, key=rank)[:limit]
+    return sorted(kept, key=rank)[:limit], count, total
 
 
 def _stretches_by_day(tx: Tx, midnights: list[int]) -> Iterator[tuple[str, int, Tally]]:
@@ -164,13 +185,13 @@ def _evenly_before(stretch: Stretch, instant: int) -> int:
     return ((instant - stretch.first) * (stretch.slots - 1) - 1) // (stretch.last - stretch.first) + 1
 
 
-def _worst_first(row: JobReport, *, has_error: bool) -> tuple[object, ...]:
+def _worst_first(row: JobReport, with_errors: Container[str | None]) -> tuple[object, ...]:
     """The sort key. False sorts first, so each trouble is stated as its absence."""
     total = row.total
     failure_rate = total.failures / (total.runs or 1)
     missed_slots = total.skipped > total.quiet
     return (
-        not has_error,
+        row.id not in with_errors,
         -failure_rate,
         not missed_slots,
         not total.warned,
@@ -204,6 +225,7 @@ def _notes(rows: list[JobReport], days: int, kept: int) -> list[str]:
 
 
 def report_json(made: Report) -> dict[str, Any]:
+    """The report as JSON. Its jobs are an iterator, since all of them together may be large."""
     dates = [each.isoformat() for each in made.dates]
     return {
         "days": len(dates),
@@ -215,7 +237,7 @@ def report_json(made: Report) -> dict[str, Any]:
         "patrols": {"totalTokens": made.patrols.tokens, "costUsd": made.patrols.cost_usd},
         "chats": {"totalTokens": made.chats.tokens, "costUsd": made.chats.cost_usd},
         "costUsd": round(made.cost_usd, 8),
-        "jobs": [_job_json(row, dates) for row in made.jobs],
+        "jobs": (_job_json(row, dates) for row in made.jobs),
     }
 
 

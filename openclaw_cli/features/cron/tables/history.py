@@ -87,12 +87,8 @@ _MATCHING = f"""(:root IS NULL OR root = :root) AND ts >= :since
     AND (:text = '' OR json_valid(entry) AND instr(casefold(CAST({_SEARCHED} AS BLOB)), :text) OR EXISTS (
         SELECT 1 FROM outputs WHERE outputs.task_id = history.task_id
         AND instr(casefold(CAST(text AS BLOB)), :text)))"""
-# By nearest rank, so that each is the duration of a real run.
-_DURATIONS = """SELECT count(*), min(iif(place * 2 >= runs, ms, NULL)), min(iif(place * 20 >= runs * 19, ms, NULL))
-FROM (
-    SELECT duration_ms AS ms, row_number() OVER by_ms AS place, count(*) OVER by_ms AS runs FROM history
-    WHERE job_id = ? AND status <> 'skipped' AND ts - duration_ms >= ? AND ts - duration_ms < ?
-    WINDOW by_ms AS (ORDER BY duration_ms ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING))"""
+_DURATIONS = """SELECT duration_ms FROM history
+    WHERE job_id = ? AND status <> 'skipped' AND ts - duration_ms >= ? AND ts - duration_ms < ? ORDER BY duration_ms"""
 
 
 def append(tx: Tx, entry: Entry, root: str | None = None) -> None:
@@ -118,7 +114,12 @@ def trimmed_since(tx: Tx, job_id: str | None, instant: int) -> int:
 
 def durations(tx: Tx, job_id: str, start: int, end: int) -> Durations:
     """The count, median and 95th percentile of the runs that started in that time and are still in the history."""
-    return Durations(*tx.execute(_DURATIONS, (job_id, start, end)).fetchone())
+    taken = [ms for (ms,) in tx.execute(_DURATIONS, (job_id, start, end))]
+    if not taken:
+        return Durations()
+    # By nearest rank, so that each is the duration of a real run.
+    p50, p95 = (taken[(len(taken) * percent - 1) // 100] for percent in (50, 95))
+    return Durations(len(taken), p50, p95)
 
 
 def _decode(job_id: str, task_id: str | None, stored: str) -> Entry:

@@ -285,15 +285,20 @@ def names(tx: Tx) -> list[str]:
     return [name for (name,) in tx.execute("SELECT name FROM jobs LIMIT 2000")]
 
 
-def roll(tx: Tx) -> list[tuple[str, str, Literal["enabled", "disabled", "removed"]]]:
-    """The id, name and state of every job that is remembered, without decoding any."""
+def roll(tx: Tx) -> Iterator[tuple[str, str, Literal["enabled", "disabled", "removed"]]]:
+    """The id, name and state of every job that is remembered, by id and without decoding any."""
     present = "SELECT id, name, iif(enabled, 'enabled', 'disabled') FROM jobs"
-    return tx.execute(f"{present} UNION ALL SELECT id, name, 'removed' FROM removed_jobs").fetchall()
+    return tx.execute(f"{present} UNION ALL SELECT id, name, 'removed' FROM removed_jobs ORDER BY id")
+
+
+def each(tx: Tx, *, disabled_too: bool = True) -> Iterator[Stored | Corrupt]:
+    """The jobs, one at a time, in the order of their next run."""
+    return _select(tx, "WHERE enabled OR ? ORDER BY next_run_at IS NULL, next_run_at, name", disabled_too)
 
 
 def listed(tx: Tx, *, disabled_too: bool = True) -> tuple[list[Stored], list[Corrupt]]:
     """The sound jobs and the corrupt ones, each in the order of their next run."""
-    rows = list(_select(tx, "WHERE enabled OR ? ORDER BY next_run_at IS NULL, next_run_at, name", disabled_too))
+    rows = list(each(tx, disabled_too=disabled_too))
     return [row for row in rows if isinstance(row, Stored)], [row for row in rows if isinstance(row, Corrupt)]
 
 

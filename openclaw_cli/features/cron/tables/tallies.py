@@ -5,7 +5,6 @@ a quarter of an hour in every zone, so they add up to anyone's days.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 import msgspec
 
@@ -55,6 +54,8 @@ _ADD_TO_TOTALS = """INSERT INTO job_totals (job_id, ok, failures, skipped, token
     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (job_id) DO UPDATE SET ok = ok + ?2, failures = failures + ?3,
     skipped = skipped + ?4, tokens = tokens + ?5, cost_usd = cost_usd + ?6, last_ok_at = iif(?2, ?7, last_ok_at)"""
 
+_TOTALS = f"SELECT {', '.join(Totals.__struct_fields__)} FROM job_totals WHERE job_id = ?"
+
 
 def summed(tallies: Sequence[Tally]) -> Tally:
     return Tally(*map(sum, zip(*map(msgspec.structs.astuple, tallies), strict=True)))
@@ -84,12 +85,15 @@ def _add(tx: Tx, job_id: str, tally: Tally, first: int, last: int, ok_at: int) -
 
 
 def by_day(tx: Tx, midnights: Sequence[int]) -> Iterator[tuple[str, int, Tally]]:
-    """Yield a job's id, a day's index in `midnights`, and its tally. The longer stretches are not in it."""
+    """Yield a job's id, a day's index in `midnights`, and its tally, by id. The longer stretches are not in it."""
     sums = ", ".join(f"sum({name})" for name in _FIELDS)
-    query = f"SELECT job_id, {sums} FROM tallies WHERE at >= ? AND at < ? AND span = 0 GROUP BY job_id"
-    for day, bounds in enumerate(pairwise(midnights)):
-        for job_id, *counts in tx.execute(query, bounds):
-            yield job_id, day, Tally(*counts)
+    days = ", ".join(f"({day}, ?{day + 1}, ?{day + 2})" for day in range(len(midnights) - 1))
+    query = f"""WITH days (day, begins, ends) AS (VALUES {days})
+        SELECT job_id, day, {sums}
+        FROM days CROSS JOIN tallies ON at >= begins AND at < ends AND span = 0
+        GROUP BY job_id, day ORDER BY job_id, day"""
+    for job_id, day, *counts in tx.execute(query, midnights):
+        yield job_id, day, Tally(*counts)
 
 
 def stretches_since(tx: Tx, start: int) -> Iterator[tuple[str, Stretch, int]]:
@@ -104,9 +108,9 @@ def counted_from(tx: Tx, after: int) -> dict[str, int]:
     return dict(tx.execute("SELECT job_id, counted_from FROM job_totals WHERE counted_from > ?", (after,)))
 
 
-def totals(tx: Tx) -> dict[str, Totals]:
-    rows = tx.execute(f"SELECT job_id, {', '.join(Totals.__struct_fields__)} FROM job_totals")
-    return {job_id: Totals(*counts) for job_id, *counts in rows}
+def totals(tx: Tx, job_id: str) -> Totals:
+    row = tx.execute(_TOTALS, (job_id,)).fetchone()
+    return Totals(*row or ())
 
 
 def prune(tx: Tx, now: int) -> int:
