@@ -102,15 +102,15 @@ def commit_changes(root: Path, changes: Changes, series: str, offer: Offer, mess
         return None
     _refuse_if_filtered(changes)
     _refuse_if_secret(root, changes)
-    change = changes.fingerprint()
-    for made in (each for each in _made(root, series) if each.change == change):
+    change, earlier = changes.fingerprint(), _made(root, series)
+    for made in (each for each in earlier if each.change == change):
         if _can_stand_for(root, made, series, changes, offer):
             if not tip_of(root, made.branch):
                 _refuse_if_in_use(root, made.branch)
                 _update_refs(root, f"create refs/heads/{made.branch} {made.commit}")
             return Commit(made.branch, made.commit, is_new=False)
     _refuse_if_in_use(root, branch)
-    tip, own = tip_of(root, branch), own_commits(root, series, branch)
+    tip, own = tip_of(root, branch), {each.commit for each in earlier if each.branch == branch}
     holders = filter(None, (changes.base, offer.replaces))
     if tip and tip not in own and not (own and any(is_ancestor(root, tip, each) for each in holders)):
         raise UserError(
@@ -119,7 +119,7 @@ def commit_changes(root: Path, changes: Changes, series: str, offer: Offer, mess
         )
     commit = changes.commit(message)
     move = f"update refs/heads/{branch} {commit} {tip}" if tip else f"create refs/heads/{branch} {commit}"
-    drops = (f"delete {each.ref(series)}" for each in _outdated(root, series) if each.commit != commit)
+    drops = (f"delete {each.ref(series)}" for each in _outdated(root, earlier) if each.commit != commit)
     _update_refs(root, move, f"update {_Made(change, commit, branch).ref(series)} {commit}", *drops)
     return Commit(branch, commit, is_new=True)
 
@@ -157,12 +157,12 @@ def _refuse_if_filtered(changes: Changes) -> None:
         )
 
 
-def _outdated(root: Path, series: str) -> list[_Made]:
+def _outdated(root: Path, made: list[_Made]) -> list[_Made]:
     """List the records of old commits that can be dropped.
 
     A commit that a branch points to, here or on a remote, stays recorded as the job's own, however old it is.
     """
-    if not (old := _made(root, series)[_RECORDS_KEPT:]):
+    if not (old := made[_RECORDS_KEPT:]):
         return []
     tips = set(git(root, "for-each-ref", "--format=%(objectname)", "refs/heads", "refs/remotes").split())
     return [each for each in old if each.commit not in tips]

@@ -12,7 +12,7 @@ from openclaw_cli.config.drafts import draft_folder
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.text import one_line, plural, printable, well_formed
 from openclaw_cli.host.git import lfs, submodules
-from openclaw_cli.host.git.command import Git, as_fields, fields, make_commit, read_pointer
+from openclaw_cli.host.git.command import Git, as_fields, fields, make_commit
 from openclaw_cli.host.guarded_files import open_regular
 
 _NO_SUBMODULES = "--ignore-submodules=all"
@@ -39,7 +39,7 @@ def _on_a_copy(real: Git, *, keep_objects: bool = False) -> Iterator[tuple[Git, 
     """The same tree with a throwaway index and object store, so that looking changes nothing."""
     with draft_folder() as scratch:
         (scratch / "objects" / "info").mkdir(parents=True)
-        objects = (read_pointer(real.git_dir / "commondir") or real.git_dir) / "objects"
+        objects = real.common_dir / "objects"
         (scratch / "objects" / "info" / "alternates").write_bytes(os.fsencode(objects))
         if (real.git_dir / "index").is_file():
             shutil.copy2(real.git_dir / "index", scratch / "index")
@@ -61,7 +61,7 @@ class Changes:
     def __init__(self, base: str, git: Git, scratch: Path, leftovers: Leftovers) -> None:
         self._leftovers = leftovers
         self.base, self._git, self._scratch = base, git, scratch
-        self._raw_diffs: dict[str, str] = {}  # by tree
+        self._listings: dict[tuple[str, str], str] = {}  # by tree and format
         self.in_submodules: dict[str, str] = {}  # as `headers`, for the files there
         self.nested = self._stage_everything()  # repositories inside, whose content no patch can carry
         self.tree = self.whole_tree = git("write-tree")  # the second has the leftover files too
@@ -76,29 +76,34 @@ class Changes:
 
     def _stage_everything(self) -> list[str]:
         """Stage every change, and return the nested repositories. `git add -A` would run git inside those."""
-        entries = fields(self._git("ls-files", "-z", "-v", "--stage"))  # "flag mode id stage\tname"
+        entries = self._list_files()
         self._clear_overlooked_flags({entry.partition("\t")[2] for entry in entries if entry[0] in "hsS"})
-        edited = self._stage_deletions()
+        edited, gone = self._touched_files()
+        self._update(["--force-remove"], gone)
+        # A deleted file may have hidden a repository that has taken its place.
+        untracked = [entry[2:] for entry in (self._list_files() if gone else entries) if entry[0] == "?"]
         left_folders = tuple(name for name in self._leftovers if name.endswith("/"))
-        untracked = fields(self._git("ls-files", "-z", "--others", "--exclude-standard"))
         new = {name for name in untracked if not name.startswith(left_folders)}
         new_repositories = {name for name in new if name.endswith("/")}
         self._update(["--add", "--replace"], edited | (new - new_repositories))
-        has_submodules = any(entry.startswith(submodules.GITLINK, 2) for entry in entries)
+        has_submodules = any(entry[0] != "?" and entry.startswith(submodules.GITLINK, 2) for entry in entries)
         return sorted(new_repositories.union(self._changed_submodules() if has_submodules else ()))
+
+    def _list_files(self) -> list[str]:
+        """Each tracked file as "flag mode id stage\\tname", and each untracked one as "? name"."""
+        return fields(self._git("ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard"))
 
     def _clear_overlooked_flags(self, flagged: set[str]) -> None:
         """Clear the index flags that make git overlook a file, except for files that a sparse checkout leaves out."""
         self._update(["--no-assume-unchanged"], flagged)
         self._update(["--no-skip-worktree"], {name for name in flagged if _is_file(self._git.tree / name)})
 
-    def _stage_deletions(self) -> set[str]:
-        """Stage the tracked files that are gone, and return those that were edited."""
+    def _touched_files(self) -> tuple[set[str], set[str]]:
+        """The tracked files that were edited, and those that are gone."""
         listed = fields(self._git("diff-files", "--name-status", "-z", _NO_SUBMODULES))
         touched = dict(zip(listed[1::2], listed[::2], strict=True))
         edited = {name for name, status in touched.items() if status != "D" and _is_file(self._git.tree / name)}
-        self._update(["--force-remove"], touched.keys() - edited)
-        return edited
+        return edited, touched.keys() - edited
 
     def _changed_submodules(self) -> set[str]:
         """The submodules that hold anything but their commit's files, each with a trailing slash."""
@@ -154,14 +159,15 @@ class Changes:
         plain = ("--no-renames", "--no-ext-diff", "--no-textconv", "--submodule=short", "--ignore-submodules=none")
         return self._git("diff-tree", "-r", *plain, *options, self.base, self.tree, "--", *paths)
 
-    def _raw_diff(self) -> str:
-        if self.tree not in self._raw_diffs:
-            self._raw_diffs[self.tree] = self._diff("--raw", "-z")
-        return self._raw_diffs[self.tree]
+    def _listing(self, form: str) -> str:
+        """The changed files, as `--raw` or `--numstat` lists them. git is asked once for each tree."""
+        if (self.tree, form) not in self._listings:
+            self._listings[self.tree, form] = self._diff(form, "-z")
+        return self._listings[self.tree, form]
 
     def headers(self) -> dict[str, str]:
         """For each changed file, ":old-mode new-mode old new status"."""
-        listed = fields(self._raw_diff())
+        listed = fields(self._listing("--raw"))
         return dict(zip(listed[1::2], listed[::2], strict=True))
 
     def all_headers(self) -> dict[str, str]:
@@ -174,7 +180,7 @@ class Changes:
 
     def fingerprint(self) -> str:
         """Hash the changes. The same edits to the same files give the same hash, even on another base."""
-        return hashlib.sha256(os.fsencode(self._raw_diff())).hexdigest()[:32]
+        return hashlib.sha256(os.fsencode(self._listing("--raw"))).hexdigest()[:32]
 
     def filtered(self) -> dict[str, str]:
         """Map each added or modified file that needs a git filter other than LFS to that filter's name.
@@ -243,7 +249,7 @@ class Changes:
 
     def _line_counts(self) -> list[list[str]]:
         """For each changed file, the lines added, the lines removed and its name. A binary file has "-" for both."""
-        return [row.split("\t", 2) for row in fields(self._diff("--numstat", "-z"))]
+        return [row.split("\t", 2) for row in fields(self._listing("--numstat"))]
 
     def _text_called_binary(self, rows: list[list[str]]) -> set[str]:
         return {name for added, _, name in rows if added == "-" and _is_mostly_text(self._git.tree / name)}

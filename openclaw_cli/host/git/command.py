@@ -152,6 +152,11 @@ class Git:
     def __call__(self, *arguments: str | Path, input: bytes | int = b"") -> str:
         return git(self.tree, *arguments, env=self.env, input=input)
 
+    @property
+    def common_dir(self) -> Path:
+        """The git folder that all the repository's worktrees share."""
+        return read_pointer(self.git_dir / "commondir") or self.git_dir
+
     def with_variables(self, **variables: str) -> "Git":
         """The same tree, with further variables for git, such as another index."""
         other = copy.copy(self)

@@ -98,10 +98,10 @@ def _with_base(repository: Git, chore: Chore, tip: str, base: str) -> str:
 
 def begin(path: Path, offer: Offer) -> None:
     """Record a new worktree's branch, and lay the changes of the commit that it includes into it."""
-    origin, worktree = worktrees.open_worktree(path)
     worktrees.revise(path, lambda origin: replace(origin, offer=replace(offer, includes="")))
     if not offer.includes:
         return
+    origin, worktree = worktrees.open_worktree(path)
     if not (tree := merged_tree(worktree, f"{offer.includes}^", origin.base, offer.includes)):
         raise UserError(f"The commit {offer.includes[:12]}, which was never pushed, no longer fits and is left out.")
     worktree("read-tree", "-m", "-u", origin.base, tree)

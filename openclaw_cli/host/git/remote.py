@@ -20,8 +20,12 @@ _UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GH_PROMPT_DISABLED": "1", "NO_COLOR"
 
 def remote_branch(root: Path, ref: str) -> tuple[str, str] | None:
     """The remote and its branch, for a name such as origin/main."""
+    return _split(ref, names(root))
+
+
+def _split(ref: str, remotes: list[str]) -> tuple[str, str] | None:
     name = ref.removeprefix("refs/").removeprefix("remotes/")
-    for remote in sorted(names(root), key=len, reverse=True):
+    for remote in sorted(remotes, key=len, reverse=True):
         if name.startswith(f"{remote}/"):
             return remote, name.removeprefix(f"{remote}/")
     return None
@@ -63,7 +67,7 @@ def names(root: Path) -> list[str]:
 def destination(root: Path, base: str | None, branch: str) -> tuple[str, str | None]:
     """The remote to push to, and the branch to propose merging into if that is not its default one."""
     known = names(root)
-    if not (found := remote_branch(root, base or "")):
+    if not (found := _split(base or "", known)):
         if "origin" not in known and len(known) != 1:
             raise UserError(
                 f"{root} has no remote named origin to push {branch} to.",
@@ -98,8 +102,9 @@ def _push_place(root: Path, remote: str) -> str:
 
 def home_url(root: Path, base: str | None) -> str | None:
     """The address of the remote that `base` is on, else of origin."""
-    name = (remote_branch(root, base or "") or ("origin", ""))[0]
-    return git(root, "remote", "get-url", "--", name) if name in names(root) else None
+    known = names(root)
+    name = (_split(base or "", known) or ("origin", ""))[0]
+    return git(root, "remote", "get-url", "--", name) if name in known else None
 
 
 async def pushed_tip(owner: Owner, root: Path, remote: str, ref: str) -> str | None:

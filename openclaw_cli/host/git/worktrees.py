@@ -39,6 +39,7 @@ class WorktreeState(Record, frozen=True):
     dirty: bool = False  # also when git cannot tell, so that such a folder is never removed unasked
     unmerged_commits: int = 0
     changes: str = ""
+    fingerprint: str = ""  # of the changes, unless they are unknown or include a nested repository
 
 
 def ensure_worktree(
@@ -55,7 +56,7 @@ def ensure_worktree(
         if (origin := read_origin(path)) and is_usable(path):
             if origin.repository != str(root):
                 raise UserError(f"{path} is a worktree of {origin.repository}, not of {root}.", _START_AFRESH)
-            _open(path)
+            _checked_origin(path)
             return _work_folder(path, subfolder)
         _refuse_if_holds_work(path)
         _remove(path)
@@ -92,7 +93,7 @@ def dependencies_now(path: Path) -> str:
 def revise(path: Path, change: Callable[[Origin], Origin]) -> Origin:
     """Change a worktree's record, and return it."""
     with _locked(path):
-        origin, _ = _open(path)
+        origin = _checked_origin(path)
         if (revised := change(origin)) != origin:
             write_origin(path, revised)
         return revised
@@ -143,13 +144,13 @@ def note_commit(path: Path, committed: Origin) -> None:
                 write_origin(other, replace(its, is_superseded=True))
 
 
-def note_change(path: Path, job: str) -> Path | None:
-    """Record what a job's run has left. Returns an earlier worktree of the job that still holds the same."""
+def note_change(path: Path, job: str, change: str) -> Path | None:
+    """Record the fingerprint of what a job's run has left.
+
+    Returns an earlier worktree of the job that still holds the same.
+    """
     with _locked(path):
-        if not (change := _fingerprint(path)):
-            return None
-        origin, _ = _open(path)
-        origin = replace(origin, job=job, change=change, is_repeat=False, is_pushed=False)
+        origin = replace(_checked_origin(path), job=job, change=change, is_repeat=False, is_pushed=False)
         for other, its in _worktrees_with_change(path.parent, origin.repository, change):
             if other != path and its.job == job and not its.is_superseded and _fingerprint(other) == change:
                 # A pushed one will be swept away, so its repeats stand in for it.
@@ -188,6 +189,12 @@ def is_remnant(path: Path) -> bool:
     return bool(origin and not origin.ready)
 
 
+def is_released(origin: Origin, changes: Changes) -> bool:
+    """Whether the changes are still those that another worktree, the remote or a later commit has taken over."""
+    was_released = origin.is_repeat or origin.is_pushed or origin.is_superseded
+    return was_released and not changes.nested and changes.fingerprint() == origin.change
+
+
 def inspect_worktree(path: Path) -> WorktreeState:
     origin, exists = read_origin(path), path.exists()
     is_unfinished = origin and (origin.awaits_setup or not origin.ready)
@@ -200,10 +207,11 @@ def inspect_worktree(path: Path) -> WorktreeState:
         if not exists:
             return WorktreeState(False, unmerged_commits=unmerged)
         with changes_since(origin.base, worktree, origin.leftovers) as changes:
-            is_released = origin.is_repeat or origin.is_pushed or origin.is_superseded
-            if is_released and not changes.nested and changes.fingerprint() == origin.change:
+            if is_released(origin, changes):
                 return WorktreeState(True)
-            return WorktreeState(True, changes.has_uncommitted(worktree), unmerged, changes.summary())
+            summary = changes.summary()
+            fingerprint = changes.fingerprint() if summary and not changes.nested else ""
+            return WorktreeState(True, changes.has_uncommitted(worktree), unmerged, summary, fingerprint)
     except (UserError, OSError) as error:
         cause = error.cause if isinstance(error, UserError) else str(error)
         return WorktreeState(exists, dirty=True, changes=one_line(f"changes unknown: {cause}", 300))
@@ -300,13 +308,18 @@ def _belongs_to(git_dir: Path, path: Path) -> bool:
     return read_pointer(git_dir / "gitdir") == Path(os.path.realpath(path / ".git"))
 
 
-def _open(path: Path, *, needs_files: bool = True) -> tuple[Origin, Git]:
+def _checked_origin(path: Path, *, needs_files: bool = True) -> Origin:
     if needs_files and not path.exists():
         raise UserError(f"The worktree {path} is gone.", "See the others with: openclaw worktrees list")
     if not (origin := read_origin(path)) or not origin.ready:
         raise UserError(f"{path} is not a worktree that openclaw made.", _START_AFRESH)
     if not _is_registered(origin, path):
         raise UserError(f"The repository {origin.repository} is gone, or has dropped {path.name}.", _START_AFRESH)
+    return origin
+
+
+def _open(path: Path, *, needs_files: bool = True) -> tuple[Origin, Git]:
+    origin = _checked_origin(path, needs_files=needs_files)
     return origin, Git(Path(origin.git_dir), path.resolve() if path.exists() else Path(origin.git_dir))
 
 
@@ -330,7 +343,7 @@ def commit_named(checkout: Git, base: str | None) -> str:
 def _create(root: Path, path: Path, start: str | None, setup: str | None, is_plain: bool) -> None:
     checkout = open_checkout(root)
     base = commit_named(checkout, start)
-    write_origin(path, Origin(str(root), str(root / checkout("rev-parse", "--git-common-dir")), base))
+    write_origin(path, Origin(str(root), str(checkout.common_dir), base))
     # Files come in a second step, because the new worktree's config may define filters that the checkout's does not.
     checkout("worktree", "add", "--detach", "--no-checkout", path.resolve(), base)
     origin = Origin(str(root), str(read_pointer(path / ".git")), base)

@@ -42,10 +42,12 @@ async def committed(run: Run, work: Work) -> Outcome:
 
 def _commit(run: Run, path: Path, outcome: Outcome) -> Commit | None:
     """Commit the worktree's changes, or return None if it has none. It calls git, so it belongs on a thread."""
-    if not worktrees.inspect_worktree(path).changes:
+    if not path.exists():
         return None
     stages, series = run.spec.stages, series_of(run.spec)
     with worktrees.committing(path) as (origin, worktree, changes):
+        if not (changes.headers() or changes.nested) or worktrees.is_released(origin, changes):
+            return None
         root, offer = Path(origin.repository), origin.offer
         if not (offer.branch and (stages.pushes or run.spec.place.worktree_owner)):
             offer = replace(offer, branch=branch_of(run, offer.branch))

@@ -74,12 +74,12 @@ async def in_worktree(run: Run, work: Work, *, is_gate: bool = False) -> Outcome
 
 def _with_changes(run: Run, path: Path, outcome: Outcome) -> Outcome:
     spec = run.spec
-    changes = worktrees.inspect_worktree(path).changes
-    result = WorktreeResult(str(path), changes)
-    if changes and spec.job_id and spec.place.worktree_owner == spec.id:
+    state = worktrees.inspect_worktree(path)
+    result = WorktreeResult(str(path), state.changes)
+    if state.fingerprint and spec.job_id and spec.place.worktree_owner == spec.id:
         with contextlib.suppress(UserError):  # then it is kept like any other
-            if earlier := worktrees.note_change(path, spec.job_id):
-                result = WorktreeResult(str(path), repeats=WorktreeResult(str(earlier), changes))
+            if earlier := worktrees.note_change(path, spec.job_id, state.fingerprint):
+                result = WorktreeResult(str(path), repeats=WorktreeResult(str(earlier), state.changes))
     return replace(outcome, worktree=result)
 
 

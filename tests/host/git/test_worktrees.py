@@ -1,6 +1,7 @@
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import ANY
 
 import pytest
 
@@ -68,6 +69,12 @@ def test_one_that_cannot_be_made_leaves_nothing(repo, paths, tmp_path):
     assert (registered(repo), os.listdir(paths.worktrees)) == (0, [])
 
 
+def test_a_repository_in_the_place_of_a_file_is_seen(tree):
+    (tree / "a.txt").unlink()
+    git(tree, "init", "-q", "a.txt")
+    assert "Nested repositories, not shown: a.txt/" in worktree_diff(tree)
+
+
 def test_every_kind_of_change_is_shown_and_applied(repo, tree):
     commit(tree, {"a.txt": "changed\n", ".gitignore": "*.log\n"})
     shutil.rmtree(tree / "lib")
@@ -79,7 +86,7 @@ def test_every_kind_of_change_is_shown_and_applied(repo, tree):
     (repo / "mine.txt").write_text("unrelated\n")
     status = git(tree, "status", "--short")
     summary = "7 files changed, +6 -2: .gitignore, a.txt, bin/run and 4 more"
-    assert inspect_worktree(tree) == WorktreeState(True, True, 1, summary)
+    assert inspect_worktree(tree) == WorktreeState(True, True, 1, summary, ANY)
     assert "-one\n+changed\n" in worktree_diff(tree)
     assert apply_worktree(tree).files == [".gitignore", "a.txt", "bin/run", "lib", "lib/b.txt", "link", "图 1.bin"]
     assert ((repo / "link").read_text(), (repo / "图 1.bin").read_bytes()) == ("changed\n", b"\0\xff")
