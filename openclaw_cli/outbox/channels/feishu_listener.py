@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import sys
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -10,6 +9,7 @@ from urllib.parse import quote
 import msgspec
 
 from openclaw_cli.core.errors import StoreError
+from openclaw_cli.host.process.helper import helper_command
 from openclaw_cli.host.process.piped import MESSAGE_MAX_BYTES, PipedProcess
 from openclaw_cli.outbox.channels.base import Undelivered
 from openclaw_cli.outbox.channels.feishu import FeishuApp
@@ -18,7 +18,7 @@ from openclaw_cli.outbox.channels.listening import Listener, ListenProblem, Sent
 from openclaw_cli.outbox.channels.sockets import OPEN_SECONDS, proxy_for, without_tickets
 from openclaw_cli.outbox.channels.transport import download, encode
 
-_BRIDGE = (sys.executable, "-P", "-m", "openclaw_cli.outbox.channels.feishu_bridge")
+_BRIDGE = helper_command("openclaw_cli.outbox.channels.feishu_bridge")
 _TOO_MANY_CONNECTIONS = 514  # the only refusal that the SDK gives this code
 _COUNT_SECONDS = 2  # an event may be waiting, and has 3 s to be acknowledged
 # The waits between two counts, by how many in a row have found another connection. That may be our own last one.

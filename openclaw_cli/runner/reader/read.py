@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sys
 from pathlib import Path
 
 import msgspec
@@ -15,6 +14,7 @@ from openclaw_cli.core.sources import form_of
 from openclaw_cli.core.targets import is_loopback
 from openclaw_cli.core.text import one_line, sanitize, well_formed
 from openclaw_cli.host.process.child import run_process
+from openclaw_cli.host.process.helper import helper_command
 from openclaw_cli.runner.reader.documents import Document, NotModified, Source
 from openclaw_cli.runner.reader.errors import Unreadable
 from openclaw_cli.runner.reader.wire import Address, Answer, Failure, Local, Mailbox, Question
@@ -23,7 +23,7 @@ from openclaw_cli.runner.run import Run
 SECONDS = 60
 MAX_URL_CHARS = 8_000
 _MAX_ANSWER_BYTES = 48 * 1024**2
-_CHILD = (sys.executable, "-P", "-m", "openclaw_cli.runner.reader.child")
+_CHILD = helper_command("openclaw_cli.runner.reader.child")
 
 
 async def read(run: Run, source: Source, now: int) -> Document | NotModified:

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -16,12 +15,13 @@ from openclaw_cli.core.durations import format_duration
 from openclaw_cli.core.errors import UserError, missing_extra
 from openclaw_cli.core.masking import known, mask
 from openclaw_cli.core.text import one_line
+from openclaw_cli.host.process.helper import helper_command
 from openclaw_cli.host.process.owner import Owner
 from openclaw_cli.host.process.piped import PipedProcess
 from openclaw_cli.runner.agent.mcp.wire import MAX_LIST_BYTES, Answer, Call, Open
 from openclaw_cli.runner.run import Run
 
-_BRIDGE = (sys.executable, "-P", "-m", "openclaw_cli.runner.agent.mcp.bridge")
+_BRIDGE = helper_command("openclaw_cli.runner.agent.mcp.bridge")
 
 
 def check_extra() -> None:
