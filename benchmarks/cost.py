@@ -5,12 +5,15 @@ its aim.
 """
 
 import contextlib
+import io
 import json
-import subprocess
+import os
 from collections.abc import Callable
 from typing import NamedTuple
+from unittest.mock import patch
 
-from benchmarks.bench import OPENCLAW, report, scratch
+from benchmarks.bench import report, scratch
+from openclaw_cli import main
 from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.transcript import Message
@@ -45,9 +48,14 @@ class Home:
     def run(self, *argv):
         """Run a command, and return the requests that it made of the model."""
         before = len(self.server.requests("model"))
-        done = subprocess.run([OPENCLAW, *argv], env=self.bench.env, check=False, capture_output=True)
-        self.printed = done.stdout
-        assert not done.returncode or b'"unchanged"' in done.stdout, done  # a skipped run exits 1
+        with (
+            patch.dict(os.environ, self.bench.env),
+            contextlib.redirect_stdout(io.StringIO()) as out,
+            contextlib.redirect_stderr(io.StringIO()) as err,
+        ):
+            code = main(list(argv))
+        self.printed = out.getvalue()
+        assert not code or '"unchanged"' in self.printed, (self.printed, err.getvalue())  # a skipped run exits 1
         return self.server.requests("model")[before:]
 
     def repeat(self, times, *argv):

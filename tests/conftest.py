@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sqlite3
+import tempfile
 from types import SimpleNamespace
 
 import msgspec
@@ -37,26 +38,41 @@ def pytest_collection_finish():
 
 @pytest.fixture(scope="session")
 def empty_store(tmp_path_factory):
-    with contextlib.closing(sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)) as connection:
-        migrations.migrate(connection, Paths(tmp_path_factory.getbasetemp()), live=False)
-        yield connection
+    """A store that the scripts built, as a file's bytes and as a connection."""
+    database.create_empty(paths := Paths(tmp_path_factory.mktemp("empty")))
+    with contextlib.closing(sqlite3.connect(":memory:", check_same_thread=False)) as in_memory:
+        with contextlib.closing(sqlite3.connect(paths.database)) as on_disk:
+            on_disk.backup(in_memory)
+        yield paths.database.read_bytes(), in_memory
 
 
 @pytest.fixture(autouse=True)
 def copied_schema(empty_store, monkeypatch):
     """A new store is a copy of one that the scripts built, since they take longer than most tests.
 
-    The store's own tests, and every process that a test starts, run the scripts themselves.
+    Nor does this process wait for the disk, which only a power cut would show. The store's own tests, and every process
+    that a test starts, run the scripts and sync as the product does.
     """
+    content, in_memory = empty_store
+
+    def create_empty(paths):
+        paths.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=paths.state) as draft, contextlib.suppress(FileExistsError):
+            draft.write(content)
+            draft.flush()
+            os.link(draft.name, paths.database)
 
     def migrate(connection, paths, *, live):
+        connection.execute("PRAGMA synchronous = OFF")
         if live:
             migrations.migrate(connection, paths, live=True)
         else:
-            empty_store.backup(connection)
+            in_memory.backup(connection)
             connection.execute("PRAGMA journal_mode = WAL")
 
+    monkeypatch.setattr(database, "create_empty", create_empty)
     monkeypatch.setattr(database, "migrate", migrate)
+    monkeypatch.setattr(os, "fsync", lambda _: None)
 
 
 @pytest.fixture(autouse=True)

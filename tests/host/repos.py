@@ -12,7 +12,8 @@ needs_sandbox = pytest.mark.skipif(bool(_PROBLEM), reason=str(_PROBLEM))
 
 def git(folder, *arguments):
     identity = ["-c", "user.name=Ada", "-c", "user.email=ada@example.org"]
-    done = subprocess.run(["git", *identity, *map(str, arguments)], cwd=folder, capture_output=True, text=True)
+    argv = ["git", *identity, "-c", "maintenance.auto=false", *map(str, arguments)]
+    done = subprocess.run(argv, cwd=folder, capture_output=True, text=True)
     assert not done.returncode, done.stderr
     return done.stdout.strip()
 

@@ -31,7 +31,6 @@ class Ledger(RuleBasedStateMachine):
         self.paths = Paths(Path(tempfile.mkdtemp()))
         self.owner = Owner(self.paths).__enter__()
         self.world = World(self.paths, {"cron": {"maxConcurrentRuns": SEATS}}, owner=self.owner.id)
-        self.world.store.connection().execute("PRAGMA synchronous = OFF")
         shared = {"payload": AgentTurn("Go."), "session_target": "session:shared"}
         self.jobs = [
             self.world.add("every 1m", retries=1),

@@ -33,6 +33,14 @@ def parses(cli, command, *flags):
     return result.code == 0 and result.out.startswith(f"Usage: openclaw {command}".rstrip() + " [OPTIONS]")
 
 
+def wants_no_value(cli, command, flag):
+    """Given a value, a switch is refused for just that. This is quicker than printing the help for each."""
+    if not flag.startswith("--"):
+        return parses(cli, command, flag)
+    refused = cli(*command.split(), f"{flag}=x")
+    return refused.code == 1 and "does not take a value" in refused.out + refused.err
+
+
 def with_value(flag):
     return f"{flag}x" if flag.startswith("--") else f"{flag[:2]}x"
 
@@ -41,15 +49,17 @@ def test_the_probe_tells_a_changed_flag(cli):
     assert parses(cli, "cron list", "--all", "--agent=x")
     assert not any(parses(cli, "cron list", flag) for flag in ("--gone", "--all=x", "--agent"))
     assert not parses(cli, "cron gone")
+    assert [flag for flag in ("--all", "--gone", "--agent") if wants_no_value(cli, "cron list", flag)] == ["--all"]
 
 
 def test_every_command_and_flag_is_still_taken(cli):
     lost = []
     for command, listed in of_all_releases("commands").items():
-        # Each flag without a value comes last in a call of its own, where it would fail if it now wanted one.
-        calls = [[flag] for flag in listed if not flag.endswith("=") and flag != "--help"]
-        calls.append([with_value(flag) for flag in listed if flag.endswith("=")])
-        lost += [(command, flags) for flags in calls if not parses(cli, command, *flags)]
+        switches = [flag for flag in listed if not flag.endswith("=") and flag != "--help"]
+        lost += [(command, flag) for flag in switches if not wants_no_value(cli, command, flag)]
+        with_values = [with_value(flag) for flag in listed if flag.endswith("=")]
+        if not parses(cli, command, *with_values):
+            lost.append((command, with_values))
     assert lost == []
 
 

@@ -31,11 +31,11 @@ def eventually(condition, timeout=PATIENCE_SECONDS):
 
 
 class Gateway:
-    """May be started again after it has ended. `lines` and `log` hold the stderr of the latest start."""
+    """May be started again after it has ended. `log` holds the stderr of the latest start."""
 
     def __init__(self):
         self.process = None
-        self.lines = []
+        self._log = None
 
     @property
     def pid(self):
@@ -43,7 +43,7 @@ class Gateway:
 
     @property
     def log(self):
-        return "".join(self.lines)
+        return "".join(self._log.lines) if self._log else ""
 
     def start(self, *flags):
         self.kill()
@@ -53,27 +53,25 @@ class Gateway:
             stderr=subprocess.PIPE,
             encoding="utf-8",
         )
-        self.lines = []
-        self._reader = threading.Thread(target=_collect, args=(self.process.stderr, self.lines), daemon=True)
-        self._reader.start()
+        self._log = _Log(self.process.stderr)
         self.wait_for("Gateway ready")
         return self
 
     def wait_for(self, text, count=1):
         """The line in which `text` appears for the `count`th time."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while True:
-            more_to_come = self._reader.is_alive() and time.monotonic() < deadline
-            if len(found := [line for line in self.lines if text in line]) >= count:
-                return found[count - 1]
-            assert more_to_come, f"{text!r} is not in the gateway's log:\n{self.log}"
-            time.sleep(0.01)
+
+        def found():
+            return [line for line in self._log.lines if text in line][count - 1 :]
+
+        self._log.wait(found, PATIENCE_SECONDS)
+        assert found(), f"{text!r} is not in the gateway's log:\n{self.log}"
+        return found()[0]
 
     def stop(self, how=signal.SIGTERM):
         """Its exit code."""
         self.process.send_signal(how)
         code = self.process.wait(PATIENCE_SECONDS)
-        self._reader.join(5)
+        self._log.wait(lambda: False, 5)
         return code
 
     def kill(self):
@@ -82,7 +80,22 @@ class Gateway:
             self.process.wait()
 
 
-def _collect(stream, lines):
-    with stream:
-        for line in stream:
-            lines.append(line)
+class _Log:
+    def __init__(self, stream):
+        self.lines, self._has_ended, self._changed = [], False, threading.Condition()
+        threading.Thread(target=self._collect, args=(stream,), daemon=True).start()
+
+    def _collect(self, stream):
+        with stream:
+            for line in stream:
+                with self._changed:
+                    self.lines.append(line)
+                    self._changed.notify_all()
+        with self._changed:
+            self._has_ended = True
+            self._changed.notify_all()
+
+    def wait(self, condition, timeout):
+        """Until the condition holds or the stream has ended."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._has_ended or condition(), timeout)

@@ -78,11 +78,22 @@ class Loopback(ThreadingHTTPServer):
         self.seen = []
         self.closing = threading.Event()
         self._arrived = threading.Condition()
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self._serving = threading.Thread(target=self._serve, daemon=True)
+        self._serving.start()
+
+    def _serve(self):
+        """Unlike `serve_forever`, this does not poll."""
+        while not self.closing.is_set():
+            self.handle_request()
+
+    def verify_request(self, *_):
+        return not self.closing.is_set()
 
     def __exit__(self, *_):
         self.closing.set()
-        self.shutdown()
+        with socket.socket() as knock:
+            knock.connect(self.server_address)
+        self._serving.join()
         self.server_close()
 
     def note(self, request):

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -25,18 +26,30 @@ class Add(unittest.TestCase):
 
 
 class Chore:
-    def __init__(self, cli, folder):
+    def __init__(self, cli, folder, copy_of=None):
         self.cli, self.folder = cli, folder
         self.remote, self.colleague, self.repo = folder / "remote.git", folder / "colleague", folder / "计算 app"
+        self.base = self._copy_repositories(copy_of) if copy_of else self._make_repositories()
+        write_script(self.remote / "hooks/post-receive", f"cat >> {folder}/pushes")
+        write_script(folder / "bin/gh", f'exec {sys.executable} -S {Path(__file__).with_name("gh.py")} {folder} "$@"')
+
+    def _make_repositories(self):
+        folder = self.folder
         git(folder, "init", "-q", "--bare", "-b", "main", self.remote)
         git(folder, "clone", "-q", self.remote, self.colleague)
         git(self.colleague, "checkout", "-qB", "main")
         self.share({"calc.py": "def add(a, b):\n    return a - b\n"})
         git(folder, "clone", "-q", self.remote, self.repo)
         # Only a fetch brings these.
-        self.base = self.share({"test_calc.py": TEST, "AGENTS.md": "Keep functions short.\n"})
-        write_script(self.remote / "hooks/post-receive", f"cat >> {folder}/pushes")
-        write_script(folder / "bin/gh", f'exec {sys.executable} -S {Path(__file__).with_name("gh.py")} {folder} "$@"')
+        return self.share({"test_calc.py": TEST, "AGENTS.md": "Keep functions short.\n"})
+
+    def _copy_repositories(self, original):
+        for each in (original.remote, original.colleague, original.repo):
+            shutil.copytree(each, self.folder / each.name, ignore=shutil.ignore_patterns("*.sample"))
+        for config in (self.colleague / ".git/config", self.repo / ".git/config"):
+            config.write_text(config.read_text().replace(str(original.remote), str(self.remote)))
+        git(self.repo, "update-index", "--refresh")
+        return original.base
 
     def share(self, files, branch="main"):
         made = commit(self.colleague, files)
@@ -99,8 +112,15 @@ class Chore:
         write_script(self.folder / "bin/git", f'{shutil.which("git")} "$@" || exit\n{lines}\nexit 0')
 
 
+@pytest.fixture(scope="session")
+def original_chore(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("chore")
+    with patch.dict(os.environ, {"PATH": os.environ["PATH"], "HOME": str(folder)}, clear=True):
+        return Chore(None, folder)
+
+
 @pytest.fixture
-def chore(cli, paths, server, tmp_path, monkeypatch):
+def chore(cli, paths, server, tmp_path, monkeypatch, original_chore):
     write_config(paths, chain_config(server, "model/small"))
     monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
-    return Chore(cli, tmp_path)
+    return Chore(cli, tmp_path, copy_of=original_chore)

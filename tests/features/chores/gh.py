@@ -1,41 +1,37 @@
 """A stand-in for gh. It takes only flags that the help of gh 2.102.0 lists, and keeps pull requests in a file.
 
-It has no `pr edit`, which GitHub refuses from the gh of Debian and Ubuntu.
+It has no `pr edit`, which GitHub refuses from the gh of Debian and Ubuntu. It imports little, since it starts often.
 """
 
-import argparse
 import json
-import subprocess
+import os
 import sys
-from pathlib import Path
 
-FLAGS = {"list": "head state json", "create": "head base title body-file"}
+FLAGS = {"list": "--head --state --json --repo", "create": "--head --base --title --body-file --repo"}
 
-folder = Path(sys.argv[1])
-if (folder / "signed-out").exists():
+folder, group, verb, *flags = sys.argv[1:]
+if os.path.exists(f"{folder}/signed-out"):
     sys.exit("To get started with GitHub CLI, please run:  gh auth login")
 if sys.argv[2:] == ["auth", "token"]:
     sys.exit()
 
-parser = argparse.ArgumentParser(allow_abbrev=False)
-parser.add_argument("group", choices=["pr"])
-verbs = parser.add_subparsers(dest="verb", required=True)
-for verb, flags in FLAGS.items():
-    each = verbs.add_parser(verb, allow_abbrev=False)
-    for flag in (*flags.split(), "repo"):
-        each.add_argument(f"--{flag}")
-given = parser.parse_args(sys.argv[2:])
+given = dict(flag.split("=", 1) for flag in flags)
+assert group == "pr" and given.keys() <= set(FLAGS[verb].split()), sys.argv
 
-file = folder / "pulls.json"
-pulls = json.loads(file.read_text()) if file.exists() else []
-if given.verb == "list":
-    found = (each for each in reversed(pulls) if each["head"] == given.head)
-    print(json.dumps([{key: each[key] for key in given.json.split(",")} for each in found]))
+pulls = []
+if os.path.exists(path := f"{folder}/pulls.json"):
+    with open(path) as file:
+        pulls = json.load(file)
+if verb == "list":
+    found = (each for each in reversed(pulls) if each["head"] == given["--head"])
+    print(json.dumps([{key: each[key] for key in given["--json"].split(",")} for each in found]))
     sys.exit()
-assert given.body_file == "-"
+assert given["--body-file"] == "-"
 pull = {"url": f"https://example.com/pull/{len(pulls) + 1}", "isCrossRepository": False, "state": "OPEN"}
-pull.update(head=given.head, headRefOid="", base=given.base, title=given.title, body=sys.stdin.read())
-file.write_text(json.dumps([*pulls, pull]))
-if (folder / "after-gh").exists():
-    subprocess.run([folder / "after-gh"], check=True)
+pull.update(head=given["--head"], headRefOid="", base=given.get("--base"), title=given["--title"])
+pull["body"] = sys.stdin.read()
+with open(path, "w") as file:
+    json.dump([*pulls, pull], file)
+if os.path.exists(after := f"{folder}/after-gh"):
+    assert os.spawnl(os.P_WAIT, after, after) == 0
 print(pull["url"])

@@ -1,5 +1,7 @@
 """Every kind of valid job, for round trips."""
 
+from functools import cache
+
 from hypothesis import assume
 from hypothesis import strategies as st
 
@@ -21,12 +23,19 @@ count = st.integers(1, 10**6)
 zone = st.sampled_from([None, "UTC", "Asia/Tokyo"])
 
 
+@cache  # Hypothesis checks each new strategy, which takes longer than drawing from it
 def maybe(strategy):
     return st.none() | strategy
 
 
+@cache
 def some(strategy):
     return st.lists(strategy, max_size=3, unique=True).map(tuple)
+
+
+@cache
+def any_of(*values):
+    return st.sampled_from(values)
 
 
 switch = maybe(st.booleans())
@@ -81,51 +90,57 @@ alerts = st.builds(
     maybe(word),
     maybe(word),
 )
+deliveries = webhooks | chats | st.just(jobs.Delivery("announce", "last", follow_last=True))
+argvs = prose.map(shell) | st.tuples(word, text)
+variables = st.dictionaries(prose | st.just("snake_case"), text | templates, max_size=2)
+ids = st.uuids().map(str)
+names = prose.map(str.strip)
+failure_alerts = switch | alerts
+targets = word.map("slack:{}".format)
 
 
 @st.composite
 def valid_jobs(draw):
     schedule = draw(schedules)
-    kind = draw(st.sampled_from(["turn", "command", "event", "flow", "remind", "relay"]))
+    kind = draw(any_of("turn", "command", "event", "flow", "remind", "relay"))
     fields = {"session_target": "isolated", "delivery": draw(maybe(webhooks))}
-    fields["locks"] = draw(st.sampled_from([(), ("db",), ("db", "磁盘")]))
+    fields["locks"] = draw(any_of((), ("db",), ("db", "磁盘")))
     if kind in ("turn", "command"):
         fields["projects"] = draw(some(folder))
         fields["worktree"] = draw(switch) if fields["projects"] else None
         if fields["projects"] and fields["worktree"] is not False:
-            fields["base"], fields["setup"] = draw(st.sampled_from([(None, None), ("origin/main", "uv sync")]))
+            fields["base"], fields["setup"] = draw(any_of((None, None), ("origin/main", "uv sync")))
         fields["queue"] = draw(maybe(word))
-        fields["verify"] = draw(st.sampled_from([None, "make test"]))
+        fields["verify"] = draw(any_of(None, "make test"))
         if fields["verify"] and kind == "turn":
-            fields["verify_attempts"] = draw(st.sampled_from([None, 0, 5]))
+            fields["verify_attempts"] = draw(any_of(None, 0, 5))
         if fields.get("base") and not fields["queue"]:
             fields["branch"], fields["pull_request"] = "chore/{date}", draw(switch)
             if fields["pull_request"]:
-                fields["forge"] = draw(st.sampled_from(["gitea", "gitlab", None]))
+                fields["forge"] = draw(any_of("gitea", "gitlab", None))
             else:
                 fields["push"] = draw(switch)
     if kind != "event":
-        last = jobs.Delivery("announce", "last", follow_last=True)
-        fields["delivery"] = draw(maybe(webhooks | chats | st.just(last)))
+        fields["delivery"] = draw(maybe(deliveries))
     if kind == "turn":
         payload = draw(turns)
         if payload.tools_allow is None and not isinstance(schedule, jobs.AtSchedule | jobs.EventSchedule):
-            fields["pacing"] = draw(st.sampled_from([None, jobs.Pacing("5m"), jobs.Pacing("1m30s", "4h")]))
-        fields["sandbox"] = draw(st.sampled_from([None, "workspace-write", "none", "read-only"]))
+            fields["pacing"] = draw(any_of(None, jobs.Pacing("5m"), jobs.Pacing("1m30s", "4h")))
+        fields["sandbox"] = draw(any_of(None, "workspace-write", "none", "read-only"))
         fields["allow_network"], fields["allow_web"] = draw(switch), draw(switch)
-        fields["allow_hosts"] = draw(st.sampled_from([None, (), ("nas.local", "[::1]:8080")]))
-        fields["allow_read"] = draw(st.sampled_from([None, (), ("/srv/my notes, 笔记", "/var/log")]))
-        fields["allow_write"] = draw(st.sampled_from([None, (), ("/srv/out",)]))
-        fields["secrets"] = draw(st.sampled_from([None, (), ("A_TOKEN", "b")]))
-        fields["mcp"] = draw(st.sampled_from([None, (), ("mail",)]))
+        fields["allow_hosts"] = draw(any_of(None, (), ("nas.local", "[::1]:8080")))
+        fields["allow_read"] = draw(any_of(None, (), ("/srv/my notes, 笔记", "/var/log")))
+        fields["allow_write"] = draw(any_of(None, (), ("/srv/out",)))
+        fields["secrets"] = draw(any_of(None, (), ("A_TOKEN", "b")))
+        fields["mcp"] = draw(any_of(None, (), ("mail",)))
         fields["daily_tokens"] = draw(maybe(count))
         fields["daily_cost_usd"] = draw(maybe(st.floats(0.001, 1e6)))
         if not fields["queue"]:
-            fields["session_target"] = draw(st.sampled_from(["isolated", "session:notes"]))
+            fields["session_target"] = draw(any_of("isolated", "session:notes"))
     elif kind == "command":
-        argv = draw(prose.map(shell) | st.tuples(word, text))
+        argv = draw(argvs)
         cwd = draw(maybe(word if fields["projects"] else folder))
-        env = draw(maybe(st.dictionaries(prose | st.just("snake_case"), text | templates, max_size=2)))
+        env = draw(maybe(variables))
         fill = bool(env and names_in(*env.values())) and draw(st.booleans())
         payload = jobs.Command(
             argv, cwd, env, draw(maybe(text)), *(draw(maybe(count)) for _ in range(3)), fill_env=fill
@@ -139,11 +154,11 @@ def valid_jobs(draw):
     else:
         payload = jobs.FlowFile(draw(folder))
     if not isinstance(schedule, jobs.EventSchedule):
-        fields["missed"] = draw(st.sampled_from(["once", "skip", "all"]))
+        fields["missed"] = draw(any_of("once", "skip", "all"))
         fields["missed_window_ms"] = draw(maybe(count))
-        fields["overlap"] = draw(st.sampled_from(["skip", "queue", "replace"]))
+        fields["overlap"] = draw(any_of("skip", "queue", "replace"))
     if kind == "relay" or draw(st.booleans()):
-        others = some(st.sampled_from(["/srv/my notes, 笔记.txt", "cmd:df -h, /", "mail:INBOX"]))
+        others = some(any_of("/srv/my notes, 笔记.txt", "cmd:df -h, /", "mail:INBOX"))
         fields["sources"] = ("https://a.example/news?a=1,2", *draw(others))
         fields["source_select"], fields["on_change"] = draw(maybe(word)), draw(switch)
         fields["sources_within_rights"] = draw(switch) if kind in ("turn", "relay") else None
@@ -156,13 +171,13 @@ def valid_jobs(draw):
     if isinstance(schedule, jobs.EverySchedule):
         fields["workdays"] = draw(maybe(st.just("CN")))
     job = jobs.Job(
-        id=draw(st.uuids().map(str)),
-        name=draw(prose.map(str.strip)),
+        id=draw(ids),
+        name=draw(names),
         enabled=draw(st.booleans()),
         created_at_ms=NOW,
         updated_at_ms=NOW,
         schedule=schedule,
-        wake_mode=draw(st.sampled_from(["now", "next-heartbeat"])),
+        wake_mode=draw(any_of("now", "next-heartbeat")),
         payload=payload,
         description=draw(maybe(text)),
         display_name=draw(maybe(text)),
@@ -170,11 +185,11 @@ def valid_jobs(draw):
         agent_id=draw(maybe(word)),
         session_key=draw(maybe(word)),
         delete_after_run=draw(switch if one_shot else maybe(st.just(False))),
-        failure_alert=draw(switch | alerts),
+        failure_alert=draw(failure_alerts),
         retries=draw(st.integers(0, 3)),
         when=draw(maybe(prose)),
         until=draw(maybe(prose)),
-        deliver_to=draw(some(word.map("slack:{}".format))),
+        deliver_to=draw(some(targets)),
         ping=draw(maybe(st.just("https://a.example/ping"))),
         **fields,
     )

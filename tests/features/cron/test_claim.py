@@ -308,7 +308,6 @@ STEPS = st.lists(
 @given(STEPS, st.sampled_from(["once", "skip", "all"]), st.sampled_from(["skip", "queue", "replace"]))
 def test_every_slot_is_accounted_for_exactly_once(tmp_path_factory, steps, missed, overlap):
     world = World(Paths(tmp_path_factory.mktemp("state")))
-    world.store.connection().execute("PRAGMA synchronous = OFF")
     job = world.add("every 1m", missed=missed, overlap=overlap)
     began = latest = world.now
     for change, what in steps:

@@ -20,9 +20,7 @@ OFFLINE = Outcome("failed", error="No connection.", reason="network", transient=
 
 @pytest.fixture
 def world(paths):
-    world = World(paths)
-    world.store.connection().execute("PRAGMA synchronous = OFF")
-    return world
+    return World(paths)
 
 
 def given(world, task):

@@ -75,7 +75,6 @@ SHAPES = {
 def test_ten_times_the_steps_cost_ten_times_the_work(paths, monkeypatch, shape):
     world, decode, work = World(paths), msgspec.json.decode, {}
     connection: sqlite3.Connection = world.store.connection()
-    connection.execute("PRAGMA synchronous = OFF")
 
     def counted(stored, **options):
         work["decoded"] += len(stored)
