@@ -172,12 +172,18 @@ class Store:
             self._connection.close()
             self._connection = None
 
-    def commit(self) -> None:
+    def commit(self) -> bool:
+        """Commit, and return whether the log has grown so long that `checkpoint` is due."""
         self.connection().commit()
-        # The commit stands whatever follows. If another writer has the lock, the checkpoint falls to that one.
+        try:
+            return os.stat(self._wal).st_size > WAL_BYTES
+        except OSError:  # the commit stands whatever follows
+            return False
+
+    def checkpoint(self) -> None:
+        """Copy the log into the database. If another writer has the lock, or it fails, it falls to a later commit."""
         with contextlib.suppress(OSError, sqlite3.Error):
-            if os.stat(self._wal).st_size > WAL_BYTES:
-                _checkpoint(self.paths.database)
+            _checkpoint(self.paths.database)
 
     @contextlib.contextmanager
     def guarded(self) -> Iterator[sqlite3.Connection]:
@@ -218,7 +224,8 @@ class Store:
             connection.execute("BEGIN IMMEDIATE")
             checked_format(connection, self.paths)
             yield Tx(connection, self._hook_chain)
-            self.commit()
+            if self.commit():
+                self.checkpoint()
         wake.ring(self.paths.wake)
 
 

@@ -87,19 +87,23 @@ class Writer:
                 if self._last and not self._waiting:
                     batch.append(self._last)
                     self._last = None
+                is_log_long = False
                 try:
-                    await self._commit(batch)
+                    is_log_long = await self._commit(batch)
                 except Exception as error:
                     if isinstance(error, StoreError):
                         self._refusal = Refusal(error, time.monotonic())
                     for write in batch:
                         write.error = error
                 self._report(batch)
+                if is_log_long:  # after the report, so that no run waits for it
+                    await self._on_disk(self._store.checkpoint)
                 await asyncio.sleep(0)  # so that the runs which were just admitted start before more is written
         finally:
             self._working = None
 
-    async def _commit(self, batch: list[_Write]) -> None:
+    async def _commit(self, batch: list[_Write]) -> bool:
+        """Run these writes and commit them. Returns whether a checkpoint is due."""
         with self._store.guarded() as connection:
             if connection is not self._tuned:
                 _tune(connection)
@@ -115,11 +119,14 @@ class Writer:
                     if is_store_fault(error):
                         raise
                     write.error = error
-            self.committing_since = time.monotonic()
-            try:
-                await self._loop.run_in_executor(self._disk, self._store.commit)
-            finally:
-                self.committing_since = None
+            return await self._on_disk(self._store.commit)
+
+    async def _on_disk(self, function: Callable[[], T]) -> T:
+        self.committing_since = time.monotonic()
+        try:
+            return await self._loop.run_in_executor(self._disk, function)
+        finally:
+            self.committing_since = None
 
     def _report(self, batch: list[_Write]) -> None:
         for write in batch:
