@@ -10,7 +10,7 @@ from openclaw_cli.ledger import large_results, lifecycle
 from openclaw_cli.ledger.lifecycle import Started
 from openclaw_cli.ledger.run_host import StoreHost, Work
 from openclaw_cli.ledger.tables import tasks
-from openclaw_cli.runner.execute import execute
+from openclaw_cli.runner.execute import execute, is_bare_command
 from openclaw_cli.runtime.plugins import plugins
 from openclaw_cli.runtime.runtime import Duty, Runtime
 from openclaw_cli.store.database import Tx
@@ -25,7 +25,7 @@ _ROUNDING_SECONDS = 0.002
 async def _sleep_exactly(seconds: float) -> None:
     """Sleep without the event loop's rounding.
 
-    The last moment blocks the thread, which holds up the loop no longer than starting a child does.
+    The last moment blocks the thread.
     """
     end = time.monotonic() + seconds
     if seconds > _ROUNDING_SECONDS:
@@ -120,6 +120,8 @@ class Dispatcher(Duty):
             try:
                 early = seconds_until(started.task.created_at)
                 if 0 < early <= AHEAD_MS / 1000:
+                    if not work and is_bare_command(spec):
+                        return await self._run_payload(spec, host, not_before=time.monotonic() + early)
                     await _sleep_exactly(early)
                 return await (work(host) if work else self._run_payload(spec, host))
             finally:
@@ -136,7 +138,7 @@ class Dispatcher(Duty):
         self._cancelled.discard(key)
         self.runtime.changed.set()
 
-    async def _run_payload(self, spec: RunSpec, host: StoreHost) -> Outcome:
+    async def _run_payload(self, spec: RunSpec, host: StoreHost, not_before: float = 0) -> Outcome:
         if large_results.lacks_input(spec):
             spec = await self.runtime.read_large(partial(large_results.with_whole_input, spec=spec))
-        return await execute(spec, self.runtime.settings, host, self.runtime.owner)
+        return await execute(spec, self.runtime.settings, host, self.runtime.owner, not_before=not_before)

@@ -242,6 +242,7 @@ async def start_command(
         on_output=run.host.log,
         secrets=secrets,
         keep_background=bool(command.keep_background),
+        not_before=run.not_before,
     )
     return replace(result, failed_stages=await watch.failures(result.stderr)) if watch else result
 

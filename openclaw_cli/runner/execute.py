@@ -68,12 +68,20 @@ STAGES = (
 )
 
 
-async def execute(spec: RunSpec, settings: Settings, host: RunHost, owner: Owner, work: Work | None = None) -> Outcome:
-    """Carry out a run, or only its stages round `work`.
+def is_bare_command(spec: RunSpec) -> bool:
+    """Whether the run does nothing that can be seen before it starts its command."""
+    has_stages = any(entry.applies(spec) for entry in STAGES)
+    return isinstance(spec.payload, Command) and not (has_stages or spec.place.after_model)
+
+
+async def execute(
+    spec: RunSpec, settings: Settings, host: RunHost, owner: Owner, work: Work | None = None, *, not_before: float = 0
+) -> Outcome:
+    """Carry out a run, or only its stages round `work`. A bare command is made ready, and waits for `not_before`.
 
     It never raises: a failure, a time limit and cancellation all come back as an outcome.
     """
-    return sanitized(await _execute(spec, settings, host, owner, work or _run_payload))
+    return sanitized(await _execute(spec, settings, host, owner, work or _run_payload, not_before))
 
 
 def sanitized(outcome: Outcome) -> Outcome:
@@ -92,7 +100,9 @@ def sanitized(outcome: Outcome) -> Outcome:
     )
 
 
-async def _execute(spec: RunSpec, settings: Settings, host: RunHost, owner: Owner, work: Work) -> Outcome:
+async def _execute(
+    spec: RunSpec, settings: Settings, host: RunHost, owner: Owner, work: Work, not_before: float
+) -> Outcome:
     try:
         hide(in_spec(spec))
         if isinstance(spec.payload, Command):  # which gets them whole, and may print them
@@ -101,7 +111,8 @@ async def _execute(spec: RunSpec, settings: Settings, host: RunHost, owner: Owne
         if refusal:
             return refusal
         stages = [await entry.stage.load() for entry in STAGES if entry.applies(spec)]
-        return await _wrapped(stages, work)(Run(spec, settings, host, owner, _home(spec, settings)))
+        run = Run(spec, settings, host, owner, _home(spec, settings), not_before=not_before)
+        return await _wrapped(stages, work)(run)
     except (Exception, asyncio.CancelledError) as error:
         return outcome_of(error, host)
 

@@ -89,6 +89,7 @@ class Run(msgspec.Struct, frozen=True):
     folders: tuple[Path, ...] = ()  # readable beside those of --allow-read
     variables: Mapping[str, str] = {}  # for the model's commands
     world: "World | None" = None
+    not_before: float = 0  # when a bare command may start, on the monotonic clock
 
     def granting(self, folders: Sequence[Path] = (), variables: Mapping[str, str] | None = None) -> "Run":
         """A copy of the run with more read-only folders and masked variables. Call it before the turn begins."""

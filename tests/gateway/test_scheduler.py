@@ -1,9 +1,12 @@
 import asyncio
+import subprocess
 import time
+
+import pytest
 
 from openclaw_cli.core.durations import HOUR
 from openclaw_cli.core.runs import Outcome
-from openclaw_cli.features.cron import scheduler
+from openclaw_cli.features.cron import claim, scheduler
 from openclaw_cli.ledger import dispatcher as dispatching
 from openclaw_cli.ledger import lifecycle
 from openclaw_cli.ledger.dispatcher import AHEAD_MS, Dispatcher
@@ -59,5 +62,31 @@ def test_a_slot_is_claimed_just_ahead_unless_a_run_is_under_way_and_its_work_wai
             dispatcher.run(started, note)
             await dispatcher.work[started.task.id]
             assert began[0] - before >= AHEAD_MS / 1000
+
+    asyncio.run(work())
+
+
+@pytest.mark.parametrize("options", [{}, {"when": "true"}])
+def test_no_child_starts_before_its_slot(paths, monkeypatch, options):
+    world, began, popen = World(paths), [], subprocess.Popen
+    monkeypatch.setattr(dispatching, "AHEAD_MS", 200)
+    monkeypatch.setattr(dispatching, "seconds_until", lambda _: 0.2)
+    world.add("every 1s", **options)
+    world.go(1000)
+    world.write(claim.claim_due, world.settings, world.now, 0)
+
+    def noting(*values, **keywords):
+        began.append(time.monotonic())
+        return popen(*values, **keywords)
+
+    async def work():
+        async with running(world.settings) as runtime:
+            monkeypatch.setattr(subprocess, "Popen", noting)
+            dispatcher = Dispatcher(runtime)
+            [started] = world.write(lifecycle.start_admitted, world.settings, runtime.owner.id, world.now)
+            slot = time.monotonic() + 0.2
+            dispatcher.run(started)
+            await dispatcher.work[started.task.id]
+            assert min(began) >= slot
 
     asyncio.run(work())

@@ -1,6 +1,7 @@
 """Run one child to its end, within limits of time and output."""
 
 import asyncio
+import contextlib
 import os
 import signal
 import subprocess
@@ -64,23 +65,49 @@ class _Child:
         self.loop = asyncio.get_running_loop()
         self.outputs = (Output(max_bytes, secrets), Output(max_bytes, secrets))
         self.last_output = self.loop.time()
+        self.process: subprocess.Popen[bytes] | None = None
         self.exited = False
+        self._failure: Exception | None = None
         self._on_output = on_output
         self._attached = attached
         self._changed: asyncio.Future[None] | None = None
         self._watched: set[Output] = set()
 
-    def watch(self, process: "subprocess.Popen[bytes]", data: bytes) -> None:
+    async def start(self, spawn: waiters.Start) -> "subprocess.Popen[bytes]":
+        """Start the child, and watch for its exit. A cancel waits for the start, or nobody would end the child."""
+        if self._attached:  # on this thread, which then gets the signal when the child stops
+            process = self.process = spawn()
+            self._attached.started(process.pid)
+            waiters.start_and_wait(lambda: process, self._started, self._exit)
+            return process
+        waiters.start_and_wait(spawn, self._started, self._exit)
+        try:
+            await self.until(self._is_past_start, None)
+        finally:
+            while not self._is_past_start():
+                with contextlib.suppress(asyncio.CancelledError):
+                    await self.until(self._is_past_start, None)
+        if self._failure:
+            raise self._failure
+        assert self.process
+        return self.process
+
+    def _started(self, result: "subprocess.Popen[bytes] | Exception") -> None:
+        if isinstance(result, Exception):
+            self._failure = result
+        else:
+            self.process = result
+        self.last_output = self.loop.time()
+        self._notice()
+
+    def _is_past_start(self) -> bool:
+        return bool(self.process or self._failure)
+
+    def send(self, process: "subprocess.Popen[bytes]", data: bytes) -> None:
         if process.stdin:
             os.set_blocking(process.stdin.fileno(), False)
             self._unsent = memoryview(data)
             self.loop.add_writer(process.stdin, self._feed, process)
-        try:
-            pidfd = os.pidfd_open(process.pid)
-        except (AttributeError, OSError):  # macOS, Linux before 5.3, and a Python that was built for one
-            waiters.call_at_exit(process, self._exit)
-        else:
-            self.loop.add_reader(pidfd, self._reap, process, pidfd)
 
     def _watch_output(self) -> None:
         for output in self.outputs:
@@ -129,13 +156,8 @@ class _Child:
             if output in self._watched:
                 self.loop.remove_reader(output.descriptor)
             os.close(output.descriptor)
+            output.close_child_end()
             self._pass_on(output, b"")
-
-    def _reap(self, process: "subprocess.Popen[bytes]", pidfd: int) -> None:
-        self.loop.remove_reader(pidfd)
-        os.close(pidfd)
-        process.wait()
-        self._exit()
 
     def _exit(self) -> None:
         self.exited = True
@@ -243,6 +265,7 @@ async def run_process(
     large_from: int | None = None,
     keep_background: bool = False,
     pass_fds: Sequence[int] = (),
+    not_before: float = 0,
 ) -> ProcessResult:
     """Run a program to its end, and return its exit code and output.
 
@@ -251,16 +274,17 @@ async def run_process(
     With `keep_background`, a child that exits by itself leaves them running.
 
     `secrets` are masked as they come, pipe by pipe: once output is mixed or cut, a secret is no longer in one piece.
+
+    `not_before` is a moment on the monotonic clock, a few milliseconds away at most. A cancel does not cut that short.
     """
     child = _Child(max_bytes, on_output, secrets, attached)
     stdout, stderr = child.outputs
     stdout.on_chunk = on_stdout
-    process = None
-    left: tuple[str, ...] = ()
-    try:
+    stdin = None if attached else subprocess.PIPE if input else subprocess.DEVNULL
+
+    def spawn() -> "subprocess.Popen[bytes]":
         try:
-            stdin = None if attached else subprocess.PIPE if input else subprocess.DEVNULL
-            process = owner.spawn(
+            return owner.spawn(
                 argv,
                 env,
                 cwd=cwd,
@@ -269,30 +293,33 @@ async def run_process(
                 stderr=stderr.child_end,
                 keep_terminal=bool(attached),
                 pass_fds=pass_fds,
+                not_before=not_before,
             )
         except (OSError, ValueError) as error:
             raise start_failure(argv[0], cwd, error) from None
         finally:
-            os.close(stdout.child_end)
-            os.close(stderr.child_end)
-        if attached:
-            attached.started(process.pid)
-        child.watch(process, input.encode() if isinstance(input, str) else input or b"")
-        is_detached = False
+            stdout.close_child_end()
+            stderr.close_child_end()
+
+    left: tuple[str, ...] = ()
+    is_detached = False
+    try:
         try:
+            process = await child.start(spawn)
+            child.send(process, input.encode() if isinstance(input, str) else input or b"")
             expired = await child.wait_for_exit(timeout, quiet_timeout)
             if keep_background and not expired:
                 await child.detach()
                 is_detached = True
         finally:
-            if not is_detached:
-                left = await child.end(owner, process.pid)
+            if child.process and not is_detached:
+                left = await child.end(owner, child.process.pid)
     finally:
         child.close(stderr)
         child.close(stdout)
-        if process:
-            child.close_input(process)
-            owner.forget(process.pid)
+        if child.process:
+            child.close_input(child.process)
+            owner.forget(child.process.pid)
     code = -signal.SIGKILL if process.returncode is None else process.returncode
     if large_from is not None and stdout.size + stderr.size >= large_from:
         return ProcessResult(code, stdout.ending(), stderr.ending(), expired, stdout.dropped, child.outputs, left)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Container
 
 _MOST_PIDS = 1024
@@ -32,7 +33,8 @@ class NewPids:
     def may_descend(self, leader: int, age: float, leaders: Container[int]) -> bool:
         """Whether any process may descend from `leader`, which has ended and had a session of its own.
 
-        A descendant is in that session or in a newer one, and not in that of another of the `leaders`.
+        A descendant is in that session or in a newer one, and not in that of another child of ours. `leaders` are
+        those children, less any that is just being started.
         """
         if self._latest is None or age > _MOST_SECONDS:
             return True
@@ -45,10 +47,22 @@ class NewPids:
                 return True
             for pid in range(seen + 1, latest + 1):
                 session = 0 if pid in leaders else _session_of(pid)
-                if session == leader or (leader < session <= latest and session not in leaders):
+                is_new = leader < session <= latest and session not in leaders
+                if session == leader or (is_new and not _is_our_child(session)):
                     return True
             seen = latest
         return True
+
+
+def _is_our_child(pid: int) -> bool:
+    """Whether this process started that one. PID 1 cannot tell, since every orphan becomes its child."""
+    if sys.platform != "linux" or os.getpid() == 1:
+        return False
+    try:
+        os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
 
 
 def _session_of(pid: int) -> int:

@@ -17,7 +17,8 @@ class Output:
     """
 
     def __init__(self, limit: int, secrets: Sequence[str]) -> None:
-        self.descriptor, self.child_end = os.pipe()
+        self.descriptor, child_end = os.pipe()
+        self.child_end: int | None = child_end
         os.set_blocking(self.descriptor, False)
         self.open = True
         self.dropped = 0
@@ -29,6 +30,12 @@ class Output:
         self._limit = limit
         self._head_room = limit // 2
         self._tail_room = limit - limit // 2
+
+    def close_child_end(self) -> None:
+        """Close our copy of the end that the child writes to, if it is still open."""
+        child_end, self.child_end = self.child_end, None
+        if child_end is not None:
+            os.close(child_end)
 
     def keep(self, chunk: bytes) -> bytes:
         """Store a chunk, and return it with its secrets masked. An empty chunk ends the stream."""

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
@@ -28,7 +29,7 @@ _BLOCK = 4096
 def _located(program: str, path: str, _second: int) -> str | None:
     """Find a program on the PATH, and remember its place for a second.
 
-    None leaves the search to the child, during which the event loop waits.
+    None leaves the search to the child, which tries each folder in turn.
     """
     is_plain = "/" not in program and all(folder.startswith("/") for folder in path.split(":"))
     return shutil.which(program, path=path) if is_plain else None
@@ -47,6 +48,7 @@ class Owner:
         self._file = paths.owners / self.id
         self._lock = self._make_file()
         self._groups: dict[str, float] = {}
+        self._writing = threading.RLock()  # children are started on threads
         self._marks = itertools.count()
         self._children: dict[int, _Spawned] = {}
         self._new_pids = NewPids()
@@ -66,10 +68,11 @@ class Owner:
         """Put the file back if it has gone, with the groups that the janitor needs, and say whether it had."""
         if locks.is_at(self._lock, self._file):
             return False
-        gone, self._lock = self._lock, self._make_file()
-        os.close(gone)
-        self._size = max(self._size, _BLOCK)
-        self._write_groups()
+        with self._writing:
+            gone, self._lock = self._lock, self._make_file()
+            os.close(gone)
+            self._size = max(self._size, _BLOCK)
+            self._write_groups()
         return True
 
     def __enter__(self) -> "Owner":
@@ -109,13 +112,19 @@ class Owner:
         stderr: int | None = None,
         keep_terminal: bool = False,
         pass_fds: Sequence[int] = (),
+        not_before: float = 0,
     ) -> "subprocess.Popen[bytes]":
-        """Start a child in a process group of its own. Call `forget` once its family is gone, or is to be spared."""
+        """Start a child in a process group of its own. It may be called on any thread, and blocks until `not_before`.
+
+        Call `forget` once its family is gone, or is to be spared.
+        """
         now = time.monotonic()
         executable = _located(argv[0], env.get("PATH", ""), int(now))
         mark, leader = f"{self.id}-{next(self._marks)}", None
         self._write_groups(add=mark)
         try:
+            if (early := not_before - time.monotonic()) > 0:
+                time.sleep(early)
             child = subprocess.Popen(
                 argv,
                 executable=executable,
@@ -149,10 +158,11 @@ class Owner:
         self._write_groups(remove=(str(leader), self._children.pop(leader).mark))
 
     def _write_groups(self, add: str | None = None, remove: Sequence[str] = ()) -> None:
-        if add:
-            self._groups[add] = round(time.time())
-        for name in remove:
-            del self._groups[name]
-        listed = msgspec.json.encode(self._groups)
-        self._size = max(self._size, len(listed))
-        os.pwrite(self._lock, listed.ljust(self._size), 0)
+        with self._writing:
+            if add:
+                self._groups[add] = round(time.time())
+            for name in remove:
+                del self._groups[name]
+            listed = msgspec.json.encode(self._groups)
+            self._size = max(self._size, len(listed))
+            os.pwrite(self._lock, listed.ljust(self._size), 0)

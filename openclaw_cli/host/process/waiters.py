@@ -1,6 +1,9 @@
-"""Threads that wait for children, where the event loop has no descriptor to watch.
+"""Threads that start children and wait for them. Each running child has one to itself.
 
-They are used again, since the loop stands still while a thread starts. Unlike an executor's, they never delay an exit.
+A start lasts until the new process has had its turn at a core, which on a busy machine takes many milliseconds.
+
+The threads never end. The loop stands still while one starts, and on Linux a child that has asked to die with its
+parent dies with the thread that started it. Unlike an executor's, they never delay an exit.
 """
 
 import asyncio
@@ -8,26 +11,55 @@ import contextlib
 import subprocess
 import threading
 from collections.abc import Callable
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
+from typing import NamedTuple
 
-_awaited: "SimpleQueue[tuple[subprocess.Popen[bytes], asyncio.AbstractEventLoop, Callable[[], None]]]" = SimpleQueue()
-_idle = threading.Semaphore(0)
+Start = Callable[[], "subprocess.Popen[bytes]"]
 
 
-def call_at_exit(process: "subprocess.Popen[bytes]", callback: Callable[[], None]) -> None:
-    """Reap the child when it ends, and then run `callback` on this loop. Each running child has a thread to itself."""
-    if not _idle.acquire(blocking=False):
+class _Order(NamedTuple):
+    start: Start
+    on_start: "Callable[[subprocess.Popen[bytes] | Exception], None]"
+    on_exit: Callable[[], None]
+    loop: asyncio.AbstractEventLoop
+
+
+_orders: SimpleQueue[_Order] = SimpleQueue()
+_idle: SimpleQueue[None] = SimpleQueue()  # an item for each thread that is free
+
+
+def start_and_wait(
+    start: Start, on_start: "Callable[[subprocess.Popen[bytes] | Exception], None]", on_exit: Callable[[], None]
+) -> None:
+    """Call `start` on a thread, and reap the child when it ends. The callbacks run on this loop.
+
+    `on_start` gets the child, or else what `start` raised, in which case `on_exit` is not called.
+    """
+    try:
+        _idle.get_nowait()
+    except Empty:
         threading.Thread(target=_serve, name="waiter", daemon=True).start()
-    _awaited.put((process, asyncio.get_running_loop(), callback))
+    _orders.put(_Order(start, on_start, on_exit, asyncio.get_running_loop()))
 
 
 def _serve() -> None:
     while True:
-        _wait(*_awaited.get())
+        _carry_out(_orders.get())
 
 
-def _wait(process: "subprocess.Popen[bytes]", loop: asyncio.AbstractEventLoop, callback: Callable[[], None]) -> None:
+def _carry_out(order: _Order) -> None:
+    try:
+        process = order.start()
+    except Exception as error:
+        _idle.put(None)
+        _tell(order.loop, order.on_start, error)
+        return
+    _tell(order.loop, order.on_start, process)
     process.wait()
-    _idle.release()
+    _idle.put(None)
+    _tell(order.loop, order.on_exit)
+
+
+def _tell(loop: asyncio.AbstractEventLoop, callback: Callable[..., None], *values: object) -> None:
     with contextlib.suppress(RuntimeError):  # the loop has closed
-        loop.call_soon_threadsafe(callback)
+        loop.call_soon_threadsafe(callback, *values)

@@ -1,6 +1,8 @@
 import asyncio
 import os
 import signal
+import threading
+import time
 
 import psutil
 import pytest
@@ -27,19 +29,13 @@ def run(start):
     return lambda script, **options: asyncio.run(start(script, **options))
 
 
-@pytest.mark.parametrize("pidfd", [True, False])
-def test_output_and_exit_code(run, monkeypatch, pidfd):
-    if not pidfd:
-        monkeypatch.delattr(os, "pidfd_open", raising=False)
+def test_output_and_exit_code(run):
     result = run("cat; echo err >&2; exit 3", input="é")
     assert (result.exit_code, result.stdout, result.stderr, result.expired) == (3, "é", "err\n", None)
     assert run("kill -9 $$").exit_code == -signal.SIGKILL
 
 
-@pytest.mark.parametrize("pidfd", [True, False])
-def test_a_child_that_ends_before_its_pipes_are_watched_loses_no_output(run, monkeypatch, pidfd):
-    if not pidfd:
-        monkeypatch.delattr(os, "pidfd_open", raising=False)
+def test_a_child_that_ends_before_its_pipes_are_watched_loses_no_output(run, monkeypatch):
     monkeypatch.setattr(child, "_UNWATCHED_SECONDS", 600)
     heard = []
     result = run(r"printf 'out\303'; printf err >&2", on_output=heard.append)
@@ -93,6 +89,37 @@ def test_a_cancel_ends_the_group(start):
         return pids.split()
 
     assert_all_end(asyncio.run(cancel_once_started()))
+
+
+@pytest.mark.parametrize("program", ["sleep", "no-such-program"])
+def test_a_slow_start_holds_up_no_other_and_a_cancel_during_it_leaves_nothing(start, owner, monkeypatch, program):
+    spawn, goes_on, started = owner.spawn, threading.Event(), []
+
+    def slow(argv, *values, **options):
+        assert argv[0] != program or goes_on.wait(60)
+        started.append(spawn(argv, *values, **options))
+        return started[-1]
+
+    async def cancel_while_starting():
+        task = asyncio.create_task(start([program, "600"]))
+        for _ in range(2):
+            assert (await start("echo other")).stdout == "other\n"
+            task.cancel()
+        goes_on.set()
+        await asyncio.wait([task])
+        assert task.cancelled()
+
+    monkeypatch.setattr(owner, "spawn", slow)
+    before = psutil.Process().num_fds()
+    asyncio.run(cancel_while_starting())
+    assert [each.returncode for each in started] == [0, 0] + [-signal.SIGTERM] * (program == "sleep")
+    assert psutil.Process().num_fds() <= before
+
+
+def test_a_child_waits_for_its_moment(run):
+    moment = time.monotonic() + 0.2
+    assert run("true", not_before=moment).exit_code == 0
+    assert time.monotonic() >= moment
 
 
 def test_a_start_that_fails_says_why_and_no_descriptor_leaks(run, tmp_path):

@@ -7,7 +7,7 @@ from openclaw_cli.host.process import waiters
 
 def watched(*argv):
     process, ended = subprocess.Popen(argv), asyncio.Event()
-    waiters.call_at_exit(process, ended.set)
+    waiters.start_and_wait(lambda: process, lambda _: None, ended.set)
     return process, ended
 
 
