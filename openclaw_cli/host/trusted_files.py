@@ -58,7 +58,10 @@ class Watch:
         with watch._turn():
             if not watch._marker.exists():
                 watch._refresh(with_link_targets(area))
-            fcntl.flock(watch._held.enter_context(watch._marker.open("ab")), fcntl.LOCK_SH)
+            marker = watch._held.enter_context(watch._marker.open("ab"))
+            fcntl.flock(marker, fcntl.LOCK_SH)
+            # Closing would not free it while a child that is being started has a copy of the descriptor.
+            watch._held.callback(fcntl.flock, marker, fcntl.LOCK_UN)
         return watch
 
     def end(self, undone: Undone) -> None:
