@@ -5,8 +5,6 @@ import html
 import json
 import time
 
-from lark_channel.ws.pb.pbbp2_pb2 import Frame
-
 from tests.support.sockets import TICKET, SocketService
 
 SECRET, TENANT_TOKEN, BOT = "stand-in-feishu-app-secret", "t-stand-in-tenant-token", "ou_claw"
@@ -14,8 +12,14 @@ _CONTROL, _DATA = 0, 1
 _FRAGMENT_BYTES = 400  # small, so that the SDK has to join every event
 
 
+def _new_frame(**fields):
+    from lark_channel.ws.pb.pbbp2_pb2 import Frame  # here, or every worker would load the SDK to collect the tests
+
+    return Frame(**fields)
+
+
 def _frame(method, payload, **headers):
-    frame = Frame(SeqID=0, LogID=0, service=7, method=method, payload=payload)
+    frame = _new_frame(SeqID=0, LogID=0, service=7, method=method, payload=payload)
     for key, value in headers.items():
         frame.headers.add(key=key, value=str(value))
     return frame.SerializeToString()
@@ -65,7 +69,7 @@ class Feishu(SocketService):
         self._event("card.action.trigger", event)
 
     def read(self, raw, connection):
-        (frame := Frame()).ParseFromString(raw)
+        (frame := _new_frame()).ParseFromString(raw)
         if frame.method == _CONTROL:
             return connection.send(_frame(_CONTROL, b"", type="pong"))
         answer = json.loads(frame.payload)
