@@ -11,6 +11,7 @@ AIMS = {
     "tasks audit --json": 1.6,
     "cron add --every": 1.6,
     "cron add CRON": 1.6,
+    "cron add CRON, with ranges and names": 1.6,
     "gateway ready": 4,
 }
 CONFIG = """[agents.defaults]

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from openclaw_cli.config.environment import read_environment
 from openclaw_cli.config.secrets import granted_value
 from openclaw_cli.config.settings import Settings
 from openclaw_cli.core.errors import UserError
@@ -16,8 +15,6 @@ from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.rights import Rights
 from openclaw_cli.core.targets import mask_url
 from openclaw_cli.core.text import one_line
-from openclaw_cli.host.sandbox.model_folders import refuse_models_link
-from openclaw_cli.host.sandbox.readable import PROGRAMS, resolve_readable, resolve_writable
 
 _MOST_CHECKED = 50
 _MOST_NAMED = 3
@@ -26,14 +23,18 @@ _URL = r"(?i:https?)://[!#-&(-;=?-_a-z~]+"
 _PATH = r"""["'`“](~?/[^"'`”\n]{1,500})["'`”]|(?<![A-Za-z0-9_:/.~<*)}\]-])(~?/[^\s"'`<>()\[\]*,;，。；：、）]{1,500})"""
 # A reminder passes its link or path on to a person.
 _REMINDER = r"(?i)\s*(?:please\s+|请)?(?:remind\b|reminder\b|提醒)"
-_SEEN_ANYWAY = (*PROGRAMS, "/dev", "/proc", "/etc/hosts", "/etc/os-release", "/opt/homebrew")
+_SEEN_ANYWAY = ("/dev", "/proc", "/etc/hosts", "/etc/os-release", "/opt/homebrew")
 _OF_ANY_SERVICE = ("HOME", "USER", "LOGNAME", "SHELL")
 _LOCAL_NAME = r"[^.]*|.*\.(?:local|localhost|lan|internal|home\.arpa)"
 
 
 def project_warnings(settings: Settings, projects: Sequence[str], rights: Rights) -> Iterator[str]:
     """Warn of each project in which the sandbox will refuse to work, since a model may have made a link to it."""
-    for project in () if rights.sandbox == "none" else projects:
+    if not projects or rights.sandbox == "none":
+        return
+    from openclaw_cli.host.sandbox.model_folders import refuse_models_link
+
+    for project in projects:
         path = Path(project).expanduser()
         try:
             refuse_models_link(settings.paths, path, path.resolve())
@@ -43,13 +44,24 @@ def project_warnings(settings: Settings, projects: Sequence[str], rights: Rights
 
 def grant_warnings(settings: Settings, rights: Rights) -> Iterator[str]:
     """Warn of missing paths and secrets, for a turn on this machine. Raises for a path that can never be granted."""
+    if rights.allow_read or rights.allow_write:
+        yield from _path_warnings(settings, rights)
+    if rights.secrets:
+        yield from _secret_warnings(settings, rights)
+
+
+def _path_warnings(settings: Settings, rights: Rights) -> Iterator[str]:
+    from openclaw_cli.host.sandbox.readable import resolve_readable, resolve_writable
+
     for path in rights.allow_read:
         if not os.path.exists(resolve_readable(settings.paths, Path(path))):
             yield f"{path} is to be readable, but does not exist yet."
     for path in rights.allow_write:
         resolve_writable(settings.paths, Path(path), None, [*map(Path, rights.allow_write)])
-    if not rights.secrets:
-        return
+
+
+def _secret_warnings(settings: Settings, rights: Rights) -> Iterator[str]:
+    from openclaw_cli.config.environment import read_environment
     from openclaw_cli.host.service_units import service_for
 
     service, in_file = service_for(settings.paths), read_environment(settings.paths)
@@ -70,6 +82,7 @@ def service_warnings(settings: Settings, names: Sequence[str]) -> Iterator[str]:
     names = [name for name in names if os.environ.get(name) and name not in _OF_ANY_SERVICE]
     if not names:
         return
+    from openclaw_cli.config.environment import read_environment
     from openclaw_cli.host.service_units import service_for
 
     service = service_for(settings.paths)
@@ -171,10 +184,10 @@ def _is_out_of_sight(rights: Rights, homes: Sequence[Path], written: str) -> boo
     # /status and /api/users are no files. A file that is yet to be made has its folder.
     if not (written.startswith("~") or os.path.exists(path) or (len(path.parts) > 3 and os.path.isdir(path.parent))):
         return False
-    seen, real = (
-        [*map(str, homes), *rights.allow_read, *rights.allow_write, *_SEEN_ANYWAY],
-        Path(os.path.realpath(path)),
-    )
+    from openclaw_cli.host.sandbox.readable import PROGRAMS
+
+    seen = [*map(str, homes), *rights.allow_read, *rights.allow_write, *PROGRAMS, *_SEEN_ANYWAY]
+    real = Path(os.path.realpath(path))
     if any(path.is_relative_to(each) or real.is_relative_to(os.path.realpath(each)) for each in seen):
         return False
     from openclaw_cli.host.git.command import repository_root
