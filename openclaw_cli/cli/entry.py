@@ -13,7 +13,7 @@ _GARBAGE_THRESHOLD = 50_000
 
 
 def program() -> int:
-    """Run as the `openclaw` program, which exits without freeing its objects. That would take a tenth of a call."""
+    """Run as the `openclaw` program, which exits without freeing its objects. That would add a twentieth to a call."""
     code: int | None = None
 
     @atexit.register  # first, so that it comes after the other handlers, which come after the threads have ended

@@ -1,4 +1,4 @@
-"""croniter's expansion of an expression, loaded without two detours that take half of its import time."""
+"""croniter's expansion of an expression, loaded without two detours that slow its import."""
 
 import platform
 import sys
