@@ -240,7 +240,11 @@ def in_arguments(argv: Sequence[str]) -> Iterator[str]:
     if len(argv) == 3 and argv[1] in ("-c", "-lc"):
         yield from in_line(argv[2])
         return
-    yield from in_line(" ".join(argv))
+    line = " ".join(argv)
+    if not _hints_at_one(line):
+        yield from in_addresses(line)
+        return
+    yield from in_line(line)
     for before, word in pairwise(("", *argv)):
         name, separator, value = word.replace(": ", "=", 1).partition("=")
         yield from _named(name, value) if separator and " " not in name else ()
