@@ -4,6 +4,7 @@ The gateway's transactions all run on that loop, so this covers them too.
 """
 
 import json
+import os
 import subprocess
 import sys
 
@@ -27,7 +28,7 @@ LIGHT_LIBRARIES = ("platformdirs", "dateutil", "six", "croniter")
 
 
 def is_allowed(event, what, by):
-    if by and by[0].partition(":")[0] in ALLOWED:
+    if what == os.devnull or (by and by[0].partition(":")[0] in ALLOWED):
         return True
     # The cron tool tells the model whether a gateway will run the job. Its probe never waits for the lock.
     if by and by[0].startswith("host/process/locks.py") and "features/cron/by_model.py:manage" in by:
@@ -99,6 +100,6 @@ def test_the_loop_only_schedules(cli, paths, server, gateway, tmp_path, monkeypa
 
     found = [json.loads(line) for line in report.read_text().splitlines()[started:]]
     assert gateway.stop() == 0
-    assert any(each["what"].endswith("Asia/Shanghai") for each in found)  # the hook does see the loop
+    assert os.devnull in [each["what"] for each in found]  # the hook does see the loop
     faults = {(each["event"], *each["by"][:3]): each["what"] for each in found if not is_allowed(**each)}
     assert not faults, "\n".join(f"{call}: {what}" for call, what in faults.items())

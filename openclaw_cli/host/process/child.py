@@ -74,12 +74,21 @@ class _Child:
         self._watched: set[Output] = set()
 
     async def start(self, spawn: waiters.Start) -> "subprocess.Popen[bytes]":
-        """Start the child, and watch for its exit. A cancel waits for the start, or nobody would end the child."""
-        if self._attached:  # on this thread, which then gets the signal when the child stops
-            process = self.process = spawn()
-            self._attached.started(process.pid)
-            waiters.start_and_wait(lambda: process, self._started, self._exit)
-            return process
+        """Start the child on this thread, and watch for its exit."""
+        process = self.process = spawn()
+        try:
+            if self._attached:
+                self._attached.started(process.pid)
+            await asyncio.sleep(0)  # in a burst, a quick command ends meanwhile and needs no thread
+        finally:
+            if process.poll() is None:
+                waiters.start_and_wait(lambda: process, self._started, self._exit)
+            else:
+                self._exit()
+        return process
+
+    async def start_off_the_loop(self, spawn: waiters.Start) -> "subprocess.Popen[bytes]":
+        """Start the child on the thread that waits for it. A cancel waits for the start, or nobody would end it."""
         waiters.start_and_wait(spawn, self._started, self._exit)
         try:
             await self.until(self._is_past_start, None)
@@ -301,11 +310,14 @@ async def run_process(
             stdout.close_child_end()
             stderr.close_child_end()
 
+    # A change of thread costs more than a quick start. The signal that a child has stopped goes to the thread that
+    # started it, so an attached one needs this thread.
+    uses_thread = (owner.starts_are_slow or not_before > 0) and not attached
     left: tuple[str, ...] = ()
     is_detached = False
     try:
         try:
-            process = await child.start(spawn)
+            process = await (child.start_off_the_loop(spawn) if uses_thread else child.start(spawn))
             child.send(process, input.encode() if isinstance(input, str) else input or b"")
             expired = await child.wait_for_exit(timeout, quiet_timeout)
             if keep_background and not expired:

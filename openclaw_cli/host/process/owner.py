@@ -23,6 +23,9 @@ from openclaw_cli.host.process.new_pids import NewPids
 # end-of-file at a death.
 _JANITOR = 'trap "" HUP INT TERM; read -r _ || exec "$@"'
 _BLOCK = 4096
+# A start lasts until the new process has had its turn at a core: under a millisecond, unless the machine is busy.
+_SLOW_START_SECONDS = 0.005
+_BUSY_SECONDS = 0.2  # for how long the machine counts as busy after such a start
 
 
 @lru_cache(maxsize=32)
@@ -53,6 +56,7 @@ class Owner:
         self._children: dict[int, _Spawned] = {}
         self._new_pids = NewPids()
         self._size = 0
+        self._busy_until = 0.0
         self._janitor: subprocess.Popen[bytes] | None = None
 
     def _make_file(self) -> int:
@@ -101,6 +105,10 @@ class Owner:
         """This process's environment, decoded once and not for every child."""
         return dict(os.environ)
 
+    @property
+    def starts_are_slow(self) -> bool:
+        return time.monotonic() < self._busy_until
+
     def spawn(
         self,
         argv: Sequence[str],
@@ -142,6 +150,8 @@ class Owner:
             self._children[child.pid] = _Spawned(mark, now, has_own_session=not keep_terminal)
         finally:
             self._write_groups(add=leader, remove=() if leader else (mark,))
+        if time.monotonic() - max(now, not_before) > _SLOW_START_SECONDS:
+            self._busy_until = time.monotonic() + _BUSY_SECONDS
         return child
 
     def family(self, leader: int) -> Family:

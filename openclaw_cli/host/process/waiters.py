@@ -1,6 +1,4 @@
-"""Threads that start children and wait for them. Each running child has one to itself.
-
-A start lasts until the new process has had its turn at a core, which on a busy machine takes many milliseconds.
+"""Threads that wait for children, and may start them too. Each running child has one to itself.
 
 The threads never end. The loop stands still while one starts, and on Linux a child that has asked to die with its
 parent dies with the thread that started it. Unlike an executor's, they never delay an exit.

@@ -9,14 +9,18 @@ import pytest
 
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.host.process import child
+from openclaw_cli.host.process import owner as owning
 from openclaw_cli.host.process.child import run_process
+from openclaw_cli.host.process.owner import Owner
 from tests.host.children import assert_all_end
 
 FAMILY = "sleep 600 & echo $$ $!"
 
 
-@pytest.fixture
-def start(owner, tmp_path):
+@pytest.fixture(params=["on the loop", "on a thread"])
+def start(request, owner, tmp_path, monkeypatch):
+    monkeypatch.setattr(Owner, "starts_are_slow", request.param == "on a thread")
+
     def begin(script, **options):
         argv = ["sh", "-c", script] if isinstance(script, str) else script
         return run_process(owner, argv, **{"cwd": tmp_path, "env": os.environ, "max_bytes": 1000, **options})
@@ -91,6 +95,7 @@ def test_a_cancel_ends_the_group(start):
     assert_all_end(asyncio.run(cancel_once_started()))
 
 
+@pytest.mark.parametrize("start", ["on a thread"], indirect=True)
 @pytest.mark.parametrize("program", ["sleep", "no-such-program"])
 def test_a_slow_start_holds_up_no_other_and_a_cancel_during_it_leaves_nothing(start, owner, monkeypatch, program):
     spawn, goes_on, started = owner.spawn, threading.Event(), []
@@ -114,6 +119,22 @@ def test_a_slow_start_holds_up_no_other_and_a_cancel_during_it_leaves_nothing(st
     asyncio.run(cancel_while_starting())
     assert [each.returncode for each in started] == [0, 0] + [-signal.SIGTERM] * (program == "sleep")
     assert psutil.Process().num_fds() <= before
+
+
+@pytest.mark.parametrize(("slow_from", "uses_thread"), [(600, False), (0, True)])
+def test_starts_move_to_a_thread_once_one_was_slow(owner, monkeypatch, slow_from, uses_thread):
+    spawn, threads = owner.spawn, []
+
+    def noting(*values, **options):
+        threads.append(threading.current_thread())
+        return spawn(*values, **options)
+
+    monkeypatch.setattr(owning, "_SLOW_START_SECONDS", slow_from)
+    monkeypatch.setattr(owning, "_BUSY_SECONDS", 600)
+    monkeypatch.setattr(owner, "spawn", noting)
+    for _ in range(2):
+        asyncio.run(run_process(owner, ["true"], cwd=None, env=os.environ, max_bytes=1000))
+    assert [each is not threading.current_thread() for each in threads] == [False, uses_thread]
 
 
 def test_a_child_waits_for_its_moment(run):
