@@ -14,6 +14,7 @@ from hypothesis import settings as hypothesis_settings
 
 from openclaw_cli.config.paths import Paths
 from openclaw_cli.core import masking, zones
+from openclaw_cli.host.process import janitor
 from openclaw_cli.host.process.owner import Owner
 from openclaw_cli.runner.reader import child, read
 from openclaw_cli.runner.reader.wire import Question
@@ -128,8 +129,11 @@ def reader_on_a_thread(monkeypatch):
 
 
 @pytest.fixture
-def gateway():
+def gateway(paths):
     """Not yet started. Whatever a test leaves running is killed."""
     made = Gateway()
     yield made
     made.kill()
+    # Its janitor would come too late: the list of its children is about to go with the test's folder.
+    for file in paths.owners.glob(f"{made.pid}-*") if made.process else ():
+        janitor.end_groups(str(file), just_died=False)
