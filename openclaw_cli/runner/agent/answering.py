@@ -11,7 +11,7 @@ from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.runs import RunSpec
 from openclaw_cli.core.transcript import Message
 from openclaw_cli.runner.agent.asks import Ask, ask_of, speaks_of_notes
-from openclaw_cli.runner.agent.closest_line import closest_line
+from openclaw_cli.runner.agent.closest_lines import closest_lines
 from openclaw_cli.runner.agent.examples import examples_for
 
 _ANSWER = (
@@ -44,7 +44,7 @@ def example_turns(spec: RunSpec) -> list[Message]:
     examples, is_watch = examples_for(spec.payload.message), gives_verdict(spec)
     turns = []
     for each in examples.watches if is_watch else examples.questions:
-        question = question_after(f"Source: ~/{each.name}.txt\n{each.text}", each.task)
+        question = question_after(f"Source: ~/{each.name}.txt\n{each.text}", each.task, is_watch=is_watch)
         reply = f"Found: {each.reply}\nTell the user: {'yes' if each.is_told else 'no'}" if is_watch else each.reply
         turns += [Message("user", question), Message("assistant", reply)]
     return turns
@@ -81,17 +81,20 @@ def read_verdict(reply: str) -> tuple[str, bool]:
     return re.sub(_FOUND, "", re.sub(_VERDICT, r"\2", reply)).strip(), not is_kept_back
 
 
-def question_after(data: str | None, message: str, *, shows_changes: bool = False) -> str:
-    """The data, its line that is closest to the message, and the message.
+def question_after(data: str | None, message: str, *, is_watch: bool = False, shows_changes: bool = False) -> str:
+    """The data, the message, and the lines of the data that are closest to it.
 
-    With `shows_changes`, a line that starts with a minus may be one that is gone, so it is never pointed to.
+    Those come last, since a small model at a loss repeats what it read last. In a watch the message has the last word,
+    so that no line is taken for all there is to check. With `shows_changes`, a line that starts with a minus may be one
+    that is gone, so it is never pointed to.
     """
     text = readable(data or "").rstrip()
     lines = text.splitlines()
     if shows_changes:
         lines = [line.removeprefix("+ ") for line in lines if not line.startswith("- ")]
-    line = closest_line(lines, message)
-    return "\n\n".join(filter(None, (text, line and f"The line with the task's words: {line}", f"Task: {message}")))
+    closest, task = "\n".join(closest_lines(lines, message)), f"Task: {message}"
+    pointer = closest and f"The line with the task's words: {closest}"
+    return "\n\n".join(filter(None, (text, pointer, task) if is_watch else (text, task, pointer)))
 
 
 def wants_notes(spec: RunSpec) -> bool:

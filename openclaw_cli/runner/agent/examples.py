@@ -2,7 +2,7 @@
 
 A small model copies their form better than it follows a rule, and copies their language too. Changing them moves the
 figures of `make bench-model`. No finding here is a sweeping denial such as "none is broken": a small model repeats
-that over a real alarm.
+that over a real alarm. Nor is one a quotation: the model then quotes a harmless line, and keeps quiet.
 """
 
 import re
@@ -81,6 +81,7 @@ _CHINESE = Examples(
         Example("menchuang", "前门：已锁\n后门：开着\n侧门：已锁", "如果有门开着，提醒我是哪一扇。", "后门开着。"),
         Example("shanlu", "本周持续降雪。\n道路仍然封闭。", "通车了就通知我。", "道路尚未开通。", is_told=False),
         Example("shetuan", "## 本周棋谱\n## 6月9日举行比赛\n## 活动照片", "有比赛的话告诉我。", "6月9日举行比赛。"),
+        Example("dianti", "电梯检修已结束。\n给您带来不便。", "电梯能用了再叫我，不能用就别说。", "电梯检修已结束。"),
         Example(
             "fengshan",
             "一号：运转中\n二号：运转中",
@@ -88,6 +89,7 @@ _CHINESE = Examples(
             "两台风扇都在运转。",
             is_told=False,
         ),
+        Example("anjian", "东楼：无隐患\n西楼：通道堵塞\n北楼：无隐患", "有隐患就说，没有不用回复。", "西楼通道堵塞。"),
         Example("kucun", "A4纸：充足\n墨盒：缺货\n胶带：充足", "只在缺货时提醒我。", "墨盒缺货了。"),
     ),
 )

@@ -63,7 +63,10 @@ async def _prompt(run: Run, message: str) -> Message:
     data, reading, now = run.spec.input.data, run.spec.stages.reading, clock(run, now_ms())
     if not (reading and run.spec.only_answers):
         return Message("user", with_notes(user_prompt(message, data), run), clock=now)
-    question = await asyncio.to_thread(question_after, data, message, shows_changes=reading.on_change)
+    is_watch = gives_verdict(run.spec)
+    question = await asyncio.to_thread(
+        question_after, data, message, is_watch=is_watch, shows_changes=reading.on_change
+    )
     # A small model answers what it read last, so here the time comes first.
     return Message("user", f"{current_time(now)}\n\n{with_notes(question, run)}")
 

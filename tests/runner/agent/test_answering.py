@@ -4,7 +4,7 @@ import pytest
 
 from openclaw_cli.runner.agent.answering import question_after
 from openclaw_cli.runner.agent.asks import ask_of, speaks_of_notes
-from openclaw_cli.runner.agent.closest_line import closest_line
+from openclaw_cli.runner.agent.closest_lines import closest_lines
 
 
 @pytest.mark.parametrize(
@@ -20,6 +20,18 @@ from openclaw_cli.runner.agent.closest_line import closest_line
         ("如果茶叶到货，告诉我是哪一种。", "watch"),
         ("有退款就通知我，如果没有就不用回复。", "watch"),
         ("Give me the forecast, and say if I need a coat.", "unclear"),
+        ("Check the shop, and tell me if tea is back.", "watch"),
+        ("盯着茶叶，到货了就叫我。", "watch"),
+        ("Make a morning brief from these. If there is rain, mention an umbrella.", "unclear"),
+        ("Put together a brief and warn me of rain.", "unclear"),
+        ("Tell me the weather. Say if it will rain.", "unclear"),
+        ("Prepare a digest of the headlines including any sport.", "unclear"),
+        ("Draft my brief. Mention the weather only if it rains.", "unclear"),
+        ("Draft my brief. Don't bother me with sport.", "unclear"),
+        ("Give each urgent mail a line, and count the rest. If there is no mail, reply NO_REPLY.", "unclear"),
+        ("写一份今天的晨报。如果有会议，注明时间。", "unclear"),
+        ("整理今天的新闻，只在结尾放链接。", "unclear"),
+        ("写一份晨报，不用提醒我带伞。", "unclear"),
         ("Summarize any new posts.", "unclear"),
         ("Send me a digest.", "unclear"),
         ("Pick a quiet cafe. Don't write much.", "unclear"),
@@ -38,23 +50,37 @@ def test_only_a_plain_condition_makes_a_watch(message, ask):
 @pytest.mark.parametrize(
     ("lines", "question", "closest"),
     [
-        (["a: passed", "b: failed", "c: passed"], "Report failed ones. Stay quiet if all passed.", "b: failed"),
-        (["绿茶：8元", "红茶：6元"], "红茶多少钱？", "红茶：6元"),
-        (["# Green tea", "Price: 8", "Sold out"], "Is green tea back?", None),
-        (["a: failed", "b: failed", "c: passed"], "Which failed?", None),
-        (["a: running", "b: exited"], "Which is not running?", None),
-        (["price " * 100, "other"], "What is the price?", None),
-        (["Price: 8"], "What is the price?", None),
+        (["a: passed", "b: failed", "c: passed"], "Report failed ones. Stay quiet if all passed.", ["b: failed"]),
+        (["绿茶：8元", "红茶：6元"], "红茶多少钱？", ["红茶：6元"]),
+        (["kind,price", "green,8", "black,6"], "The price of black tea?", ["kind,price", "black,6"]),
+        (['{"green": 8, "black": 6}'], "How much is black tea?", ['"black": 6']),
+        (['[{"t": "green", "p": 8},{"t": "black", "p": 6}]'], "And black tea?", ['{"t": "black", "p": 6}]']),
+        (
+            ["Source: a", "Friday: rain", "Source: b", "Monday: gym", "Friday: bus"],
+            "Friday?",
+            ["Friday: rain", "Friday: bus"],
+        ),
+        (["Source: a", "Friday: rain"] * 5, "Friday?", []),
+        (["# Green tea", "Price: 8", "Sold out"], "Is green tea back?", []),
+        (["a: failed", "b: failed", "c: passed"], "Which failed?", []),
+        (["a: running", "b: exited"], "Which is not running?", []),
+        (["price " * 100, "other"], "What is the price?", []),
+        (["Price: 8"], "What is the price?", []),
     ],
 )
 def test_a_line_is_pointed_to_only_if_it_stands_out(lines, question, closest):
-    assert closest_line(lines, question) == closest
+    assert closest_lines(lines, question) == closest
+
+
+def test_a_watch_has_the_last_word():
+    asked = question_after("a: fine\nb: down", "Say if one is down.", is_watch=True)
+    assert asked.endswith("words: b: down\n\nTask: Say if one is down.")
 
 
 def test_a_change_points_to_the_line_that_came_and_never_to_one_that_went():
     changed = "Changed:\n- Shop: {}\n+ Shop: {}\n\nIt now reads:\nShop: {}\nCafe: open"
     closed = question_after(changed.format("open", "closed", "closed"), "Is it closed?", shows_changes=True)
-    assert closed.endswith("words: Shop: closed\n\nTask: Is it closed?")
+    assert closed.endswith("Task: Is it closed?\n\nThe line with the task's words: Shop: closed")
     opened = question_after(changed.format("closed", "open", "open"), "Is it closed?", shows_changes=True)
     assert opened.endswith("Cafe: open\n\nTask: Is it closed?")
 
