@@ -7,6 +7,7 @@ from openclaw_cli.core.durations import SECOND, is_duration, parse_duration
 from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.phrases import Gist, Words, say
 from openclaw_cli.core.text import one_line
+from openclaw_cli.core.zones import name_of
 from openclaw_cli.core.zones import zone as zone
 from openclaw_cli.core.zones import zone_name as zone_name
 
@@ -199,7 +200,7 @@ def _parse(text: str, local: tzinfo, now: int) -> int:
             # A bare date means the start of that day, even where clocks skip midnight.
             if found["hour"] and moment.tzinfo is local and not _exists(moment):
                 raise UserError(
-                    f"There is no such time as {shown} in {local}: the clocks go forward over it.",
+                    f"There is no such time as {shown} in {name_of(local)}: the clocks go forward over it.",
                     "Choose a time before or after the change, or add an offset such as +01:00.",
                 )
             return instant

@@ -83,7 +83,11 @@ def restore_host_zone() -> None:
 
 
 def zone_name(name: str | None) -> str:
-    found = zone(name)
+    return name_of(zone(name))
+
+
+def name_of(found: tzinfo) -> str:
+    """The name of what `zone` returned. `str` would call the host's zone "local"."""
     return _name_of_host(found) if str(found) == LOCAL else str(found)
 
 

@@ -71,6 +71,12 @@ def test_a_zone_file_is_known_by_its_name(monkeypatch):
     assert "02:05" in clock_time(NOW) and zone_name(None) == "Asia/Tokyo"
 
 
+def test_a_skipped_time_names_the_zone_of_a_file(monkeypatch):
+    monkeypatch.setenv("TZ", f":{Path(tzdata.__file__).with_name('zoneinfo')}/Europe/Paris")
+    with pytest.raises(UserError, match="in Europe/Paris: the clocks go forward"):
+        parse_instant("2031-03-30 02:30", None, NOW)
+
+
 def test_a_broken_tz_is_named(monkeypatch):
     monkeypatch.setenv("TZ", "Nowhere/Land")
     with pytest.raises(UserError, match="TZ is 'Nowhere/Land'"):

@@ -9,7 +9,7 @@ from openclaw_cli.core.errors import UserError
 from openclaw_cli.core.masking import MASK, mask
 from openclaw_cli.core.runs import RunSpec, Trigger
 from openclaw_cli.core.text import one_line
-from openclaw_cli.core.times import to_local
+from openclaw_cli.core.times import to_local, zone_name
 from openclaw_cli.host.trusted_files import open_trusted
 from openclaw_cli.runner.agent.answering import may_stay_quiet, short_instructions
 from openclaw_cli.runner.agent.tools.commands import allow_list, allow_list_rule
@@ -138,8 +138,9 @@ def _command_rights(run: Run) -> Iterator[str]:
 
 
 def clock(run: Run, now: int) -> str:
-    moment = to_local(now, run.settings.zone_for(run.spec.tz))
-    return f"{moment:%A} {moment.isoformat(timespec='minutes')}, {moment.tzinfo}"
+    tz = run.settings.zone_for(run.spec.tz)
+    moment = to_local(now, tz)
+    return f"{moment:%A} {moment.isoformat(timespec='minutes')}, {zone_name(tz)}"
 
 
 def with_notes(prompt: str, run: Run) -> str:

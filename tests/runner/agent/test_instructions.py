@@ -1,8 +1,10 @@
 import os
 import re
+from pathlib import Path
 from typing import get_args
 
 import pytest
+import tzdata
 
 from openclaw_cli.core.jobs import AgentTurn
 from openclaw_cli.core.runs import Trigger
@@ -94,3 +96,8 @@ def test_the_clock_is_the_jobs_else_the_users_else_the_hosts(paths, owner, monke
     monkeypatch.setenv("TZ", "Europe/Paris")
     config = {"agents": {"defaults": {"userTimezone": user}}} if user else {}
     assert clock(make_run(paths, owner, AgentTurn("Go."), config, tz=job), NOW) == shown
+
+
+def test_the_clock_names_a_host_zone_that_comes_from_a_file(paths, owner, monkeypatch):
+    monkeypatch.setenv("TZ", f":{Path(tzdata.__file__).with_name('zoneinfo')}/Asia/Tokyo")
+    assert clock(make_run(paths, owner, AgentTurn("Go."), {}), NOW).endswith("+09:00, Asia/Tokyo")
