@@ -5,6 +5,7 @@ import contextlib
 import os
 import signal
 import subprocess
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
@@ -67,6 +68,7 @@ class _Child:
         self.last_output = self.loop.time()
         self.process: subprocess.Popen[bytes] | None = None
         self.exited = False
+        self.called_off = threading.Event()
         self._failure: Exception | None = None
         self._on_output = on_output
         self._attached = attached
@@ -88,12 +90,16 @@ class _Child:
         return process
 
     async def start_off_the_loop(self, spawn: waiters.Start) -> "subprocess.Popen[bytes]":
-        """Start the child on the thread that waits for it. A cancel waits for the start, or nobody would end it."""
+        """Start the child on the thread that waits for it.
+
+        A cancel calls the start off. If it is under way, the cancel waits for it, or nobody would end the child.
+        """
         waiters.start_and_wait(spawn, self._started, self._exit)
         try:
             await self.until(self._is_past_start, None)
         finally:
             while not self._is_past_start():
+                self.called_off.set()
                 with contextlib.suppress(asyncio.CancelledError):
                     await self.until(self._is_past_start, None)
         if self._failure:
@@ -284,7 +290,7 @@ async def run_process(
 
     `secrets` are masked as they come, pipe by pipe: once output is mixed or cut, a secret is no longer in one piece.
 
-    `not_before` is a moment on the monotonic clock, a few milliseconds away at most. A cancel does not cut that short.
+    `not_before` is a moment on the monotonic clock. A child that is cancelled before then never starts.
     """
     child = _Child(max_bytes, on_output, secrets, attached)
     stdout, stderr = child.outputs
@@ -303,6 +309,7 @@ async def run_process(
                 keep_terminal=bool(attached),
                 pass_fds=pass_fds,
                 not_before=not_before,
+                called_off=child.called_off,
             )
         except (OSError, ValueError) as error:
             raise start_failure(argv[0], cwd, error) from None

@@ -121,8 +121,11 @@ class Owner:
         keep_terminal: bool = False,
         pass_fds: Sequence[int] = (),
         not_before: float = 0,
+        called_off: threading.Event | None = None,
     ) -> "subprocess.Popen[bytes]":
         """Start a child in a process group of its own. It may be called on any thread, and blocks until `not_before`.
+
+        If `called_off` is set before then, it raises InterruptedError.
 
         Call `forget` once its family is gone, or is to be spared.
         """
@@ -131,8 +134,8 @@ class Owner:
         mark, leader = f"{self.id}-{next(self._marks)}", None
         self._write_groups(add=mark)
         try:
-            if (early := not_before - time.monotonic()) > 0:
-                time.sleep(early)
+            if (early := not_before - time.monotonic()) > 0 and (called_off or threading.Event()).wait(early):
+                raise InterruptedError
             child = subprocess.Popen(
                 argv,
                 executable=executable,

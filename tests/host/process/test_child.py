@@ -1,6 +1,7 @@
 import asyncio
 import os
 import signal
+import subprocess
 import threading
 import time
 
@@ -141,6 +142,22 @@ def test_a_child_waits_for_its_moment(run):
     moment = time.monotonic() + 0.2
     assert run("true", not_before=moment).exit_code == 0
     assert time.monotonic() >= moment
+
+
+def test_a_child_that_is_cancelled_before_its_moment_never_starts(start, monkeypatch):
+    popen, started = subprocess.Popen, []
+    monkeypatch.setattr(subprocess, "Popen", lambda argv, **options: started.append(argv) or popen(argv, **options))
+
+    async def cancel_early():
+        task = asyncio.create_task(start("true", not_before=time.monotonic() + 5))
+        await asyncio.sleep(0)
+        task.cancel()
+        await asyncio.wait([task])
+        assert task.cancelled()
+
+    before = psutil.Process().num_fds()
+    asyncio.run(cancel_early())
+    assert started == [] and psutil.Process().num_fds() <= before
 
 
 def test_a_start_that_fails_says_why_and_no_descriptor_leaks(run, tmp_path):
