@@ -21,7 +21,8 @@ _MOST_WORDS = 40
 _CHINESE_UNITS = {"秒": "s", "分": "m", "分钟": "m", "小时": "h", "钟头": "h", "天": "d", "周": "w", "星期": "w"}
 _CHINESE_DIGITS = {"两": 2, **{digit: value for value, digit in enumerate("一二三四五六七八九", 1)}}
 _DIGIT = f"[{''.join(_CHINESE_DIGITS)}]"
-_CHINESE_DELAY = rf"(?P<number>[0-9.]+|{_DIGIT}?十{_DIGIT}?|{_DIGIT})? ?个?(?P<half>半)?个?(?P<unit>\w+?)[以之]?后?"
+_UNIT = "|".join(_CHINESE_UNITS)
+_CHINESE_DELAY = rf"(?P<number>[0-9.]+|{_DIGIT}?十{_DIGIT}?|{_DIGIT})? ?个?(?P<half>半)?个?(?P<unit>{_UNIT})[以之]?后?"
 
 
 def pause(tx: Tx, request: Request, words: str) -> Words:
@@ -36,7 +37,7 @@ def pause(tx: Tx, request: Request, words: str) -> Words:
 def _in_english(words: str) -> str:
     """A Chinese delay, such as 10分钟 or 一个半小时后, as the commands write it. Other words stay as they are."""
     found = re.fullmatch(_CHINESE_DELAY, words)
-    if not (found and (found["number"] or found["half"]) and found["unit"] in _CHINESE_UNITS):
+    if not (found and (found["number"] or found["half"])):
         return words
     return _in_digits(found["number"] or "0") + (".5" if found["half"] else "") + _CHINESE_UNITS[found["unit"]]
 
