@@ -15,7 +15,7 @@ quickstart: $(VENV)/.installed
 	PATH="$(abspath $(BIN)):$$PATH" sh examples/quickstart.sh
 
 # The tests start the program hundreds of times. With PYTHONDONTWRITEBYTECODE set, each start would compile it anew.
-# Many tests wait on a process, so there is three workers more than there are cores.
+# Many tests wait on a process, so there are three workers more than there are cores.
 test: $(VENV)/.installed-dev
 	env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -q --dist worksteal -n $$(($$(getconf _NPROCESSORS_ONLN) + 3))
 

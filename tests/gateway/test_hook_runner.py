@@ -120,7 +120,7 @@ def test_a_hook_that_is_far_behind_loses_its_oldest_events_and_says_so(cli, path
     ran = [post.result(job).id for _ in range(4)]
     cli.ok("gateway", "run", "--once")
     assert [each["context"]["taskId"] for each in heard(folder)] == ran[2:]
-    assert "oldest were dropped" in post.inbox()[0].text
+    assert "oldest were dropped" in post.inbox()[-1].text  # an all-clear may have followed it
 
 
 @pytest.mark.parametrize(

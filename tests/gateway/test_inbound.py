@@ -190,9 +190,12 @@ def test_the_port_follows_the_config(paths, server, gateway):
     site.change("gateway", port=site.port)
     gateway.wait_for(f"127.0.0.1:{site.port}")
     assert site.curl("/healthz").status == 200
+    down = "Inbound hooks or metrics are down"
+    gateway.wait_for(f"Cleared: {down}")
     site.change("hooks", enabled=False)
     gateway.wait_for("stopped listening", 2)
-    assert (site.curl("/healthz").status, len(site.inbox())) == (0, 1)
+    assert site.curl("/healthz").status == 0
+    assert [each.title for each in site.inbox()] == [f"Cleared: {down}", down]
 
 
 def test_the_flags_replace_the_config(paths, server, gateway):
