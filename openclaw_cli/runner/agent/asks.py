@@ -14,15 +14,18 @@ _A_SHOUT = r"give me an? (?:shout|ping|nudge|heads.up) "  # which asks for no co
 _TO_BE_TOLD = r"(?:^|[.!?:]\s+)(?:please )?(?:tell|remind) me\b|告诉我|[发报]给我"
 _FOR_SILENCE = (
     r"\b(?:(?:stay|keep|be|remain) (?:quiet|silent)|(?:say|send|reply with) nothing|leave me (?:be|alone)|no message"
+    r"|rather not (?:get a message|hear)"
     r"|only (?:(?:tell|message|ping) me (?:if|when|about|of)|let me know|want to hear)"
     r"|(?:don['’]t|do not|no need to) (?:(?:bother|disturb|message|ping) me|(?:write|reply) (?:if|on|when)"
     r"|(?:need|want) to hear|(?:send|say) anything|bother(?=\W*$))"
     r")\b(?! (?:about|with) (?!it\b))"
-    r"|保持安静|(?:别|不要|不必|不用|无需)(?:发消息|发|说话|说|打扰|回复|通知|提醒|告诉|[吭吱出]声|[找理叫烦管])[我了]{0,2}(?!\w)"
+    r"|保持安静|(?:别|不要|不必|不用|无需)"
+    r"(?:发消息|发|说话|说|打扰|回复|通知|提醒|告[诉知]|汇报|[吭吱出]声|[找理叫烦管])[我了]{0,2}(?!\w)"
 )
 _CONDITION = (
     r"\b(?:if|unless|whenever|in case|as soon as|the moment|alert|notify|warn|only (?:when|report)"
     r"|(?:me|know|message|note|up) (?:when|once)(?! (?:is|are|does|do|did|will)\b))\b"
+    r"|^when (?!(?:is|are|does|do|did|will|you|done|finished|ready)\b)[^,.?]{1,80}, (?:tell|let|message|ping) me\b"
     r"|^should (?:an?|any|one)\b|(?:^|\b(?:about|of|report|flag|for|is|are|was|were|did|has|have|there) )any\b(?! new)"
     r"|如果|除非|若|要是|一旦|万一|的话|[只仅][在有当]|[就才再时了][，,]?(?:马上|立刻)?(?:告诉|通知|提醒|叫我|喊我|跟我[说讲])"
 )

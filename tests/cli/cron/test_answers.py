@@ -79,7 +79,7 @@ def test_a_job_that_must_reply_is_not_offered_silence_and_fails_on_it(cli, serve
 def test_a_plain_question_on_sources_is_not_offered_silence(server, run, source, message, flags, is_offered):
     run(["--message", message, "--source", source, *flags], "Three euros.")
     asked = server.requests("model")[0].raw
-    assert (b"NO_REPLY" in asked or b"Tell the user: no" in asked) == is_offered
+    assert (b"NO_REPLY" in asked or b"Has it happened: no" in asked) == is_offered
 
 
 WATCH = "Only tell me if tea is sold out."
@@ -88,14 +88,20 @@ WATCH = "Only tell me if tea is sold out."
 @pytest.mark.parametrize(
     ("reply", "told"),
     [
-        ("Found: Tea is sold out.\nTell the user: yes", "Tea is sold out."),
-        ("**Found:** 茶卖完了。\n\n**Tell the user:** Yes.", "茶卖完了。"),
-        ("Found: Sold out.\nTell the user: yes, until May", "Sold out.\nuntil May"),
-        ("Found: It costs 3.\nTell the user: no (unless that is a mistake)", "It costs 3.\n(unless that is a mistake)"),
-        ("Found: Green is out.\nTell the user: yes\nBlack is in.\nTell the user: no", "Green is out.\n\nBlack is in."),
-        ("Found: In stock.\nTell the user: no\nBut the shop closes.", "In stock.\n\nBut the shop closes."),
+        ("Has it happened: yes\nFound: Tea is sold out.", "Tea is sold out."),
+        ("**Has it happened:** Yes.\n\n**Found:** 茶卖完了。", "茶卖完了。"),
+        ("Has it happened: yes, until May\nFound: Sold out.", "until May\nSold out."),
+        ("Has it happened: no (unless 3 is a mistake)\nFound: It costs 3.", "(unless 3 is a mistake)\nIt costs 3."),
+        (
+            "Has it happened: no\nFound: Red is in.\nHas it happened: yes\nFound: Mint is out.",
+            "Red is in.\n\nMint is out.",
+        ),
+        ("Has it happened: no\nBut the shop closes.", "But the shop closes."),
+        ("Has it happened: not known\nFound: The page is cut.", "not known\nThe page is cut."),
+        ("Found: Tea is sold out.", "Tea is sold out."),
         ("Tea is sold out.", "Tea is sold out."),
-        ("Tell the user: yes", "Tell the user: yes"),
+        ("Has it happened: yes", "Has it happened: yes"),
+        ("Has it happened: no", None),
         ("NO_REPLY", None),
     ],
 )
@@ -104,7 +110,14 @@ def test_a_watch_tells_what_was_found_unless_the_verdict_is_a_plain_no(run, sour
     assert (entry["status"], entry.get("summary") or None) == ("ok", told)
 
 
-@pytest.mark.parametrize("reply", ["Found: In stock.\nTell the user: no", "Found: In stock. Tell the user: **No**."])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Has it happened: no\nFound: In stock.",
+        "Has it happened: **No**. Found: In stock.",
+        "Found: In stock. Has it happened? No.",
+    ],
+)
 def test_a_quiet_watch_keeps_what_it_found_in_its_history(run, source, reply):
     entry = run(["--message", WATCH, "--source", source], reply)
     assert entry["status"] == "ok" and not entry.get("summary")
@@ -112,13 +125,13 @@ def test_a_quiet_watch_keeps_what_it_found_in_its_history(run, source, reply):
 
 
 def test_a_verdict_of_no_hides_no_failure(run, source):
-    entry = run(["--message", WATCH, "--source", source], "Found: FAILED: the page is a log-in.\nTell the user: no")
+    entry = run(["--message", WATCH, "--source", source], "Has it happened: no\nFound: FAILED: the page is a log-in.")
     assert (entry["status"], entry["errorReason"]) == ("error", "declared")
 
 
 def test_a_job_that_set_no_condition_is_not_silenced_by_a_verdict(run, source):
-    entry = run(["--message", "Summarize it.", "--source", source, "--on-change"], "Tea.\nTell the user: no")
-    assert entry["summary"].startswith("Tea.")
+    entry = run(["--message", "Summarize it.", "--source", source, "--on-change"], "Has it happened: no\nFound: Tea.")
+    assert entry["summary"].endswith("Tea.")
 
 
 def test_the_models_tool_can_make_a_job_that_must_reply(cli, paths, server):

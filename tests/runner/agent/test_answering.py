@@ -4,7 +4,7 @@ import pytest
 
 from openclaw_cli.runner.agent.answering import question_after
 from openclaw_cli.runner.agent.asks import ask_of, speaks_of_notes
-from openclaw_cli.runner.agent.closest_lines import closest_lines
+from openclaw_cli.runner.agent.telling_lines import closest_lines
 
 
 @pytest.mark.parametrize(
@@ -21,6 +21,11 @@ from openclaw_cli.runner.agent.closest_lines import closest_lines
         ("有退款就通知我，如果没有就不用回复。", "watch"),
         ("Give me the forecast, and say if I need a coat.", "unclear"),
         ("Check the shop, and tell me if tea is back.", "watch"),
+        ("When tea is back, tell me its price.", "watch"),
+        ("When you have read it, tell me the price.", "unclear"),
+        ("Call out late orders. Otherwise I'd rather not get a message.", "watch"),
+        ("Draft my brief. I'd rather not hear about sport.", "unclear"),
+        ("缺货的请告知；都有货的话无需汇报。", "watch"),
         ("盯着茶叶，到货了就叫我。", "watch"),
         ("Make a morning brief from these. If there is rain, mention an umbrella.", "unclear"),
         ("Put together a brief and warn me of rain.", "unclear"),
@@ -75,6 +80,25 @@ def test_a_line_is_pointed_to_only_if_it_stands_out(lines, question, closest):
 def test_a_watch_has_the_last_word():
     asked = question_after("a: fine\nb: down", "Say if one is down.", is_watch=True)
     assert asked.endswith("words: b: down\n\nTask: Say if one is down.")
+
+
+@pytest.mark.parametrize(
+    ("data", "pointer"),
+    [
+        ("Source: a\n# Sites\n\nshop: up.\nSource: b\nmail: up", "Every line says: up"),
+        ("甲：超时\n乙：超时。", "Every line says: 超时"),
+        ("shop: up\nmail: 502: bad gateway\nwiki: up", "The line unlike the others: mail: 502: bad gateway"),
+        ("shop: up\nmail: up\nwiki is gone", ""),
+        ("shop: up\nmail: up\n[The rest is left out.]", ""),
+        ("shop: 0 errors\nmail: 3 errors", ""),
+        ("shop: up\nmail: up\nwiki: slow\nblog: off", ""),
+        ("shop: up", ""),
+        (f"shop: {'.' * 300}up\nmail: {'.' * 300}up", ""),
+    ],
+)
+def test_a_watch_on_a_list_of_states_is_told_only_what_holds_for_all_of_it(data, pointer):
+    asked = question_after(data, "Say if one is down.", is_watch=True)
+    assert asked.removeprefix(data).removesuffix("Task: Say if one is down.").strip() == pointer
 
 
 def test_a_change_points_to_the_line_that_came_and_never_to_one_that_went():

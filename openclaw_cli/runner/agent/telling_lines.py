@@ -1,8 +1,9 @@
-"""The lines of a text that have most of a question's words. A small model often takes a neighbour instead."""
+"""The lines of sources that stand out, by a question's words or by their state. A small model often takes another."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 
 _LONGEST_CHARS = 300
 _MOST_LINES = 4
@@ -45,17 +46,33 @@ _DENIED = r"(?i)(?:\bnot|n['’]t)\s+\w+|[未不没]\w{1,3}"
 
 def closest_lines(lines: Iterable[str], question: str) -> list[str]:
     """For each of a few sources, the line that stands out by the question's words, which may have a part for each."""
-    sources: list[list[str]] = [[]]
-    for line in map(str.strip, lines):
-        if line.startswith("Source:"):
-            sources.append([])
-        elif line and not line.startswith(_HEADINGS):
-            sources[-1] += _parts(line)
+    sources = [[part for line in source for part in _parts(line)] for source in _by_source(lines)]
     if sum(map(len, sources)) < 2:
         return []
     wanted = _terms(re.sub(_DENIED, " ", question))
     found = [line for source in sources for line in _closest(source, wanted)]
     return found if len(found) <= _MOST_LINES else []
+
+
+def lines_by_state(lines: Iterable[str]) -> dict[str, list[str]]:
+    """Lines such as `mail: down`, by what follows the name. Empty unless all have that form."""
+    groups: dict[str, list[str]] = {}
+    for line in chain.from_iterable(_by_source(lines)):
+        if len(line) > _LONGEST_CHARS or len(halves := re.split(": |：", line, maxsplit=1)) < 2:
+            return {}
+        groups.setdefault(halves[1].strip(" .。"), []).append(line)
+    return groups
+
+
+def _by_source(lines: Iterable[str]) -> list[list[str]]:
+    """Each source's lines, without headings and blank ones."""
+    sources: list[list[str]] = [[]]
+    for line in map(str.strip, lines):
+        if line.startswith("Source:"):
+            sources.append([])
+        elif line and not line.startswith(_HEADINGS):
+            sources[-1].append(line)
+    return sources
 
 
 def _parts(line: str) -> list[str]:
