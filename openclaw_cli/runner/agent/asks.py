@@ -7,31 +7,54 @@ Ask = Literal["answer", "watch", "unclear"]
 
 _FOR_CONTENT = (
     r"(?:^|[.!?:]\s+)(?:please )?(?:what|when (?:is|are|does|do|did|will)|where|who|which|how|why|give me"
-    r"|summari[sz]e|write|list|show|pick|translate|explain|describe|compare|extract|count)\b"
-    r"|总结|概括|翻译|列出|多少|什么|啥|哪|几[点个号楼票]|谁"
+    r"|summari[sz]e|write(?! to me)|list|show|pick|translate|explain|describe|compare|extract|count)\b"
+    r"|总结|概括|整理|汇总|翻译|列出|多少|什么|啥|哪|几[点个号楼票]|谁"
 )
 _A_SHOUT = r"give me an? (?:shout|ping|nudge|heads.up) "  # which asks for no content
 _TO_BE_TOLD = r"(?:^|[.!?:]\s+)(?:please )?(?:tell|remind) me\b|告诉我|[发报]给我"
+_CONTACT = (
+    r"(?:bother|disturb|message|ping|text|email|buzz|page|nudge|notify|alert|contact|write|reply|respond|answer|send"
+    r"|say|tell|report|hear|speak up|let me know|get in touch)"
+)
+_A_MESSAGE = r"(?:an? |any |the )?(?:message|notification|update|reply|reminder|word|note|ping|email|text|thing)s?"
+# "Don't write" asks for silence, and "Don't write much" does not.
+_NOTHING_MORE = r"(?= ?(?:[.,;!]|$)| (?:if|unless|when|while|until|otherwise|except|on \w+ (?:day|night)s)\b)"
 _FOR_SILENCE = (
-    r"\b(?:(?:stay|keep|be|remain) (?:quiet|silent)|(?:say|send|reply with) nothing|leave me (?:be|alone)|no message"
-    r"|rather not (?:get a message|hear)"
-    r"|only (?:(?:tell|message|ping) me (?:if|when|about|of)|let me know|want to hear)"
-    r"|(?:don['’]t|do not|no need to) (?:(?:bother|disturb|message|ping) me|(?:write|reply) (?:if|on|when)"
-    r"|(?:need|want) to hear|(?:send|say) anything|bother(?=\W*$))"
-    r")\b(?! (?:about|with) (?!it\b))"
-    r"|保持安静|(?:别|不要|不必|不用|无需)"
-    r"(?:发消息|发|说话|说|打扰|回复|通知|提醒|告[诉知]|汇报|[吭吱出]声|[找理叫烦管])[我了]{0,2}(?!\w)"
+    r"(?<!n't )(?<!not )(?<!never )\b(?:(?:stay|keep|be|remain) (?:quiet|silent)|leave me (?:be|alone)"
+    r"|(?:say|send|write|report|reply with) nothing|keep it to yourself)\b(?! (?:about|with) (?!it\b)| (?:but|else))"
+    rf"|\b(?:don't|do not|no need to|rather not) (?:(?:need|want) to )?{_CONTACT}"
+    rf"(?: me| replying| anything| from you| about it| {_A_MESSAGE})*{_NOTHING_MORE}"
+    rf"|(?:(?:^|[.,;?] |otherwise |else |means )(?:no|not)|spare me|don't (?:need|want)|rather not get) {_A_MESSAGE}"
+    rf"(?: from you| needed)?{_NOTHING_MORE}"
+    rf"|\bonly (?:want to hear|let me know|{_CONTACT} me (?:about|of)"
+    rf"|(?:{_CONTACT}(?: me)?|(?:need|want) {_A_MESSAGE}) (?:if|when))\b"
+    rf"|\b{_CONTACT}(?: me)? only (?:if|when|then|on (?:a |an )?(?:failure|error|change))"
+    r"|保持(?:安静|沉默)|(?:别|甭|不要|不必|不用|无需)(?:给我)?"
+    r"(?:发消息|发|说话|说|打扰|回复?|通知|提醒|告[诉知]|汇报|[吭吱出]声|[找理叫烦管])[我了]{0,2}(?!\w)"
+)
+_FOR_A_REPLY_ANYWAY = (
+    r"\b(?:either way|whichever it is|yes or no|an all.clear)\b|(?:不管|无论)[^。]{0,20}都|也要(?:汇报|告诉|回|说)"
 )
 _CONDITION = (
-    r"\b(?:if|unless|whenever|in case|as soon as|the moment|alert|notify|warn|only (?:when|report)"
-    r"|(?:me|know|message|note|up) (?:when|once)(?! (?:is|are|does|do|did|will)\b))\b"
-    r"|^when (?!(?:is|are|does|do|did|will|you|done|finished|ready)\b)[^,.?]{1,80}, (?:tell|let|message|ping) me\b"
-    r"|^should (?:an?|any|one)\b|(?:^|\b(?:about|of|report|flag|for|is|are|was|were|did|has|have|there) )any\b(?! new)"
-    r"|如果|除非|若|要是|一旦|万一|的话|[只仅][在有当]|[就才再时了][，,]?(?:马上|立刻)?(?:告诉|通知|提醒|叫我|喊我|跟我[说讲])"
+    r"\b(?:(?<!check )(?<!see )if|unless|whenever|in case|in the event|as soon as|the (?:moment|minute|instant)"
+    r"|alert|notify|warn|page me|only (?:when|report)|(?:watch|look out|lookout) for"
+    r"|(?:me|know|message|note|line|word|flag it|up) (?:when|once)"
+    r"(?! (?:is|are|does|do|did|will)\b|[^.]{0,80}\b(?:next|today|tonight|tomorrow)\b))\b"
+    rf"|^(?:when|once) (?!(?:is|are|does|do|did|will|you|done|finished|ready)\b)[^,.?]{{1,80}}, {_CONTACT}\b"
+    r"|^should (?:an?|any|one)\b"
+    r"|(?:^|\b(?:about|of|report|flag|name|for|is|are|was|were|did|has|have|there) )any\b(?! new)"
+    r"|如果|如遇|除非(?!.{0,80}否则)|若|要是|一旦|万一|每当|的话|[只仅]想?[在当]|只有.{0,40}才"
+    r"|(?:[就才再了]|时候?)[，,]?(?:马上|立刻|赶紧|第一时间)?(?:告诉|通知|提醒|报警|联系我|[叫喊找]我|跟我[说讲])"
+)
+# A second branch that asks for no silence wants words, and so does a closing question.
+_ANOTHER_CASE = (
+    r"\b(?:otherwise|else)\b|\bif\b.{0,200}\bif\b(?! so\b)|, (?:what|which|who|where|how)\b[^.]{0,80}\?$"
+    r"|否则|不然|[，；。](?:如果|要是)?没|(?:哪|什么|多少|谁)\w{0,40}？$"
 )
 _CLAUSE_END = r"[.!?;,:]\s|[\n。！？；，：]|\b(?:and|then|also|plus)\b|并且?|顺便|另外|以及"
 _ONLY_LOOKS = (
-    r"\W*(?:$|(?:please )?(?:check|watch|look|monitor|keep an eye)\b|(?:请|帮我)?(?:盯|看|查|检查|监控|留意|关注))"
+    r"\W*(?:$|(?:please )?(?:check|watch|look|monitor|keep an eye|i'm waiting)\b"
+    r"|(?:请|帮我|帮忙)?(?:盯|守|看|查|检查|监控|留意|关注|我在等))"
 )
 _MAY_WATCH = (
     r"(?<=\w )(?:when|once)\b|\b(?:only|any\w*|new|chang\w+|me (?:about|of)|nothing|none|alert\w*"
@@ -42,7 +65,7 @@ _THRESHOLD = (
     r"(?:\b(?:below|above|under|over|than|exceeds?|reach(?:es)?|hits?|least|most|within)\b|[<>≤≥]"
     r"|[低高少多大小]于|超过|不足|不到|达到|[跌涨降升][到破至])\D{0,12}\d|\d\S{0,4}以[上下内]"
 )
-_ABSENCE = r"\b(?:is|are|was|were|did|does|has|have)(?:n['’]t| not) \w|(?:如果|若|要是)\w{0,20}(?:未|没(?!有))"
+_ABSENCE = r"\b(?:is|are|was|were|did|does|has|have)(?:n't| not) \w|(?:如果|若|要是)\w{0,20}(?:未|没(?!有))"
 _FOR_NOTES = (
     r"\b(?:your|own|job's|keep|save|take|make|update|write|in|to) (?:an? |the )?notes?\b"
     r"|\bnote (?:down|it|them|the|what|which)\b|\bremember\b|\b(?:last|next|previous|earlier) (?:time|runs?)\b"
@@ -56,8 +79,11 @@ def ask_of(message: str) -> Ask:
     A condition that compares numbers, or waits for what is not there, counts as unclear: small models would miss that
     alarm.
     """
-    text = message.lower()
-    if re.search(_FOR_SILENCE, text) or _opens_with_condition(text):
+    text = message.lower().replace("’", "'").strip()
+    wants_silence = re.search(_FOR_SILENCE, text)
+    if not wants_silence and re.search(_FOR_A_REPLY_ANYWAY, text):
+        return "answer"
+    if wants_silence or (_opens_with_condition(text) and not re.search(_ANOTHER_CASE, text)):
         return "unclear" if re.search(f"{_THRESHOLD}|{_ABSENCE}", text) else "watch"
     is_request = re.search(f"{_FOR_CONTENT}|{_TO_BE_TOLD}", text)
     return "answer" if is_request and not re.search(f"{_CONDITION}|{_MAY_WATCH}", text) else "unclear"
