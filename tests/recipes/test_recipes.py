@@ -127,7 +127,6 @@ def test_repo_watch(recipe, monkeypatch):
     assert (recipe.home / "asked").read_text().startswith("repos/acme/app/issues?")
 
 
-@pytest.mark.mail_and_calendar
 def test_weekly_report(recipe, serve):
     box = serve()
     recipe.configure(channels={"email": box.config})
@@ -140,6 +139,7 @@ def test_weekly_report(recipe, serve):
     assert "weekly-report</h3>" in page.get_content()
 
 
+@pytest.mark.mail_and_calendar
 def test_mail_triage(recipe):
     with dovecot() as imap:
         recipe.configure(
