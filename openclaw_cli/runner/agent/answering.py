@@ -65,7 +65,7 @@ def may_stay_quiet(spec: RunSpec) -> bool:
 
 
 def gives_verdict(spec: RunSpec) -> bool:
-    """Whether the model is asked whether there is news, and then what it found."""
+    """Whether the model is asked for a yes or no, before what it found."""
     assert isinstance(spec.payload, AgentTurn)
     return spec.only_answers and not spec.payload.output_schema and _ask(spec) == "watch"
 
@@ -84,9 +84,9 @@ def read_verdict(reply: str) -> tuple[str, bool]:
 def question_after(data: str | None, message: str, *, is_watch: bool = False, shows_changes: bool = False) -> str:
     """The data, the message, and a pointer to the lines of the data that matter most.
 
-    That comes last, since a small model at a loss repeats what it read last. In a watch the message has the last word,
-    so that no line is taken for all there is to check. With `shows_changes`, a line that starts with a minus may be one
-    that is gone, so it is never pointed to.
+    The pointer comes last, since a small model at a loss repeats what it read last. In a watch the message has the last
+    word, so that no line is taken for all there is to check. With `shows_changes`, a line that starts with a minus may
+    be one that is gone, so it is never pointed to.
     """
     text = readable(data or "").rstrip()
     lines = text.splitlines()

@@ -32,6 +32,10 @@ _FOR_SILENCE = (
     r"|保持(?:安静|沉默)|(?:别|甭|不要|不必|不用|无需)(?:给我)?"
     r"(?:发消息|发|说话|说|打扰|回复?|通知|提醒|告[诉知]|汇报|[吭吱出]声|[找理叫烦管])[我了]{0,2}(?!\w)"
 )
+_IN_SOME_CASE = (
+    r"\b(?:if|unless|when|while|until|otherwise|else|except|only|means|with no|on \w+ (?:\w+ )?(?:day|night)s?)\b"
+    r"|\bno \w+, no\b|如果|要是|若|除非|否则|不然|的话|[就才则没未]"
+)
 _FOR_A_REPLY_ANYWAY = (
     r"\b(?:either way|whichever it is|yes or no|an all.clear)\b|(?:不管|无论)[^。]{0,20}都|也要(?:汇报|告诉|回|说)"
 )
@@ -80,13 +84,19 @@ def ask_of(message: str) -> Ask:
     alarm.
     """
     text = message.lower().replace("’", "'").strip()
-    wants_silence = re.search(_FOR_SILENCE, text)
+    wants_silence = _wants_silence(text)
     if not wants_silence and re.search(_FOR_A_REPLY_ANYWAY, text):
         return "answer"
     if wants_silence or (_opens_with_condition(text) and not re.search(_ANOTHER_CASE, text)):
         return "unclear" if re.search(f"{_THRESHOLD}|{_ABSENCE}", text) else "watch"
     is_request = re.search(f"{_FOR_CONTENT}|{_TO_BE_TOLD}", text)
     return "answer" if is_request and not re.search(f"{_CONDITION}|{_MAY_WATCH}", text) else "unclear"
+
+
+def _wants_silence(text: str) -> bool:
+    """Whether a sentence asks for silence in some case. A bare "Don't reply" may be about the mail that is read."""
+    sentences = re.split(r"[.!?]\s|[\n。！？]", text)
+    return any(re.search(_IN_SOME_CASE, each) and re.search(_FOR_SILENCE, each) for each in sentences)
 
 
 def _opens_with_condition(text: str) -> bool:
