@@ -24,7 +24,7 @@ _FOR_SILENCE = (
     r"|(?:say|send|write|report|reply with) nothing|keep it to yourself)\b(?! (?:about|with) (?!it\b)| (?:but|else))"
     rf"|\b(?:don't|do not|no need to|rather not) (?:(?:need|want) to )?{_CONTACT}"
     rf"(?: me| replying| anything| from you| about it| {_A_MESSAGE})*{_NOTHING_MORE}"
-    rf"|(?:(?:^|[.,;?] |otherwise |else |means )(?:no|not)|spare me|don't (?:need|want)|rather not get) {_A_MESSAGE}"
+    rf"|(?:(?:^|[,;] |otherwise |else |means )(?:no|not)|spare me|don't (?:need|want)|rather not get) {_A_MESSAGE}"
     rf"(?: from you| needed)?{_NOTHING_MORE}"
     rf"|\bonly (?:want to hear|let me know|{_CONTACT} me (?:about|of)"
     rf"|(?:{_CONTACT}(?: me)?|(?:need|want) {_A_MESSAGE}) (?:if|when))\b"
