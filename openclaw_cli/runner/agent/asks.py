@@ -69,7 +69,10 @@ _THRESHOLD = (
     r"(?:\b(?:below|above|under|over|than|exceeds?|reach(?:es)?|hits?|least|most|within)\b|[<>≤≥]"
     r"|[低高少多大小]于|超过|不足|不到|达到|[跌涨降升][到破至])\D{0,12}\d|\d\S{0,4}以[上下内]"
 )
-_ABSENCE = r"\b(?:is|are|was|were|did|does|has|have)(?:n't| not) \w|(?:如果|若|要是)\w{0,20}(?:未|没(?!有))"
+_ABSENCE = (
+    r"\b(?:is|are|was|were|did|does|has|have)(?:n't| not) \w|\b(?:missing|lacks?)\b"
+    r"|(?:如果|若|要是)\w{0,20}(?:未|没(?!有))"
+)
 _FOR_NOTES = (
     r"\b(?:your|own|job's|keep|save|take|make|update|write|in|to) (?:an? |the )?notes?\b"
     r"|\bnote (?:down|it|them|the|what|which)\b|\bremember\b|\b(?:last|next|previous|earlier) (?:time|runs?)\b"

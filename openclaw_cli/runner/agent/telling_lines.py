@@ -39,6 +39,7 @@ _EMPTY_WORDS = frozenset(
     ]
 )
 _WORD = r"[^\W\d_\u3400-\u9fff]{4,}"
+_TIME = r"^\[?(?:[\d/-]{8,10}[ T])?\d\d?:\d\d\S* "
 _HAN_PAIR = r"(?=([\u3400-\u9fff]{2}))"
 # Who asks for what is "not running" does not want the line that says "running".
 _DENIED = r"(?i)(?:\bnot|n['’]t)\s+\w+|[未不没]\w{1,3}"
@@ -54,14 +55,44 @@ def closest_lines(lines: Iterable[str], question: str) -> list[str]:
     return found if len(found) <= _MOST_LINES else []
 
 
-def lines_by_state(lines: Iterable[str]) -> dict[str, list[str]]:
-    """Lines such as `mail: down`, by what follows the name. Empty unless all have that form."""
+def shared_state(lines: Iterable[str]) -> str:
+    """Of a list of names and their states, the state that all are in."""
+    groups = _by_state(lines)
+    return next((state for state, group in groups.items() if len(groups) == 1 and len(group) > 1), "")
+
+
+def odd_line(lines: Iterable[str]) -> str:
+    """Of a list of names and their states, the only line that differs."""
+    groups = sorted(_by_state(lines).values(), key=len)
+    return groups[0][0] if len(groups) == 2 and len(groups[0]) == 1 < len(groups[1]) else ""
+
+
+def is_short(lines: Iterable[str]) -> bool:
+    return sum(map(len, _by_source(lines))) <= 2
+
+
+def _by_state(lines: Iterable[str]) -> dict[str, list[str]]:
+    """Lines such as `mail: down` or `09:00 job 2 failed`, by what follows the name. Empty unless all have one form."""
+    listed = list(chain.from_iterable(_by_source(lines)))
+    if any(len(line) > _LONGEST_CHARS for line in listed):
+        return {}
+    labelled = [halves[1] for line in listed if len(halves := re.split(": |：", line, maxsplit=1)) == 2]
+    states = labelled or _after_the_name(listed)
     groups: dict[str, list[str]] = {}
-    for line in chain.from_iterable(_by_source(lines)):
-        if len(line) > _LONGEST_CHARS or len(halves := re.split(": |：", line, maxsplit=1)) < 2:
-            return {}
-        groups.setdefault(halves[1].strip(" .。"), []).append(line)
+    if len(states) == len(listed):
+        for state, line in zip(states, listed, strict=True):
+            groups.setdefault(state.strip(" .。"), []).append(line)
     return groups
+
+
+def _after_the_name(lines: list[str]) -> list[str]:
+    """What follows the first word in which three or more lines differ, times aside. No two may share it."""
+    rows = [re.sub(_TIME, "", line).split() for line in lines]
+    columns = enumerate(map(set, zip(*rows, strict=False)))
+    at, names = next(((at, words) for at, words in columns if len(words) > 1), (0, set()))
+    if len(rows) < 3 or len(names) < len(rows) or min(map(len, rows)) < at + 2:
+        return []
+    return [" ".join(row[at + 1 :]) for row in rows]
 
 
 def _by_source(lines: Iterable[str]) -> list[list[str]]:

@@ -53,7 +53,8 @@ async def converse(state: TurnState) -> str:
         state.note(line)
     system = joined(system, skills)
     thinking = asked.thinking or defaults.thinking_default
-    await session.open(Request(system, example_turns(run.spec), toolbox.definitions, thinking))
+    examples = await asyncio.to_thread(example_turns, run.spec, run.spec.input.data)
+    await session.open(Request(system, examples, toolbox.definitions, thinking, is_exact=run.spec.only_answers))
     session.add(await _prompt(run, asked.message))
     reply = await _final_reply(state, chain, session, toolbox)
     return _what_is_told(state, reply) if gives_verdict(run.spec) else reply

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from typing import Any
 
 import msgspec
@@ -17,6 +18,7 @@ from openclaw_cli.runner.providers.failures import CallError
 REPLY_MAX_CHARS = 2_000_000
 _MOST_TOKENS = 10**12
 _PART_CHARS = 500  # what a part is charged for existing, so that endless empty ones meet the limit too
+_LOOPS_IF_GREEDY = r"(?i)qwen3|qwq|deepseek-r1|think|reason"  # their makers advise against it, while they think
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -24,6 +26,7 @@ class Request(msgspec.Struct, frozen=True):
     messages: list[Message]
     tools: list[ToolDefinition]
     thinking: Thinking | None = None
+    is_exact: bool = False  # the reply reads facts off its input, so chance can only spoil it
 
 
 class Part(msgspec.Struct):
@@ -106,6 +109,12 @@ class Draft:
         )
         text = without_thoughts(self.text.getvalue())
         return Message("assistant", text, tuple(calls.values()), reasoning=tuple(thoughts), model=model)
+
+
+def is_greedy(model: Model, request: Request) -> bool:
+    """Whether to ask a local server for the likeliest reply. One that is drawn by lot may deny an alarm."""
+    thinks = request.thinking != "off" if request.thinking else re.search(_LOOPS_IF_GREEDY, model.id)
+    return request.is_exact and not thinks and (model.api == "ollama" or model.service in ("ollama", "lmstudio"))
 
 
 def own_reasoning(model: Model, message: Message) -> tuple[Reasoning, ...]:

@@ -7,7 +7,7 @@ import msgspec
 from openclaw_cli.core.runs import Usage
 from openclaw_cli.core.transcript import Message
 from openclaw_cli.runner.providers.catalog import Model
-from openclaw_cli.runner.providers.exchange import Draft, Part, Request, arguments_of, own_reasoning
+from openclaw_cli.runner.providers.exchange import Draft, Part, Request, arguments_of, is_greedy, own_reasoning
 from openclaw_cli.runner.providers.failures import CallError, stream_failure
 
 _LEAST_WINDOW = 8192
@@ -28,6 +28,9 @@ def body(model: Model, request: Request) -> dict[str, Any]:
     fields["options"] = {"num_ctx": _grow_window(model, request, bytes_per_token=3)}
     if model.max_tokens:
         fields["options"]["num_predict"] = model.max_tokens
+    if is_greedy(model, request):
+        # The penalty counts the prompt's last words too, so it steers a small model away from the line that it needs.
+        fields["options"] |= {"temperature": 0, "repeat_penalty": 1}
     if request.thinking:
         fields["think"] = _THINK.get(request.thinking, request.thinking)
     return fields

@@ -10,7 +10,16 @@ from openclaw_cli.core.jobs import Thinking
 from openclaw_cli.core.runs import Usage
 from openclaw_cli.core.transcript import Message, Reasoning
 from openclaw_cli.runner.providers.catalog import Model
-from openclaw_cli.runner.providers.exchange import Draft, Part, Request, arguments_text, own_reasoning, seal, unsealed
+from openclaw_cli.runner.providers.exchange import (
+    Draft,
+    Part,
+    Request,
+    arguments_text,
+    is_greedy,
+    own_reasoning,
+    seal,
+    unsealed,
+)
 from openclaw_cli.runner.providers.failures import stream_failure
 
 OPENAI_REASONER = r"o\d|gpt-([5-9]|\d\d)(?!.*turbo)"
@@ -41,6 +50,8 @@ def body(model: Model, request: Request) -> dict[str, Any]:
         # OpenAI's reasoning models refuse the older name, and Ollama knows no other.
         is_openai = model.service == "openai" or re.match(OPENAI_REASONER, model.id)
         fields["max_completion_tokens" if is_openai else "max_tokens"] = model.max_tokens
+    if is_greedy(model, request):
+        fields["temperature"] = 0
     if model.service == "openai":
         fields["prompt_cache_key"] = cache_key(request)
     if model.service == "openrouter" and "anthropic/" in model.id:

@@ -26,6 +26,6 @@ def room_for(run: Run) -> int:
     frame = _FRAME_TOKENS if spec.only_answers else _FRAME_WITH_TOOLS_TOKENS
     tokens = model.context_window - reply_tokens(model.context_window, model.max_tokens) - frame
     notes = spec.input.recall.notes if spec.input.recall else ""
-    others = (turn.message, spec.input.data or "", notes, *(each.text for each in example_turns(spec)))
+    others = (turn.message, spec.input.data or "", notes, *(each.text for each in example_turns(spec, None)))
     left = tokens * BYTES_PER_TOKEN - sum(len(text.encode()) for text in others)
     return max(min(left, most), _LEAST_BYTES)
