@@ -10,7 +10,7 @@ _FOR_CONTENT = (
     r"|summari[sz]e|write(?! to me)|list|show|pick|translate|explain|describe|compare|extract|count)\b"
     r"|总结|概括|整理|汇总|翻译|列出|多少|什么|啥|哪|几[点个号楼票]|谁"
 )
-_A_SHOUT = r"give me an? (?:shout|ping|nudge|heads.up) "  # which asks for no content
+_A_SHOUT = r"give me an? (?:shout|ping|nudge|bell|warning|heads.up) "  # which asks for no content
 _TO_BE_TOLD = r"(?:^|[.!?:]\s+)(?:please )?(?:tell|remind) me\b|告诉我|[发报]给我"
 _CONTACT = (
     r"(?:bother|disturb|message|ping|text|email|buzz|page|nudge|notify|alert|contact|write|reply|respond|answer|send"
@@ -20,17 +20,18 @@ _A_MESSAGE = r"(?:an? |any |the )?(?:message|notification|update|reply|reminder|
 # "Don't write" asks for silence, and "Don't write much" does not.
 _NOTHING_MORE = r"(?= ?(?:[.,;!]|$)| (?:if|unless|when|while|until|otherwise|except|on \w+ (?:day|night)s)\b)"
 _FOR_SILENCE = (
-    r"(?<!n't )(?<!not )(?<!never )\b(?:(?:stay|keep|be|remain) (?:quiet|silent)|leave me (?:be|alone)"
-    r"|(?:say|send|write|report|reply with) nothing|keep it to yourself)\b(?! (?:about|with) (?!it\b)| (?:but|else))"
+    r"(?<!n't )(?<!not )(?<!never )\b(?:(?:stay|keep|be|remain) (?:quiet|silent)|leave me (?:be|alone|in peace)"
+    r"|(?:say|send|write|report|reply with) nothing|keep it to yourself|skip the message)\b(?! (?:about|with) (?!it\b)| (?:but|else))"
     rf"|\b(?:don't|do not|no need to|rather not) (?:(?:need|want) to )?{_CONTACT}"
     rf"(?: me| replying| anything| from you| about it| {_A_MESSAGE})*{_NOTHING_MORE}"
     rf"|(?:(?:^|[,;] |otherwise |else |means )(?:no|not)|spare me|don't (?:need|want)|rather not get) {_A_MESSAGE}"
     rf"(?: from you| needed)?{_NOTHING_MORE}"
     rf"|\bonly (?:want to hear|let me know|{_CONTACT} me (?:about|of)"
     rf"|(?:{_CONTACT}(?: me)?|(?:need|want) {_A_MESSAGE}) (?:if|when))\b"
-    rf"|\b{_CONTACT}(?: me)? only (?:if|when|then|on (?:a |an )?(?:failure|error|change))"
-    r"|保持(?:安静|沉默)|(?:别|甭|不要|不必|不用|无需)(?:给我)?"
-    r"(?:发消息|发|说话|说|打扰|回复?|通知|提醒|告[诉知]|汇报|[吭吱出]声|[找理叫烦管])[我了]{0,2}(?!\w)"
+    rf"|\b{_CONTACT}(?: me)? (?:only|solely) (?:if|when|once|then|on (?:a |an )?(?:failure|error|change))"
+    r"|保持(?:安静|沉默)|(?:别|甭|不要|不必|不用|无需)(?:给我)?(?:发(?:消息|东西)?|说话?|讲|打扰|回复?|通知|提醒"
+    r"|告[诉知]|[汇上]报|联系|搭理|[吭吱出]声|[找理叫烦管])[我了]{0,2}(?!\w)"
+    r"|没\w{0,10}就算了"
 )
 _IN_SOME_CASE = (
     r"\b(?:if|unless|when|while|until|otherwise|else|except|only|means|with no|on \w+ (?:\w+ )?(?:day|night)s?)\b"
@@ -39,26 +40,41 @@ _IN_SOME_CASE = (
 _FOR_A_REPLY_ANYWAY = (
     r"\b(?:either way|whichever it is|yes or no|an all.clear)\b|(?:不管|无论)[^。]{0,20}都|也要(?:汇报|告诉|回|说)"
 )
+_AT_ONCE_ZH = r"(?:请|就|再|才|即|要|用|需要|马上|立刻|即刻|赶紧|及时|第一时间)"
+_CONTACT_ZH = r"(?:告[诉知警]|通知|提醒|报警|联系我|让我知道|[叫喊找戳踢呼]我|[跟和]我[说讲]|[说吱讲]一?声|推送|推给我)"
 _CONDITION = (
-    r"\b(?:(?<!check )(?<!see )if|unless|whenever|in case|in the event|as soon as|the (?:moment|minute|instant)"
-    r"|alert|notify|warn|page me|only (?:when|report)|(?:watch|look out|lookout) for"
-    r"|(?:me|know|message|note|line|word|flag it|up) (?:when|once)"
-    r"(?! (?:is|are|does|do|did|will)\b|[^.]{0,80}\b(?:next|today|tonight|tomorrow)\b))\b"
-    rf"|^(?:when|once) (?!(?:is|are|does|do|did|will|you|done|finished|ready)\b)[^,.?]{{1,80}}, {_CONTACT}\b"
-    r"|^should (?:an?|any|one)\b"
-    r"|(?:^|\b(?:about|of|report|flag|name|for|is|are|was|were|did|has|have|there) )any\b(?! new)"
-    r"|如果|如遇|除非(?!.{0,80}否则)|若|要是|一旦|万一|每当|的话|[只仅]想?[在当]|只有.{0,40}才"
-    r"|(?:[就才再了]|时候?)[，,]?(?:马上|立刻|赶紧|第一时间)?(?:告诉|通知|提醒|报警|联系我|[叫喊找]我|跟我[说讲])"
+    r"\b(?:(?<!check )(?<!see )if|whenever|in case|in the event|as soon as|the (?:moment|minute|instant|second it)"
+    r"|alert|notify|warn|page me|inform me of any|only (?:when|report)|(?:watch|look out|lookout) for"
+    r"|(?:me|know|message|text|note|line|word|shout|yell|bell|about it|flag it|up|off) (?:when|once)"
+    r"(?! (?:is|are|does|do|did|will|each|you)\b|[^.]{0,80}\b(?:next|today|tonight|tomorrow)\b))\b"
+    r"|\bme a message after\b|^(?:no|not|don't|nothing|never)\b[^.]{0,60}\bunless\b"
+    r"|^(?:please )?(?:watch|keep an eye on)\b[^.,]{0,60} for \b(?!me\b)(?=[^.,]{0,80}\.?$)"
+    rf"|^(?:when|once|should) (?!(?:is|are|does|do|did|will|you|done|finished|ready)\b)[^,.?]{{1,80}}, "
+    rf"(?:please )?{_CONTACT}\b|^should (?:an?|any|one)\b"
+    r"|(?:^|\b(?:about|of|report|flag|name|for|is|are|was|were|did|has|have|there|mention|out) )any\b(?! new)"
+    r"|如果|如[遇有]|如[发出]现|除非(?!.{0,80}否则)|若|要是|一旦|万一|每当|的话|[只仅]想?[在当]|只有.{0,40}才"
+    rf"|(?:[就才再了即]|时候?)[，,]?{_AT_ONCE_ZH}{{0,3}}{_CONTACT_ZH}"
+    r"|[了有][^，。]{{0,20}}[就才再][发说讲报](?:给?我)?(?!\w)"
 )
-# A second branch that asks for no silence wants words, and so does a closing question.
+# A second branch that asks for no silence wants words. So do a closing question, and a message that is due each time.
 _ANOTHER_CASE = (
-    r"\b(?:otherwise|else)\b|\bif\b.{0,200}\bif\b(?! so\b)|, (?:what|which|who|where|how)\b[^.]{0,80}\?$"
-    r"|否则|不然|[，；。](?:如果|要是)?没|(?:哪|什么|多少|谁)\w{0,40}？$"
+    r"\b(?:otherwise|else|even|however|regardless|whether|still want)\b|\bif\b.{0,200}\bif\b(?! so\b)"
+    r"|, (?:what|which|who|where|how)\b[^.]{0,80}\?$"
+    r"|\bme\b[^.]{0,60}\b(?:daily|(?:each|every) (?:run|\w*day|week|morning|evening))"
+    r"|否则|不然|就算|即使|[不别]管|无论|每次\w{0,6}都|^到(?:点|时间)"
+    r"|[，；。](?:如果|要是)?(?:没|不\w{1,10}就)|(?:哪|什么|多少|谁)\w{0,40}？$"
 )
 _CLAUSE_END = r"[.!?;,:]\s|[\n。！？；，：]|\b(?:and|then|also|plus)\b|并且?|顺便|另外|以及"
 _ONLY_LOOKS = (
-    r"\W*(?:$|(?:please )?(?:check|watch|look|monitor|keep an eye|i'm waiting)\b"
-    r"|(?:请|帮我|帮忙)?(?:盯|守|看|查|检查|监控|留意|关注|我在等))"
+    r"(?!.*(?:告诉|[发报]给?)我)\W*(?:$|(?:please )?"
+    r"(?:check|watch|look|monitor|scan|tail|wait|keep (?:an eye|checking|tabs)|(?:read|run)(?! (?:me|out|through)\b))\b"
+    r"|(?:请|你|帮我|帮忙|持续){0,2}(?:盯|守|看|查|检查|监控|留意|留心|关注))"
+)
+# Such as "My passport is at the consulate" or "Is the pass open yet?". "I need a brief" is a request.
+_BACKGROUND = (
+    r"\W*(?:(?:i|we|my|our|the|an?|this|there|they)\b(?!.*\b(?:want|need|like|love|prefer|appreciate|please|should)\b)"
+    r".*(?:\b(?:is|are|was|were|has|have)|'(?:m|re|s|ve))\b|(?:is|are|has|have)\b.*\byet\b"
+    r"|(?!.*[给发写报列说讲告提荐要做来])\w*(?:了|经常|在等))"
 )
 _MAY_WATCH = (
     r"(?<=\w )(?:when|once)\b|\b(?:only|any\w*|new|chang\w+|me (?:about|of)|nothing|none|alert\w*"
@@ -103,7 +119,7 @@ def _wants_silence(text: str) -> bool:
 
 
 def _opens_with_condition(text: str) -> bool:
-    """Whether a condition comes before any request but one to look.
+    """Whether a condition comes before any request but one to look. Background may come before it too.
 
     One that follows, as in "Make a brief, and say if it will rain", is no ground for silence.
     """
@@ -111,7 +127,7 @@ def _opens_with_condition(text: str) -> bool:
     if not (condition := re.search(_CONDITION, before_any_request)):
         return False
     *earlier, _ = re.split(_CLAUSE_END, before_any_request[: condition.start()])
-    return all(re.match(_ONLY_LOOKS, clause) for clause in earlier)
+    return all(re.match(f"{_ONLY_LOOKS}|{_BACKGROUND}", clause) for clause in earlier)
 
 
 def speaks_of_notes(message: str) -> bool:

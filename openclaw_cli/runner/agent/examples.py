@@ -45,6 +45,7 @@ _ENGLISH = Examples(
             "Brief me on the roads and on my first appointment.",
             "There is fog on the coast road. Your first appointment is the haircut at 08:30.",
         ),
+        Example("oven", "buns: baking\npie: done\nloaf: baking", "Holler after a dish is ready.", "The pie is done."),
         Example(
             "sale",
             "Feed: Yard sale\nItems: 3\n\n## Lamp, brass\n\n## Hammer, like new\n\n## Rug, red",
@@ -224,6 +225,7 @@ _CHINESE = Examples(
     questions=(
         Example("kebiao", "周一：语文\n周二：数学\n周三：体育", "周二上什么课？", "周二：数学。"),
         Example("fengong", "小林：扫地\n小周：擦窗\n小吴：倒垃圾", "大扫除的事，小周分到的是啥活儿", "小周：擦窗。"),
+        Example("kaoxiang", "面包：未烤好\n蛋挞：已出炉", "有烤好的招呼我，不然就算了。", "蛋挞：已出炉。"),
         Example(
             "xiche",
             "洗车：每次30元。\n打蜡：每次90元。\n补胎：每次50元。",

@@ -29,8 +29,9 @@ def body(model: Model, request: Request) -> dict[str, Any]:
     if model.max_tokens:
         fields["options"]["num_predict"] = model.max_tokens
     if is_greedy(model, request):
-        # The penalty counts the prompt's last words too, so it steers a small model away from the line that it needs.
-        fields["options"] |= {"temperature": 0, "repeat_penalty": 1}
+        # With no penalty a small model may loop. The usual 64 tokens reach into the prompt, and so steer it away from
+        # the words that it has to copy.
+        fields["options"] |= {"temperature": 0, "repeat_penalty": 1.1, "repeat_last_n": 8}
     if request.thinking:
         fields["think"] = _THINK.get(request.thinking, request.thinking)
     return fields
