@@ -1,6 +1,6 @@
 """Cron, a task ledger and a heartbeat for agents. Only `main` and `__version__` are public."""
 
-__version__ = "0.3.2"
+__version__ = "0.3.3"
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -56,7 +56,7 @@ def _has_examples(spec: RunSpec) -> bool:
 
 
 def _watches_like(data: str | None, message: str) -> tuple[Example, ...]:
-    """The watches whose source has this one's shape. With no data yet, the longest set."""
+    """The watches whose source has this one's shape. With no data yet, a long set, to leave room for."""
     examples, lines = examples_for(message), readable(data or "").splitlines()
     if shared_state(lines):
         return examples.alike

@@ -21,7 +21,8 @@ _A_MESSAGE = r"(?:an? |any |the )?(?:message|notification|update|reply|reminder|
 _NOTHING_MORE = r"(?= ?(?:[.,;!]|$)| (?:if|unless|when|while|until|otherwise|except|on \w+ (?:day|night)s)\b)"
 _FOR_SILENCE = (
     r"(?<!n't )(?<!not )(?<!never )\b(?:(?:stay|keep|be|remain) (?:quiet|silent)|leave me (?:be|alone|in peace)"
-    r"|(?:say|send|write|report|reply with) nothing|keep it to yourself|skip the message)\b(?! (?:about|with) (?!it\b)| (?:but|else))"
+    r"|(?:say|send|write|report|reply with) nothing|keep it to yourself|skip the message)\b"
+    r"(?! (?:about|with) (?!it\b)| (?:but|else))"
     rf"|\b(?:don't|do not|no need to|rather not) (?:(?:need|want) to )?{_CONTACT}"
     rf"(?: me| replying| anything| from you| about it| {_A_MESSAGE})*{_NOTHING_MORE}"
     rf"|(?:(?:^|[,;] |otherwise |else |means )(?:no|not)|spare me|don't (?:need|want)|rather not get) {_A_MESSAGE}"

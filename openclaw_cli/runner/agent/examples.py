@@ -179,7 +179,7 @@ _ENGLISH = Examples(
         ),
         Example(
             "lifts",
-            "east lift: in service\nwest lift: stuck on floor 3",
+            "east lift: in service\nwest lift: stuck on floor 3\ngoods lift: in service",
             "Warn me if a lift is out of order; if all are fine, say nothing.",
             "The west lift is stuck on floor 3.",
         ),
@@ -303,7 +303,12 @@ _CHINESE = Examples(
             "营业时间不变。",
             is_told=False,
         ),
-        Example("dianti", "东梯：正常运行\n西梯：卡在3楼", "如果有电梯出故障，提醒我是哪一部。", "西梯卡在3楼。"),
+        Example(
+            "dianti",
+            "东梯：正常运行\n西梯：卡在3楼\n货梯：正常运行",
+            "如果有电梯出故障，提醒我是哪一部。",
+            "西梯卡在3楼。",
+        ),
         Example("shetuan", "## 本周棋谱\n## 6月9日举行淘汰赛\n## 活动照片", "有比赛的话告诉我。", "6月9日举行淘汰赛。"),
         Example("anjian", "东楼：无隐患\n西楼：通道堵塞\n北楼：无隐患", "有隐患就说，没有不用回复。", "西楼通道堵塞。"),
         Example(

@@ -12,6 +12,7 @@ from openclaw_cli.core.jobs import Thinking
 from openclaw_cli.core.runs import Usage
 from openclaw_cli.core.transcript import Message, Reasoning, ToolCall, ToolDefinition
 from openclaw_cli.core.warnings import RunWarning
+from openclaw_cli.runner.providers.addresses import is_local
 from openclaw_cli.runner.providers.catalog import Model
 from openclaw_cli.runner.providers.failures import CallError
 
@@ -114,7 +115,7 @@ class Draft:
 def is_greedy(model: Model, request: Request) -> bool:
     """Whether to ask a local server for the likeliest reply. One that is drawn by lot may deny an alarm."""
     thinks = request.thinking != "off" if request.thinking else re.search(_LOOPS_IF_GREEDY, model.id)
-    return request.is_exact and not thinks and (model.api == "ollama" or model.service in ("ollama", "lmstudio"))
+    return request.is_exact and not thinks and is_local(model.base_url) and model.price(Usage(1, 1)) == 0
 
 
 def own_reasoning(model: Model, message: Message) -> tuple[Reasoning, ...]:

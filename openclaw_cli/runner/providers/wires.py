@@ -39,7 +39,7 @@ WIRES: dict[Api, Wire] = {
         openai_wire.body,
         openai_wire.read,
         openai_wire.read_whole,
-        extras=("prompt_cache_key", "cache_control", "stream_options"),
+        extras=("prompt_cache_key", "cache_control", "stream_options", "temperature"),
     ),
     "openai-responses": Wire(
         responses_wire.url,

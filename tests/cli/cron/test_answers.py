@@ -5,9 +5,10 @@ import tomllib
 
 import pytest
 
+from openclaw_cli.runner.agent.examples import examples_for
 from tests.host.repos import needs_sandbox
 from tests.support.flows import step, write_flow
-from tests.support.models import calls, says
+from tests.support.models import calls, refuses, says
 from tests.support.turns import said_to_model, use_model
 
 pytestmark = pytest.mark.usefixtures("reader_on_a_thread")
@@ -83,6 +84,44 @@ def test_a_plain_question_on_sources_is_not_offered_silence(server, run, source,
 
 
 WATCH = "Only tell me if tea is sold out."
+
+
+@pytest.mark.parametrize(
+    ("text", "shape"),
+    [
+        ("red: in\ngreen: in\nmint: in", "alike"),
+        ("Tea is in.", "short"),
+        ("red: in\ngreen: out\nmint: in", "mixed"),
+    ],
+)
+def test_a_watch_is_shown_examples_of_its_sources_shape(server, run, source, text, shape):
+    source.write_text(text)
+    run(["--message", WATCH, "--source", source], "Has it happened: no")
+    shown = [each["content"] for each in server.requests("model")[0].json["messages"] if each["role"] == "assistant"]
+    assert [each.partition("Found: ")[2] for each in shown] == [e.reply for e in getattr(examples_for(WATCH), shape)]
+
+
+@pytest.mark.parametrize(
+    ("has_source", "flags", "temperature"),
+    [
+        (True, [], 0),
+        (False, [], None),
+        (True, ["--thinking", "low"], None),
+        (True, ["--model", "model/Qwen3-4B"], None),
+        (True, ["--model", "model/Qwen3-4B", "--thinking", "off"], 0),
+        (True, ["--model", "model/gpt-5"], None),
+    ],
+)
+def test_a_local_model_that_does_not_think_leaves_nothing_to_chance_on_sources(
+    server, run, source, has_source, flags, temperature
+):
+    run([*(["--source", source] if has_source else []), *flags], "Three euros.")
+    assert server.requests("model")[0].json.get("temperature") == temperature
+
+
+def test_a_server_that_refuses_a_temperature_still_answers(run, source):
+    entry = run(["--source", source], refuses(400, {"error": {"message": "temperature is fixed"}}), "Three euros.")
+    assert (entry["summary"], codes(entry)) == ("Three euros.", ["parameter_refused"])
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ import pytest
 
 from openclaw_cli.runner.agent.answering import question_after
 from openclaw_cli.runner.agent.asks import ask_of, speaks_of_notes
-from openclaw_cli.runner.agent.telling_lines import closest_lines
+from openclaw_cli.runner.agent.examples import examples_for
+from openclaw_cli.runner.agent.telling_lines import closest_lines, is_short, shared_state
 
 
 @pytest.mark.parametrize(
@@ -65,6 +66,26 @@ from openclaw_cli.runner.agent.telling_lines import closest_lines
         ("价格低于5元就告诉我。", "unclear"),
         ("Tell me if the kettle isn't on.", "unclear"),
         ("如果包裹未送达，告诉我。", "unclear"),
+        ("Tell me only if a timesheet is missing.", "unclear"),
+        ("My order has been stuck for weeks. Tell me when it ships.", "watch"),
+        ("Is tea back yet? Keep checking, and tell me when it is.", "watch"),
+        ("I need a digest of the shop's news. Tell me if tea is back.", "unclear"),
+        ("The shop's news, please. Warn me if it closes.", "unclear"),
+        ("Read me the shop's news, and say if tea is back.", "unclear"),
+        ("Watch the shop's page for a sale.", "watch"),
+        ("Watch the shop's page for me.", "unclear"),
+        ("Should the shop close, please notify me.", "watch"),
+        ("Contact me solely when tea is back.", "watch"),
+        ("Unless it is Sunday, include the opening hours in my rundown.", "unclear"),
+        ("Notify me of the stock, even when it is the same.", "unclear"),
+        ("Alert me each morning with the price of tea.", "unclear"),
+        ("Never mind if it is the same, I still want the price.", "unclear"),
+        ("茶叶缺货好几天了，到货了再跟我讲。", "watch"),
+        ("如发现茶叶涨价，请及时告知。", "watch"),
+        ("茶叶打折了吱一声，没打折就算了。", "watch"),
+        ("如果到货就提醒我，不到货就告诉我哪天到。", "unclear"),
+        ("查完库存告诉我结果，齐全的话写个“齐”。", "unclear"),
+        ("到点就叫我去泡茶。", "unclear"),
         ("Sag mir, wenn der Tee da ist.", "unclear"),
     ],
 )
@@ -113,12 +134,30 @@ def test_a_watch_has_the_last_word():
         ("shop: 0 errors\nmail: 3 errors", ""),
         ("shop: up\nmail: up\nwiki: slow\nblog: off", ""),
         ("shop: up", ""),
+        ("09:00 job 1 ran well\n09:05 job 2 ran well\n09:10 job 3 ran well", "Every line says: ran well"),
+        (
+            "[2027-01-04 09:00:01] Al came\n[2027-01-04 09:01:07] Bo came\n[2027-01-04 09:02:00] Cy came",
+            "Every line says: came",
+        ),
+        ("a exit 0\nb exit 1\nc exit 0", "The line unlike the others: b exit 1"),
+        ("OK backup done\nFAIL backup done\nOK backup done", ""),
+        ("OK backup\nFAIL backup", ""),
+        ("load is 1\nload is 2\nload is 90", ""),
         (f"shop: {'.' * 300}up\nmail: {'.' * 300}up", ""),
     ],
 )
 def test_a_watch_on_a_list_of_states_is_told_only_what_holds_for_all_of_it(data, pointer):
     asked = question_after(data, "Say if one is down.", is_watch=True)
-    assert asked.removeprefix(data).removesuffix("Task: Say if one is down.").strip() == pointer
+    assert asked.partition("Task: Say if one is down.")[2].strip() == pointer
+
+
+@pytest.mark.parametrize("message", ["Tell me.", "告诉我。"])
+def test_each_watch_among_the_examples_has_the_shape_of_its_set(message):
+    examples = examples_for(message)
+    for shape in ("alike", "short", "mixed"):
+        for each in getattr(examples, shape):
+            lines = each.text.splitlines()
+            assert shape == ("alike" if shared_state(lines) else "short" if is_short(lines) else "mixed"), each.name
 
 
 def test_a_change_points_to_the_line_that_came_and_never_to_one_that_went():
