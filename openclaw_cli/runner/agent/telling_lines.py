@@ -41,7 +41,7 @@ _EMPTY_WORDS = frozenset(
 _WORD = r"[^\W\d_\u3400-\u9fff]{4,}"
 _TIME = r"^\[?(?:[\d/-]{8,10}[ T])?\d\d?:\d\d\S* "
 _HAN_PAIR = r"(?=([\u3400-\u9fff]{2}))"
-# Who asks for what is "not running" does not want the line that says "running".
+# Who asks for what is "not running" does not want the line that says "running", nor the other way round.
 _DENIED = r"(?i)(?:\bnot|n['’]t)\s+\w+|[未不没]\w{1,3}"
 
 
@@ -50,7 +50,7 @@ def closest_lines(lines: Iterable[str], question: str) -> list[str]:
     sources = [[part for line in source for part in _parts(line)] for source in _by_source(lines)]
     if sum(map(len, sources)) < 2:
         return []
-    wanted = _terms(re.sub(_DENIED, " ", question))
+    wanted = _terms(question)
     found = [line for source in sources for line in _closest(source, wanted)]
     return found if len(found) <= _MOST_LINES else []
 
@@ -65,6 +65,11 @@ def odd_line(lines: Iterable[str]) -> str:
     """Of a list of names and their states, the only line that differs."""
     groups = sorted(_by_state(lines).values(), key=len)
     return groups[0][0] if len(groups) == 2 and len(groups[0]) == 1 < len(groups[1]) else ""
+
+
+def is_unlike_pair(lines: Iterable[str]) -> bool:
+    """Whether they are two names in different states."""
+    return [len(group) for group in _by_state(lines).values()] == [1, 1]
 
 
 def is_short(lines: Iterable[str]) -> bool:
@@ -125,6 +130,7 @@ def _closest(lines: list[str], wanted: set[str]) -> list[str]:
 
 
 def _terms(text: str) -> set[str]:
-    """The stems of a text's longer words, and each pair of its Han characters."""
+    """The stems of a text's longer words, and each pair of its Han characters, but for what it denies."""
+    text = re.sub(_DENIED, " ", text)
     stems = {word[:_STEM_CHARS] for word in re.findall(_WORD, text.lower()) if word not in _EMPTY_WORDS}
     return stems | set(re.findall(_HAN_PAIR, text))

@@ -110,6 +110,8 @@ def test_only_a_plain_condition_makes_a_watch(message, ask):
         (["# Green tea", "Price: 8", "Sold out"], "Is green tea back?", []),
         (["a: failed", "b: failed", "c: passed"], "Which failed?", []),
         (["a: running", "b: exited"], "Which is not running?", []),
+        (["a: not running", "b: started"], "Which is running?", []),
+        (["甲：正在直播", "乙：未开播"], "谁开播了？", []),
         (["price " * 100, "other"], "What is the price?", []),
         (["Price: 8"], "What is the price?", []),
     ],
@@ -119,7 +121,7 @@ def test_a_line_is_pointed_to_only_if_it_stands_out(lines, question, closest):
 
 
 def test_a_watch_has_the_last_word():
-    asked = question_after("a: fine\nb: down", "Say if one is down.", is_watch=True)
+    asked = question_after("a: fine\nb: down\nc: slow", "Say if one is down.", is_watch=True)
     assert asked.endswith("words: b: down\n\nTask: Say if one is down.")
 
 
@@ -131,7 +133,7 @@ def test_a_watch_has_the_last_word():
         ("shop: up\nmail: 502: bad gateway\nwiki: up", "The line unlike the others: mail: 502: bad gateway"),
         ("shop: up\nmail: up\nwiki is gone", ""),
         ("shop: up\nmail: up\n[The rest is left out.]", ""),
-        ("shop: 0 errors\nmail: 3 errors", ""),
+        ("shop: 0 errors\nmail: 3 errors", "The two lines differ. Does either of them show it?"),
         ("shop: up\nmail: up\nwiki: slow\nblog: off", ""),
         ("shop: up", ""),
         ("09:00 job 1 ran well\n09:05 job 2 ran well\n09:10 job 3 ran well", "Every line says: ran well"),
