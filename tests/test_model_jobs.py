@@ -12,8 +12,8 @@ BY_NAME = {job.name: job for job in JOBS}
 
 def test_the_two_sets_are_alike_and_share_no_job():
     tuning, held_out = SETS.values()
-    assert len({job.name for job in (*tuning, *held_out)}) == len(JOBS) == 180
-    assert Counter(job.group for job in tuning) == Counter(job.group for job in held_out * 5)
+    assert len({job.name for job in (*tuning, *held_out)}) == len(JOBS) == 210
+    assert Counter(job.group for job in tuning) == Counter(job.group for job in held_out * 6)
     assert len({job.group for job in tuning}) == 6
 
 
