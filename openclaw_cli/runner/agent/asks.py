@@ -67,20 +67,20 @@ _ANOTHER_CASE = (
 )
 _CLAUSE_END = r"[.!?;,:]\s|[\n。！？；，：]|\b(?:and|then|also|plus)\b|并且?|顺便|另外|以及"
 _ONLY_LOOKS = (
-    r"(?!.*(?:告诉|[发报]给?)我)\W*(?:$|(?:please )?"
+    r"(?!.*(?:告诉|[发报]给?)我)\W*+(?:$|(?:please )?"
     r"(?:check|watch|look|monitor|scan|tail|wait|keep (?:an eye|checking|tabs)|(?:read|run)(?! (?:me|out|through)\b))\b"
     r"|(?:请|你|帮我|帮忙|持续){0,2}(?:盯|守|看|查|检查|监控|留意|留心|关注))"
 )
 # Such as "My passport is at the consulate" or "Is the pass open yet?". "I need a brief" is a request.
 _BACKGROUND = (
-    r"\W*(?:(?:i|we|my|our|the|an?|this|there|they)\b(?!.*\b(?:want|need|like|love|prefer|appreciate|please|should)\b)"
+    r"\W*+(?:(?:i|we|my|our|the|an?|this|there|they)\b(?!.*\b(?:want|need|like|love|prefer|appreciate|please|should)\b)"
     r".*(?:\b(?:is|are|was|were|has|have)|'(?:m|re|s|ve))\b|(?:is|are|has|have)\b.*\byet\b"
     r"|(?!.*[给发写报列说讲告提荐要做来])\w*(?:了|经常|在等))"
 )
 _MAY_WATCH = (
     r"(?<=\w )(?:when|once)\b|\b(?:only|any\w*|new|chang\w+|me (?:about|of)|nothing|none|alert\w*"
     r"|warn\w*|watch|fail\w*|errors?|problems?|urgent|overdue|attention|otherwise|quiet|silent|no_reply)\b"
-    r"|否则|不用|无需|安静|只|仅|有|新|变|时[，,]|不要|通知|警|失败|异常|错误|紧急"
+    r"|否则|不用|无需|安静|只|仅|有|新|变|再|等|马上|时[，,]|不要|通知|警|失败|异常|错误|紧急"
 )
 _THRESHOLD = (
     r"(?:\b(?:below|above|under|over|than|exceeds?|reach(?:es)?|hits?|least|most|within)\b|[<>≤≥]"

@@ -7,6 +7,7 @@ import pytest
 
 from openclaw_cli.runner.agent.examples import examples_for
 from tests.host.repos import needs_sandbox
+from tests.runner.providers.services import ollama
 from tests.support.flows import step, write_flow
 from tests.support.models import calls, refuses, says
 from tests.support.turns import said_to_model, use_model
@@ -117,6 +118,15 @@ def test_a_local_model_that_does_not_think_leaves_nothing_to_chance_on_sources(
 ):
     run([*(["--source", source] if has_source else []), *flags], "Three euros.")
     assert server.requests("model")[0].json.get("temperature") == temperature
+
+
+def test_ollamas_penalty_on_repeats_does_not_reach_into_the_sources(cli, paths, server, source):
+    use_model(paths, server, {"models": {"providers": {"model": server.provider(api="ollama")}}})
+    server.routes["model"] = ollama()
+    cli.ok("cron", "add", "--name", "job", "--manual", "--message", "What does tea cost?", "--source", source)
+    cli("cron", "run", "job", "--wait")
+    options = server.requests("model")[0].json["options"]
+    assert (options["temperature"], options["repeat_last_n"]) == (0, 8)
 
 
 def test_a_server_that_refuses_a_temperature_still_answers(run, source):

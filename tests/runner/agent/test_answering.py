@@ -86,6 +86,8 @@ from openclaw_cli.runner.agent.telling_lines import closest_lines, is_short, sha
         ("如果到货就提醒我，不到货就告诉我哪天到。", "unclear"),
         ("查完库存告诉我结果，齐全的话写个“齐”。", "unclear"),
         ("到点就叫我去泡茶。", "unclear"),
+        ("等茶叶到了你再来找我，说是哪种。", "unclear"),
+        ("红茶一上架马上告诉我", "unclear"),
         ("Sag mir, wenn der Tee da ist.", "unclear"),
     ],
 )
