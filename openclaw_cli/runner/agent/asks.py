@@ -21,7 +21,7 @@ _A_MESSAGE = r"(?:an? |any |the )?(?:message|notification|update|reply|reminder|
 _NOTHING_MORE = r"(?= ?(?:[.,;!]|$)| (?:if|unless|when|while|until|otherwise|except|on \w+ (?:day|night)s)\b)"
 _FOR_SILENCE = (
     r"(?<!n't )(?<!not )(?<!never )\b(?:(?:stay|keep|be|remain) (?:quiet|silent)|leave me (?:be|alone|in peace)"
-    r"|(?:say|send|write|report|reply with) nothing|keep it to yourself|skip the message)\b"
+    r"|(?:say|send|write|report|reply with) nothing|keep it to yourself|otherwise,? skip the message)\b"
     r"(?! (?:about|with) (?!it\b)| (?:but|else))"
     rf"|\b(?:don't|do not|no need to|rather not) (?:(?:need|want) to )?{_CONTACT}"
     rf"(?: me| replying| anything| from you| about it| {_A_MESSAGE})*{_NOTHING_MORE}"
@@ -30,9 +30,8 @@ _FOR_SILENCE = (
     rf"|\bonly (?:want to hear|let me know|{_CONTACT} me (?:about|of)"
     rf"|(?:{_CONTACT}(?: me)?|(?:need|want) {_A_MESSAGE}) (?:if|when))\b"
     rf"|\b{_CONTACT}(?: me)? (?:only|solely) (?:if|when|once|then|on (?:a |an )?(?:failure|error|change))"
-    r"|保持(?:安静|沉默)|(?:别|甭|不要|不必|不用|无需)(?:给我)?(?:发(?:消息|东西)?|说话?|讲|打扰|回复?|通知|提醒"
+    r"|保持(?:安静|沉默)|(?:别|甭|不要|不必|不用|无需)(?:给我)?(?:发(?:消息|东西)?|说话?|打扰|回复?|通知|提醒"
     r"|告[诉知]|[汇上]报|联系|搭理|[吭吱出]声|[找理叫烦管])[我了]{0,2}(?!\w)"
-    r"|没\w{0,10}就算了"
 )
 _IN_SOME_CASE = (
     r"\b(?:if|unless|when|while|until|otherwise|else|except|only|means|with no|on \w+ (?:\w+ )?(?:day|night)s?)\b"
@@ -41,27 +40,28 @@ _IN_SOME_CASE = (
 _FOR_A_REPLY_ANYWAY = (
     r"\b(?:either way|whichever it is|yes or no|an all.clear)\b|(?:不管|无论)[^。]{0,20}都|也要(?:汇报|告诉|回|说)"
 )
-_AT_ONCE_ZH = r"(?:请|就|再|才|即|要|用|需要|马上|立刻|即刻|赶紧|及时|第一时间)"
-_CONTACT_ZH = r"(?:告[诉知警]|通知|提醒|报警|联系我|让我知道|[叫喊找戳踢呼]我|[跟和]我[说讲]|[说吱讲]一?声|推送|推给我)"
+_AT_ONCE_ZH = r"(?:就|再|才|要|用|需要|马上|立刻|即刻|赶紧|及时|第一时间)"
+_CONTACT_ZH = r"(?:告[诉知警]|通知|提醒|报警|联系我|让我知道|[叫喊找戳踢呼]我|[跟和]我[说讲]|[说吱讲]一?声)"
 _CONDITION = (
     r"\b(?:(?<!check )(?<!see )if|whenever|in case|in the event|as soon as|the (?:moment|minute|instant|second it)"
-    r"|alert|notify|warn|page me|inform me of any|only (?:when|report)|(?:watch|look out|lookout) for"
-    r"|(?:me|know|message|text|note|line|word|shout|yell|bell|about it|flag it|up|off) (?:when|once)"
+    r"|alert|notify(?! me of (?:the|today))|warn|page me|inform me of any"
+    r"|only (?:when|report)|(?:watch|look out|lookout) for"
+    r"|(?:me|know|message|a text|note|line|word|shout|yell|bell|about it|flag it|up|off) (?:when|once)"
     r"(?! (?:is|are|does|do|did|will|each|you)\b|[^.]{0,80}\b(?:next|today|tonight|tomorrow)\b))\b"
     r"|\bme a message after\b|^(?:no|not|don't|nothing|never)\b[^.]{0,60}\bunless\b"
-    r"|^(?:please )?(?:watch|keep an eye on)\b[^.,]{0,60} for \b(?!me\b)(?=[^.,]{0,80}\.?$)"
+    r"|^(?:please )?(?:watch|keep an eye on)\b[^.,]{0,60} for \b(?!me\b|.* and )(?=[^.,]{0,80}\.?$)"
     rf"|^(?:when|once|should) (?!(?:is|are|does|do|did|will|you|done|finished|ready)\b)[^,.?]{{1,80}}, "
     rf"(?:please )?{_CONTACT}\b|^should (?:an?|any|one)\b"
     r"|(?:^|\b(?:about|of|report|flag|name|for|is|are|was|were|did|has|have|there|mention|out) )any\b(?! new)"
     r"|如果|如[遇有]|如[发出]现|除非(?!.{0,80}否则)|若|要是|一旦|万一|每当|的话|[只仅]想?[在当]|只有.{0,40}才"
-    rf"|(?:[就才再了即]|时候?)[，,]?{_AT_ONCE_ZH}{{0,3}}{_CONTACT_ZH}"
-    r"|[了有][^，。]{{0,20}}[就才再][发说讲报](?:给?我)?(?!\w)"
+    rf"|(?:[就才再即]|(?<!完)了|(?<![小定按准])(?<!点的)时候?)(?:[，,]?{_AT_ONCE_ZH}{{0,3}}{_CONTACT_ZH}|请(?:通知|告知))"
 )
-# A second branch that asks for no silence wants words. So do a closing question, and a message that is due each time.
+# A second branch that asks for no silence wants words. So do a further request, and one that is due each time.
 _ANOTHER_CASE = (
     r"\b(?:otherwise|else|even|however|regardless|whether|still want)\b|\bif\b.{0,200}\bif\b(?! so\b)"
     r"|, (?:what|which|who|where|how)\b[^.]{0,80}\?$"
     r"|\bme\b[^.]{0,60}\b(?:daily|(?:each|every) (?:run|\w*day|week|morning|evening))"
+    r"|(?:[.!?] | and )(?:what|summari[sz]e|list)\b|\bif possible\b|[，；。](?:总结|概括|汇总)"
     r"|否则|不然|就算|即使|[不别]管|无论|每次\w{0,6}都|^到(?:点|时间)"
     r"|[，；。](?:如果|要是)?(?:没|不\w{1,10}就)|(?:哪|什么|多少|谁)\w{0,40}？$"
 )

@@ -41,7 +41,7 @@ _EMPTY_WORDS = frozenset(
 _WORD = r"[^\W\d_\u3400-\u9fff]{4,}"
 _TIME = r"^\[?(?:[\d/-]{8,10}[ T])?\d\d?:\d\d\S* "
 _HAN_PAIR = r"(?=([\u3400-\u9fff]{2}))"
-# Who asks for what is "not running" does not want the line that says "running", nor the other way round.
+# Who asks for what is "not running" does not want the line that says "running".
 _DENIED = r"(?i)(?:\bnot|n['’]t)\s+\w+|[未不没]\w{1,3}"
 
 
@@ -50,7 +50,7 @@ def closest_lines(lines: Iterable[str], question: str) -> list[str]:
     sources = [[part for line in source for part in _parts(line)] for source in _by_source(lines)]
     if sum(map(len, sources)) < 2:
         return []
-    wanted = _terms(question)
+    wanted = _terms(re.sub(_DENIED, " ", question))
     found = [line for source in sources for line in _closest(source, wanted)]
     return found if len(found) <= _MOST_LINES else []
 
@@ -91,13 +91,17 @@ def _by_state(lines: Iterable[str]) -> dict[str, list[str]]:
 
 
 def _after_the_name(lines: list[str]) -> list[str]:
-    """What follows the first word in which three or more lines differ, times aside. No two may share it."""
+    """The rest of three or more lines that each start, times aside, with a name of their own: `Ana`, or `job 2`.
+
+    A word in capitals is rather a level, and a number out of sequence a reading.
+    """
     rows = [re.sub(_TIME, "", line).split() for line in lines]
-    columns = enumerate(map(set, zip(*rows, strict=False)))
-    at, names = next(((at, words) for at, words in columns if len(words) > 1), (0, set()))
-    if len(rows) < 3 or len(names) < len(rows) or min(map(len, rows)) < at + 2:
+    if len(rows) < 3 or min(map(len, rows)) < 2:
         return []
-    return [" ".join(row[at + 1 :]) for row in rows]
+    if all(row[:2] == [rows[0][0], str(number)] and row[2:] for number, row in enumerate(rows, 1)):
+        return [" ".join(row[2:]) for row in rows]
+    names = {name for name, *_ in rows if name[0].isalpha() and not name.isupper()}
+    return [" ".join(row[1:]) for row in rows] if len(names) == len(rows) else []
 
 
 def _by_source(lines: Iterable[str]) -> list[list[str]]:
@@ -130,7 +134,6 @@ def _closest(lines: list[str], wanted: set[str]) -> list[str]:
 
 
 def _terms(text: str) -> set[str]:
-    """The stems of a text's longer words, and each pair of its Han characters, but for what it denies."""
-    text = re.sub(_DENIED, " ", text)
+    """The stems of a text's longer words, and each pair of its Han characters."""
     stems = {word[:_STEM_CHARS] for word in re.findall(_WORD, text.lower()) if word not in _EMPTY_WORDS}
     return stems | set(re.findall(_HAN_PAIR, text))

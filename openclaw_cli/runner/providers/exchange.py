@@ -19,7 +19,8 @@ from openclaw_cli.runner.providers.failures import CallError
 REPLY_MAX_CHARS = 2_000_000
 _MOST_TOKENS = 10**12
 _PART_CHARS = 500  # what a part is charged for existing, so that endless empty ones meet the limit too
-_LOOPS_IF_GREEDY = r"(?i)qwen3|qwq|deepseek-r1|think|reason"  # their makers advise against it, while they think
+# Models that think unasked. A thinking model may loop if it always takes the likeliest token.
+_THINKS = r"(?i)qwen3(?!.*(?:instruct|coder))|qwq|deepseek-r1|gpt-oss|magistral|glm-(?:4\.[5-9]|5)|-deep|think|reason"
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -114,7 +115,7 @@ class Draft:
 
 def is_greedy(model: Model, request: Request) -> bool:
     """Whether to ask a local server for the likeliest reply. One that is drawn by lot may deny an alarm."""
-    thinks = request.thinking != "off" if request.thinking else re.search(_LOOPS_IF_GREEDY, model.id)
+    thinks = request.thinking != "off" if request.thinking else re.search(_THINKS, model.id)
     return request.is_exact and not thinks and is_local(model.base_url) and model.price(Usage(1, 1)) == 0
 
 

@@ -110,6 +110,8 @@ def test_a_watch_is_shown_examples_of_its_sources_shape(server, run, source, tex
         (True, ["--thinking", "low"], None),
         (True, ["--model", "model/Qwen3-4B"], None),
         (True, ["--model", "model/Qwen3-4B", "--thinking", "off"], 0),
+        (True, ["--model", "model/qwen3:4b-instruct"], 0),
+        (True, ["--model", "model/gpt-oss:20b"], None),
         (True, ["--model", "model/gpt-5"], None),
     ],
 )

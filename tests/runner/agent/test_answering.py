@@ -82,7 +82,7 @@ from openclaw_cli.runner.agent.telling_lines import closest_lines, is_short, sha
         ("Never mind if it is the same, I still want the price.", "unclear"),
         ("茶叶缺货好几天了，到货了再跟我讲。", "watch"),
         ("如发现茶叶涨价，请及时告知。", "watch"),
-        ("茶叶打折了吱一声，没打折就算了。", "watch"),
+        ("茶叶打折了吱一声。", "watch"),
         ("如果到货就提醒我，不到货就告诉我哪天到。", "unclear"),
         ("查完库存告诉我结果，齐全的话写个“齐”。", "unclear"),
         ("到点就叫我去泡茶。", "unclear"),
@@ -93,6 +93,33 @@ from openclaw_cli.runner.agent.telling_lines import closest_lines, is_short, sha
 )
 def test_only_a_plain_condition_makes_a_watch(message, ask):
     assert ask_of(message) == ask
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "每小时请告诉我当前的金价。",
+        "每天8点的时候请告诉我天气。",
+        "我起床了，请告诉我今天的天气。",
+        "看完了请告诉我主要内容。",
+        "每天定时推送今日新闻摘要。",
+        "该吃药了，请提醒我。",
+        "列出今天的日程，没写地点就算了。",
+        "总结今天的邮件，没有必要的细节不用讲。",
+        "如有英文请翻译成中文，总结今天的新闻。",
+        "This is my calendar for today. If there is a clash, point it out. Summarize the day.",
+        "This is my inbox. Flag any urgent mail and summarize the rest.",
+        "I'm vegetarian. If the menu has meat dishes, skip them. What can I eat today?",
+        "Read the news, and if possible summarize it in three bullets.",
+        "Read the calendar and notify me of today's meetings.",
+        "Summarize each mail. If it is spam, skip the message.",
+        "Mention any birthdays and list today's meetings.",
+        "Keep an eye on the weather for Berlin and send me the forecast.",
+        "Read the text once and summarize it.",
+    ],
+)
+def test_a_request_for_each_run_is_no_watch(message):
+    assert ask_of(message) != "watch"
 
 
 @pytest.mark.parametrize(
@@ -112,8 +139,8 @@ def test_only_a_plain_condition_makes_a_watch(message, ask):
         (["# Green tea", "Price: 8", "Sold out"], "Is green tea back?", []),
         (["a: failed", "b: failed", "c: passed"], "Which failed?", []),
         (["a: running", "b: exited"], "Which is not running?", []),
-        (["a: not running", "b: started"], "Which is running?", []),
-        (["甲：正在直播", "乙：未开播"], "谁开播了？", []),
+        (["周一：没有会议", "周二：有会议"], "周一有会议吗？", ["周一：没有会议"]),
+        (["web: running", "api: not running"], "Is the api running?", []),
         (["price " * 100, "other"], "What is the price?", []),
         (["Price: 8"], "What is the price?", []),
     ],
@@ -146,6 +173,10 @@ def test_a_watch_has_the_last_word():
         ("a exit 0\nb exit 1\nc exit 0", "The line unlike the others: b exit 1"),
         ("OK backup done\nFAIL backup done\nOK backup done", ""),
         ("OK backup\nFAIL backup", ""),
+        ("Failed to start a on x\nFailed to start b on x\nFailed to start c on x", ""),
+        ("09:00 OK backup\n10:00 WARN backup\n11:00 FAILED backup", ""),
+        ("disk 41% used\ndisk 77% used\ndisk 100% used", ""),
+        ("12 tests passed\n3 tests passed\n0 tests passed", ""),
         ("load is 1\nload is 2\nload is 90", ""),
         (f"shop: {'.' * 300}up\nmail: {'.' * 300}up", ""),
     ],
