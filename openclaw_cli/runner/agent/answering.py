@@ -81,8 +81,7 @@ def may_stay_quiet(spec: RunSpec) -> bool:
 
 def gives_verdict(spec: RunSpec) -> bool:
     """Whether the model is asked for a yes or no, before what it found."""
-    assert isinstance(spec.payload, AgentTurn)
-    return spec.only_answers and not spec.payload.output_schema and _ask(spec) == "watch"
+    return _has_examples(spec) and _ask(spec) == "watch"
 
 
 def read_verdict(reply: str) -> tuple[str, bool]:

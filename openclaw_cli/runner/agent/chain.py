@@ -263,7 +263,7 @@ class Chain:
 
     async def _attempt(self, model: Model, request: Request, later: int) -> tuple[Message, str]:
         """Make one model call and count its usage. Returns the reply and its stop reason, if it has one."""
-        await self._state.check_budgets(is_free=model.price(Usage(1, 1)) == 0)
+        await self._state.check_budgets(is_free=model.is_free)
         call = Call(model, request)
         if self._clock() >= self._state.deadline:
             raise TimeoutError

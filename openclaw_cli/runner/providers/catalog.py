@@ -78,6 +78,12 @@ class Model(msgspec.Struct, frozen=True):
         total = sum(tokens * (cost.input if rate is None else rate) for tokens, rate in cached)
         return (total + fresh * cost.input + usage.output_tokens * cost.output) / 1_000_000
 
+    @property
+    def is_free(self) -> bool:
+        from openclaw_cli.core.runs import Usage
+
+        return self.price(Usage(1, 1)) == 0
+
     def __repr__(self) -> str:
         return f"Model({self.name})"  # never the key
 

@@ -116,7 +116,7 @@ class Draft:
 def is_greedy(model: Model, request: Request) -> bool:
     """Whether to ask a local server for the likeliest reply. One that is drawn by lot may deny an alarm."""
     thinks = request.thinking != "off" if request.thinking else re.search(_THINKS, model.id)
-    return request.is_exact and not thinks and is_local(model.base_url) and model.price(Usage(1, 1)) == 0
+    return request.is_exact and not thinks and is_local(model.base_url) and model.is_free
 
 
 def own_reasoning(model: Model, message: Message) -> tuple[Reasoning, ...]:
